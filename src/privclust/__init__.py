@@ -1,0 +1,32 @@
+"""Cluster tables about people without exposing them."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from privclust.errors import PrivclustError, PrivclustWarning
+
+if TYPE_CHECKING:
+    from privclust.privacy.guarantee import Guarantee
+    from privclust.publish.kmeans import PrivateKMeans
+    from privclust.release import Release
+    from privclust.tables.schema import Schema
+
+__all__ = ["Guarantee", "PrivateKMeans", "PrivclustError", "PrivclustWarning", "Release", "Schema"]
+
+# Imported on first use, so that `privclust --help` does not load the numerical stack.
+_HOMES = {
+    "Guarantee": "privacy.guarantee",
+    "PrivateKMeans": "publish.kmeans",
+    "Release": "release",
+    "Schema": "tables.schema",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'privclust' has no attribute {name!r}")
+    return getattr(import_module(f"privclust.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

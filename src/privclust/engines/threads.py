@@ -1,0 +1,103 @@
+"""The default engine: a pool of threads, for steps that release the GIL."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sized
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from threading import Lock
+from typing import Generic, TypeVar
+
+from privclust.engines import Progress
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@dataclass(frozen=True)
+class Threads:
+    workers: int = field(default_factory=usable_cores)
+    progress: Progress | None = None
+
+    def blocks(self, parts: Iterable[T]) -> "ThreadBlocks[T]":
+        count = len(parts) if isinstance(parts, Sized) else None
+        return ThreadBlocks(self, lambda: (partial(_same, part) for part in parts), count)
+
+
+@dataclass(frozen=True)
+class ThreadBlocks(Generic[T]):
+    engine: Threads
+    loaders: Callable[[], Iterable[Callable[[], T]]]
+    count: int | None
+
+    def map(self, step: Callable[[T], U]) -> "ThreadBlocks[U]":
+        return ThreadBlocks(
+            self.engine, lambda: (partial(_then, load, step) for load in self.loaders()), self.count
+        )
+
+    def keep(self, max_bytes: int) -> "ThreadBlocks[T]":
+        return ThreadBlocks(self.engine, _Cache(self.loaders, max_bytes).loaders, self.count)
+
+    def run(self, step: Callable[[T], U], activity: str) -> Iterator[U]:
+        for done, result in enumerate(self.map(step)._load(), start=1):
+            if self.engine.progress:
+                self.engine.progress(activity, done, self.count)
+            yield result
+
+    def _load(self) -> Iterator[T]:
+        if self.count == 1 or self.engine.workers == 1:
+            yield from (load() for load in self.loaders())
+            return
+        # A short queue keeps the workers busy without holding the whole table.
+        pending: deque[Future[T]] = deque()
+        with ThreadPoolExecutor(self.engine.workers) as pool:
+            for load in self.loaders():
+                pending.append(pool.submit(load))
+                if len(pending) > 2 * self.engine.workers:
+                    yield pending.popleft().result()
+            while pending:
+                yield pending.popleft().result()
+
+
+class _Cache(Generic[T]):
+    """Holds the first blocks that fit; the others are loaded again on each pass."""
+
+    def __init__(self, source: Callable[[], Iterable[Callable[[], T]]], room: int) -> None:
+        self._source = source
+        self._room = room
+        self._held: dict[int, T] = {}
+        self._count: int | None = None
+        self._lock = Lock()
+
+    def loaders(self) -> Iterator[Callable[[], T]]:
+        if self._count == len(self._held):
+            yield from (partial(_same, self._held[index]) for index in range(len(self._held)))
+            return
+        index = -1
+        for index, load in enumerate(self._source()):
+            yield partial(self._fetch, index, load)
+        self._count = index + 1
+
+    def _fetch(self, index: int, load: Callable[[], T]) -> T:
+        if index in self._held:
+            return self._held[index]
+        block = load()
+        size: int = block.nbytes  # type: ignore[attr-defined]
+        with self._lock:
+            if size <= self._room:
+                self._room -= size
+                self._held[index] = block
+        return block
+
+
+def _same(block: T) -> T:
+    return block
+
+
+def _then(load: Callable[[], T], step: Callable[[T], U]) -> U:
+    return step(load())

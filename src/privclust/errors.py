@@ -1,0 +1,37 @@
+"""The errors that a user can cause. Each message names the cause and the remedy."""
+
+
+class PrivclustError(Exception):
+    """The base of every error that a user can cause."""
+
+
+class ParameterError(PrivclustError, ValueError):
+    """An argument is out of range, or does not suit the others."""
+
+
+class TableError(PrivclustError, ValueError):
+    """A table cannot be read, or lacks what the job needs."""
+
+
+class SchemaError(PrivclustError, ValueError):
+    """A schema cannot be read, or contradicts itself."""
+
+
+class FormatError(PrivclustError, ValueError):
+    """A file that privclust wrote is damaged, or comes from a newer version."""
+
+
+class OutputError(PrivclustError):
+    """A result cannot be written where it was asked for."""
+
+
+class BudgetError(PrivclustError):
+    """A step would spend more privacy than is left."""
+
+
+class TooFewRowsError(PrivclustError, ValueError):
+    """Judged from noisy values, the table is too small to estimate bounds from."""
+
+
+class PrivclustWarning(UserWarning):
+    """Something that the holder of the data should know about a result."""

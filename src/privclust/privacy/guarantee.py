@@ -1,0 +1,51 @@
+"""The one statement of protection that the terminal, the files and the reports all print."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Kind = Literal["differential-privacy", "none"]
+Unit = Literal["row", "person"]
+
+
+class Draw(BaseModel):
+    """One addition of noise to exact integer tallies."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    purpose: str
+    noise: Literal["laplace", "gaussian"]
+    sensitivity: float
+    """How far one unit can move the tallies: in L1 for Laplace noise, in L2 for Gaussian."""
+    scale: float
+    cost: float
+    """Pure ε for Laplace noise, zCDP ρ for Gaussian."""
+
+
+class Guarantee(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    kind: Kind
+    epsilon: float | None = None
+    delta: float | None = None
+    unit: Unit | None = None
+    protects: tuple[str, ...] = ()
+    discloses: tuple[str, ...] = ()
+    """What the result gives away, or does not cover."""
+    public: tuple[str, ...] = ()
+    """What was treated as already known."""
+    draws: tuple[Draw, ...] = ()
+
+    @property
+    def shareable(self) -> bool:
+        """Whether the result may leave `confidential/`."""
+        return self.kind != "none"
+
+    @property
+    def headline(self) -> str:
+        if self.kind == "none":
+            return "No privacy guarantee"
+        return f"Differential privacy for each {self.unit}: ε = {self.epsilon:g}, δ = {self.delta:g}"
+
+    def __str__(self) -> str:
+        return "\n".join((f"{self.headline}.", *self.protects, *self.discloses, *self.public))

@@ -1,0 +1,1 @@
+"""The route to publishing: differentially private clustering on one private summary."""

@@ -1,0 +1,1 @@
+"""Files and frames in, blocks of rows out; the schema; writing results."""
