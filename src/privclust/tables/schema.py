@@ -1,16 +1,153 @@
 """What is public about a table."""
 
-from pydantic import BaseModel, ConfigDict
+import math
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from privclust.errors import SchemaError
+from privclust.tables.names import suggestion
+
+FORMAT = 1
+SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 
 
-class Column(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
+    def __init__(self, /, **settings: Any) -> None:
+        try:
+            super().__init__(**settings)
+        except ValidationError as error:
+            raise SchemaError(_explain(error.errors()[0])) from None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, settings: Any) -> Any:
+        for key in settings if isinstance(settings, Mapping) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"Unknown key {key!r}. {suggestion(key, list(cls.model_fields))}")
+        return settings
+
+
+class Column(_Section):
     bounds: tuple[float, float] | None = None
     missing: tuple[str, ...] = ()
+    """Cells that mean "not recorded". A number matches by value, so "0" matches 0.0."""
+
+    @field_validator("bounds", mode="before")
+    @classmethod
+    def _pair(cls, bounds: Any) -> Any:
+        if bounds is not None and not (hasattr(bounds, "__len__") and len(bounds) == 2):
+            raise ValueError("Give two numbers, as in [18, 100].")
+        return bounds
+
+    @field_validator("bounds")
+    @classmethod
+    def _ordered(cls, bounds: tuple[float, float] | None) -> tuple[float, float] | None:
+        if bounds is not None:
+            lower, upper = bounds
+            if not math.isfinite(upper - lower):
+                raise ValueError("Bounds must be finite numbers, a finite distance apart.")
+            if lower > upper:
+                raise ValueError(f"The bounds are reversed. Write [{upper:g}, {lower:g}].")
+        return bounds
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _one_or_many(cls, markers: Any) -> Any:
+        return (markers,) if isinstance(markers, str | int | float) else markers
 
 
-class Schema(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+class Layout(_Section):
+    """How a file is written. What is left as None is inferred, but the encoding is then UTF-8."""
 
+    separator: str | None = None
+    decimal: Literal[".", ","] | None = None
+    thousands: Literal["", ",", ".", " ", "'"] | None = None
+    header: int | None = Field(default=None, ge=0, strict=True)
+    """The row that holds the names, from 1; 0 when there is none."""
+    encoding: str | None = None
+    sheet: str | None = None
+
+    @field_validator("separator")
+    @classmethod
+    def _one_byte(cls, separator: str | None) -> str | None:
+        if separator is None:
+            return None
+        separator = "\t" if separator == r"\t" else SEPARATORS.get(separator, separator)
+        if len(separator) != 1 or not separator.isascii() or separator in '"\r\n':
+            raise ValueError(f"Give one ASCII character, or one of {', '.join(SEPARATORS)}.")
+        return separator
+
+    @field_validator("thousands", mode="before")
+    @classmethod
+    def _spelled_out(cls, mark: Any) -> Any:
+        return "" if mark == "none" else " " if mark == "space" else mark
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            "a".encode("utf-8" if encoding is None else encoding)
+        except (LookupError, ValueError):
+            raise ValueError(f"{encoding!r} is no encoding. Try cp1252, gbk or utf-16.") from None
+        return encoding
+
+    @model_validator(mode="after")
+    def _distinct_marks(self) -> Self:
+        if self.decimal is not None and self.decimal == self.thousands:
+            raise ValueError("The decimal mark and the thousands mark must differ.")
+        return self
+
+
+class Schema(_Section):
+    """The columns to use, in order, with what is public about each.
+
+    >>> Schema(columns={"age": {"bounds": (18, 100)}}).columns["age"].bounds
+    (18.0, 100.0)
+    """
+
+    format: Literal[1] = 1
+    layout: Layout = Field(default_factory=Layout)
     columns: dict[str, Column] = {}
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read a schema from a TOML file."""
+        try:
+            settings = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        except OSError as error:
+            raise SchemaError(f"Cannot read the schema {path}: {error.strerror}.") from None
+        except (ValueError, RecursionError) as error:
+            raise SchemaError(f"The schema {path} is not valid TOML in UTF-8: {error}.") from None
+        version = settings.get("format")
+        if isinstance(version, int) and version > FORMAT:
+            raise SchemaError(
+                f"The schema {path} has format {version}, and this privclust reads format "
+                f"{FORMAT}. Upgrade privclust."
+            )
+        try:
+            return cls(**settings)
+        except SchemaError as error:
+            raise SchemaError(f"In the schema {path}, {_lower_first(str(error))}") from None
+
+
+def _explain(problem: Mapping[str, Any]) -> str:
+    """One of Pydantic's findings as `columns.age.bounds: Sentence.`"""
+    place = ".".join(step for step in problem["loc"] if isinstance(step, str))
+    cause = problem.get("ctx", {}).get("error")
+    if cause is None:
+        wanted = {"model_type": "a table", "dict_type": "a table", "tuple_type": "a list"}
+        kind = wanted.get(problem["type"])
+        return f"{place}: {f'This must be {kind}' if kind else problem['msg']}."
+    # A nested section has already put its own key in front.
+    nested = isinstance(cause, SchemaError) and str(cause)[0].islower()
+    return f"{place}{'.' if nested else ': '}{cause}" if place else str(cause)
+
+
+def _lower_first(text: str) -> str:
+    return text[:1].lower() + text[1:]

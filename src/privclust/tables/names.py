@@ -1,0 +1,80 @@
+"""Column names: tidying them, finding the one a user means, and spotting identifiers."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from privclust.errors import TableError
+
+_IDENTIFIER_WORD = re.compile(
+    r"(patient|person|subject|user|customer|member|record|visit|case|row|sample)?ids?"
+    r"|identifier|uu?id|guid|[ps]id|mrn|ssn|npi|iban|passport|zip|zipcode|postcode|postal"
+    r"|phone|telephone|fax|e?mail"
+)
+_IDENTIFIER_NAME = re.compile(
+    r"(.* )?(patient|subject|customer|member|record|account|case|sample|serial|row|nhs|security)"
+    r" ?(no|nr|num|number|code|key)|no|nr|index|row|tel|mobile|unnamed 0"
+    r"|.*(编号|序号|身份证|病历号|病案号|住院号|门诊号|卡号|学号|工号|电话|手机号|邮编).*"
+)
+_WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_a-zA-Z]+")
+
+
+def tidy(raw: Iterable[str | None]) -> tuple[str, ...]:
+    """Distinct, trimmed names. A blank one becomes `column_N`, and a repeat gets a suffix."""
+    names: dict[str, None] = {}
+    for position, text in enumerate(raw, start=1):
+        name = " ".join((text or "").split()) or f"column_{position}"
+        while name in names:
+            name = f"{name}_{position}"
+        names[name] = None
+    return tuple(names)
+
+
+def unnamed(width: int) -> tuple[str, ...]:
+    return tidy([None] * width)
+
+
+def locate(wanted: Iterable[str], names: Sequence[str], noun: str = "column") -> list[int]:
+    """The position of each wanted name. Case and spacing count only where names differ by them."""
+    exact = {name: position for position, name in enumerate(names)}
+    loose: dict[str, list[int]] = {}
+    for name, position in exact.items():
+        loose.setdefault(_fold(name), []).append(position)
+    positions = []
+    for name in wanted:
+        found = [exact[name]] if name in exact else loose.get(_fold(name), [])
+        if len(found) != 1:
+            raise TableError(f"The table has no {noun} {name!r}. {suggestion(name, names)}")
+        positions += found
+    return positions
+
+
+def suggestion(name: str, names: Sequence[str]) -> str:
+    folded = {_fold(known): known for known in names}
+    nearest = get_close_matches(_fold(name), folded, n=1)
+    return f"Did you mean {folded[nearest[0]]!r}?" if nearest else f"Choose from {listed(names)}."
+
+
+def listed(names: Sequence[str], limit: int = 12) -> str:
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(repr(name) for name in names[:limit]) + more
+
+
+def is_identifier(name: str) -> bool:
+    """Whether a name suggests that its values label people instead of measuring them.
+
+    >>> [is_identifier(name) for name in ("PatientID", "zip_code", "citric acid")]
+    [True, True, False]
+    """
+    words = [word.lower() for word in _WORD.findall(name)]
+    if _IDENTIFIER_NAME.fullmatch(" ".join(words)):
+        return True
+    # `phone_number` and `id_patient` are labels, but `phone_minutes` is a measurement.
+    while words and (words[-1] in ("no", "nr", "num", "number", "code") or words[-1].isdigit()):
+        words.pop()
+    return bool(words and (words[0] == "id" or _IDENTIFIER_WORD.fullmatch(words[-1])))
+
+
+def _fold(name: str) -> str:
+    return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()

@@ -1,0 +1,31 @@
+"""What a user may say about reading a file. The command line's options have the same names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from privclust.errors import ParameterError, SchemaError
+from privclust.tables.schema import Layout, Schema
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    schema: Schema | None = None
+    columns: Sequence[str] = ()
+    exclude: Sequence[str] = ()
+    encoding: str | None = None
+    sheet: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    thousands: str | None = None
+    header: int | None = None
+    """The row that holds the names, from 1; 0 when there is none; None to infer it."""
+
+    @property
+    def layout(self) -> Layout:
+        """The schema's layout, overridden by the options given here."""
+        pinned = self.schema.layout.model_dump() if self.schema else {}
+        given = {key: getattr(self, key) for key in Layout.model_fields}
+        try:
+            return Layout(**pinned | {key: v for key, v in given.items() if v is not None})
+        except SchemaError as error:
+            raise ParameterError(f"--{error}" if str(error)[0].islower() else str(error)) from None
