@@ -1,0 +1,144 @@
+"""The one atomic writer: a file, or a folder of results, appears whole or not at all."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO
+
+from privclust.errors import OutputError
+
+CONFIDENTIAL = "confidential"
+
+
+@contextmanager
+def write_file(
+    path: str | os.PathLike[str], *, private: bool = False, overwrite: bool = True
+) -> Iterator[BinaryIO]:
+    """Yield a file that takes the place of `path` if the block ends well.
+
+    A private file can be read by its owner alone, from its first byte on.
+    """
+    path = Path(path)
+    with _explained(path), ExitStack() as cleanup:
+        _check_vacant(path, overwrite)
+        target = Path(os.path.realpath(path))  # write through a link instead of replacing it
+        _make_folders(target.parent, cleanup)
+        draft = _draft_in(target.parent)
+        cleanup.callback(draft.unlink, missing_ok=True)
+        with open(draft, "xb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        _check_vacant(path, overwrite)
+        draft.replace(target)
+
+
+@dataclass(frozen=True)
+class DraftFolder:
+    """A result that is still being written."""
+
+    root: Path
+    files: list[Path] = field(default_factory=list)
+    """The files so far, relative to the result's folder."""
+
+    def path(self, name: str, *, shareable: bool = False) -> Path:
+        """Where to write the file `name`. It is confidential unless said otherwise."""
+        self.files.append(Path(name) if shareable else Path(CONFIDENTIAL, name))
+        return self.root / self.files[-1]
+
+
+@contextmanager
+def write_folder(
+    folder: Path, names: Sequence[str], *, overwrite: bool = False
+) -> Iterator[DraftFolder]:
+    """Yield a draft whose files move into `folder` if the block ends well.
+
+    `names` are all that a result can hold. Files so named, in the folder or in its `confidential/`,
+    are an earlier result, which `overwrite` replaces as a whole. No other file is touched.
+    An occupied or unwritable folder is refused on entry, before the block spends any privacy.
+    """
+    confidential = folder / CONFIDENTIAL
+    slots = [home / name for home in (folder, confidential) for name in names]
+    with _explained(folder), ExitStack() as cleanup:
+        for slot in slots:
+            _check_vacant(slot, overwrite)
+        _make_folders(confidential, cleanup)
+        confidential.chmod(0o700)
+        if not os.access(folder, os.W_OK):
+            raise PermissionError("Permission denied")
+        # Drafts lie under confidential/, so that even a killed run leaves nothing in the open.
+        draft = DraftFolder(_draft_in(confidential))
+        cleanup.callback(shutil.rmtree, draft.root, ignore_errors=True)
+        (draft.root / CONFIDENTIAL).mkdir(parents=True)
+
+        yield draft
+
+        for slot in slots:
+            _check_vacant(slot, overwrite)
+        # Shareable files leave first and arrive last, so they never stand beside another result.
+        arrivals = sorted(draft.files, key=lambda file: file.parent.name != CONFIDENTIAL)
+        retired = {slot: _draft_in(confidential) for slot in slots if slot.exists()}
+        _move_all([*retired.items(), *((draft.root / file, folder / file) for file in arrivals)])
+        for file in retired.values():
+            file.unlink()
+
+
+def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
+    """Make every move, or undo those made."""
+    with ExitStack() as undo:
+        for source, target in moves:
+            undo.callback(_move_back, source, target)
+            source.replace(target)
+        undo.pop_all()
+
+
+def _move_back(source: Path, target: Path) -> None:
+    if target.exists():
+        target.replace(source)
+
+
+def _check_vacant(path: Path, overwrite: bool) -> None:
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise OutputError(f"Cannot write {path}: it is not a regular file. Choose another place.")
+    if not overwrite:
+        raise OutputError(
+            f"{path} already exists. Choose another --out, or add --force to replace it."
+        )
+
+
+def _make_folders(folder: Path, cleanup: ExitStack) -> None:
+    """Create the missing folders, and have `cleanup` remove those that stay empty."""
+    for step in (*reversed(folder.parents), folder):
+        if step.is_dir():
+            continue
+        if step.exists():
+            raise NotADirectoryError(f"{step} is not a folder")
+        cleanup.callback(_remove_if_empty, step)
+        step.mkdir(exist_ok=True)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def _draft_in(folder: Path) -> Path:
+    return folder / f".privclust-{secrets.token_hex(8)}.partial"
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OutputError(
+            f"Cannot write {path}: {error.strerror or error}. Put that right, or choose another "
+            "place."
+        ) from error
