@@ -1,0 +1,52 @@
+"""Cells: weighted balls that stand in for many rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from privclust.arrays import Floats, Ints, Mask
+from privclust.clustering.kmeans import group_means
+
+
+@dataclass(frozen=True)
+class Cells:
+    centres: Floats
+    counts: Floats
+    radii: Floats
+    """The root-mean-square distance from each centre to its rows."""
+    errors: Floats
+    """The root-mean-square distance to be expected from each centre to its rows' true mean."""
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def __getitem__(self, which: Ints | Mask) -> "Cells":
+        return Cells(self.centres[which], self.counts[which], self.radii[which], self.errors[which])
+
+    def heaviest_first(self) -> "Cells":
+        return self[np.argsort(-self.counts, kind="stable")]
+
+    def merged(self, labels: Ints) -> "Cells":
+        """One cell for each label."""
+        counts = np.bincount(labels, self.counts)
+        centres = group_means(self.centres, self.counts, labels)
+        shares = self.counts / counts[labels]
+        spreads = self.radii**2 + ((self.centres - centres[labels]) ** 2).sum(axis=1)
+        radii = np.sqrt(np.bincount(labels, shares * spreads))
+        errors = np.sqrt(np.bincount(labels, (shares * self.errors) ** 2))
+        return Cells(centres, counts, radii, errors)
+
+    def silhouette(self, labels: Ints) -> float:
+        """The mean silhouette of the rows that the cells stand for, from -1 to 1."""
+        clusters = labels.max() + 1
+        if clusters < 2:
+            return 0.0
+        spreads = self.radii**2
+        gaps = cdist(self.centres, self.centres, "sqeuclidean")
+        distances = np.sqrt(gaps + spreads + spreads[:, None])
+        to_cluster = group_means(distances, self.counts, labels).T
+        own = np.eye(clusters, dtype=bool)[labels]
+        inside, outside = to_cluster[own], np.where(own, np.inf, to_cluster).min(axis=1)
+        scores = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-300)
+        return float(np.average(scores, weights=self.counts))

@@ -1,0 +1,92 @@
+"""k-means on weighted points."""
+
+import numpy as np
+from numba import njit
+from scipy.spatial.distance import cdist
+
+from privclust.arrays import Floats, Ints
+from privclust.clustering.hierarchy import cut, ward
+
+
+def weighted_kmeans(
+    points: Floats, weights: Floats, clusters: int, generator: np.random.Generator, starts: int = 8
+) -> Ints:
+    """Labels for a few heavy points: the best of Ward's start and several k-means++ starts.
+
+    Hartigan's rule refines each, because Lloyd's stalls when one point is much of a cluster.
+    """
+    if clusters >= len(points):
+        return np.arange(len(points))
+    distances = cdist(points, points, "sqeuclidean")
+    candidates = [cut(ward(points, weights), clusters)]
+    candidates += [_spread_start(distances, weights, clusters, generator) for _ in range(starts)]
+    costs = [_hartigan(points, weights, labels, clusters) for labels in candidates]
+    return candidates[int(np.argmin(costs))]
+
+
+def group_means(points: Floats, weights: Floats, labels: Ints) -> Floats:
+    sums = np.zeros((labels.max() + 1, points.shape[1]))
+    np.add.at(sums, labels, points * weights[:, None])
+    return sums / np.bincount(labels, weights)[:, None]
+
+
+def _spread_start(
+    distances: Floats, weights: Floats, clusters: int, generator: np.random.Generator
+) -> Ints:
+    chosen: list[int] = []
+    nearest = np.full(len(weights), distances.max())
+    # The largest of odds / Exp(1) is a draw in proportion to the odds.
+    for clocks in generator.exponential(size=(clusters, len(weights))):
+        odds = weights * nearest / clocks
+        odds[chosen] = -1
+        chosen.append(int(odds.argmax()))
+        nearest = np.minimum(nearest, distances[chosen[-1]])
+    labels: Ints = distances[chosen].argmin(axis=0)
+    labels[chosen] = np.arange(clusters)  # equal points must not leave a cluster empty
+    return labels
+
+
+@njit(nogil=True, cache=True)
+def _hartigan(points: Floats, weights: Floats, labels: Ints, clusters: int) -> float:
+    """Move single points while that lowers the cost. Updates `labels` and returns the cost."""
+    count, width = points.shape
+    sums, totals, members = np.zeros((clusters, width)), np.zeros(clusters), np.zeros(clusters)
+    for i in range(count):
+        _add(points[i], weights[i], labels[i], sums, totals, members)
+    for _ in range(100):
+        moved, cost = False, 0.0
+        for i in range(count):
+            home, weight = labels[i], weights[i]
+            if members[home] == 1:
+                continue
+            cost += weight * _distance(points[i], sums[home], totals[home])
+            _add(points[i], -weight, home, sums, totals, members)
+            least = np.inf
+            for cluster in range(clusters):
+                rise = _distance(points[i], sums[cluster], totals[cluster])
+                rise *= totals[cluster] / (totals[cluster] + weight)
+                if rise * (1 if cluster == home else 1 + 1e-9) < least:
+                    labels[i], least = cluster, rise
+            _add(points[i], weight, labels[i], sums, totals, members)
+            moved |= labels[i] != home
+        if not moved:
+            break
+    return cost
+
+
+@njit(inline="always")
+def _add(
+    point: Floats, weight: float, cluster: int, sums: Floats, totals: Floats, members: Floats
+) -> None:
+    totals[cluster] += weight
+    members[cluster] += 1 if weight > 0 else -1
+    for j in range(len(point)):
+        sums[cluster, j] += weight * point[j]
+
+
+@njit(inline="always")
+def _distance(point: Floats, total: Floats, weight: float) -> float:
+    distance, share = 0.0, 1 / weight
+    for j in range(len(point)):
+        distance += (point[j] - total[j] * share) ** 2
+    return distance

@@ -1,0 +1,67 @@
+"""Integer noise: OpenDP's exact samplers, or a seeded stand-in that protects nobody."""
+
+from functools import lru_cache
+from typing import Literal, Protocol, TypeAlias
+
+import numpy as np
+from opendp.combinators import make_zCDP_to_approxDP
+from opendp.domains import atom_domain, vector_domain
+from opendp.measurements import make_gaussian, make_laplace
+from opendp.metrics import l1_distance, l2_distance
+from opendp.mod import Measurement, OpenDPException, enable_features
+
+from privclust.arrays import Ints
+
+enable_features("contrib")
+
+Distribution: TypeAlias = Literal["laplace", "gaussian"]
+
+
+class Noise(Protocol):
+    def add(self, exact: Ints, distribution: Distribution, scale: float) -> Ints: ...
+
+
+class ExactNoise:
+    """Discrete noise, sampled without floating point from the system's secure randomness."""
+
+    def add(self, exact: Ints, distribution: Distribution, scale: float) -> Ints:
+        noisy = mechanism(distribution, scale)(exact.ravel().tolist())
+        return np.array(noisy, dtype=np.int64).reshape(exact.shape)
+
+
+class SeededNoise:
+    """Noise of the same scale that anyone with the seed can subtract again."""
+
+    def __init__(self, generator: np.random.Generator) -> None:
+        self._generator = generator
+
+    def add(self, exact: Ints, distribution: Distribution, scale: float) -> Ints:
+        sample = self._generator.laplace if distribution == "laplace" else self._generator.normal
+        return exact + np.rint(sample(0, scale, exact.shape)).astype(np.int64)
+
+
+def mechanism(distribution: Distribution, scale: float) -> Measurement:
+    integers = vector_domain(atom_domain(T="i64"))
+    if distribution == "laplace":
+        return make_laplace(integers, l1_distance(T="i64"), scale)
+    return make_gaussian(integers, l2_distance(T="f64"), scale)
+
+
+@lru_cache
+def largest_rho(epsilon: float, delta: float) -> float:
+    """The largest zCDP budget ρ that OpenDP confirms to be (ε, δ)-differentially private."""
+    unit_noise = mechanism("gaussian", 1.0)
+    converted = make_zCDP_to_approxDP(unit_noise)
+    confirmed, low, high = 0.0, -60.0, 12.0  # a bisection on the sensitivity's logarithm
+    for _ in range(24):
+        middle = (low + high) / 2
+        sensitivity = 2.0**middle
+        try:
+            fits = converted.map(sensitivity).delta(epsilon) <= delta
+        except OpenDPException:  # it refuses where its arithmetic would overflow
+            fits = False
+        if fits:
+            confirmed, low = unit_noise.map(sensitivity), middle
+        else:
+            high = middle
+    return float(confirmed)
