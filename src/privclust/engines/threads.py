@@ -9,7 +9,7 @@ from functools import partial
 from threading import Lock
 from typing import Generic, TypeVar
 
-from privclust.engines import Progress
+from privclust.engines import Blocks, Progress
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -24,7 +24,7 @@ class Threads:
     workers: int = field(default_factory=usable_cores)
     progress: Progress | None = None
 
-    def blocks(self, parts: Iterable[T]) -> "ThreadBlocks[T]":
+    def blocks(self, parts: Iterable[T]) -> Blocks[T]:
         count = len(parts) if isinstance(parts, Sized) else None
         return ThreadBlocks(self, lambda: (partial(_same, part) for part in parts), count)
 
@@ -35,29 +35,29 @@ class ThreadBlocks(Generic[T]):
     loaders: Callable[[], Iterable[Callable[[], T]]]
     count: int | None
 
-    def map(self, step: Callable[[T], U]) -> "ThreadBlocks[U]":
+    def map(self, step: Callable[[T], U]) -> Blocks[U]:
         return ThreadBlocks(
             self.engine, lambda: (partial(_then, load, step) for load in self.loaders()), self.count
         )
 
-    def keep(self, max_bytes: int) -> "ThreadBlocks[T]":
+    def keep(self, max_bytes: int) -> Blocks[T]:
         return ThreadBlocks(self.engine, _Cache(self.loaders, max_bytes).loaders, self.count)
 
     def run(self, step: Callable[[T], U], activity: str) -> Iterator[U]:
-        for done, result in enumerate(self.map(step)._load(), start=1):
+        for done, result in enumerate(self._results(step), start=1):
             if self.engine.progress:
                 self.engine.progress(activity, done, self.count)
             yield result
 
-    def _load(self) -> Iterator[T]:
+    def _results(self, step: Callable[[T], U]) -> Iterator[U]:
         if self.count == 1 or self.engine.workers == 1:
-            yield from (load() for load in self.loaders())
+            yield from (step(load()) for load in self.loaders())
             return
         # A short queue keeps the workers busy without holding the whole table.
-        pending: deque[Future[T]] = deque()
+        pending: deque[Future[U]] = deque()
         with ThreadPoolExecutor(self.engine.workers) as pool:
             for load in self.loaders():
-                pending.append(pool.submit(load))
+                pending.append(pool.submit(_then, load, step))
                 if len(pending) > 2 * self.engine.workers:
                     yield pending.popleft().result()
             while pending:

@@ -45,7 +45,9 @@ class Guarantee(BaseModel):
     def headline(self) -> str:
         if self.kind == "none":
             return "No privacy guarantee"
-        return f"Differential privacy for each {self.unit}: ε = {self.epsilon:g}, δ = {self.delta:g}"
+        return (
+            f"Differential privacy for each {self.unit}: ε = {self.epsilon:g}, δ = {self.delta:g}"
+        )
 
     def __str__(self) -> str:
         return "\n".join((f"{self.headline}.", *self.protects, *self.discloses, *self.public))

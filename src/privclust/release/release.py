@@ -33,10 +33,10 @@ class Release(Part):
     centers: list[list[float]] = Field(min_length=1)
     """A row for each cluster, largest first, in the columns' own units."""
     sizes: list[NonNegativeInt]
-    notes: list[str] = []
+    notes: tuple[str, ...] = ()
     guarantee: Guarantee
     bounds: list[Bounds]
-    missing: dict[str, tuple[str, ...]] = {}
+    missing: dict[str, tuple[str, ...]] = Field(default_factory=dict)
     """The declared markers of a missing cell, by column."""
     summary: Summary
 

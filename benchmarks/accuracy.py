@@ -1,0 +1,77 @@
+"""How close does private k-means come to plain k-means, beside the best of the measured peers?
+
+The cost ratio is the sum of squared distances to the nearest private centre, over that of
+`KMeans(k, n_init=10)`. Tables are min-max scaled, and that box is declared. The noise is real.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs
+from sklearn.metrics import pairwise_distances_argmin_min
+from sklearn.preprocessing import minmax_scale
+
+from privclust import PrivateKMeans
+
+EPSILONS = (0.1, 0.5, 1.0, 4.0)
+
+
+def public_table(folder, name):
+    frame = pd.read_csv(folder / f"{name}.csv", na_values="?")
+    numbers = frame.drop(columns=["id", "class"], errors="ignore").select_dtypes("number")
+    return numbers.fillna(numbers.median()).to_numpy(float)
+
+
+def generated_tables():
+    generator = np.random.default_rng(0)
+    sizes = [70_000, 20_000, 6_000, 2_500, 1_000, 500]
+    yield "uneven sizes, 100,000 × 8", make_blobs(sizes, 8, random_state=0)[0], 6
+    skewed = np.exp(make_blobs(50_000, 6, centers=5, random_state=0)[0] / 2)
+    yield "skewed columns, 50,000 × 6", skewed, 5
+    patterns, shares = generator.integers(0, 5, (30, 6)), generator.dirichlet(np.ones(30))
+    yield "30 distinct rows, 1M × 6", patterns[generator.choice(30, 10**6, p=shares)], 8
+    yield "no clusters, 20,000 × 5", generator.random((20_000, 5)), 10
+
+
+def median_ratios(rows, clusters, runs):
+    rows = minmax_scale(rows)
+    best = KMeans(clusters, n_init=10, random_state=0).fit(rows).inertia_
+
+    def ratio(epsilon):
+        release = PrivateKMeans(clusters, epsilon=epsilon, bounds=(0, 1)).publish(rows)
+        return (pairwise_distances_argmin_min(rows, release.centers)[1] ** 2).sum() / best
+
+    runs = runs if rows.size < 10**6 else max(5, runs // 4)
+    return [np.median([ratio(epsilon) for _ in range(runs)]) for epsilon in EPSILONS]
+
+
+def against_peers(peers, folder, runs):
+    wins = 0
+    for name, cells in peers.groupby("dataset", sort=False):
+        count, width, clusters = cells[["n", "d", "k"]].iloc[0].tolist()
+        if name.startswith("blobs"):
+            rows = make_blobs(count, width, centers=clusters, random_state=0)[0]
+        else:
+            rows = public_table(folder, name)
+        theirs = cells.groupby("epsilon").median_cost_ratio.min()[list(EPSILONS)]
+        pairs = list(zip(median_ratios(rows, clusters, runs), theirs, strict=True))
+        wins += sum(ours <= best + 0.01 for ours, best in pairs)
+        print(f"| {name} |", *(f"{ours:.3f} ({best:.3f}) |" for ours, best in pairs), flush=True)
+    print(f"Within 0.01 of the best peer, or better, in {wins} cells.")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="the folder of public tables")
+    parser.add_argument("--peers", type=Path, help="a CSV of the peers' median cost ratios")
+    parser.add_argument("--runs", type=int, default=21)
+    options = parser.parse_args()
+    print("| Table |", *(f"ε = {epsilon:g} |" for epsilon in EPSILONS))
+    if options.data and options.peers:
+        against_peers(pd.read_csv(options.peers), options.data, options.runs)
+    for name, rows, clusters in generated_tables():
+        ratios = median_ratios(rows, clusters, options.runs)
+        print(f"| {name} |", *(f"{ratio:.3f} |" for ratio in ratios), flush=True)

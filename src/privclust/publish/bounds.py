@@ -1,0 +1,157 @@
+"""Private bounds for columns that declare none: the order of magnitude first, then closer."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from privclust.arrays import Floats, Ints, Mask
+from privclust.engines import Blocks
+from privclust.errors import TooFewRowsError
+from privclust.privacy.budget import Budget, Sensitivity
+from privclust.release import Bounds
+from privclust.tables.table import Table
+
+_OCTAVES = 128
+_POWERS = 2.0 ** np.arange(-_OCTAVES // 2 + 1, _OCTAVES // 2 + 1)
+# Bin i spans _EDGES[i] to _EDGES[i + 1]. The middle bin holds zero and what is next to nothing.
+_EDGES = np.concatenate([-_POWERS[::-1], [-_POWERS[0] / 2, _POWERS[0] / 2], _POWERS])
+_BINS = len(_EDGES) - 1
+_ZOOM_BINS = 8
+_MOST_ZOOMS = 4
+_SHARES = (0.02, 0.05, 0.1, 0.2, 0.35)
+_MOST_SHARE = 0.5
+
+
+def find_bounds(table: Table, budget: Budget, noisy_count: float) -> list[Bounds]:
+    """Each column's bounds: as declared, or else estimated at the budget's expense."""
+    declared = {name: column.bounds for name, column in table.columns.items()}
+    found = {
+        name: Bounds(lower=pair[0], upper=pair[1], source="declared")
+        for name, pair in declared.items()
+        if pair is not None
+    }
+    if undeclared := [name for name in declared if name not in found]:
+        positions = [index for index, name in enumerate(declared) if name not in found]
+        blocks = table.blocks.map(partial(_take, positions))
+        estimates = _estimate(blocks, undeclared, budget, noisy_count)
+        found |= dict(zip(undeclared, estimates, strict=True))
+        if all(bounds.source == "unknown" for bounds in found.values()):
+            raise TooFewRowsError(
+                f"No column has enough values to estimate its bounds. {_remedy(undeclared[0])}"
+            )
+    return [found[name] for name in declared]
+
+
+def _estimate(
+    blocks: Blocks[Floats], names: list[str], budget: Budget, noisy_count: float
+) -> list[Bounds]:
+    width = len(names)
+    sensitivity = Sensitivity.of_counts(width)
+
+    def level(share: float, chance: float) -> float:
+        return budget.form.threshold(sensitivity, share, chance)
+
+    def histogram(purpose: str, count: Callable[[Floats], Ints], bins: int, share: float) -> Floats:
+        exact = sum(blocks.run(count, purpose), np.zeros((width, bins), np.int64))
+        return budget.draw(purpose, exact, sensitivity, share)
+
+    # One false bin would stretch a column beyond use, so allow one in a thousand runs.
+    rare = 1e-3 / (width * _BINS)
+    share = next((s for s in _SHARES if level(s, rare) < 0.01 * noisy_count), _SHARES[-1])
+    if noisy_count < (needed := 2.5 * level(share, rare)):
+        raise TooFewRowsError(
+            f"The table is too small to estimate bounds privately: at this epsilon {width} "
+            f"column(s) need about {needed:,.0f} records, and a noisy count found fewer. "
+            + _remedy(names[0])
+        )
+    noisy = histogram("Bounds, order of magnitude", _count_magnitudes, _BINS, share)
+    levels = level(share, rare), level(share, 0.002), level(share, 0.07)
+    lower, upper = np.array([_magnitude_range(counts, *levels) for counts in noisy]).T
+    known = ~np.isnan(lower)
+    lower, upper = np.where(known, lower, 0), np.where(known, upper, 0)
+
+    zoom_share = 0.4 * share
+    # Be stricter with stray bins where that cannot trim more than a hundredth of the rows.
+    floor = np.clip(0.01 * noisy_count, level(zoom_share, 0.01), level(zoom_share, 1e-4))
+    for zoom in range(min(_MOST_ZOOMS, int((_MOST_SHARE - share) / zoom_share))):
+        count = partial(_count_linear, lower, upper)
+        noisy = histogram(f"Bounds, zoom {zoom + 1}", count, _ZOOM_BINS, zoom_share)
+        first, last = np.array([_occupied(row, floor) for row in noisy]).T
+        step = (upper - lower) / _ZOOM_BINS
+        lower, upper = lower + first * step, lower + (last + 1) * step
+        crowded = np.sort(noisy)[:, -2:].sum(axis=1) > 0.9 * noisy.sum(axis=1)
+        if not np.any(crowded & (step > 0)):
+            break
+    return [
+        Bounds(lower=low, upper=high, source="estimated" if is_known else "unknown")
+        for low, high, is_known in zip(lower, upper, known, strict=True)
+    ]
+
+
+def _magnitude_range(
+    noisy: Floats, sure: float, likely: float, possible: float
+) -> tuple[float, float]:
+    """The span of the bins that stand out from the noise; NaN if none does."""
+    found = noisy > sure
+    if not found.any():  # thinly spread values may still stand out over three bins together
+        windows = np.convolve(noisy, np.ones(3), "same")
+        found[windows.argmax()] = windows.max() > math.sqrt(3) * sure
+    if not found.any():
+        return math.nan, math.nan
+    # Near a magnitude already found, on either side of zero, a false bin does little harm.
+    octave = abs(np.arange(_BINS) - _OCTAVES)
+    top = octave[found].max()
+    found |= (noisy > likely) & (octave > top - 6) & (octave <= top + 2) & (top > 0)
+    first, last = np.flatnonzero(found)[[0, -1]]
+    while first not in (0, _OCTAVES) and noisy[first - 1] > possible:
+        first -= 1
+    while last not in (_BINS - 1, _OCTAVES) and noisy[last + 1] > possible:
+        last += 1
+    lower = 0.0 if first == _OCTAVES else _EDGES[first]
+    return lower, 0.0 if last == _OCTAVES else _EDGES[last + 1]
+
+
+def _occupied(noisy: Floats, level: float) -> tuple[int, int]:
+    """The first and last bin left when the ends that hold only noise are trimmed."""
+
+    def trimmed(counts: Floats) -> int:
+        running = counts.cumsum() / np.sqrt(np.arange(1, len(counts) + 1))
+        return int(np.argmax((counts > level) | (running > level)))
+
+    first, last = trimmed(noisy), len(noisy) - 1 - trimmed(noisy[::-1])
+    return min(first, last), max(first, last)
+
+
+def _take(positions: list[int], block: Floats) -> Floats:
+    return block if len(positions) == block.shape[1] else block[:, positions]
+
+
+def _count_magnitudes(block: Floats) -> Ints:
+    octave = np.clip(np.frexp(block)[1] + _OCTAVES // 2, 0, _OCTAVES) * (block != 0)
+    return _count(np.where(block < 0, -octave, octave) + _OCTAVES, np.isfinite(block), _BINS)
+
+
+def _count_linear(lower: Floats, upper: Floats, block: Floats) -> Ints:
+    """Values outside the range count in the end bins, so that no zoom trims a heavy tail away."""
+    stretch = _ZOOM_BINS / np.where(upper > lower, upper - lower, 1)
+    place = (np.fmin(np.fmax(block, lower), upper) - lower) * stretch
+    return _count(
+        np.minimum(place.astype(np.int32), _ZOOM_BINS - 1), np.isfinite(block), _ZOOM_BINS
+    )
+
+
+def _count(bins: Ints, present: Mask, size: int) -> Ints:
+    """A histogram for each column. A unit adds one to at most one bin of each."""
+    width = bins.shape[1]
+    slots = np.where(present, bins + size * np.arange(width), size * width).ravel(order="K")
+    return np.bincount(slots, minlength=size * width + 1)[:-1].reshape(width, size)
+
+
+def _remedy(name: str) -> str:
+    return (
+        "Declare bounds from what is publicly known, not from the data: "
+        f'--bounds "{name}=LOW:HIGH" for each column, `bounds = [LOW, HIGH]` in a schema, '
+        "or bounds=(lower, upper) in Python."
+    )

@@ -1,0 +1,118 @@
+"""Differentially private k-means."""
+
+from typing import Any
+
+import numpy as np
+
+from privclust.arrays import Ints
+from privclust.clustering.cells import Cells
+from privclust.clustering.kmeans import weighted_kmeans
+from privclust.privacy.budget import Form
+from privclust.publish.estimator import PrivateClusterer, Segments, check_clusters
+from privclust.publish.summary import MAX_CELLS, grow, quieter_form, split
+from privclust.publish.survey import Survey
+
+MOST_CHOSEN_CLUSTERS = 30
+
+
+class PrivateKMeans(PrivateClusterer):
+    """k-means under (ε, δ)-differential privacy.
+
+    Parameters
+    ----------
+    n_clusters : int or None
+        None chooses it from the private summary, at no further cost.
+    epsilon : float
+        The privacy budget. Less protects more.
+    delta : float or None
+        None means 1e-6. With 0, the guarantee is pure ε-differential privacy.
+    bounds : (lower, upper), Schema or None
+        What is publicly known of each column's range; never take it from the data. None
+        estimates the bounds privately, which costs part of the budget.
+    random_state : int or None
+        For tests only: a seeded fit is not private, and its release says so.
+
+    Attributes
+    ----------
+    release_ : Release
+        The only thing that may be published.
+    cluster_centers_ : array of (clusters, columns)
+        Noisy centres in the columns' own units, largest cluster first.
+    labels_ : array of (rows,)
+        Each row's cluster. Confidential.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(20_000, centers=[[2, 2], [8, 7]], random_state=0)
+    >>> model = PrivateKMeans(n_clusters=2, epsilon=1.0, bounds=(-5, 15)).fit(X)
+    >>> sorted(model.cluster_centers_.round().tolist())
+    [[2.0, 2.0], [8.0, 7.0]]
+    """
+
+    method = "kmeans"
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        epsilon: float = 1.0,
+        delta: float | None = None,
+        bounds: Any = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.epsilon = epsilon
+        self.delta = delta
+        self.bounds = bounds
+        self.random_state = random_state
+
+    def check(self) -> None:
+        super().check()
+        check_clusters(self.n_clusters)
+
+    @property
+    def _aim(self) -> tuple[int, int]:
+        """The clusters to plan for, and the most cells worth growing for them."""
+        if self.n_clusters is None:
+            return 4, 128
+        return self.n_clusters, max(min(max(6 * self.n_clusters, 64), MAX_CELLS), self.n_clusters)
+
+    def _form(self, forms: list[Form], width: int, noisy_count: float) -> Form:
+        return quieter_form(forms, width, noisy_count, *self._aim)
+
+    def _segment(self, survey: Survey) -> Segments:
+        summary, plan = grow(survey, *self._aim, reserve=True)
+        wanted = self.n_clusters or choose_clusters(summary, survey.generator)
+        clusters = summary.merged(
+            weighted_kmeans(summary.centres, summary.counts, wanted, survey.generator)
+        )
+        clusters = split(survey, clusters, min(wanted, round(plan.supported_clusters)))
+        clusters = survey.measure(clusters, survey.budget.left, "Final centres")
+        return Segments(
+            split(survey, clusters, wanted, step=1.15).heaviest_first(),
+            summary if len(summary) > len(clusters) else clusters,
+            shortfall(clusters, wanted),
+        )
+
+
+def choose_clusters(cells: Cells, generator: np.random.Generator) -> int:
+    """The k with the best silhouette; two where there are too few cells to tell."""
+    options = range(2, min(len(cells), MOST_CHOSEN_CLUSTERS) + 1)
+
+    def labels(clusters: int) -> Ints:
+        return weighted_kmeans(cells.centres, cells.counts, clusters, generator, starts=2)
+
+    return max(options, key=lambda clusters: cells.silhouette(labels(clusters)), default=2)
+
+
+def shortfall(measured: Cells, wanted: int) -> tuple[str, ...]:
+    """A note if fewer than the wanted clusters were placed to within half their radius."""
+    placed = int(np.sum(measured.errors < np.maximum(0.5 * measured.radii, 0.02)))
+    if placed >= wanted:
+        return ()
+    return (
+        f"The rows support only {placed} of the {wanted} clusters at this level of noise; the "
+        "other centres and sizes are little more than guesses. Ask for fewer clusters, use fewer "
+        "columns or tighter bounds, or raise epsilon.",
+    )

@@ -1,0 +1,63 @@
+"""The guarantee of a private fit, in sentences that a privacy officer can read."""
+
+import math
+from collections.abc import Sequence
+
+from privclust.privacy.guarantee import Draw, Guarantee
+from privclust.release import Bounds
+from privclust.tables.table import Table
+
+SEEDED = Guarantee(
+    kind="none",
+    discloses=(
+        "The noise came from a seed, and whoever knows or guesses the seed can remove it. "
+        "Treat this result as you would the table itself, and run without a seed to publish.",
+    ),
+)
+
+
+def differential_privacy(
+    epsilon: float, delta: float, draws: Sequence[Draw], table: Table, bounds: Sequence[Bounds]
+) -> Guarantee:
+    slack = f", plus a probability of {delta:g}" if delta else ""
+    public = ["The column names and the settings of the run are treated as public."]
+    if any(column.source == "declared" for column in bounds):
+        public.append("Declared bounds are treated as public: they must not come from the data.")
+    if table.inferred:
+        public.append(
+            f"Inferred from the table, without noise: {'; '.join(table.inferred)}. "
+            "A schema can pin these."
+        )
+    return Guarantee(
+        kind="differential-privacy",
+        epsilon=epsilon,
+        delta=delta,
+        unit="row",
+        protects=(
+            "Adding or removing any one row changes the chance of any result by a factor of at "
+            f"most {_odds(epsilon)}{slack}, whatever else a reader knows.",
+            *_cautions(epsilon, delta),
+        ),
+        discloses=(
+            "Someone with several rows is protected less, as each row counts separately.",
+            "The result does reveal patterns in the table as a whole. Each row's label is "
+            "confidential and is not covered.",
+            "Every further run on the same people spends more: ε and δ add up.",
+        ),
+        public=tuple(public),
+        draws=tuple(draws),
+    )
+
+
+def _odds(epsilon: float) -> str:
+    # Rounded up, so that the sentence never promises more than ε does.
+    return f"{math.ceil(100 * math.exp(epsilon)) / 100:,.2f}" if epsilon < 20 else f"e^{epsilon}"
+
+
+def _cautions(epsilon: float, delta: float) -> list[str]:
+    cautions = []
+    if epsilon > 10:
+        cautions.append("At so large an ε, that is little or no protection in practice.")
+    if delta > 1e-4:
+        cautions.append("This δ is large: it should be well below 1 / the number of people.")
+    return cautions
