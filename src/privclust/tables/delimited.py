@@ -1,0 +1,203 @@
+"""CSV and its relatives, cut into parts at the ends of rows."""
+
+import codecs
+import gzip
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import polars as pl
+
+from privclust.errors import TableError
+from privclust.tables.header import find_header
+from privclust.tables.quoting import MAX_ROW_BYTES, row_end, standard
+from privclust.tables.schema import Layout
+from privclust.tables.selection import block_rows
+from privclust.tables.separator import describe, find_separator, split_rows
+from privclust.tables.source import (
+    MISALIGNED,
+    SAMPLE_ROWS,
+    Form,
+    Part,
+    Source,
+    is_blank,
+    without_blank_rows,
+)
+
+_HEAD_BYTES = 2**19
+_MAX_PART_BYTES = 2**24
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Whole rows in UTF-8: a range of the file's bytes, or the text if the file needs decoding."""
+
+    file: Path
+    content: range | bytes
+    names: tuple[str, ...]
+    separator: str
+
+    def load(self, names: Sequence[str], form: Form) -> pl.DataFrame:
+        data = standard(self._bytes(), self.separator)
+        if form is Form.PARSED:
+            # Text is the slower way, kept for chunks in which some cell is not a plain number.
+            with suppress(pl.exceptions.ComputeError):
+                return self._frame(data, names, pl.Float64())
+        return self._frame(data, names, pl.String())
+
+    def _bytes(self) -> bytes:
+        if isinstance(self.content, bytes):
+            return self.content
+        with _reading(self.file, "UTF-8"), self.file.open("rb") as stream:
+            stream.seek(self.content.start)
+            data = stream.read(len(self.content))
+            if not data.isascii():
+                data.decode()
+        return data
+
+    def _frame(self, data: bytes, names: Sequence[str], dtype: pl.DataType) -> pl.DataFrame:
+        schema = dict.fromkeys((*self.names, MISALIGNED), pl.String()) | dict.fromkeys(names, dtype)
+        frame = pl.read_csv(
+            b"\n" + data if data[:1] == b"x" else data,  # Polars would take "x^" for zlib
+            has_header=False,
+            separator=self.separator,
+            schema=schema,
+            truncate_ragged_lines=True,
+            extra_columns="ignore",
+            missing_columns="insert",
+            raise_if_empty=False,
+        )
+        frame = without_blank_rows(frame)
+        misaligned = ~is_blank(frame[MISALIGNED])
+        if self.separator == " ":
+            # Spaces cannot show which cell of a short row is the empty one.
+            misaligned |= frame[self.names[-1]].is_null()
+        return frame[list(names)].hstack([misaligned])
+
+
+@dataclass(frozen=True)
+class _Decoded:
+    """The chunks of a file that can only be read from its start."""
+
+    file: Path
+    encoding: str
+    start: int
+    size: int
+    names: tuple[str, ...]
+    separator: str
+
+    def __iter__(self) -> Iterator[Part]:
+        with _text(self.file, self.encoding) as stream:
+            window = stream.read(self.start + self.size + MAX_ROW_BYTES).encode()[self.start :]
+            while True:
+                end = row_end(window, self.size, self.separator)
+                yield Chunk(self.file, window[:end], self.names, self.separator)
+                wanted = self.size + MAX_ROW_BYTES - (len(window) - end)
+                window = window[end:] + stream.read(max(0, wanted)).encode()
+                if not window:
+                    return
+
+
+def open_delimited(file: Path, layout: Layout) -> Source:
+    encoding = layout.encoding or "UTF-8"
+    head, seekable = _head(file, encoding)
+    separator = layout.separator or find_separator(head[: row_end(head, _HEAD_BYTES, ",")])
+    head = head[: row_end(head, _HEAD_BYTES, separator)]
+    rows = split_rows(head, separator, SAMPLE_ROWS)
+    header = find_header(rows, layout.header)
+    names = header.names
+    if separator == " ":
+        _check_spaced_names(rows[header.skip :], names)
+    start = 0
+    for _ in range(header.skip):
+        start += row_end(head[start:], 0, separator)
+
+    row_bytes = len(head) // max(1, head.count(b"\n")) + 1
+    size = min(_MAX_PART_BYTES, row_bytes * block_rows(len(names)))
+    parts = (
+        [Chunk(file, span, names, separator) for span in _spans(file, start, size, separator)]
+        if seekable
+        else _Decoded(file, encoding, start, size, names, separator)
+    )
+    sample = Chunk(file, head[start:], names, separator).load(names, Form.TEXT).head(SAMPLE_ROWS)
+    inferred = header.inferred
+    if not layout.separator:
+        inferred = ("one column" if len(names) == 1 else describe(separator), *inferred)
+    return Source(names, parts, sample, None, separator, inferred, header.notices)
+
+
+def _check_spaced_names(body: list[list[str]], names: tuple[str, ...]) -> None:
+    lengths = [len(row) for row in body if any(row)]
+    if 2 * sum(length < len(names) for length in lengths) > len(lengths):
+        raise TableError(
+            f"Spaces split the header into {len(names)} names, but most rows have fewer cells. "
+            "Put quotes around names that contain spaces, or give the right --separator."
+        )
+
+
+def _head(file: Path, encoding: str) -> tuple[bytes, bool]:
+    """The file's start in UTF-8, and whether the file holds those very bytes."""
+    with _text(file, encoding) as stream:
+        head = stream.read(_HEAD_BYTES + MAX_ROW_BYTES).encode()
+    if b"\0" in head[:1024]:
+        raise _undecodable(file, encoding)
+    if _is_gzip(file) or codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
+        return head, False
+    with file.open("rb") as raw:
+        as_saved = raw.read(_HEAD_BYTES + 2 * MAX_ROW_BYTES).removeprefix(codecs.BOM_UTF8)
+    # Old Macs end lines with a lone carriage return, which decoding turns into a line feed.
+    old_mac = as_saved.count(b"\r", 0, _HEAD_BYTES) > 2 * as_saved.count(b"\n", 0, _HEAD_BYTES)
+    return (head, False) if old_mac else (as_saved, True)
+
+
+def _spans(file: Path, start: int, size: int, separator: str) -> Iterator[range]:
+    length = file.stat().st_size
+    with file.open("rb") as stream:
+        if stream.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8:
+            start += len(codecs.BOM_UTF8)
+        while True:
+            stream.seek(start)
+            end = start + row_end(stream.read(size + MAX_ROW_BYTES), size, separator)
+            yield range(start, end)
+            if end >= length or end == start:
+                return
+            start = end
+
+
+def _is_gzip(file: Path) -> bool:
+    with file.open("rb") as stream:
+        return stream.read(2) == b"\x1f\x8b"
+
+
+@contextmanager
+def _text(file: Path, encoding: str) -> Iterator[TextIO]:
+    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
+    with (
+        _reading(file, encoding),
+        gzip.open(file, "rt", encoding=codec)
+        if _is_gzip(file)
+        else file.open(encoding=codec) as stream,
+    ):
+        yield stream
+
+
+@contextmanager
+def _reading(file: Path, encoding: str) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise _undecodable(file, encoding) from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise TableError(
+            f"Cannot read {file}: {error}. Check the file, or copy it again."
+        ) from None
+
+
+def _undecodable(file: Path, encoding: str) -> TableError:
+    return TableError(
+        f"{file} is not {encoding} text. Name its encoding with --encoding, "
+        "such as cp1252, gbk or utf-16."
+    )

@@ -1,0 +1,61 @@
+"""From a path, a folder or a pattern to opened files."""
+
+import glob
+import re
+from pathlib import Path
+
+from privclust.errors import TableError
+from privclust.tables.delimited import open_delimited
+from privclust.tables.excel import open_workbook
+from privclust.tables.parquet import open_parquet
+from privclust.tables.schema import Layout
+from privclust.tables.source import Source
+
+_SUFFIXES = {".parquet", ".parq", ".pq", ".csv", ".tsv", ".gz", ".xlsx", ".xls", ".xlsb", ".ods"}
+
+
+def find_files(source: str | Path) -> tuple[Path, ...]:
+    """The files that `source` stands for, with `part-2` before `part-10`."""
+    path = Path(source).expanduser()
+    if path.is_file():
+        return (path,)
+    if path.is_dir():
+        found = [file for file in path.rglob("*") if _is_table(file.relative_to(path))]
+        problem = f"The folder {source} holds no CSV, Excel or Parquet file."
+    elif path.exists():
+        raise TableError(
+            f"{source} is not a regular file, and is read more than once. Save it first."
+        )
+    else:
+        found = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
+        pattern = re.search(r"[*?\[]", str(source))
+        problem = f"No file matches {source}." if pattern else f"There is no file {source}."
+    files = sorted((file for file in found if file.is_file()), key=_natural_order)
+    if not files:
+        raise TableError(f"{problem} Check the path.")
+    return tuple(files)
+
+
+def open_file(file: Path, layout: Layout) -> Source:
+    try:
+        with file.open("rb") as stream:
+            signature = stream.read(5)
+        if file.suffix.lower() == ".parquet" or signature in (b"PAR1\x15", b"PAR1\x19"):
+            return open_parquet(file)
+        if signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            return open_workbook(file, layout)
+        return open_delimited(file, layout)
+    except OSError as error:
+        raise TableError(f"Cannot read {file}: {error.strerror}.") from None
+    except TableError as error:
+        raise error if str(file) in str(error) else TableError(f"{file}: {error}") from None
+
+
+def _is_table(relative: Path) -> bool:
+    # Spark, Excel and others keep their own files beside the data.
+    hidden = any(part.startswith((".", "_", "~$")) for part in relative.parts)
+    return not hidden and relative.suffix.lower() in _SUFFIXES
+
+
+def _natural_order(file: Path) -> tuple[str, str]:
+    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), str(file)), str(file)

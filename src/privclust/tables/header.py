@@ -1,0 +1,170 @@
+"""Finding the names and the first row of data among the first rows of a sheet or text file.
+
+Names are published, so a row gives them only if it is all text or the user has pointed to it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from privclust.errors import TableError
+from privclust.tables.names import tidy, unnamed
+from privclust.tables.numbers import MISSING
+from privclust.tables.selection import check_width
+
+Row = Sequence[str]
+
+_NUMBER = re.compile(r"[-+−$€£¥ ]*[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s?[$€£¥%]?|[-+]?[iI]nf")
+_MAX_TITLE_ROWS = 100
+_BODY_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Header:
+    names: tuple[str, ...]
+    skip: int
+    """How many rows, blank ones included, come before the data."""
+    inferred: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+
+
+def is_number(cell: str) -> bool:
+    """Whether a trimmed cell looks like a number in any style."""
+    return _NUMBER.fullmatch(cell) is not None
+
+
+def find_header(rows: Sequence[Row], pinned: int | None) -> Header:
+    """`rows` hold trimmed cells. `pinned` is the header's row from 1, or 0 for none."""
+    if not any(map(any, rows)):
+        raise TableError("The table is empty. Give a file with at least one row.")
+    check_width(max(map(_reach, rows[:_MAX_TITLE_ROWS])))
+    if pinned == 0:
+        return Header(unnamed(_usual_length(rows)), 0)
+    if pinned is not None:
+        if pinned > len(rows) or not any(rows[pinned - 1]):
+            raise TableError(f"Row {pinned} holds no names. Give the header's row with --header.")
+        return Header(_names(rows[pinned - 1], rows[pinned:]), pinned)
+
+    top = [(at, row) for at, row in enumerate(rows, start=1) if any(row)][:_MAX_TITLE_ROWS]
+    filled = [row for row in rows if any(row)][:_BODY_ROWS]
+    body = filled[min(len(filled) // 2, _MAX_TITLE_ROWS) :]
+    numeric = _numeric_columns(body)
+    in_use = sum(map(any, _columns(body)))
+    candidates: list[tuple[int, Row]] = []
+    for at, row in top:
+        if _counts_up(row, rows[at : at + _BODY_ROWS]) and not candidates:
+            return _numbered_header(at, _usual_length(rows[at - 1 :]))
+        if 2 * sum(map(bool, row)) > in_use and _is_header(row, numeric, filled):
+            candidates.append((at, row))
+        elif 2 * sum(is_number(_cell(row, column)) for column in numeric) > len(numeric):
+            break
+    if candidates:
+        # The earliest of the fullest: titles are shorter, and later rows may be people.
+        at, row = max(candidates, key=lambda candidate: sum(map(bool, candidate[1])))
+        return Header(_names(row, rows[at:]), at, (f"a header in row {at}",))
+
+    length = _usual_length(rows)
+    at, first = next(((at, row) for at, row in top if not _is_title(row, length)), top[0])
+    if sum(_is_name(_cell(first, column)) for column in numeric) > 1:
+        raise TableError(
+            f"Row {at} has both words and numbers, so it may be names or data. "
+            f"Give --header {at} if it holds the names, or --header 0 if there are none."
+        )
+    titles = (f"data from row {at}",) if at > top[0][0] else ()
+    return Header(unnamed(length), at - 1, ("no header", *titles))
+
+
+def _is_header(row: Row, numeric: Sequence[int], rows: Sequence[Row]) -> bool:
+    if any(map(is_number, row)):
+        return False
+    named = sum(_is_name(_cell(row, column)) for column in numeric)
+    # A person whose numbers are all words such as "refused" shares values with other rows.
+    others = [other for other in rows if other != row]
+    shared = sum(
+        any(_cell(other, column) == cell for other in others)
+        for column, cell in enumerate(row)
+        if cell
+    )
+    if not numeric:
+        return 2 * shared < len(row) and any(map(_is_name, row))
+    return 2 * named >= len(numeric) and named > shared
+
+
+def _is_name(cell: str) -> bool:
+    # A number with a unit or a limit, such as "72 kg" or "<5 mg", is a measurement.
+    measurement = re.fullmatch(r"[<>≤≥~=\s]*[-+]?\d[\d.,]*\s?[^\W\d]{1,3}(/\w+)?", cell)
+    has_letter = re.search(r"[^\W\d_]", cell)
+    return bool(has_letter and not (measurement or cell.lower() in MISSING or is_number(cell)))
+
+
+def _is_title(row: Row, length: int) -> bool:
+    narrow = _reach(row) == 1 < length or 2 * len(row) <= length
+    return narrow and not is_number(row[0])
+
+
+def _counts_up(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row's numbers are a run of years, or the 0, 1, 2 of unnamed pandas columns."""
+    cells = {column: cell for column, cell in enumerate(row) if is_number(cell)}
+    if len(cells) < 3 or not all(re.fullmatch("[0-9]{1,4}", cell) for cell in cells.values()):
+        return False
+    run = [int(cell) for cell in cells.values()]
+    if run == list(range(len(run))):
+        return any(not _cell(other, max(cells)).isdigit() for other in below[:5] if any(other))
+    steps = {later - earlier for earlier, later in pairwise(run)}
+    under = [_cell(other, min(cells)) for other in below if any(other)]
+    years_under = sum(bool(re.fullmatch(r"(19|20)\d\d", cell)) for cell in under)
+    return steps in ({1}, {5}, {10}) and 1800 <= run[0] <= 2100 and 2 * years_under < len(under)
+
+
+def _numbered_header(at: int, width: int) -> Header:
+    notice = (
+        f"Row {at} looks like a header, but it holds numbers, so the columns are named "
+        f"column_1 and so on. Give --header {at} to use its names, or --header 0 if it is data."
+    )
+    return Header(unnamed(width), at, (f"a header of numbers in row {at}",), (notice,))
+
+
+def _names(header: Row, below: Sequence[Row]) -> tuple[str, ...]:
+    body = [row for row in below[:_BODY_ROWS] if any(row)]
+    reaches = sorted(map(_reach, body)) or [0]
+    usual = reaches[(len(reaches) - 1) // 2]
+    if usual == len(header) + 1 and _labels_rows([row[0] for row in body]):
+        header = ["", *header]  # R writes no name above its row names
+    if usual > len(header):
+        raise TableError(
+            f"The header has {len(header)} names, but most rows have {usual} cells. "
+            "Name every column, or give the right --separator or --header."
+        )
+    width = max(_reach(header), reaches[-2] if len(reaches) > 1 else usual)
+    return tidy([header[0] or "index", *header[1:width]])
+
+
+def _labels_rows(cells: Sequence[str]) -> bool:
+    counted = all(cell == str(number) for number, cell in enumerate(cells, start=1))
+    return counted or (len(set(cells)) == len(cells) and not any(map(is_number, cells)))
+
+
+def _numeric_columns(body: Sequence[Row]) -> list[int]:
+    known = ([cell for cell in cells if cell.lower() not in MISSING] for cells in _columns(body))
+    return [at for at, cells in enumerate(known) if 2 * sum(map(is_number, cells)) > len(cells)]
+
+
+def _columns(rows: Sequence[Row]) -> list[list[str]]:
+    return [[_cell(row, column) for row in rows] for column in range(_usual_length(rows))]
+
+
+def _usual_length(rows: Sequence[Row]) -> int:
+    """The greatest number of cells that is not an exception."""
+    lengths = Counter(len(row) for row in rows if any(row))
+    return max(length for length, count in lengths.items() if 4 * count > max(lengths.values()))
+
+
+def _reach(row: Row) -> int:
+    """The number of cells up to the last filled one."""
+    return next((at for at in range(len(row), 0, -1) if row[at - 1]), 0)
+
+
+def _cell(row: Row, column: int) -> str:
+    return row[column] if column < len(row) else ""

@@ -1,0 +1,99 @@
+"""Inferring the decimal and thousands marks from what many cells show."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import polars as pl
+
+from privclust.arrays import Ints
+from privclust.errors import TableError
+from privclust.tables.numbers import ONE_GROUP, Style, bare, grouped
+from privclust.tables.schema import Layout
+from privclust.tables.source import MISALIGNED
+
+_SHAPES = (
+    # Needs a decimal point, unless it is one group; needs a decimal comma, likewise.
+    r"^[+-]?[0-9]*\.[0-9]+$|" + grouped(",", ".") + r"|^[+-]?[0-9][0-9 ']+\.[0-9]+$",
+    r"^[+-]?[0-9]*,[0-9]+(?:[eE][+-]?[0-9]+)?$|"
+    + grouped(".", ",")
+    + "|^[+-]?[0-9][0-9 ']+,[0-9]+$",
+    ONE_GROUP % ".",
+    ONE_GROUP % ",",
+    r"^[+-]?[0-9]{1,3}$",
+)
+_WORDS = {".": "point", ",": "comma", "": "none"}
+
+
+def count_shapes(frame: pl.DataFrame) -> Ints:
+    """For each of the shapes above and each column, how many text cells have it."""
+    frame = frame.drop(MISALIGNED, strict=False)
+    counts = np.zeros((len(_SHAPES), frame.width), np.int64)
+    text = [index for index, dtype in enumerate(frame.dtypes) if dtype == pl.String]
+    if text:
+        cells = bare(pl.concat(frame.to_series(index) for index in text)).fill_null("")
+        for row, shape in zip(counts, _SHAPES, strict=True):
+            row[text] = cells.str.contains(shape).to_numpy().reshape(len(text), -1).sum(axis=1)
+    counts[:2] -= counts[2] + counts[3]
+    return counts
+
+
+@dataclass(frozen=True)
+class Verdict:
+    style: Style
+    settled: bool
+    """Whether the cells seen so far are enough to go on."""
+    doubt: TableError | None = None
+
+
+def judge(shapes: Ints, names: list[str], layout: Layout, separator: str | None) -> Verdict:
+    """The style that the pinned marks and the counted shapes call for."""
+    proves = {".": shapes[0], ",": shapes[1]}
+    one_group = {".": shapes[2], ",": shapes[3]}
+    points, commas = int(shapes[0].sum()), int(shapes[1].sum())
+    pinned = _pinned_decimal(layout)
+    # One cell decides nothing against a decimal point, and nor does a small minority.
+    decimal = pinned or ("," if commas > max(1, points) else ".")
+    other = Style(decimal).other
+    thousands: str | None = layout.thousands
+    if thousands is None:
+        conflict = (proves[other] > 1) & (one_group[other] > 0)
+        thousands = other if one_group[other].sum() > 1 and not conflict.any() else ""
+    style = Style(decimal, thousands)
+    if pinned:
+        return Verdict(style, settled=True)
+
+    if min(points, commas) > max(1, max(points, commas) / 4):
+        first, second = (names[int(proves[mark].argmax())] for mark in ".,")
+        cause = f"Numbers have decimal points in {first!r} and decimal commas in {second!r}."
+        return Verdict(style, False, _doubt(cause))
+    if max(points, commas) > 1:
+        return Verdict(style, settled=True)
+    # Where commas separate cells, a point is surely decimal. Elsewhere 1.234 beside 567 may not be.
+    suspect_points = one_group["."] * (separator == ";" or (separator != ",") & (shapes[4] > 0))
+    for mark, cells in ((",", one_group[","]), (".", suspect_points)):
+        if cells.sum() > 1:
+            cause = (
+                f"Column {names[int(cells.argmax())]!r} has numbers like 1{mark}234, in which the "
+                f"{_WORDS[mark]} may be a decimal mark or a thousands mark."
+            )
+            return Verdict(style, False, _doubt(cause))
+    return Verdict(style, settled=separator == ",")
+
+
+def inferred_marks(style: Style, layout: Layout) -> tuple[str, ...]:
+    decimal = () if _pinned_decimal(layout) else (f"a decimal {_WORDS[style.decimal]}",)
+    if layout.thousands is not None:
+        return decimal
+    mark = f"a {_WORDS[style.thousands]} as the" if style.thousands else "no"
+    return (*decimal, f"{mark} thousands mark")
+
+
+def _pinned_decimal(layout: Layout) -> Literal[".", ","] | None:
+    if layout.decimal or layout.thousands not in (".", ","):
+        return layout.decimal
+    return "," if layout.thousands == "." else "."
+
+
+def _doubt(cause: str) -> TableError:
+    return TableError(f"{cause} Give the decimal mark with --decimal . or --decimal ,")

@@ -1,0 +1,81 @@
+"""Quotes in delimited text.
+
+A quote opens a cell only if it stands first in it and its partner stands last. Any other quote,
+as in `5'11"`, is an ordinary character, so that it neither fails the file nor swallows other rows.
+"""
+
+import re
+
+import numpy as np
+
+from privclust.errors import TableError
+
+MAX_ROW_BYTES = 2**20
+
+
+def row_end(data: bytes, start: int, separator: str) -> int:
+    """Where the row that covers `start` ends.
+
+    `data` begins with a row, and reaches `MAX_ROW_BYTES` past `start` or to the end of the file.
+    """
+    end = _line_end(data, start)
+    if data.find(b'"', 0, end) >= 0 and not _is_regular(data[:end], separator):
+        for cell in _quoted_cell(separator).finditer(data):
+            if cell.start() >= end:
+                break
+            if cell.end() >= end:
+                end = _line_end(data, cell.end())
+    if end - start >= MAX_ROW_BYTES:
+        raise TableError(
+            "A row is longer than the limit of 1 MB. Shorten or remove its long cells."
+        )
+    return end
+
+
+def standard(data: bytes, separator: str) -> bytes:
+    """The same rows as strict CSV. Runs of spaces, where they separate, become one space."""
+    if separator != " " and (b'"' not in data or _is_regular(data, separator)):
+        return data
+    pieces = _quoted_cell(separator).split(data)
+    # Quoted cells stand aside as lone quotes while the text around them is mended.
+    around = b'"'.join(piece.replace(b'"', b"\xff") for piece in pieces[::2])
+    if separator == " ":
+        around = re.sub(rb"[ \t][ \t]+|\t", b" ", around.replace(b"\r\n", b"\n")).strip(b" ")
+        around = around.replace(b"\n ", b"\n").replace(b" \n", b"\n")
+    pieces[::2] = (_quote_strays(piece, separator) for piece in around.split(b'"'))
+    return b"".join(pieces)
+
+
+def _quote_strays(text: bytes, separator: str) -> bytes:
+    """Quote each cell that holds a stray quote, marked by a byte that UTF-8 never has."""
+    if b"\xff" not in text:
+        return text
+    return re.sub(
+        rb"(?<![^%b\r\n])[^%b\r\n\xff]*\xff[^%b\r\n]*" % ((re.escape(separator).encode(),) * 3),
+        lambda cell: b'"%b"' % cell[0].replace(b"\xff", b'""'),
+        text,
+    )
+
+
+def _line_end(data: bytes, start: int) -> int:
+    return data.find(b"\n", start) + 1 or len(data)
+
+
+def _quoted_cell(separator: str) -> re.Pattern[bytes]:
+    edges = rb" \t" if separator == " " else re.escape(separator).encode()
+    padding = b"" if separator == " " else b" *"
+    return re.compile(
+        rb'(?<![^%b\n])%b("[^"]*(?:""[^"]*)*")%b(?![^%b\r\n])' % (edges, padding, padding, edges)
+    )
+
+
+def _is_regular(data: bytes, separator: str) -> bool:
+    """Whether all quotes pair up at the edges of cells. This is the quick, usual case."""
+    text = np.frombuffer(b"\n" + data + b"\n", np.uint8)
+    quotes = np.flatnonzero(text == ord('"'))
+    edges = list(b'"\n' + separator.encode())
+    return bool(
+        len(quotes) % 2 == 0
+        and np.isin(text[quotes[::2] - 1], edges).all()
+        and np.isin(text[quotes[1::2] + 1], [*edges, ord("\r")]).all()
+    )

@@ -1,0 +1,154 @@
+"""The one reader of files: parts, then frames of cells, then blocks of numbers."""
+
+from collections.abc import Iterator, Sequence, Sized
+from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from privclust.engines import Blocks, Engine
+from privclust.engines.threads import Threads
+from privclust.errors import TableError
+from privclust.tables.checking import Checked, check, load
+from privclust.tables.files import find_files, open_file
+from privclust.tables.marks import count_shapes, inferred_marks, judge
+from privclust.tables.names import listed, locate
+from privclust.tables.numbers import Style, looks_like_text
+from privclust.tables.options import ReadOptions
+from privclust.tables.selection import Selection, select_named, select_numeric
+from privclust.tables.source import Form, Part, Source
+from privclust.tables.table import Table
+
+
+def open_table(
+    source: str | Path, options: ReadOptions | None = None, engine: Engine | None = None
+) -> "TableFile":
+    """Open a file, a folder or a glob pattern, and settle its layout."""
+    options = options or ReadOptions()
+    layout = options.layout
+    files = find_files(source)
+    sources = tuple(open_file(file, layout) for file in files)
+    for file, other in zip(files, sources, strict=True):
+        if differing := sorted(set(other.names) ^ set(sources[0].names)):
+            raise TableError(
+                f"The columns of {files[0]} and {file} differ: only one has {listed(differing)}. "
+                "Give files with the same columns."
+            )
+    chain = _Chain(sources)
+    sized = all(isinstance(other.parts, Sized) for other in sources)
+    parts = (engine or Threads()).blocks(list(chain) if sized else chain)
+    return TableFile(files, sources, parts, options)
+
+
+@dataclass(frozen=True)
+class _Chain:
+    sources: tuple[Source, ...]
+
+    def __iter__(self) -> Iterator[Part]:
+        return (part for source in self.sources for part in source.parts)
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """An opened table. All its views have the same blocks, with the same rows."""
+
+    files: tuple[Path, ...]
+    sources: tuple[Source, ...]
+    parts: Blocks[Part]
+    options: ReadOptions
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.sources[0].names
+
+    def text(self, names: Sequence[str]) -> Blocks[pl.DataFrame]:
+        """The named columns as trimmed text, under the names given."""
+        found = (self.names[at] for at in locate(names, self.names))
+        return self.parts.map(partial(_text, dict(zip(names, found, strict=True))))
+
+    def block_files(self) -> Blocks[Path]:
+        """The file that each block comes from."""
+        return self.parts.map(attrgetter("file"))
+
+    def table(self) -> Table:
+        """The selected columns as numbers, after a pass that raises any error in the files."""
+        options = self.options
+        selection = select_named(self.names, options.schema, options.columns, options.exclude)
+        declared = self._declared_numeric()
+        if selection is None and declared is not None:
+            selection = select_numeric(self.names, declared, options.exclude)
+        inferred = [choice for source in self.sources for choice in source.inferred]
+
+        positions = selection.positions if selection else self._candidates()
+        names = [self.names[at] for at in positions]
+        markers = (
+            [c.missing for c in selection.columns.values()] if selection else [()] * len(names)
+        )
+        if declared is not None and declared.issuperset(positions):
+            checked = check(self.parts, names, markers, Style())
+        else:
+            style, checked = self._check_in_style(names, markers)
+            inferred += inferred_marks(style, options.layout)
+        if selection is None:
+            selection = self._select_by_majority(positions, checked)
+            inferred.append("which columns are numeric")
+
+        index = {position: at for at, position in enumerate(positions)}
+        used = [index[position] for position in selection.positions]
+        blocks = checked.blocks
+        if len(used) < len(positions):
+            blocks = blocks.map(partial(np.take, indices=used, axis=1))
+        choices = tuple(dict.fromkeys(inferred))
+        notices = (
+            *([f"Inferred from the file: {'; '.join(choices)}."] if choices else []),
+            *dict.fromkeys(notice for source in self.sources for notice in source.notices),
+            *selection.notices,
+            *checked.notices(used),
+        )
+        return Table(selection.columns, blocks, choices, notices)
+
+    def _declared_numeric(self) -> set[int] | None:
+        """The columns that are numeric by the metadata of every file, if all have metadata."""
+        kinds = [source.numeric for source in self.sources if source.numeric is not None]
+        if len(kinds) < len(self.sources):
+            return None
+        return {at for at, name in enumerate(self.names) if all(name in kind for kind in kinds)}
+
+    def _candidates(self) -> tuple[int, ...]:
+        """The columns worth parsing, since their first rows are not plainly text."""
+        sample = self.sources[0].sample
+        maybe = {at for at, name in enumerate(self.names) if not looks_like_text(sample[name])}
+        return select_numeric(self.names, maybe, self.options.exclude).positions
+
+    def _select_by_majority(self, positions: Sequence[int], checked: Checked) -> Selection:
+        numeric, empty = (set(np.compress(m, positions)) for m in (checked.numeric, checked.empty))
+        return select_numeric(self.names, numeric, self.options.exclude, empty)
+
+    def _check_in_style(
+        self, names: list[str], markers: Sequence[Sequence[str]]
+    ) -> tuple[Style, Checked]:
+        """Trust the first rows' marks if all other cells agree, and otherwise ask every cell."""
+        layout, separator = self.options.layout, self.sources[0].separator
+        shapes = np.sum([count_shapes(source.sample[names]) for source in self.sources], axis=0)
+        first = judge(shapes, names, layout, separator)
+        checked = check(self.parts, names, markers, first.style) if first.settled else None
+        if checked and not checked.other_style.any():
+            return first.style, checked
+
+        frames = self.parts.map(partial(load, names, Form.STORED))
+        shapes = np.sum(list(frames.run(count_shapes, "Checking numbers")), axis=0)
+        final = judge(shapes, names, layout, separator)
+        if final.doubt:
+            raise final.doubt
+        if checked is None or final.style != first.style:
+            del checked  # frees its blocks before the next are kept
+            checked = check(self.parts, names, markers, final.style)
+        return final.style, checked
+
+
+def _text(names: dict[str, str], part: Part) -> pl.DataFrame:
+    frame = part.load(list(dict.fromkeys(names.values())), Form.TEXT)
+    return pl.DataFrame([frame[found].str.strip_chars().alias(n) for n, found in names.items()])

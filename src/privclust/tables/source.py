@@ -1,0 +1,63 @@
+"""What every file format gives the reader: names, a sample, and parts that load themselves."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path
+from typing import Protocol
+
+import polars as pl
+
+MISALIGNED = ""
+"""An optional Boolean column that marks rows whose cells have shifted. No real name is blank."""
+
+SAMPLE_ROWS = 1_000
+
+
+class Form(Enum):
+    """How the cells of a part are wanted. The rows are the same in every form."""
+
+    TEXT = auto()
+    STORED = auto()
+    """Numbers that the file stores as numbers keep their exact value."""
+    PARSED = auto()
+    """As stored, and text may be parsed already, taking a point as the decimal mark."""
+
+
+class Part(Protocol):
+    """A picklable description of consecutive rows, which any worker can load."""
+
+    @property
+    def file(self) -> Path: ...
+
+    def load(self, names: Sequence[str], form: Form) -> pl.DataFrame: ...
+
+
+@dataclass(frozen=True)
+class Source:
+    """One opened file."""
+
+    names: tuple[str, ...]
+    parts: Iterable[Part]
+    sample: pl.DataFrame
+    """The first rows, as stored."""
+    numeric: frozenset[str] | None = None
+    """The numeric columns, where the file's metadata gives them."""
+    separator: str | None = None
+    inferred: tuple[str, ...] = ()
+    notices: tuple[str, ...] = ()
+
+
+def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
+    blank = pl.repeat(True, frame.height, eager=True)
+    for column in frame:
+        blank &= is_blank(column)
+        if not blank.any():
+            return frame
+    return frame.filter(~blank)
+
+
+def is_blank(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells.is_null()
+    return (cells.str.strip_chars() == "").fill_null(True)
