@@ -29,7 +29,7 @@ class Cells:
 
     def merged(self, labels: Ints) -> "Cells":
         """One cell for each label."""
-        counts = np.bincount(labels, self.counts)
+        counts = np.bincount(labels, self.counts).astype(np.float64)
         centres = group_means(self.centres, self.counts, labels)
         shares = self.counts / counts[labels]
         spreads = self.radii**2 + ((self.centres - centres[labels]) ** 2).sum(axis=1)

@@ -30,7 +30,7 @@ class Threads:
 
 
 @dataclass(frozen=True)
-class ThreadBlocks(Generic[T]):
+class ThreadBlocks(Blocks[T]):
     engine: Threads
     loaders: Callable[[], Iterable[Callable[[], T]]]
     count: int | None

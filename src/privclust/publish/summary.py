@@ -36,7 +36,7 @@ class Plan:
         return max(0, round(0.88 * math.log2(self.cells) + 0.47 * spare + 0.15))
 
     def cells_in(self, round_: int) -> int:
-        return round(self.cells ** ((round_ + 4) / (self.rounds + 3)))
+        return round(math.pow(self.cells, (round_ + 4) / (self.rounds + 3)))
 
     def share_of(self, round_: int, reserve: bool) -> float:
         """The part of the budget left that this round takes. Later rounds matter more."""
@@ -128,4 +128,5 @@ def _directions(survey: Survey, cells: Cells, parts: Ints) -> Floats:
 
 
 def _unit(vectors: Floats) -> Floats:
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+    lengths: Floats = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return vectors / np.maximum(lengths, 1e-12)

@@ -125,7 +125,7 @@ class Survey:
 def _count_weight(form: Form, width: int) -> int:
     """What a unit adds to its count. Counts matter less as the offsets get more coordinates."""
     power = 0.5 if form.distribution == "laplace" else 0.25
-    return round(0.95 * ONE / width**power)
+    return round(0.95 * ONE / math.pow(width, power))
 
 
 def _norm_ratio(form: Form, width: int) -> float:

@@ -47,7 +47,7 @@ def _tally(values: Floats, rows: int, centres: Floats, reaches: Floats, pure: bo
             room = ONE if pure else ONE * ONE
             for j in range(width):
                 scaled = offset[j] * stretch
-                fixed = np.int64(scaled) if abs(scaled) <= ONE else 0
+                fixed = int(scaled) if abs(scaled) <= ONE else 0
                 used = abs(fixed) if pure else fixed * fixed
                 if used <= room:
                     room -= used
