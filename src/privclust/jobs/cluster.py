@@ -1,0 +1,48 @@
+"""The main job: a table in, a folder with a release and the rows' labels out."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from privclust.engines import Engine
+from privclust.errors import ParameterError
+from privclust.jobs import Notify
+from privclust.jobs.bounds import DeclaredBounds, with_bounds
+from privclust.jobs.labels import LabelSheet
+from privclust.jobs.methods import Estimator
+from privclust.jobs.result import FILES, LABELS, Result, write_notes, write_release
+from privclust.tables.options import ReadOptions
+from privclust.tables.output import write_file, write_folder
+from privclust.tables.read import open_table
+
+
+def cluster_table(
+    source: Path,
+    estimator: Estimator,
+    out: Path,
+    *,
+    reading: ReadOptions,
+    bounds: DeclaredBounds,
+    keep: Sequence[str],
+    labels: bool,
+    force: bool,
+    engine: Engine,
+    notify: Notify,
+) -> Result:
+    if keep and not labels:
+        raise ParameterError("--keep adds to the labels, which --no-labels skips. Drop one.")
+    with write_folder(out, FILES, overwrite=force) as draft:
+        table_file = open_table(source, reading, engine)
+        sheet = LabelSheet(table_file, keep)
+        table = table_file.table()
+        notify(table.notices)
+        table = with_bounds(table, bounds)
+
+        # Privacy is spent here, so every check of the user's arguments belongs above.
+        release = estimator.publish(table)
+
+        write_release(draft, release)
+        if labels:
+            with write_file(draft.path(LABELS), private=True) as file:
+                sheet.write(file, table, release)
+        write_notes(draft, table.notices)
+    return Result.of(release, out, draft.files)
