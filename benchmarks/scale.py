@@ -1,0 +1,87 @@
+"""Does `privclust cluster` scale? Time and peak memory on 1M and 10M Parquet rows of 10 columns.
+
+python benchmarks/scale.py
+"""
+
+import argparse
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+PRIVCLUST = Path(sys.executable).with_name("privclust")
+COLUMNS = 10
+CLUSTERS = 8
+MOST_GB = 1.5
+MOST_TIME_RATIO = 12
+
+
+class Usage(NamedTuple):
+    seconds: float
+    peak_gb: float
+
+
+def write_blobs(path: Path, rows: int) -> None:
+    import polars as pl
+    from sklearn.datasets import make_blobs
+
+    values, _ = make_blobs(rows, COLUMNS, centers=CLUSTERS, random_state=0)
+    pl.from_numpy(values, [f"x{place}" for place in range(COLUMNS)]).write_parquet(path)
+
+
+def run_once(arguments: list[str]) -> Usage:
+    start = time.perf_counter()
+    process = subprocess.Popen([PRIVCLUST, *arguments], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"privclust {' '.join(arguments)} failed.")
+    rss_unit = 1 if sys.platform == "darwin" else 1024
+    return Usage(time.perf_counter() - start, usage.ru_maxrss * rss_unit / 1e9)
+
+
+def measure(arguments: list[str], repeats: int) -> Usage:
+    """The median time and the highest peak."""
+    runs = [run_once(arguments) for _ in range(repeats)]
+    return Usage(statistics.median(run.seconds for run in runs), max(run.peak_gb for run in runs))
+
+
+def measure_cluster(folder: Path, rows: int, repeats: int) -> Usage:
+    table = folder / "blobs.parquet"
+    # A child's peak memory starts at its parent's, so the table is made in another process.
+    with ProcessPoolExecutor(1) as pool:
+        pool.submit(write_blobs, table, rows).result()
+    options = ["-k", str(CLUSTERS), "--epsilon", "1", "--out", str(folder / "out"), "--force"]
+    return measure(["cluster", str(table), *options], repeats)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000, help="rows of the smaller table")
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as folder:
+        measure_cluster(Path(folder), 100_000, repeats=1)  # compiles the kernels
+        small = measure_cluster(Path(folder), options.rows, options.repeats)
+        large = measure_cluster(Path(folder), 10 * options.rows, options.repeats)
+
+    print("| Command | Seconds | Peak memory, GB |\n|---|--:|--:|")
+    for command, usage in {
+        "`--help`": measure(["--help"], options.repeats),
+        f"`cluster`, {options.rows:,} rows": small,
+        f"`cluster`, {10 * options.rows:,} rows": large,
+    }.items():
+        print(f"| {command} | {usage.seconds:.2f} | {usage.peak_gb:.2f} |")
+    ratio = large.seconds / small.seconds
+    print(f"\nTen times the rows take {ratio:.1f} times as long.")
+    if ratio > MOST_TIME_RATIO or large.peak_gb >= MOST_GB:
+        sys.exit(f"Missed the targets: {MOST_TIME_RATIO} times as long, and under {MOST_GB} GB.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,55 @@
+"""The command line: arguments and printing, one module for each command.
+
+A command imports its job only when it runs, so that `--help` does not load the numerical stack.
+"""
+
+import signal
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from privclust.cli import terminal
+from privclust.cli.cluster import cluster
+from privclust.cli.predict import predict
+from privclust.errors import PrivclustError
+
+# Typer's tracebacks can show local variables, and ours hold people's rows.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(cluster)
+app.command()(predict)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("privclust", version("privclust"))
+        raise typer.Exit
+
+
+@app.callback()
+def _privclust(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Cluster tables about people without exposing them."""
+
+
+def run(arguments: Sequence[str] | None = None) -> None:
+    """Run one command, and exit with its status."""
+    try:
+        app(arguments, prog_name="privclust")
+    except PrivclustError as error:
+        terminal.show_error(str(error))
+        sys.exit(1)
+
+
+def main() -> None:
+    # Exiting by an exception lets the writer remove its drafts, as it does on Ctrl-C.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    terminal.tolerate_any_encoding()
+    run()

@@ -1,0 +1,85 @@
+"""`privclust cluster`: a table in, segments out."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from privclust.cli import terminal
+from privclust.cli.options import OUTPUT_PANEL, Force, Keep, TablePath, reads_table, split_names
+from privclust.jobs.methods import DEFAULT_METHOD, METHODS, make_estimator
+
+if TYPE_CHECKING:
+    from privclust.tables.options import ReadOptions
+
+
+@reads_table
+def cluster(
+    table: TablePath,
+    *,
+    epsilon: Annotated[
+        float,
+        typer.Option(metavar="E", help="The privacy budget. Less is more private; 1 is usual."),
+    ],
+    clusters: Annotated[
+        int | None,
+        typer.Option(
+            "-k", "--clusters", metavar="K", help="How many segments. Chosen privately if absent."
+        ),
+    ] = None,
+    method: Annotated[
+        str, typer.Option(metavar="NAME", help=f"One of: {', '.join(METHODS)}.")
+    ] = DEFAULT_METHOD,
+    delta: Annotated[
+        float | None,
+        typer.Option(metavar="D", help="The budget's δ: 1e-6 if absent, and 0 for pure ε."),
+    ] = None,
+    bounds: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=LOW:HIGH",
+            help="A column's public range; LOW:HIGH alone is for all columns. Repeatable. "
+            "Undeclared bounds are estimated, from part of the budget.",
+        ),
+    ] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Repeatable noise, for tests. The result is NOT private."),
+    ] = None,
+    out: Annotated[
+        Path,
+        typer.Option(metavar="DIR", help="The result's folder.", rich_help_panel=OUTPUT_PANEL),
+    ],
+    keep: Keep = None,
+    no_labels: Annotated[
+        bool,
+        typer.Option(
+            "--no-labels", metavar="", help="Do not label the rows.", rich_help_panel=OUTPUT_PANEL
+        ),
+    ] = False,
+    force: Force = False,
+    reading: "ReadOptions",
+) -> None:
+    """Find segments in a table, with differential privacy."""
+    with terminal.progress_bar() as progress:
+        from privclust.cli.results import show_result
+        from privclust.engines.threads import Threads
+        from privclust.jobs.bounds import parse_bounds
+        from privclust.jobs.cluster import cluster_table
+
+        estimator = make_estimator(
+            method, n_clusters=clusters, epsilon=epsilon, delta=delta, random_state=seed
+        )
+        result = cluster_table(
+            table,
+            estimator,
+            out,
+            reading=reading,
+            bounds=parse_bounds(bounds or ()),
+            keep=split_names(keep),
+            labels=not no_labels,
+            force=force,
+            engine=Threads(progress=progress),
+            notify=terminal.show_notices,
+        )
+    show_result(result)

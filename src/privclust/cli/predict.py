@@ -1,0 +1,46 @@
+"""`privclust predict`: label a table's rows with a saved release."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from privclust.cli import terminal
+from privclust.cli.options import OUTPUT_PANEL, Force, Keep, TablePath, reads_table, split_names
+
+if TYPE_CHECKING:
+    from privclust.tables.options import ReadOptions
+
+
+@reads_table
+def predict(
+    release: Annotated[
+        Path, typer.Argument(metavar="RELEASE", help="A release.json from `privclust cluster`.")
+    ],
+    table: TablePath,
+    *,
+    out: Annotated[
+        Path,
+        typer.Option(metavar="FILE", help="The CSV file of labels.", rich_help_panel=OUTPUT_PANEL),
+    ],
+    keep: Keep = None,
+    force: Force = False,
+    reading: "ReadOptions",
+) -> None:
+    """Label each row of a table with its segment in a release. This spends no privacy."""
+    with terminal.progress_bar() as progress:
+        from privclust.engines.threads import Threads
+        from privclust.jobs.predict import predict_table
+
+        predict_table(
+            release,
+            table,
+            out,
+            reading=reading,
+            keep=split_names(keep),
+            force=force,
+            engine=Threads(progress=progress),
+            notify=terminal.show_notices,
+        )
+    terminal.say("Confidential, as each label comes from a raw row. Do not share:", "bold")
+    terminal.say(f"  {out}")

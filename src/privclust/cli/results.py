@@ -1,0 +1,38 @@
+"""A finished result in words: its segments, its guarantee, and which files may be shared."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.table import Table
+
+from privclust.cli.segments import show_segments
+from privclust.cli.terminal import plain, say, stdout
+from privclust.jobs.result import Result
+from privclust.privacy.guarantee import Guarantee
+
+
+def show_result(result: Result) -> None:
+    show_segments(result.release)
+    for note in result.release.notes:
+        say(f"Note: {note}", "yellow")
+    say()
+    show_guarantee(result.release.guarantee)
+    say()
+    _show_files("May be shared, under this guarantee:", result.shareable)
+    _show_files("Confidential. Do not share:", result.confidential)
+
+
+def show_guarantee(guarantee: Guarantee) -> None:
+    headline, *sentences = str(guarantee).split("\n")
+    say(headline, "bold green" if guarantee.shareable else "bold red")
+    bullets = Table.grid(padding=(0, 1))
+    for sentence in sentences:
+        bullets.add_row("-", plain(sentence))
+    stdout.print(bullets)
+
+
+def _show_files(heading: str, files: Sequence[Path]) -> None:
+    if files:
+        say(heading, "bold")
+    for file in files:
+        say(f"  {file}")

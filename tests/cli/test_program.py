@@ -1,0 +1,65 @@
+"""The installed program, in a process of its own."""
+
+import os
+import pty
+import re
+import subprocess
+import sys
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from privclust.cli import app
+
+PROGRAM = Path(sys.executable).with_name("privclust")
+COMMANDS = get_command(app).commands
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS])
+def test_help_loads_no_numerical_library(command):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", PROGRAM, *command.split(), "--help"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    loaded = set(re.findall(r"\| +(\w+)", done.stderr))
+    assert "typer" in loaded
+    assert not loaded & {"numpy", "scipy", "polars", "sklearn", "numba", "opendp"}
+
+
+def test_version(privclust):
+    assert privclust("--version") == (0, f"privclust {version('privclust')}\n", "")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_manual_has_every_option(command, pytestconfig):
+    manual = (pytestconfig.rootpath / "docs" / "commands.md").read_text(encoding="utf-8")
+    flags = {flag for option in COMMANDS[command].params for flag in option.opts if flag[0] == "-"}
+    assert flags <= set(re.findall(r"`(-[\w-]+)", manual))
+
+
+@pytest.mark.usefixtures("people")
+def test_a_terminal_gets_a_progress_bar_whatever_the_output_s_encoding(tmp_path):
+    screen, terminal = pty.openpty()
+    with subprocess.Popen(
+        [PROGRAM, "cluster", "people.csv", "--epsilon", "1", "--out", "out"],
+        cwd=tmp_path,
+        env={"TERM": "xterm", "PYTHONIOENCODING": "ascii"},
+        stdout=subprocess.PIPE,
+        stderr=terminal,
+    ) as process:
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):  # how Linux reports the end of a terminal's output
+            while chunk := os.read(screen, 4096):
+                shown += chunk
+        os.close(screen)
+        out = process.stdout.read()
+    assert process.returncode == 0
+    assert b"Labelling" in shown
+    assert b"Differential privacy" in out
+    assert b"\x1b" not in out
