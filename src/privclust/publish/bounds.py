@@ -5,8 +5,9 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from numba import njit
 
-from privclust.arrays import Floats, Ints, Mask
+from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
 from privclust.errors import TooFewRowsError
 from privclust.privacy.budget import Budget, Sensitivity
@@ -76,10 +77,10 @@ def _estimate(
     # Be stricter with stray bins where that cannot trim more than a hundredth of the rows.
     floor = np.clip(0.01 * noisy_count, level(zoom_share, 0.01), level(zoom_share, 1e-4))
     for zoom in range(min(_MOST_ZOOMS, int((_MOST_SHARE - share) / zoom_share))):
-        count = partial(_count_linear, lower, upper)
+        step = (upper - lower) / _ZOOM_BINS
+        count = partial(_count_linear, lower, upper, 1 / np.where(step > 0, step, 1))
         noisy = histogram(f"Bounds, zoom {zoom + 1}", count, _ZOOM_BINS, zoom_share)
         first, last = np.array([_occupied(row, floor) for row in noisy]).T
-        step = (upper - lower) / _ZOOM_BINS
         lower, upper = lower + first * step, lower + (last + 1) * step
         crowded = np.sort(noisy)[:, -2:].sum(axis=1) > 0.9 * noisy.sum(axis=1)
         if not np.any(crowded & (step > 0)):
@@ -128,25 +129,30 @@ def _take(positions: list[int], block: Floats) -> Floats:
     return block if len(positions) == block.shape[1] else block[:, positions]
 
 
+@njit(nogil=True, cache=True)
 def _count_magnitudes(block: Floats) -> Ints:
-    octave = np.clip(np.frexp(block)[1] + _OCTAVES // 2, 0, _OCTAVES) * (block != 0)
-    return _count(np.where(block < 0, -octave, octave) + _OCTAVES, np.isfinite(block), _BINS)
-
-
-def _count_linear(lower: Floats, upper: Floats, block: Floats) -> Ints:
-    """Values outside the range count in the end bins, so that no zoom trims a heavy tail away."""
-    stretch = _ZOOM_BINS / np.where(upper > lower, upper - lower, 1)
-    place = (np.fmin(np.fmax(block, lower), upper) - lower) * stretch
-    return _count(
-        np.minimum(place.astype(np.int32), _ZOOM_BINS - 1), np.isfinite(block), _ZOOM_BINS
-    )
-
-
-def _count(bins: Ints, present: Mask, size: int) -> Ints:
     """A histogram for each column. A unit adds one to at most one bin of each."""
-    width = bins.shape[1]
-    slots = np.where(present, bins + size * np.arange(width), size * width).ravel(order="K")
-    return np.bincount(slots, minlength=size * width + 1)[:-1].reshape(width, size)
+    counts = np.zeros((block.shape[1], _BINS), np.int64)
+    for i in range(len(block)):
+        for j in range(block.shape[1]):
+            value = block[i, j]
+            if np.isfinite(value):
+                exponent = (int(np.float64(value).view(np.int64)) >> 52 & 0x7FF) - 1022
+                octave = min(max(exponent + _OCTAVES // 2, 0), _OCTAVES)
+                counts[j, _OCTAVES + (-octave if value < 0 else octave)] += 1
+    return counts
+
+
+@njit(nogil=True, cache=True)
+def _count_linear(lower: Floats, upper: Floats, stretch: Floats, block: Floats) -> Ints:
+    """Values outside the range count in the end bins, so that no zoom trims a heavy tail away."""
+    counts = np.zeros((len(lower), _ZOOM_BINS), np.int64)
+    for i in range(len(block)):
+        for j in range(len(lower)):
+            if np.isfinite(block[i, j]):
+                place = int((min(max(block[i, j], lower[j]), upper[j]) - lower[j]) * stretch[j])
+                counts[j, min(place, _ZOOM_BINS - 1)] += 1
+    return counts
 
 
 def _remedy(name: str) -> str:
