@@ -37,10 +37,11 @@ Force = Annotated[
 def split_names(lists: list[str] | None) -> tuple[str, ...]:
     """The names in comma-separated lists. A name that holds a comma is quoted, as in CSV.
 
-    >>> split_names(['a, "b,c"', "d"])
-    ('a', 'b,c', 'd')
+    >>> split_names(['a, "b,c"', "d\\ne"])
+    ('a', 'b,c', 'd', 'e')
     """
-    rows = csv.reader(lists or (), skipinitialspace=True)
+    lines = (line for text in lists or () for line in text.splitlines())
+    rows = csv.reader(lines, skipinitialspace=True)
     return tuple(name.strip() for row in rows for name in row if name.strip())
 
 
