@@ -10,6 +10,7 @@ import polars as pl
 from privclust.arrays import Floats, Ints, Mask
 from privclust.engines import Blocks
 from privclust.tables.numbers import Parsed, Style, parse
+from privclust.tables.selection import block_rows
 from privclust.tables.source import Form, Part
 
 KEEP_BYTES = 256 * 2**20
@@ -58,9 +59,24 @@ class Checked:
                 f"Rows whose cells do not line up with the columns count as all missing: "
                 f"{self.misaligned:,}. Put quotes around cells that contain the separator."
             )
+        if self._ends_in_totals(used):
+            notices.append(
+                "The last row looks like the totals of the others. If so, delete it and run "
+                "again: the guarantee does not cover a row that is made from other people's."
+            )
         if not self.rows:
             notices.append("The table has no rows.")
         return tuple(notices)
+
+    def _ends_in_totals(self, used: Sequence[int]) -> bool:
+        # Totals come from spreadsheets, so large tables are spared the extra pass.
+        if not 4 < self.rows <= block_rows(len(self.names)):
+            return False
+        values = np.vstack(list(self.blocks.run(np.asarray, "Reading")))[:, used]
+        with np.errstate(all="ignore"):
+            last, sums = values[-1], np.nansum(values[:-1], axis=0)
+            matches = np.isclose(last, sums, rtol=1e-3, atol=0) & (sums != 0)
+        return bool(2 * matches.sum() > np.isfinite(last).sum())
 
 
 def check(

@@ -28,6 +28,7 @@ from privclust.tables.source import (
 )
 
 _HEAD_BYTES = 2**19
+_LAYOUT_ROWS = 300
 _MAX_PART_BYTES = 2**24
 
 
@@ -46,7 +47,10 @@ class Chunk:
             # Text is the slower way, kept for chunks in which some cell is not a plain number.
             with suppress(pl.exceptions.ComputeError):
                 return self._frame(data, names, pl.Float64())
-        return self._frame(data, names, pl.String())
+        try:
+            return self._frame(data, names, pl.String())
+        except pl.exceptions.ComputeError:
+            raise TableError(f"{self.file} is malformed. Check its quotes.") from None
 
     def _bytes(self) -> bytes:
         if isinstance(self.content, bytes):
@@ -61,7 +65,8 @@ class Chunk:
     def _frame(self, data: bytes, names: Sequence[str], dtype: pl.DataType) -> pl.DataFrame:
         schema = dict.fromkeys((*self.names, MISALIGNED), pl.String()) | dict.fromkeys(names, dtype)
         frame = pl.read_csv(
-            b"\n" + data if data[:1] == b"x" else data,  # Polars would take "x^" for zlib
+            # Polars would take a leading "x^" for zlib, and drop a leading byte-order mark.
+            b"\n" + data if data.startswith((b"x", codecs.BOM_UTF8)) else data,
             has_header=False,
             separator=self.separator,
             schema=schema,
@@ -106,7 +111,7 @@ def open_delimited(file: Path, layout: Layout) -> Source:
     head, seekable = _head(file, encoding)
     separator = layout.separator or find_separator(head[: row_end(head, _HEAD_BYTES, ",")])
     head = head[: row_end(head, _HEAD_BYTES, separator)]
-    rows = split_rows(head, separator, SAMPLE_ROWS)
+    rows = split_rows(head, separator, min(layout.header or 0, SAMPLE_ROWS) + _LAYOUT_ROWS)
     header = find_header(rows, layout.header)
     names = header.names
     if separator == " ":
@@ -142,7 +147,7 @@ def _head(file: Path, encoding: str) -> tuple[bytes, bool]:
     """The file's start in UTF-8, and whether the file holds those very bytes."""
     with _text(file, encoding) as stream:
         head = stream.read(_HEAD_BYTES + MAX_ROW_BYTES).encode()
-    if b"\0" in head[:1024]:
+    if 4 * head.count(b"\0", 0, 1024) > min(len(head), 1024):  # UTF-16, or not text at all
         raise _undecodable(file, encoding)
     if _is_gzip(file) or codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
         return head, False

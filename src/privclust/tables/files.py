@@ -7,7 +7,6 @@ from pathlib import Path
 from privclust.errors import TableError
 from privclust.tables.delimited import open_delimited
 from privclust.tables.excel import open_workbook
-from privclust.tables.parquet import open_parquet
 from privclust.tables.schema import Layout
 from privclust.tables.source import Source
 
@@ -41,6 +40,8 @@ def open_file(file: Path, layout: Layout) -> Source:
         with file.open("rb") as stream:
             signature = stream.read(5)
         if file.suffix.lower() == ".parquet" or signature in (b"PAR1\x15", b"PAR1\x19"):
+            from privclust.tables.parquet import open_parquet  # PyArrow is slow to import
+
             return open_parquet(file)
         if signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             return open_workbook(file, layout)

@@ -162,22 +162,24 @@ def _pandas_cells(column: Any) -> Any:
 
 
 def _polars_block(part: Any, markers: Sequence[tuple[float, ...]]) -> Floats:
-    # Nested cells would become a second dimension.
-    flat = [c.clear(len(c)).is_null() * math.nan if c.dtype.is_nested() else c for c in part]
-    return _stack(
-        [(c.cast(float) if c.dtype.is_integer() else c).to_numpy() for c in flat], markers
-    )
+    return _stack([_polars_cells(column) for column in part], markers)
+
+
+def _polars_cells(column: Any) -> Any:
+    if column.dtype.is_nested():  # these would become a second dimension
+        return np.full(len(column), np.nan)
+    # NumPy has no 128-bit integers.
+    return (column.cast(float) if column.dtype.is_integer() else column).to_numpy()
 
 
 def _stack(columns: Sequence[Any], markers: Sequence[tuple[float, ...]]) -> Floats:
     block = np.empty((len(columns[0]), len(columns)))
     for values, cells, missing in zip(block.T, columns, markers, strict=True):
         values[:] = _floats(cells)
-        for marker in missing:
-            # Compared at the cells' own precision, as 99.9 is another number in float32.
-            values[values == (cells.dtype.type(marker) if cells.dtype.kind == "f" else marker)] = (
-                np.nan
-            )
+        # Markers are compared at the cells' own precision, as 99.9 is another number in float32.
+        precision = cells.dtype if cells.dtype.kind == "f" else np.float64
+        for marker in np.array(missing, precision):
+            values[values == marker] = np.nan
     return block
 
 

@@ -54,24 +54,30 @@ def find_header(rows: Sequence[Row], pinned: int | None) -> Header:
     in_use = sum(map(any, _columns(body)))
     candidates: list[tuple[int, Row]] = []
     for at, row in top:
-        if _counts_up(row, rows[at : at + _BODY_ROWS]) and not candidates:
+        under_titles = all(_filled(above) + 1 < _filled(row) for _, above in candidates)
+        if under_titles and _counts_up(row, rows[at : at + _BODY_ROWS]):
             return _numbered_header(at, _usual_length(rows[at - 1 :]))
-        if 2 * sum(map(bool, row)) > in_use and _is_header(row, numeric, filled):
+        if 2 * _filled(row) > in_use and _is_header(row, numeric, filled):
             candidates.append((at, row))
         elif 2 * sum(is_number(_cell(row, column)) for column in numeric) > len(numeric):
             break
     if candidates:
         # The earliest of the fullest: titles are shorter, and later rows may be people.
-        at, row = max(candidates, key=lambda candidate: sum(map(bool, candidate[1])))
+        at, row = max(candidates, key=lambda candidate: _filled(candidate[1]))
         return Header(_names(row, rows[at:]), at, (f"a header in row {at}",))
+    return _no_header(top, numeric, _usual_length(rows))
 
-    length = _usual_length(rows)
+
+def _no_header(top: Sequence[tuple[int, Row]], numeric: Sequence[int], length: int) -> Header:
     at, first = next(((at, row) for at, row in top if not _is_title(row, length)), top[0])
     if sum(_is_name(_cell(first, column)) for column in numeric) > 1:
         raise TableError(
             f"Row {at} has both words and numbers, so it may be names or data. "
             f"Give --header {at} if it holds the names, or --header 0 if there are none."
         )
+    above = [row for position, row in top if position < at]
+    if above and 1 < len(above[-1]) == sum(map(_is_name, above[-1])):
+        raise _too_few_names(len(above[-1]), length)
     titles = (f"data from row {at}",) if at > top[0][0] else ()
     return Header(unnamed(length), at - 1, ("no header", *titles))
 
@@ -89,14 +95,16 @@ def _is_header(row: Row, numeric: Sequence[int], rows: Sequence[Row]) -> bool:
     )
     if not numeric:
         return 2 * shared < len(row) and any(map(_is_name, row))
-    return 2 * named >= len(numeric) and named > shared
+    unnamed_index = numeric[0] == 0 and row[0] in ("", "#")
+    return 3 * named >= 2 * (len(numeric) - unnamed_index) and named > shared
 
 
 def _is_name(cell: str) -> bool:
     # A number with a unit or a limit, such as "72 kg" or "<5 mg", is a measurement.
     measurement = re.fullmatch(r"[<>≤≥~=\s]*[-+]?\d[\d.,]*\s?[^\W\d]{1,3}(/\w+)?", cell)
     has_letter = re.search(r"[^\W\d_]", cell)
-    return bool(has_letter and not (measurement or cell.lower() in MISSING or is_number(cell)))
+    missing = cell.lower() in MISSING and cell != "Na"  # sodium
+    return bool(has_letter and not (measurement or missing or is_number(cell)))
 
 
 def _is_title(row: Row, length: int) -> bool:
@@ -133,12 +141,16 @@ def _names(header: Row, below: Sequence[Row]) -> tuple[str, ...]:
     if usual == len(header) + 1 and _labels_rows([row[0] for row in body]):
         header = ["", *header]  # R writes no name above its row names
     if usual > len(header):
-        raise TableError(
-            f"The header has {len(header)} names, but most rows have {usual} cells. "
-            "Name every column, or give the right --separator or --header."
-        )
+        raise _too_few_names(len(header), usual)
     width = max(_reach(header), reaches[-2] if len(reaches) > 1 else usual)
     return tidy([header[0] or "index", *header[1:width]])
+
+
+def _too_few_names(names: int, cells: int) -> TableError:
+    return TableError(
+        f"The header has {names} names, but most rows have {cells} cells. Name every column, put "
+        "quotes around numbers with commas, or give the right --separator or --header."
+    )
 
 
 def _labels_rows(cells: Sequence[str]) -> bool:
@@ -159,6 +171,10 @@ def _usual_length(rows: Sequence[Row]) -> int:
     """The greatest number of cells that is not an exception."""
     lengths = Counter(len(row) for row in rows if any(row))
     return max(length for length, count in lengths.items() if 4 * count > max(lengths.values()))
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
 
 
 def _reach(row: Row) -> int:

@@ -33,7 +33,8 @@ def count_shapes(frame: pl.DataFrame) -> Ints:
     if text:
         cells = bare(pl.concat(frame.to_series(index) for index in text)).fill_null("")
         for row, shape in zip(counts, _SHAPES, strict=True):
-            row[text] = cells.str.contains(shape).to_numpy().reshape(len(text), -1).sum(axis=1)
+            found = cells.str.contains(shape).to_numpy()
+            row[text] = found.reshape(len(text), frame.height).sum(axis=1)
     counts[:2] -= counts[2] + counts[3]
     return counts
 

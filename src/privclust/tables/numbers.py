@@ -53,8 +53,10 @@ def grouped(marks: str, decimal: str) -> str:
 
 
 def bare(cells: pl.Series) -> pl.Series:
-    """Text without padding or a currency sign, and with plain minus signs and spaces."""
-    plain = cells.str.replace_many(["−", "\xa0", "\u202f", "’"], ["-", " ", " ", "'"])
+    """Text without padding or a currency sign, and with plain digits, signs and spaces."""
+    plain = cells.str.replace_many(
+        list("−\xa0\u202f’０１２３４５６７８９．－"), list("-  '0123456789.-")
+    )
     return plain.str.strip_chars().str.replace(r"^([+-]?)[$€£¥] ?([0-9.,-])| ?[$€£¥]$", "${1}${2}")
 
 
@@ -101,7 +103,7 @@ def parse(frame: pl.DataFrame, style: Style, markers: Sequence[Sequence[str]]) -
         elif cells.dtype != pl.Float64:
             columns[index] = cells.cast(pl.Float64)
     values = pl.DataFrame(columns).to_numpy(order="c", writable=True)
-    numbers = np.array([column.count() - column.is_nan().sum() for column in columns], np.int64)
+    numbers = len(values) - _count_missing(values)
     for index, missing in enumerate(markers):
         if missing:
             marked = _marker_values(missing, style, single[index])
@@ -110,6 +112,12 @@ def parse(frame: pl.DataFrame, style: Style, markers: Sequence[Sequence[str]]) -
         return Parsed(values, numbers, unreadable, other_style, 0)
     values[misaligned.to_numpy()] = np.nan
     return Parsed(values, numbers, unreadable, other_style, int(misaligned.sum()))
+
+
+def _count_missing(values: Floats) -> Ints:
+    # Several times quicker than a sum down the columns when few cells are missing.
+    width = values.shape[1]
+    return np.bincount(np.flatnonzero(np.isnan(values)) % width, minlength=width)
 
 
 def looks_like_text(sample: pl.Series) -> bool:

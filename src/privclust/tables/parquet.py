@@ -1,54 +1,91 @@
-"""Parquet files, in slices that stay small however large the row groups are."""
+"""Parquet files, in parts that stay small however large the row groups are.
+
+PyArrow reads them, as it can stream a row group; Polars fetches the whole group for each slice.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from privclust.errors import TableError
 from privclust.tables.names import tidy
 from privclust.tables.selection import block_rows, check_width
-from privclust.tables.source import Form, Source
+from privclust.tables.source import Form, Part, Source
+
+_BUFFER_BYTES = 2**16
 
 
 @dataclass(frozen=True)
-class Slice:
+class Groups:
+    """Some small row groups, or a batch already read from a large one."""
+
     file: Path
-    rows: range
-    names: tuple[str, ...]
+    content: range | pa.Table
+    fields: dict[str, str]
+    """The file's own name for each column."""
 
     def load(self, names: Sequence[str], form: Form) -> pl.DataFrame:
-        positions = {name: position for position, name in enumerate(self.names)}
+        fields = [self.fields[name] for name in names]
         with _reading(self.file):
-            rows = _scan(self.file).slice(self.rows.start, len(self.rows))
-            frame = rows.select(pl.nth([positions[name] for name in names])).collect()
-        frame.columns = list(names)
-        return pl.DataFrame([_cells(column, form) for column in frame])
+            rows = self.content
+            if isinstance(rows, range):
+                with _open(self.file) as parquet:
+                    rows = parquet.read_row_groups(rows, fields, use_threads=False)
+            frame = pl.DataFrame(rows.select(fields).rename_columns(list(names)))
+            return pl.DataFrame([_cells(column, form) for column in frame])
+
+
+@dataclass(frozen=True)
+class _Streamed:
+    file: Path
+    fields: dict[str, str]
+
+    def __iter__(self) -> Iterator[Part]:
+        with _reading(self.file), _open(self.file) as parquet:
+            for batch in parquet.iter_batches(block_rows(len(self.fields))):
+                yield Groups(self.file, pa.Table.from_batches([batch]), self.fields)
 
 
 def open_parquet(file: Path) -> Source:
-    with _reading(file):
-        dtypes = _scan(file).collect_schema()
-        check_width(len(dtypes))
-        count = _scan(file).select(pl.len()).collect().item()
-    # pandas stores a frame's index under this name.
-    names = tidy("index" if name == "__index_level_0__" else name for name in dtypes)
+    with _reading(file), _open(file) as parquet:
+        schema, metadata = parquet.schema_arrow, parquet.metadata
+        check_width(len(schema))
+        sizes = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
+        # pandas stores a frame's index under this name.
+        names = tidy("index" if name == "__index_level_0__" else name for name in schema.names)
+        dtypes = pl.DataFrame(schema.empty_table().rename_columns(list(names))).schema
+    if len(set(schema.names)) < len(names):
+        raise TableError("Two columns have the same name. Rename one.")
+    fields = dict(zip(names, schema.names, strict=True))
     step = block_rows(len(names))
-    parts = [
-        Slice(file, range(start, min(start + step, count)), names)
-        for start in range(0, max(1, count), step)
-    ]
-    numeric = {
-        name for name, dtype in zip(names, dtypes.values(), strict=True) if _is_number(dtype)
-    }
-    sample = pl.DataFrame(schema=dict.fromkeys(names, pl.String))
-    return Source(names, parts, sample, frozenset(numeric))
+    parts = (
+        _Streamed(file, fields)
+        if max(sizes, default=0) > 2 * step
+        else [Groups(file, groups, fields) for groups in _runs(sizes, step)]
+    )
+    numeric = frozenset(name for name, dtype in dtypes.items() if _is_number(dtype))
+    return Source(names, parts, pl.DataFrame(schema=dict.fromkeys(names, pl.String)), numeric)
 
 
-def _scan(file: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(file.absolute(), glob=False, hive_partitioning=False)
+def _runs(sizes: Sequence[int], step: int) -> Iterator[range]:
+    """Consecutive row groups that hold about `step` rows together."""
+    start = rows = 0
+    for at, size in enumerate(sizes):
+        if rows and rows + size > step:
+            yield range(start, at)
+            start, rows = at, 0
+        rows += size
+    yield range(start, len(sizes))
+
+
+def _open(file: Path) -> Any:
+    return pq.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
 
 
 def _is_number(dtype: pl.DataType) -> bool:
@@ -70,7 +107,7 @@ def _cells(column: pl.Series, form: Form) -> pl.Series:
 def _reading(file: Path) -> Iterator[None]:
     try:
         yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
+    except (pa.ArrowException, pl.exceptions.PolarsError, OSError):
         raise TableError(
             f"{file} is not a readable Parquet file. Write or copy it again."
         ) from None

@@ -36,11 +36,11 @@ def standard(data: bytes, separator: str) -> bytes:
     """The same rows as strict CSV. Runs of spaces, where they separate, become one space."""
     if separator != " " and (b'"' not in data or _is_regular(data, separator)):
         return data
-    pieces = _quoted_cell(separator).split(data)
+    pieces = _quoted_cell(separator).split(data.replace(b"\r\n", b"\n"))
     # Quoted cells stand aside as lone quotes while the text around them is mended.
     around = b'"'.join(piece.replace(b'"', b"\xff") for piece in pieces[::2])
     if separator == " ":
-        around = re.sub(rb"[ \t][ \t]+|\t", b" ", around.replace(b"\r\n", b"\n")).strip(b" ")
+        around = re.sub(rb"[ \t][ \t]+|\t", b" ", around).strip(b" ")
         around = around.replace(b"\n ", b"\n").replace(b" \n", b"\n")
     pieces[::2] = (_quote_strays(piece, separator) for piece in around.split(b'"'))
     return b"".join(pieces)
@@ -51,7 +51,7 @@ def _quote_strays(text: bytes, separator: str) -> bytes:
     if b"\xff" not in text:
         return text
     return re.sub(
-        rb"(?<![^%b\r\n])[^%b\r\n\xff]*\xff[^%b\r\n]*" % ((re.escape(separator).encode(),) * 3),
+        rb"(?<![^%b\n])[^%b\n\xff]*\xff[^%b\n]*" % ((re.escape(separator).encode(),) * 3),
         lambda cell: b'"%b"' % cell[0].replace(b"\xff", b'""'),
         text,
     )
@@ -65,7 +65,8 @@ def _quoted_cell(separator: str) -> re.Pattern[bytes]:
     edges = rb" \t" if separator == " " else re.escape(separator).encode()
     padding = b"" if separator == " " else b" *"
     return re.compile(
-        rb'(?<![^%b\n])%b("[^"]*(?:""[^"]*)*")%b(?![^%b\r\n])' % (edges, padding, padding, edges)
+        rb'(?<![^%b\n])%b("[^"]*(?:""[^"]*)*")%b(?=[%b\n]|\r\n|\r?\Z)'
+        % (edges, padding, padding, edges)
     )
 
 
@@ -74,8 +75,7 @@ def _is_regular(data: bytes, separator: str) -> bool:
     text = np.frombuffer(b"\n" + data + b"\n", np.uint8)
     quotes = np.flatnonzero(text == ord('"'))
     edges = list(b'"\n' + separator.encode())
-    return bool(
-        len(quotes) % 2 == 0
-        and np.isin(text[quotes[::2] - 1], edges).all()
-        and np.isin(text[quotes[1::2] + 1], [*edges, ord("\r")]).all()
-    )
+    before, after = quotes[::2] - 1, quotes[1::2] + 1
+    # A carriage return is an edge only as part of a line end.
+    after += (text[after] == ord("\r")) & (text.take(after + 1, mode="clip") == ord("\n"))
+    return len(before) == len(after) and bool(np.isin(text[np.r_[before, after]], edges).all())

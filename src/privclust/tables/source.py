@@ -58,6 +58,6 @@ def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def is_blank(cells: pl.Series) -> pl.Series:
-    if cells.dtype != pl.String:
+    if cells.dtype != pl.String or cells.null_count() == len(cells):
         return cells.is_null()
     return (cells.str.strip_chars() == "").fill_null(True)

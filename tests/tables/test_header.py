@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from privclust.errors import TableError
+
+BODY = "F,34,61.5\nM,51,80\nF,29,55\nM,47,72\nF,60,66\nM,38,90\nF,41,58\nM,22,77\nF,33,61\n"
+
+
+@pytest.mark.parametrize(
+    "first",
+    ["F,40,70", "X,NA,?", "X,,", "X,refused,70", "X,refused,", "X,40 yrs,70 kg", "X,<18,>200"],
+)
+def test_a_person_in_the_first_row_never_gives_names(read, first):
+    table, values = read(f"{first}\n{BODY}")
+    assert list(table.columns) == ["column_2", "column_3"]
+    assert_array_equal(values[-9], [34, 61.5])
+
+
+def test_words_that_recur_below_are_not_names(read):
+    table, _ = read(f"F,refused,refused\n{BODY}M,refused,70\n" + BODY, header=0)
+    assert list(table.columns) == ["column_2", "column_3"]
+    with pytest.raises(TableError, match="--header 0"):
+        read(f"F,refused,refused\n{BODY}M,refused,70\n" + BODY)
+
+
+def test_a_wordy_person_under_the_header_does_not_replace_it(read):
+    table, values = read(f"sex,age,weight\nX,old,heavy\n{BODY}")
+    assert list(table.columns) == ["age", "weight"]
+    assert np.isnan(values[0]).all()
+
+
+def test_sodium_is_a_name(read):
+    assert list(read("Na,K\n140,4\n138,5\n")[0].columns) == ["Na", "K"]
+
+
+def test_a_title_above_no_header_is_skipped(read):
+    table, values = read(f"Ward 7\n\n{BODY}")
+    assert len(values) == 9
+    assert "no header" in table.inferred
+
+
+def test_years_give_names_only_when_the_user_says_so(read):
+    content = '"Source","Bank",\n\n"Land","1990","1991","1992",\n' + '"A","1.5","","3",\n' * 5
+    table, values = read(content)
+    assert list(table.columns) == ["column_2", "column_4"]
+    assert "--header 3" in table.notices[1]
+    assert_array_equal(values, [[1.5, 3]] * 5)
+    assert list(read(content, header=3)[0].columns) == ["1990", "1992"]
+
+
+def test_years_above_years_are_data(read):
+    assert len(read("1990,1991,1992\n1985,1999,2001\n1970,1980,1995\n")[1]) == 3
+
+
+def test_a_row_of_words_and_numbers_needs_the_option(read):
+    content = "age,weight,2019\n34,61,5\n51,80,7\n29,55,1\n"
+    with pytest.raises(TableError, match="--header 1"):
+        read(content)
+    assert list(read(content, header=1)[0].columns) == ["age", "weight", "2019"]
+
+
+def test_a_header_past_the_end(read):
+    with pytest.raises(TableError, match="Row 99 holds no names"):
+        read(BODY, header=99)
