@@ -50,6 +50,8 @@ def test_the_terminal_shows_segments_guarantee_and_files(privclust):
     shown = [[float(cell) for cell in row[2:]] for row in rows[2:4]]
     np.testing.assert_allclose(shown, release()["centers"], atol=0.5)
     assert "Differential privacy for each row: ε = 5, δ = 1e-07" in out
+    for sentence in release()["guarantee"]["protects"] + release()["guarantee"]["discloses"]:
+        assert f"- {sentence}\n" in out
     shareable, confidential = out.split("May be shared")[1].split("Do not share")
     assert shareable.split()[-2:] == ["out/release.json", "Confidential."]
     assert "out/confidential/labels.csv" in confidential

@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from rich.table import Table
-
 from privclust.cli.segments import show_segments
-from privclust.cli.terminal import plain, say, stdout
+from privclust.cli.terminal import say, show_bullet
 from privclust.jobs.result import Result
 from privclust.privacy.guarantee import Guarantee
 
@@ -25,10 +23,8 @@ def show_result(result: Result) -> None:
 def show_guarantee(guarantee: Guarantee) -> None:
     headline, *sentences = str(guarantee).split("\n")
     say(headline, "bold green" if guarantee.shareable else "bold red")
-    bullets = Table.grid(padding=(0, 1))
     for sentence in sentences:
-        bullets.add_row("-", plain(sentence))
-    stdout.print(bullets)
+        show_bullet(sentence)
 
 
 def _show_files(heading: str, files: Sequence[Path]) -> None:

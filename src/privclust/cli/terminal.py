@@ -2,6 +2,7 @@
 
 import io
 import sys
+import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -28,6 +29,11 @@ def say(text: str = "", style: str = "", *, console: Console = stdout) -> None:
     for line in text.split("\n"):
         # Only a terminal gets wrapped lines: in a log, a sentence should stay searchable.
         console.print(plain(line, style), soft_wrap=not console.is_terminal)
+
+
+def show_bullet(sentence: str) -> None:
+    lines = textwrap.wrap(sentence, stdout.width - 2) if stdout.is_terminal else [sentence]
+    say("- " + "\n  ".join(lines))
 
 
 def show_error(message: str) -> None:
