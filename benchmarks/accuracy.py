@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
-from sklearn.metrics import pairwise_distances_argmin_min
+from sklearn.metrics import adjusted_rand_score, pairwise_distances_argmin_min
 from sklearn.preprocessing import minmax_scale
 
 from privclust import PrivateKMeans
@@ -63,6 +63,14 @@ def against_peers(peers, folder, runs):
     print(f"Within 0.01 of the best peer, or better, in {wins} cells.")
 
 
+def without_bounds(folder, runs):
+    frame = pd.read_csv(folder / "breast-cancer.csv", na_values="?").drop(columns="id")
+    rows, truth = frame.drop(columns="class"), frame["class"]
+    releases = (PrivateKMeans(2).publish(rows) for _ in range(runs))
+    scores = [adjusted_rand_score(truth, release.predict(rows)) for release in releases]
+    print(f"breast-cancer at ε = 1 with estimated bounds: median ARI {np.median(scores):.3f}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder of public tables")
@@ -72,6 +80,7 @@ if __name__ == "__main__":
     print("| Table |", *(f"ε = {epsilon:g} |" for epsilon in EPSILONS))
     if options.data and options.peers:
         against_peers(pd.read_csv(options.peers), options.data, options.runs)
+        without_bounds(options.data, options.runs)
     for name, rows, clusters in generated_tables():
         ratios = median_ratios(rows, clusters, options.runs)
         print(f"| {name} |", *(f"{ratio:.3f} |" for ratio in ratios), flush=True)

@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from privclust import Schema
 from privclust.errors import TableError
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
@@ -151,3 +152,20 @@ def test_text_written_by_the_csv_module_comes_back(tmp_path, notes):
 def test_unusable_files(read, content, message):
     with pytest.raises(TableError, match=message):
         read(content)
+
+
+def test_two_stray_quotes_cannot_hide_the_rows_between_them(read):
+    rows = '30,60,"feels fine\n' + "40,70,ok\n" * 50 + "50,80,height 5'11\"\n"
+    with pytest.raises(TableError, match="'feels fine"):
+        read("age,kg,note\n" + rows)
+
+
+def test_a_width_that_the_rows_decided_is_listed_unless_pinned(read):
+    layout = {"separator": ",", "decimal": ".", "thousands": "none", "header": 0}
+    columns = {"column_1": {}, "column_2": {}}
+    table, _ = read("1,2\n3,4\n", schema=Schema(layout=layout, columns=columns))
+    assert table.inferred == ("a width of 2",)
+    pinned = Schema(layout=layout | {"width": 2}, columns=columns)
+    table, values = read("1,2\n3,4,5\n6,7,8\n", schema=pinned)
+    assert table.inferred == ()
+    assert values[0].tolist() == [1, 2]

@@ -45,9 +45,13 @@ class Guarantee(BaseModel):
     def headline(self) -> str:
         if self.kind == "none":
             return "No privacy guarantee"
-        return (
-            f"Differential privacy for each {self.unit}: ε = {self.epsilon:g}, δ = {self.delta:g}"
-        )
+        budget = f"ε = {exactly(self.epsilon)}, δ = {exactly(self.delta)}"
+        return f"Differential privacy for each {self.unit}: {budget}"
 
     def __str__(self) -> str:
         return "\n".join((f"{self.headline}.", *self.protects, *self.discloses, *self.public))
+
+
+def exactly(amount: float | None) -> str:
+    """With every digit, since a rounded ε or δ could promise too much."""
+    return repr(amount).removesuffix(".0")

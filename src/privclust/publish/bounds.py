@@ -10,7 +10,7 @@ from numba import njit
 from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
 from privclust.errors import TooFewRowsError
-from privclust.privacy.budget import Budget, Sensitivity
+from privclust.privacy.budget import COUNT_SHARE, Budget, Sensitivity
 from privclust.release import Bounds
 from privclust.tables.table import Table
 
@@ -40,9 +40,26 @@ def find_bounds(table: Table, budget: Budget, noisy_count: float) -> list[Bounds
         found |= dict(zip(undeclared, estimates, strict=True))
         if all(bounds.source == "unknown" for bounds in found.values()):
             raise TooFewRowsError(
-                f"No column has enough values to estimate its bounds. {_remedy(undeclared[0])}"
+                "No column has enough values to estimate its bounds, and finding that out spent "
+                f"up to half of the budget. {_remedy(undeclared[0])}"
             )
     return [found[name] for name in declared]
+
+
+def caveats(table: Table, bounds: list[Bounds], spent: float) -> list[str]:
+    """What a reader should know about the estimated bounds, which took `spent` of the budget."""
+    notes = [
+        f"Too few values of {name!r} stood out from the noise to estimate its bounds. It took "
+        "no part, and its centre values mean nothing. Declare its bounds to include it."
+        for name, column in zip(table.columns, bounds, strict=True)
+        if column.source == "unknown"
+    ]
+    if spent > 0.45:
+        notes.append(
+            "Bounds estimated from so few rows are rough and may cut off a column's tail, which "
+            "pulls centres inward. Declaring them would give better centres."
+        )
+    return notes
 
 
 def _estimate(
@@ -60,18 +77,18 @@ def _estimate(
 
     # One false bin would stretch a column beyond use, so allow one in a thousand runs.
     rare = 1e-3 / (width * _BINS)
-    share = next((s for s in _SHARES if level(s, rare) < 0.01 * noisy_count), _SHARES[-1])
+    share = next((s for s in _SHARES if level(s, rare) < 0.02 * noisy_count), _SHARES[-1])
     if noisy_count < (needed := 2.5 * level(share, rare)):
         raise TooFewRowsError(
             f"The table is too small to estimate bounds privately: at this epsilon {width} "
-            f"column(s) need about {needed:,.0f} records, and a noisy count found fewer. "
-            + _remedy(names[0])
+            f"column(s) need about {needed:,.0f} records, and a noisy count, which spent "
+            f"{COUNT_SHARE:.0%} of epsilon, found fewer. {_remedy(names[0])}"
         )
     noisy = histogram("Bounds, order of magnitude", _count_magnitudes, _BINS, share)
     levels = level(share, rare), level(share, 0.002), level(share, 0.07)
-    lower, upper = np.array([_magnitude_range(counts, *levels) for counts in noisy]).T
-    known = ~np.isnan(lower)
-    lower, upper = np.where(known, lower, 0), np.where(known, upper, 0)
+    ranges = np.array([_magnitude_range(counts, *levels) for counts in noisy])
+    known = ~np.isnan(ranges[:, 0])
+    lower, highest_lower, lowest_upper, upper = np.nan_to_num(ranges).T
 
     zoom_share = 0.4 * share
     # Be stricter with stray bins where that cannot trim more than a hundredth of the rows.
@@ -81,7 +98,11 @@ def _estimate(
         count = partial(_count_linear, lower, upper, 1 / np.where(step > 0, step, 1))
         noisy = histogram(f"Bounds, zoom {zoom + 1}", count, _ZOOM_BINS, zoom_share)
         first, last = np.array([_occupied(row, floor) for row in noisy]).T
-        lower, upper = lower + first * step, lower + (last + 1) * step
+        start, end = lower + first * step, lower + (last + 1) * step
+        if floor > 0.02 * noisy_count:  # a trimmed bin may hide many rows, so trim warily
+            start = np.maximum(np.minimum(start, highest_lower) - step, lower)
+            end = np.minimum(np.maximum(end, lowest_upper) + step, upper)
+        lower, upper = start, end
         crowded = np.sort(noisy)[:, -2:].sum(axis=1) > 0.9 * noisy.sum(axis=1)
         if not np.any(crowded & (step > 0)):
             break
@@ -91,27 +112,26 @@ def _estimate(
     ]
 
 
-def _magnitude_range(
-    noisy: Floats, sure: float, likely: float, possible: float
-) -> tuple[float, float]:
-    """The span of the bins that stand out from the noise; NaN if none does."""
+def _magnitude_range(noisy: Floats, sure: float, likely: float, possible: float) -> list[float]:
+    """The least and greatest lower bound, then upper bound, that fit the bins that stand out."""
     found = noisy > sure
     if not found.any():  # thinly spread values may still stand out over three bins together
         windows = np.convolve(noisy, np.ones(3), "same")
         found[windows.argmax()] = windows.max() > math.sqrt(3) * sure
     if not found.any():
-        return math.nan, math.nan
+        return [math.nan] * 4
     # Near a magnitude already found, on either side of zero, a false bin does little harm.
     octave = abs(np.arange(_BINS) - _OCTAVES)
     top = octave[found].max()
     found |= (noisy > likely) & (octave > top - 6) & (octave <= top + 2) & (top > 0)
     first, last = np.flatnonzero(found)[[0, -1]]
+    inner = _EDGES[first + 1], _EDGES[last]
     while first not in (0, _OCTAVES) and noisy[first - 1] > possible:
         first -= 1
     while last not in (_BINS - 1, _OCTAVES) and noisy[last + 1] > possible:
         last += 1
     lower = 0.0 if first == _OCTAVES else _EDGES[first]
-    return lower, 0.0 if last == _OCTAVES else _EDGES[last + 1]
+    return [lower, *inner, 0.0 if last == _OCTAVES else _EDGES[last + 1]]
 
 
 def _occupied(noisy: Floats, level: float) -> tuple[int, int]:

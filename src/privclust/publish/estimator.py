@@ -17,7 +17,7 @@ from privclust.engines import Blocks
 from privclust.errors import ParameterError, PrivclustWarning
 from privclust.privacy.budget import DEFAULT_DELTA, Budget, Form, Sensitivity, check_budget
 from privclust.privacy.noise import ExactNoise, SeededNoise
-from privclust.publish.bounds import find_bounds
+from privclust.publish.bounds import caveats, find_bounds
 from privclust.publish.declared import declared_table
 from privclust.publish.statement import SEEDED, differential_privacy
 from privclust.publish.survey import Survey
@@ -120,23 +120,18 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         bounds = find_bounds(table, budget, noisy_count)
         scaler = scaler_of(bounds)
         points = table.blocks.map(scaler.tiles).keep(_KEPT_BYTES)
+        notes = caveats(table, bounds, spent=1 - budget.left)
         segments = self._segment(Survey(points, scaler.extent, budget, noisy_count, generator))
 
         guarantee = differential_privacy(
             float(self.epsilon), float(self._delta), budget.draws, table, bounds
         )
-        ignored = [
-            f"Too few values of {name!r} stood out from the noise to estimate its bounds. It took "
-            "no part, and its centre values mean nothing. Declare its bounds to include it."
-            for name, column in zip(table.columns, bounds, strict=True)
-            if column.source == "unknown"
-        ]
         release = Release(
             method=self.method,
             columns=list(table.columns),
             centers=scaler.unscale(segments.clusters.centres).tolist(),
             sizes=np.rint(segments.clusters.counts).astype(int).tolist(),
-            notes=(*ignored, *segments.notes),
+            notes=(*notes, *segments.notes),
             guarantee=SEEDED.model_copy(update={"draws": guarantee.draws}) if seeded else guarantee,
             bounds=bounds,
             missing={name: c.missing for name, c in table.columns.items() if c.missing},

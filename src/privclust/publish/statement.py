@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from privclust.privacy.guarantee import Draw, Guarantee
+from privclust.privacy.guarantee import Draw, Guarantee, exactly
 from privclust.release import Bounds
 from privclust.tables.table import Table
 
@@ -19,14 +19,15 @@ SEEDED = Guarantee(
 def differential_privacy(
     epsilon: float, delta: float, draws: Sequence[Draw], table: Table, bounds: Sequence[Bounds]
 ) -> Guarantee:
-    slack = f", plus a probability of {delta:g}" if delta else ""
+    slack = f", plus a probability of {exactly(delta)}" if delta else ""
     public = ["The column names and the settings of the run are treated as public."]
     if any(column.source == "declared" for column in bounds):
         public.append("Declared bounds are treated as public: they must not come from the data.")
     if table.inferred:
         public.append(
-            f"Inferred from the table, without noise: {'; '.join(table.inferred)}. "
-            "A schema can pin these."
+            f"Inferred from the table, without noise: {'; '.join(table.inferred)}. These choices "
+            "are not protected: one row can change them, and the guarantee holds only between "
+            "tables for which they come out the same. A schema can pin them."
         )
     return Guarantee(
         kind="differential-privacy",
@@ -34,8 +35,9 @@ def differential_privacy(
         delta=delta,
         unit="row",
         protects=(
-            "Adding or removing any one row changes the chance of any result by a factor of at "
-            f"most {_odds(epsilon)}{slack}, whatever else a reader knows.",
+            "Adding or removing any one row of the table, as it was read, changes the chance of "
+            f"any result by a factor of at most {_odds(epsilon)}{slack}, whatever else a "
+            "reader knows.",
             *_cautions(epsilon, delta),
         ),
         discloses=(

@@ -98,7 +98,12 @@ class Release(Part):
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
-        rows: tuple[Sized, ...] = (*self.centers, *self.summary.centers, self.bounds, set(self.columns))
+        rows: tuple[Sized, ...] = (
+            *self.centers,
+            *self.summary.centers,
+            self.bounds,
+            set(self.columns),
+        )
         if any(len(row) != len(self.columns) for row in rows):
             raise ValueError("centres and bounds need one value for each distinct column")
         if len(self.sizes) != len(self.centers):

@@ -13,7 +13,7 @@ import polars as pl
 
 from privclust.errors import TableError
 from privclust.tables.header import find_header
-from privclust.tables.quoting import MAX_ROW_BYTES, row_end, standard
+from privclust.tables.quoting import MAX_ROW_BYTES, row_end, standard, swallowed_rows
 from privclust.tables.schema import Layout
 from privclust.tables.selection import block_rows
 from privclust.tables.separator import describe, find_separator, split_rows
@@ -75,12 +75,22 @@ class Chunk:
             missing_columns="insert",
             raise_if_empty=False,
         )
+        # Quoted line ends are legal, but two stray quotes look the same and hide the rows between.
+        if b'"' in data and data.count(b"\n") > len(frame):
+            self._check_quoted_lines(data)
         frame = without_blank_rows(frame)
         misaligned = ~is_blank(frame[MISALIGNED])
         if self.separator == " ":
             # Spaces cannot show which cell of a short row is the empty one.
             misaligned |= frame[self.names[-1]].is_null()
         return frame[list(names)].hstack([misaligned])
+
+    def _check_quoted_lines(self, data: bytes) -> None:
+        if (start := swallowed_rows(data, self.separator, len(self.names))) is not None:
+            raise TableError(
+                f"In {self.file}, the quoted cell that begins {start!r} runs over lines that look "
+                "like rows. If its quote is a stray one, remove it; if not, remove its line ends."
+            )
 
 
 @dataclass(frozen=True)
@@ -112,7 +122,7 @@ def open_delimited(file: Path, layout: Layout) -> Source:
     separator = layout.separator or find_separator(head[: row_end(head, _HEAD_BYTES, ",")])
     head = head[: row_end(head, _HEAD_BYTES, separator)]
     rows = split_rows(head, separator, min(layout.header or 0, SAMPLE_ROWS) + _LAYOUT_ROWS)
-    header = find_header(rows, layout.header)
+    header = find_header(rows, layout.header, layout.width)
     names = header.names
     if separator == " ":
         _check_spaced_names(rows[header.skip :], names)

@@ -42,7 +42,7 @@ def open_workbook(file: Path, layout: Layout) -> Source:
             "if it has a password or is damaged, save it again."
         ) from None
     rows = [[(cell or "").strip() for cell in row] for row in text.head(SAMPLE_ROWS).iter_rows()]
-    header = find_header(rows, layout.header)
+    header = find_header(rows, layout.header, layout.width)
     names = header.names
     text, numbers = (frame[header.skip :, : len(names)] for frame in (text, numbers))
     text.columns = numbers.columns = list(names)

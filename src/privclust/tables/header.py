@@ -6,7 +6,7 @@ Names are published, so a row gives them only if it is all text or the user has 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from privclust.errors import TableError
@@ -35,8 +35,21 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def find_header(rows: Sequence[Row], pinned: int | None) -> Header:
+def find_header(rows: Sequence[Row], pinned: int | None, width: int | None = None) -> Header:
     """`rows` hold trimmed cells. `pinned` is the header's row from 1, or 0 for none."""
+    header = _find(rows, pinned)
+    names = header.names
+    if width is not None:
+        check_width(width)
+        return replace(header, names=tidy([*names, *[None] * width][:width]))
+    row = rows[header.skip - 1] if header.skip else ()
+    if len(names) == len(row) == _reach(row):
+        return header
+    # The rows had a say in the width, which decides the rows that count as misaligned.
+    return replace(header, inferred=(*header.inferred, f"a width of {len(names)}"))
+
+
+def _find(rows: Sequence[Row], pinned: int | None) -> Header:
     if not any(map(any, rows)):
         raise TableError("The table is empty. Give a file with at least one row.")
     check_width(max(map(_reach, rows[:_MAX_TITLE_ROWS])))

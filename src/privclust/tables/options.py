@@ -24,7 +24,7 @@ class ReadOptions:
     def layout(self) -> Layout:
         """The schema's layout, overridden by the options given here."""
         pinned = self.schema.layout.model_dump() if self.schema else {}
-        given = {key: getattr(self, key) for key in Layout.model_fields}
+        given = {key: getattr(self, key, None) for key in Layout.model_fields}
         try:
             return Layout(**pinned | {key: v for key, v in given.items() if v is not None})
         except SchemaError as error:

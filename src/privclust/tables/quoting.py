@@ -1,7 +1,7 @@
 """Quotes in delimited text.
 
 A quote opens a cell only if it stands first in it and its partner stands last. Any other quote,
-as in `5'11"`, is an ordinary character, so that it neither fails the file nor swallows other rows.
+as in `5'11"`, is an ordinary character.
 """
 
 import re
@@ -44,6 +44,18 @@ def standard(data: bytes, separator: str) -> bytes:
         around = around.replace(b"\n ", b"\n").replace(b" \n", b"\n")
     pieces[::2] = (_quote_strays(piece, separator) for piece in around.split(b'"'))
     return b"".join(pieces)
+
+
+def swallowed_rows(data: bytes, separator: str, width: int) -> str | None:
+    """The start of a quoted cell of strict CSV whose inner lines have the shape of whole rows."""
+    if separator == " " or width == 1:  # any prose has that shape
+        return None
+    for cell in data.split(b'"')[1::2]:
+        inner = cell.split(b"\n")[1:-1]
+        shaped = sum(line.count(separator.encode()) >= width - 1 for line in inner if line.strip())
+        if shaped >= 3 and 5 * shaped > 4 * len(inner):
+            return cell[:30].decode(errors="replace")
+    return None
 
 
 def _quote_strays(text: bytes, separator: str) -> bytes:

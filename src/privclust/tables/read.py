@@ -94,7 +94,7 @@ class TableFile:
             inferred += inferred_marks(style, options.layout)
         if selection is None:
             selection = self._select_by_majority(positions, checked)
-            inferred.append("which columns are numeric")
+            inferred.append("which columns are numeric and not nearly empty")
 
         index = {position: at for at, position in enumerate(positions)}
         used = [index[position] for position in selection.positions]

@@ -70,6 +70,8 @@ class Layout(_Section):
     thousands: Literal["", ",", ".", " ", "'"] | None = None
     header: int | None = Field(default=None, ge=0, strict=True)
     """The row that holds the names, from 1; 0 when there is none."""
+    width: int | None = Field(default=None, ge=1, strict=True)
+    """The number of columns, for a file whose header does not settle it."""
     encoding: str | None = None
     sheet: str | None = None
 
