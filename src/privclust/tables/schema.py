@@ -37,6 +37,11 @@ class Column(_Section):
     bounds: tuple[float, float] | None = None
     missing: tuple[str, ...] = ()
     """Cells that mean "not recorded". A number matches by value, so "0" matches 0.0."""
+    aggregate: Literal["mean", "sum", "count"] = "mean"
+    """Over a person's rows. A "count" column is their number, and need not be in the table."""
+    categories: tuple[str, ...] = ()
+    weight: float | None = Field(default=None, ge=0, le=100)
+    """How far apart two categories lie, where a numeric column's whole range is 1."""
 
     @field_validator("bounds", mode="before")
     @classmethod
@@ -114,6 +119,8 @@ class Schema(_Section):
     """
 
     format: Literal[1] = 1
+    person: str | None = None
+    """The column whose value is the same in all rows of one person."""
     layout: Layout = Field(default_factory=Layout)
     columns: dict[str, Column] = {}
 

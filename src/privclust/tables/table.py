@@ -1,8 +1,9 @@
 """The one form in which every route sees a table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from privclust.arrays import Floats
+from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
 from privclust.tables.schema import Column
 
@@ -13,10 +14,20 @@ class Table:
     """The columns in use, in order, with what the schema declares about each."""
 
     blocks: Blocks[Floats]
-    """float64 arrays of (rows, columns), in input order. A missing or unreadable cell is NaN."""
+    """float64 arrays of (rows, columns), in input order. A missing or unreadable cell is NaN.
+
+    A category is its place in the declared list. With `person`, each row is one person, and the
+    order means nothing.
+    """
 
     inferred: tuple[str, ...] = ()
     """Each choice of layout or column kind that came from the data. The guarantee lists them."""
 
     notices: tuple[str, ...] = ()
     """Sentences for the holder alone. They may hold exact facts, so they are never released."""
+
+    person: str | None = None
+
+    def row_labels(self, label: Callable[[Floats], Ints]) -> Blocks[Ints]:
+        """A label for each input row, in input order, from `label` applied to `blocks`."""
+        return self.blocks.map(label)
