@@ -1,0 +1,296 @@
+"""A data set's total budget and every charge against it, in an SQLite file."""
+
+import hashlib
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from functools import reduce
+from pathlib import Path
+from typing import Self
+
+from privclust.errors import BudgetError, FormatError, OutputError, ParameterError
+from privclust.privacy.budget import check_budget
+
+FORMAT = 1
+_APPLICATION_ID = int.from_bytes(b"PCLG")
+_WAIT_SECONDS = 60
+_TABLES = """
+CREATE TABLE budget (epsilon TEXT NOT NULL, delta TEXT NOT NULL, checksum TEXT);
+CREATE TABLE charges (
+    number INTEGER PRIMARY KEY, time TEXT NOT NULL, unit TEXT NOT NULL, purpose TEXT NOT NULL,
+    epsilon TEXT NOT NULL, delta TEXT NOT NULL, kept_epsilon TEXT
+);
+"""
+_EXACT = Context(prec=1000)  # enough digits for any sum of floats
+# Amounts that we work out have few digits, so that a float holds them and a person can add them.
+_DOWN = Context(prec=6, rounding=ROUND_FLOOR, Emin=-300)
+_UP = Context(prec=6, rounding=ROUND_CEILING, Emin=-300)
+
+
+@dataclass(frozen=True)
+class Amount:
+    """An exact (ε, δ)."""
+
+    epsilon: Decimal = Decimal(0)
+    delta: Decimal = Decimal(0)
+
+    def __add__(self, other: "Amount") -> "Amount":
+        return Amount(_EXACT.add(self.epsilon, other.epsilon), _EXACT.add(self.delta, other.delta))
+
+    def __neg__(self) -> "Amount":
+        return Amount(_EXACT.minus(self.epsilon), _EXACT.minus(self.delta))
+
+    def __sub__(self, other: "Amount") -> "Amount":
+        return self + -other
+
+    def __str__(self) -> str:
+        return f"ε = {digits(self.epsilon)} and δ = {digits(self.delta)}"
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One run, as recorded."""
+
+    number: int
+    time: str
+    unit: str
+    purpose: str
+    reserved: Amount
+    kept: Amount | None  # set by a refund
+
+    @property
+    def cost(self) -> Amount:
+        return self.reserved if self.kept is None else self.kept
+
+
+@dataclass(frozen=True)
+class Account:
+    """What a ledger held at one moment."""
+
+    total: Amount
+    entries: tuple[Entry, ...]
+
+    @property
+    def unit(self) -> str | None:
+        return self.entries[0].unit if self.entries else None
+
+    @property
+    def spent(self) -> Amount:
+        return reduce(Amount.__add__, (entry.cost for entry in self.entries), Amount())
+
+    @property
+    def left(self) -> Amount:
+        return self.total - self.spent
+
+    def price(self, epsilon: float, delta: float | None) -> Amount:
+        """What a run would be charged, unless that is more than is left."""
+        check_budget(epsilon, 0 if delta is None else delta)
+        left = self.left
+        if delta is None:
+            product = _EXACT.multiply(self.total.delta, _exact(epsilon))
+            share = _DOWN.divide(product, self.total.epsilon)
+            # Less than the share is left only after a run that named a larger δ.
+            asked = Amount(_exact(epsilon), min(share, _DOWN.plus(left.delta)))
+        else:
+            asked = Amount(_exact(epsilon), _exact(delta))
+        if asked.epsilon > left.epsilon or asked.delta > left.delta:
+            named = f"ε = {digits(asked.epsilon)}" if delta is None else asked
+            remedy = "Ask for no more than that." if left.epsilon else "Its budget is used up."
+            raise BudgetError(
+                f"This run asks for {named}, but the ledger has {left} left. "
+                f"{remedy} Nothing was charged."
+            )
+        return asked
+
+
+@dataclass(frozen=True, init=False)
+class Ledger:
+    """A data set's total budget. This holds only a path, so every copy charges the same file."""
+
+    path: Path
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        try:
+            object.__setattr__(self, "path", Path(os.path.realpath(path)))
+        except (TypeError, ValueError):
+            raise ParameterError(f"A ledger is named by its file's path, not {path!r}.") from None
+
+    @classmethod
+    def create(cls, path: str | os.PathLike[str], epsilon: float, delta: float) -> Self:
+        """Start a ledger with this total budget, in a file that does not exist yet."""
+        check_budget(epsilon, delta)
+        ledger = cls(path)
+        try:
+            ledger.path.touch(mode=0o600, exist_ok=False)
+        except FileExistsError:
+            raise OutputError(
+                f"{path} exists already, and a ledger never replaces a file, as that could "
+                "forget what was spent. Use it, or choose another name."
+            ) from None
+        except OSError as error:
+            raise OutputError(
+                f"Cannot create {path}: {error.strerror}. Choose a folder that you can write to."
+            ) from None
+        try:
+            with ledger._connect() as database:
+                database.executescript(
+                    f"BEGIN; PRAGMA application_id = {_APPLICATION_ID};"
+                    f"PRAGMA user_version = {FORMAT}; {_TABLES}"
+                )
+                total = digits(_exact(epsilon)), digits(_exact(delta))
+                database.execute("INSERT INTO budget (epsilon, delta) VALUES (?, ?)", total)
+                _commit(database)
+        except BaseException:
+            ledger.path.unlink()
+            raise
+        return ledger
+
+    def account(self) -> Account:
+        """The total, the charges, and what is left."""
+        with self._transaction("DEFERRED") as (_, account):
+            return account
+
+    def check(self, epsilon: float, delta: float | None = None) -> None:
+        """Refuse a bad file or too large an amount as `reserve` would, but charge nothing."""
+        self.account().price(epsilon, delta)
+
+    def reserve(self, epsilon: float, delta: float | None, unit: str, purpose: str) -> "Charge":
+        """Charge a run's whole amount. It is on the disk when this returns."""
+        unit, purpose = (t.encode(errors="backslashreplace").decode() for t in (unit, purpose))
+        with self._transaction("IMMEDIATE") as (database, account):
+            if account.unit not in (None, unit):
+                raise BudgetError(
+                    f"The ledger's budget is per {account.unit}, but this run is per {unit}, and "
+                    "the two do not add up. Name the same person column, or none, as the "
+                    "earlier runs did. Nothing was charged."
+                )
+            amount = account.price(epsilon, delta)
+            number = len(account.entries) + 1
+            time = datetime.now(UTC).isoformat(timespec="microseconds")
+            database.execute(
+                "INSERT INTO charges VALUES (?, ?, ?, ?, ?, ?, NULL)",
+                (number, time, unit, purpose, digits(amount.epsilon), digits(amount.delta)),
+            )
+            _commit(database)
+        return Charge(self, Entry(number, time, unit, purpose, amount, None))
+
+    @contextmanager
+    def _transaction(self, kind: str) -> Iterator[tuple[sqlite3.Connection, Account]]:
+        """The checked contents. Whatever is not committed is undone on leaving."""
+        if not os.path.isfile(self.path):
+            raise ParameterError(
+                f"There is no ledger at {self.path}. Check the path, or start one with "
+                "`privclust ledger create`."
+            )
+        with self._connect() as database:
+            if database.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
+                raise self._damaged()
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT:
+                raise FormatError(
+                    f"{self.path} is a ledger of the newer format {version}, and this version "
+                    f"reads format {FORMAT}. Upgrade privclust."
+                )
+            database.execute(f"BEGIN {kind}")
+            if (
+                version != FORMAT
+                or database.execute("PRAGMA quick_check").fetchall() != [("ok",)]
+                or database.execute("SELECT checksum FROM budget").fetchall()
+                != [(_checksum(database),)]
+            ):
+                raise self._damaged()
+            yield database, _account(database)
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        address = f"{self.path.as_uri()}?mode=rw"  # which never creates a file
+        try:
+            with closing(
+                sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
+            ) as database:
+                database.execute("PRAGMA synchronous = EXTRA")  # a commit outlives a power cut
+                yield database
+        except (sqlite3.Error, UnicodeDecodeError) as error:
+            name = getattr(error, "sqlite_errorname", "")
+            if not any(c in name for c in ("BUSY", "CANTOPEN", "READONLY", "FULL", "IOERR")):
+                raise self._damaged() from None
+            raise OutputError(
+                f"Cannot use the ledger {self.path}: {error}. Check that you can write to it and "
+                "to its folder, and that no other program holds it open."
+            ) from None
+
+    def _damaged(self) -> FormatError:
+        return FormatError(
+            f"{self.path} is not a privclust ledger, or is damaged. Check the path, or restore "
+            "a copy that holds every charge."
+        )
+
+
+@dataclass(frozen=True)
+class Charge:
+    """An amount that has been paid, and may now be spent."""
+
+    ledger: Ledger
+    entry: Entry
+
+    @property
+    def delta(self) -> float:
+        return float(self.entry.reserved.delta)
+
+    def refund(self, spent_epsilon: float) -> None:
+        """Return all but this ε. Only for a run that stopped having drawn pure-ε noise alone."""
+        if not 0 <= spent_epsilon <= float(self.entry.reserved.epsilon):
+            raise ParameterError(f"A charge of {self.entry.reserved} cannot keep {spent_epsilon}.")
+        kept = min(_UP.plus(_exact(spent_epsilon)), self.entry.reserved.epsilon)
+        with self.ledger._transaction("IMMEDIATE") as (database, account):
+            if self.entry not in account.entries:
+                raise BudgetError("This charge was refunded already, or the ledger was replaced.")
+            database.execute(
+                "UPDATE charges SET kept_epsilon = ? WHERE number = ?",
+                (digits(kept), self.entry.number),
+            )
+            _commit(database)
+
+
+def digits(amount: Decimal) -> str:
+    """An amount in full, and without an exponent, so that a column of them can be added up.
+
+    >>> digits(Decimal("2.50E-7")), digits(Decimal("10.0"))
+    ('0.00000025', '10')
+    """
+    return f"{_EXACT.normalize(amount):zf}"
+
+
+def _exact(number: float) -> Decimal:
+    """The number that was written: 0.1 is a tenth, though the nearest float is not."""
+    return Decimal(repr(float(number)))
+
+
+def _account(database: sqlite3.Connection) -> Account:
+    (total,), charges = _rows(database)
+    entries = []
+    for number, time, unit, purpose, epsilon, delta, kept in charges:
+        reserved = Amount(Decimal(epsilon), Decimal(delta))
+        after_refund = None if kept is None else Amount(Decimal(kept))
+        entries.append(Entry(int(number), time, unit, purpose, reserved, after_refund))
+    return Account(Amount(*map(Decimal, total)), tuple(entries))
+
+
+def _rows(database: sqlite3.Connection) -> list[list[tuple[str, ...]]]:
+    queries = "SELECT epsilon, delta FROM budget", "SELECT * FROM charges ORDER BY number"
+    return [database.execute(query).fetchall() for query in queries]
+
+
+def _checksum(database: sqlite3.Connection) -> str:
+    """SQLite does not notice a changed digit or a lost row, and either could hide spending."""
+    return hashlib.sha256(json.dumps(_rows(database), default=repr).encode()).hexdigest()
+
+
+def _commit(database: sqlite3.Connection) -> None:
+    database.execute("UPDATE budget SET checksum = ?", (_checksum(database),))
+    database.execute("COMMIT")
