@@ -7,15 +7,25 @@ from privclust.errors import PrivclustError, PrivclustWarning
 
 if TYPE_CHECKING:
     from privclust.privacy.guarantee import Guarantee
+    from privclust.privacy.ledger import Ledger
     from privclust.publish.kmeans import PrivateKMeans
     from privclust.release import Release
     from privclust.tables.schema import Schema
 
-__all__ = ["Guarantee", "PrivateKMeans", "PrivclustError", "PrivclustWarning", "Release", "Schema"]
+__all__ = [
+    "Guarantee",
+    "Ledger",
+    "PrivateKMeans",
+    "PrivclustError",
+    "PrivclustWarning",
+    "Release",
+    "Schema",
+]
 
 # Imported on first use, so that `privclust --help` does not load the numerical stack.
 _HOMES = {
     "Guarantee": "privacy.guarantee",
+    "Ledger": "privacy.ledger",
     "PrivateKMeans": "publish.kmeans",
     "Release": "release",
     "Schema": "tables.schema",

@@ -34,9 +34,9 @@ def test_a_seeded_release_is_saved_for_its_owner_alone(tmp_path):
     [
         ({"format": 2}, "Upgrade privclust"),
         ({"format": None}, "names no format"),
-        ({"centers": [[1.0]] * 3}, "one value for each"),
+        ({"centers": [[1.0]] * 3}, "3 × 2 values"),
         ({"centers": [[float("nan"), 1]] * 3}, "finite"),
-        ({"sizes": [1]}, "one size"),
+        ({"sizes": [1]}, "sizes should hold 3"),
         ({"summary": None}, "summary"),
     ],
 )

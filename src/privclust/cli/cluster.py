@@ -32,7 +32,9 @@ def cluster(
     ] = DEFAULT_METHOD,
     delta: Annotated[
         float | None,
-        typer.Option(metavar="D", help="The budget's δ: 1e-6 if absent, and 0 for pure ε."),
+        typer.Option(
+            metavar="D", help="The budget's δ: 0 for pure ε; if absent, 1e-6 or the ledger's share."
+        ),
     ] = None,
     bounds: Annotated[
         list[str] | None,
@@ -41,6 +43,10 @@ def cluster(
             help="A column's public range; LOW:HIGH alone is for all columns. Repeatable. "
             "Undeclared bounds are estimated, from part of the budget.",
         ),
+    ] = None,
+    ledger: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Charge this run to a data set's total budget."),
     ] = None,
     seed: Annotated[
         int | None,
@@ -68,7 +74,12 @@ def cluster(
         from privclust.jobs.cluster import cluster_table
 
         estimator = make_estimator(
-            method, n_clusters=clusters, epsilon=epsilon, delta=delta, random_state=seed
+            method,
+            n_clusters=clusters,
+            epsilon=epsilon,
+            delta=delta,
+            ledger=ledger,
+            random_state=seed,
         )
         result = cluster_table(
             table,

@@ -17,12 +17,14 @@ class Cells:
     """The root-mean-square distance from each centre to its rows."""
     errors: Floats
     """The root-mean-square distance to be expected from each centre to its rows' true mean."""
+    count_errors: Floats
+    """The standard deviation of each count."""
 
     def __len__(self) -> int:
         return len(self.counts)
 
     def __getitem__(self, which: Ints | Mask) -> "Cells":
-        return Cells(self.centres[which], self.counts[which], self.radii[which], self.errors[which])
+        return Cells(*(values[which] for values in vars(self).values()))
 
     def heaviest_first(self) -> "Cells":
         return self[np.argsort(-self.counts, kind="stable")]
@@ -35,7 +37,8 @@ class Cells:
         spreads = self.radii**2 + ((self.centres - centres[labels]) ** 2).sum(axis=1)
         radii = np.sqrt(np.bincount(labels, shares * spreads))
         errors = np.sqrt(np.bincount(labels, (shares * self.errors) ** 2))
-        return Cells(centres, counts, radii, errors)
+        count_errors = np.sqrt(np.bincount(labels, self.count_errors**2))
+        return Cells(centres, counts, radii, errors, count_errors)
 
     def silhouette(self, labels: Ints) -> float:
         """The mean silhouette of the rows that the cells stand for, from -1 to 1."""

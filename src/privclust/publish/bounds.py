@@ -12,6 +12,7 @@ from privclust.engines import Blocks
 from privclust.errors import TooFewRowsError
 from privclust.privacy.budget import COUNT_SHARE, Budget, Sensitivity
 from privclust.release import Bounds
+from privclust.release.space import numeric_names, width_of
 from privclust.tables.table import Table
 
 _OCTAVES = 128
@@ -26,19 +27,20 @@ _MOST_SHARE = 0.5
 
 
 def find_bounds(table: Table, budget: Budget, noisy_count: float) -> list[Bounds]:
-    """Each column's bounds: as declared, or else estimated at the budget's expense."""
-    declared = {name: column.bounds for name, column in table.columns.items()}
+    """Each numeric column's bounds: as declared, or else estimated at the budget's expense."""
+    declared = {name: table.columns[name].bounds for name in numeric_names(table.columns)}
     found = {
         name: Bounds(lower=pair[0], upper=pair[1], source="declared")
         for name, pair in declared.items()
         if pair is not None
     }
     if undeclared := [name for name in declared if name not in found]:
-        positions = [index for index, name in enumerate(declared) if name not in found]
+        positions = [index for index, name in enumerate(table.columns) if name in undeclared]
         blocks = table.blocks.map(partial(_take, positions))
         estimates = _estimate(blocks, undeclared, budget, noisy_count)
         found |= dict(zip(undeclared, estimates, strict=True))
-        if all(bounds.source == "unknown" for bounds in found.values()):
+        unknown = sum(bounds.source == "unknown" for bounds in estimates)
+        if unknown == width_of(table.columns):
             raise TooFewRowsError(
                 "No column has enough values to estimate its bounds, and finding that out spent "
                 f"up to half of the budget. {_remedy(undeclared[0])}"
@@ -51,7 +53,7 @@ def caveats(table: Table, bounds: list[Bounds], spent: float) -> list[str]:
     notes = [
         f"Too few values of {name!r} stood out from the noise to estimate its bounds. It took "
         "no part, and its centre values mean nothing. Declare its bounds to include it."
-        for name, column in zip(table.columns, bounds, strict=True)
+        for name, column in zip(numeric_names(table.columns), bounds, strict=True)
         if column.source == "unknown"
     ]
     if spent > 0.45:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from privclust.errors import ParameterError
+from privclust.release.space import numeric_names
 from privclust.tables.frames import as_table
 from privclust.tables.schema import Schema
 from privclust.tables.table import Table
@@ -16,7 +17,8 @@ def declared_table(data: Any, bounds: Any) -> Table:
     if bounds is None or isinstance(bounds, Schema):
         return as_table(data, bounds)
     table = as_table(data)
-    width = len(table.columns)
+    names = numeric_names(table.columns)
+    width = len(names)
     try:
         lower, upper = (np.broadcast_to(np.asarray(side, float), width) for side in bounds)
     except (TypeError, ValueError):
@@ -24,10 +26,12 @@ def declared_table(data: Any, bounds: Any) -> Table:
             "bounds must be None, a Schema, or (lower, upper), where each side is one number or "
             f"has a number for each of the {width} columns in use."
         ) from None
-    columns = {}
-    for name, low, high in zip(table.columns, lower.tolist(), upper.tolist(), strict=True):
-        if not np.isfinite([low, high]).all():
-            raise ParameterError(f"The bounds of {name!r} must be finite, not ({low}, {high}).")
+    columns = dict(table.columns)
+    for name, low, high in zip(names, lower.tolist(), upper.tolist(), strict=True):
+        if not np.isfinite(high - low):
+            raise ParameterError(
+                f"The bounds of {name!r} must span a finite range, not ({low}, {high})."
+            )
         if low > high:
             raise ParameterError(f"The bounds of {name!r} are reversed. Give ({high:g}, {low:g}).")
         columns[name] = table.columns[name].model_copy(update={"bounds": (low, high)})

@@ -2,8 +2,8 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from numbers import Integral
+from os import PathLike
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,31 +11,33 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from privclust.arrays import Ints
-from privclust.clustering.cells import Cells
 from privclust.clustering.tiles import Tiles
 from privclust.engines import Blocks
-from privclust.errors import ParameterError, PrivclustWarning
-from privclust.privacy.budget import DEFAULT_DELTA, Budget, Form, Sensitivity, check_budget
+from privclust.errors import ParameterError, PrivclustWarning, SchemaError, TooFewRowsError
+from privclust.privacy.budget import (
+    COUNT_SHARE,
+    DEFAULT_DELTA,
+    Budget,
+    Form,
+    Sensitivity,
+    check_budget,
+)
+from privclust.privacy.guarantee import Guarantee
+from privclust.privacy.ledger import Ledger
 from privclust.privacy.noise import ExactNoise, SeededNoise
 from privclust.publish.bounds import caveats, find_bounds
 from privclust.publish.declared import declared_table
+from privclust.publish.profiles import PROFILE_SHARE, measure_profiles
+from privclust.publish.segments import Segments
 from privclust.publish.statement import SEEDED, differential_privacy
 from privclust.publish.survey import Survey
-from privclust.release import Release, Summary
-from privclust.release.parts import scaler_of
+from privclust.release import Release
+from privclust.release.space import Space, categories_of, width_of
+from privclust.tables.schema import Schema
 from privclust.tables.table import Table
 
 MAX_CLUSTERS = 1000
 _KEPT_BYTES = 512 * 2**20
-
-
-@dataclass(frozen=True)
-class Segments:
-    """What a method makes of a survey."""
-
-    clusters: Cells
-    summary: Cells
-    notes: tuple[str, ...] = ()
 
 
 class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -45,6 +47,7 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     epsilon: float
     delta: float | None
     bounds: Any
+    ledger: Ledger | str | PathLike[str] | None
     random_state: Any
 
     def fit(self, X: Any, y: object = None) -> Self:
@@ -61,7 +64,11 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
             self.feature_names_in_ = np.array(list(table.columns), dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-        self.labels_ = np.concatenate(list(points.run(self.release_.tile_labeller(), "Labelling")))
+        if table.person:
+            labels = table.row_labels(self.release_.labeller())
+        else:
+            labels = points.map(self.release_.tile_labeller())  # spares scaling the rows again
+        self.labels_ = np.concatenate(list(labels.run(np.asarray, "Labelling")))
         for note in self.release_.notes:
             warnings.warn(note, PrivclustWarning, stacklevel=2)
         return self
@@ -77,7 +84,7 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def check(self) -> None:
         """Refuse bad parameters, before any data is read."""
-        check_budget(self.epsilon, self._delta)
+        check_budget(self.epsilon, DEFAULT_DELTA if self.delta is None else self.delta)
         try:
             np.random.default_rng(self.random_state)
         except (TypeError, ValueError):
@@ -85,6 +92,13 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
                 f"The seed must be a whole number from 0, not {self.random_state!r}. "
                 "Leave it out for a private result."
             ) from None
+        if ledger := self._open_ledger():
+            if self.random_state is not None:
+                raise ParameterError(
+                    "A seeded run is not private, so no ledger can account for it. "
+                    "Drop the seed or the ledger."
+                )
+            ledger.check(float(self.epsilon), self.delta)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -99,44 +113,63 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _segment(self, survey: Survey) -> Segments:
         """Spend what is left of the survey's budget."""
 
-    @property
-    def _delta(self) -> float:
-        return DEFAULT_DELTA if self.delta is None else self.delta
+    def _open_ledger(self) -> Ledger | None:
+        if self.ledger is None or isinstance(self.ledger, Ledger):
+            return self.ledger
+        if not isinstance(self.ledger, str | PathLike):
+            raise ParameterError(f"ledger must be a Ledger or its path, not {self.ledger!r}.")
+        return Ledger(self.ledger)
 
     def _release(self, table: Table) -> tuple[Release, Blocks[Tiles]]:
-        seeded = self.random_state is not None
-        generator = np.random.default_rng(self.random_state)
-        budget = Budget(
-            self.epsilon, self._delta, SeededNoise(generator) if seeded else ExactNoise()
-        )
-
+        if not width_of(table.columns):
+            raise SchemaError("No column is left to cluster on. Give a category a weight above 0.")
+        # Before the charge, so that a table that cannot be read costs nothing.
         exact_count = np.array([sum(table.blocks.run(len, "Counting"))])
+
+        epsilon, delta = float(self.epsilon), DEFAULT_DELTA if self.delta is None else self.delta
+        charge = None
+        if ledger := self._open_ledger():
+            unit = f"person ({table.person})" if table.person else "row"
+            charge = ledger.reserve(epsilon, self.delta, unit, self.method)
+            delta = charge.delta
+        generator = np.random.default_rng(self.random_state)
+        noise = ExactNoise() if self.random_state is None else SeededNoise(generator)
+        budget = Budget(epsilon, delta, noise)
         (noisy_count,) = budget.draw("Count", exact_count, Sensitivity.of_counts(1), 1)
+        try:
+            release, points = self._spend(table, budget, noisy_count, generator)
+        except TooFewRowsError:
+            if charge and len(budget.draws) == 1:
+                charge.refund(COUNT_SHARE * epsilon)
+            raise
+
+        guarantee = SEEDED.model_copy(update={"draws": tuple(budget.draws)})
+        if self.random_state is None:
+            guarantee = differential_privacy(
+                epsilon, float(delta), budget.draws, table, release.bounds
+            )
+        return release.model_copy(update={"guarantee": guarantee}), points
+
+    def _spend(
+        self, table: Table, budget: Budget, noisy_count: float, generator: np.random.Generator
+    ) -> tuple[Release, Blocks[Tiles]]:
+        """A release that has yet to be given its guarantee, and the scaled rows."""
         # Estimated bounds rest on thresholds, which the thin tails of Gaussian noise keep low.
-        estimating = any(column.bounds is None for column in table.columns.values())
+        estimating = any(not (c.bounds or c.categories) for c in table.columns.values())
         forms = budget.forms[-1:] if estimating else budget.forms
-        budget.settle(self._form(forms, len(table.columns), noisy_count))
-
+        budget.settle(self._form(forms, width_of(table.columns), noisy_count))
         bounds = find_bounds(table, budget, noisy_count)
-        scaler = scaler_of(bounds)
-        points = table.blocks.map(scaler.tiles).keep(_KEPT_BYTES)
         notes = caveats(table, bounds, spent=1 - budget.left)
-        segments = self._segment(Survey(points, scaler.extent, budget, noisy_count, generator))
 
-        guarantee = differential_privacy(
-            float(self.epsilon), float(self._delta), budget.draws, table, bounds
-        )
-        release = Release(
-            method=self.method,
-            columns=list(table.columns),
-            centers=scaler.unscale(segments.clusters.centres).tolist(),
-            sizes=np.rint(segments.clusters.counts).astype(int).tolist(),
-            notes=(*notes, *segments.notes),
-            guarantee=SEEDED.model_copy(update={"draws": guarantee.draws}) if seeded else guarantee,
-            bounds=bounds,
-            missing={name: c.missing for name, c in table.columns.items() if c.missing},
-            summary=Summary.of(segments.summary),
-        )
+        space = Space.of(table.columns, bounds)
+        points = table.blocks.map(space.tiles).keep(_KEPT_BYTES)
+        reserved = PROFILE_SHARE * budget.left if categories_of(table.columns) else 0
+        segments = self._segment(Survey(points, space, budget, reserved, noisy_count, generator))
+        schema = Schema(person=table.person, columns=table.columns)
+        release = segments.release(self.method, schema, bounds, notes, Guarantee(kind="none"))
+        if reserved:
+            profiles = measure_profiles(table, release.labeller(), len(release.sizes), budget)
+            release = release.model_copy(update={"categories": profiles})
         return release, points
 
 

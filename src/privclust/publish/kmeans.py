@@ -1,5 +1,6 @@
 """Differentially private k-means."""
 
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,9 @@ from privclust.arrays import Ints
 from privclust.clustering.cells import Cells
 from privclust.clustering.kmeans import weighted_kmeans
 from privclust.privacy.budget import Form
-from privclust.publish.estimator import PrivateClusterer, Segments, check_clusters
+from privclust.privacy.ledger import Ledger
+from privclust.publish.estimator import PrivateClusterer, check_clusters
+from privclust.publish.segments import Segments
 from privclust.publish.summary import MAX_CELLS, grow, quieter_form, split
 from privclust.publish.survey import Survey
 
@@ -29,6 +32,9 @@ class PrivateKMeans(PrivateClusterer):
     bounds : (lower, upper), Schema or None
         What is publicly known of each column's range; never take it from the data. None
         estimates the bounds privately, which costs part of the budget.
+    ledger : Ledger, path or None
+        The data set's total budget, which every fit is charged to. With one, `delta=None` takes
+        the same share of its δ as `epsilon` takes of its ε.
     random_state : int or None
         For tests only: a seeded fit is not private, and its release says so.
 
@@ -59,12 +65,14 @@ class PrivateKMeans(PrivateClusterer):
         epsilon: float = 1.0,
         delta: float | None = None,
         bounds: Any = None,
+        ledger: Ledger | str | PathLike[str] | None = None,
         random_state: Any = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.epsilon = epsilon
         self.delta = delta
         self.bounds = bounds
+        self.ledger = ledger
         self.random_state = random_state
 
     def check(self) -> None:
@@ -88,7 +96,7 @@ class PrivateKMeans(PrivateClusterer):
             weighted_kmeans(summary.centres, summary.counts, wanted, survey.generator)
         )
         clusters = split(survey, clusters, min(wanted, round(plan.supported_clusters)))
-        clusters = survey.measure(clusters, survey.budget.left, "Final centres")
+        clusters = survey.measure(clusters, survey.left, "Final centres")
         return Segments(
             split(survey, clusters, wanted, step=1.15).heaviest_first(),
             summary if len(summary) > len(clusters) else clusters,

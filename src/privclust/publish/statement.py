@@ -20,9 +20,23 @@ def differential_privacy(
     epsilon: float, delta: float, draws: Sequence[Draw], table: Table, bounds: Sequence[Bounds]
 ) -> Guarantee:
     slack = f", plus a probability of {exactly(delta)}" if delta else ""
+    unit, weaker = (
+        "any one row",
+        "Someone with several rows is protected less, as each counts apart.",
+    )
+    if table.person:
+        unit = "any one person's rows"
+        weaker = (
+            f"A person is one value of {table.person!r}. Someone recorded under several values is "
+            "protected less."
+        )
     public = ["The column names and the settings of the run are treated as public."]
     if any(column.source == "declared" for column in bounds):
         public.append("Declared bounds are treated as public: they must not come from the data.")
+    if any(column.categories for column in table.columns.values()):
+        public.append(
+            "Declared categories are treated as public: they must not come from the data."
+        )
     if table.inferred:
         public.append(
             f"Inferred from the table, without noise: {'; '.join(table.inferred)}. These choices "
@@ -33,15 +47,15 @@ def differential_privacy(
         kind="differential-privacy",
         epsilon=epsilon,
         delta=delta,
-        unit="row",
+        unit="person" if table.person else "row",
         protects=(
-            "Adding or removing any one row of the table, as it was read, changes the chance of "
+            f"Adding or removing {unit} of the table, as it was read, changes the chance of "
             f"any result by a factor of at most {_odds(epsilon)}{slack}, whatever else a "
             "reader knows.",
             *_cautions(epsilon, delta),
         ),
         discloses=(
-            "Someone with several rows is protected less, as each row counts separately.",
+            weaker,
             "The result does reveal patterns in the table as a whole. Each row's label is "
             "confidential and is not covered.",
             "Every further run on the same people spends more: ε and δ add up.",

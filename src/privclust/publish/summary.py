@@ -59,22 +59,23 @@ def quieter_form(
 
 def grow(survey: Survey, clusters: int, most_cells: int, reserve: bool) -> tuple[Cells, Plan]:
     """Spend the budget on a summary; with `reserve`, keep enough for one more round."""
-    budget, available = survey.budget, survey.budget.left
-    diagonal = np.linalg.norm(survey.extent[None], axis=1)
+    available = survey.left
+    diagonal, population = np.array([[survey.space.diagonal], [max(survey.population, 1)]])
     cells = Cells(
-        survey.extent[None] / 2,
-        np.array([max(survey.population, 1)]),
+        survey.space.middle[None],
+        population,
         0.28 * diagonal,
         0.1 * diagonal,
+        population,
     )
     done = 0
     while True:
         # Each round sharpens the noisy count, so the plan is made afresh.
-        signal = signal_of(budget.form, survey.width, survey.population, available)
+        signal = signal_of(survey.budget.form, survey.width, survey.population, available)
         plan = Plan(signal, clusters, most_cells)
         if done >= plan.rounds:
             return cells, plan
-        share = budget.left * plan.share_of(done, reserve)
+        share = survey.left * plan.share_of(done, reserve)
         smallest = 1.35 * survey.precision(share).offset
         cells = split(survey, cells, plan.cells_in(done), smallest)
         done += 1
@@ -105,6 +106,7 @@ def split(
         parents.counts / siblings,
         parents.radii * np.sqrt(1 - 0.3 * between),
         np.hypot(parents.errors, 0.5 * parents.radii * np.sqrt(between)),
+        np.hypot(parents.count_errors, (siblings > 1) * parents.counts / siblings / 2),
     )
 
 
@@ -113,7 +115,7 @@ def _directions(survey: Survey, cells: Cells, parts: Ints) -> Floats:
     generator, total = survey.generator, parts.sum()
     parent = np.repeat(np.arange(len(cells)), parts)
     # Rows tend to spread as their cells do, so lean toward the lines between cells.
-    anchors = np.vstack([cells.centres, survey.extent / 2])
+    anchors = np.vstack([cells.centres, survey.space.middle])
     others = anchors[generator.integers(len(anchors) - 1, size=len(cells))]
     others[(others == cells.centres).all(axis=1)] = anchors[-1]
     lines = _unit(others - cells.centres)[parent] * generator.normal(size=(total, 1))

@@ -16,6 +16,7 @@ from privclust.clustering.tiles import Tiles
 from privclust.engines import Blocks
 from privclust.privacy.budget import Budget, Form
 from privclust.publish.tally import ONE, exact_tallies, tally_sensitivity
+from privclust.release.space import Space
 
 
 @dataclass(frozen=True)
@@ -41,18 +42,26 @@ class Survey:
     def __init__(
         self,
         points: Blocks[Tiles],
-        extent: Floats,
+        space: Space,
         budget: Budget,
+        reserved: float,
         noisy_count: float,
         generator: np.random.Generator,
     ) -> None:
         self._points = points
-        self.extent = extent
+        self._reserved = reserved
+        self.space = space
+        self.extent = space.extent
         self.budget = budget
         self.generator = generator
-        self.width = max(1, int(np.count_nonzero(extent)))
+        self.width = space.width
         self.population = noisy_count
         self._population_variance = 2 * budget.draws[0].scale ** 2
+
+    @property
+    def left(self) -> float:
+        """The share of the budget that the survey may still spend."""
+        return self.budget.left - self._reserved
 
     def precision(self, share: float) -> Precision:
         return Precision.of(self.budget.form, self.width, share)
@@ -114,7 +123,13 @@ class Survey:
         radii = np.sqrt(fill * (1 + 1.6 * fill**3))
         errors = np.sqrt(shrink * noise)
         centres = np.clip(cells.centres + steps * reaches[:, None], 0, self.extent)
-        return Cells(centres, counts, np.maximum(radii, 0.1) * reaches, errors * reaches)
+        return Cells(
+            centres,
+            counts,
+            np.maximum(radii, 0.1) * reaches,
+            errors * reaches,
+            np.full(len(cells), precision.count),
+        )
 
     def _update_population(self, count: float, variance: float) -> None:
         gain = self._population_variance / (self._population_variance + variance)

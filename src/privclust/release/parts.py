@@ -1,13 +1,14 @@
 """The parts of a release."""
 
-from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, model_validator
 
 from privclust.clustering.cells import Cells
-from privclust.clustering.scaling import Scaler
+
+MARGIN = 2.1
+"""Standard deviations that hold about 95% of the noise, whether Gaussian or Laplace."""
 
 
 class Part(BaseModel):
@@ -27,17 +28,25 @@ class Bounds(Part):
         return self
 
 
-def scaler_of(bounds: Sequence[Bounds]) -> Scaler:
-    return Scaler(np.array([b.lower for b in bounds]), np.array([b.upper for b in bounds]))
+class Profile(Part):
+    """How each cluster divides among the levels of one category, where it is known."""
+
+    name: str
+    levels: tuple[str, ...]
+    weight: NonNegativeFloat
+    """0 if the category was profiled but not clustered on."""
+    shares: list[list[float]]
+    margins: list[NonNegativeFloat]
 
 
 class Summary(Part):
-    """The noisy cells, with every column scaled from its bounds to 0 and 1."""
+    """The noisy cells, in the coordinates of the release's `Space`."""
 
     centers: list[list[float]]
     counts: list[PositiveFloat]
     radii: list[NonNegativeFloat]
     errors: list[NonNegativeFloat]
+    count_errors: list[NonNegativeFloat]
 
     @classmethod
     def of(cls, cells: Cells) -> Self:
@@ -46,14 +55,19 @@ class Summary(Part):
             counts=cells.counts.tolist(),
             radii=cells.radii.tolist(),
             errors=cells.errors.tolist(),
+            count_errors=cells.count_errors.tolist(),
         )
 
     @property
     def cells(self) -> Cells:
-        return Cells(*map(np.array, (self.centers, self.counts, self.radii, self.errors)))
+        return Cells(*map(np.array, self._fields))
+
+    @property
+    def _fields(self) -> tuple[list[Any], ...]:
+        return self.centers, self.counts, self.radii, self.errors, self.count_errors
 
     @model_validator(mode="after")
     def _one_of_each(self) -> Self:
-        if not 0 < len(self.centers) == len(self.counts) == len(self.radii) == len(self.errors):
-            raise ValueError("each cell needs a centre, a count, a radius and an error")
+        if not self.centers or len(set(map(len, self._fields))) > 1:
+            raise ValueError("each cell needs a centre, a count, a radius and their errors")
         return self

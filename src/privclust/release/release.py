@@ -1,24 +1,32 @@
 """All that a private fit may publish."""
 
 import json
-from collections.abc import Callable, Sized
+from collections.abc import Callable
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, ValidationError, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    NonNegativeInt,
+    ValidationError,
+    model_validator,
+)
+from scipy.spatial.distance import cdist
 
 from privclust.arrays import Floats, Ints
-from privclust.clustering.scaling import Scaler
 from privclust.clustering.tiles import Tiles
 from privclust.errors import FormatError
 from privclust.privacy.guarantee import Guarantee
-from privclust.release.parts import Bounds, Part, Summary, scaler_of
+from privclust.release.parts import Bounds, Part, Profile, Summary
+from privclust.release.space import Space, categories_of, numeric_names, width_of
 from privclust.tables.frames import as_table
 from privclust.tables.output import write_file
-from privclust.tables.schema import Column, Schema
+from privclust.tables.schema import Schema
 
 FORMAT = 1
 MAX_BYTES = 512 * 2**20
@@ -27,17 +35,26 @@ MAX_BYTES = 512 * 2**20
 class Release(Part):
     """Segments with their guarantee. It holds noisy and public values only."""
 
+    model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
+
     format: Literal[1] = 1
     method: str
-    columns: list[str] = Field(min_length=1)
+    columns: list[str]
+    """The numeric columns."""
     centers: list[list[float]] = Field(min_length=1)
     """A row for each cluster, largest first, in the columns' own units."""
+    margins: list[list[NonNegativeFloat]]
+    """How far the noise may have moved each value of `centers`, 19 times in 20."""
     sizes: list[NonNegativeInt]
+    size_margins: list[NonNegativeFloat]
+    categories: list[Profile] = Field(default_factory=list)
     notes: tuple[str, ...] = ()
     guarantee: Guarantee
     bounds: list[Bounds]
-    missing: dict[str, tuple[str, ...]] = Field(default_factory=dict)
-    """The declared markers of a missing cell, by column."""
+    schema_: Schema = Field(alias="schema")
+    """What was declared about the columns, and so how to read a table to predict on."""
+    center_levels: dict[str, list[list[float]]] = Field(default_factory=dict)
+    """The rest of each centre: its coordinates for the categories that were clustered on."""
     summary: Summary
 
     @classmethod
@@ -71,48 +88,60 @@ class Release(Part):
             file.write(self.model_dump_json(indent=1).encode() + b"\n")
 
     @property
-    def schema_(self) -> Schema:
-        """How to read a table to predict on."""
-        return Schema(
-            columns={name: Column(missing=self.missing.get(name, ())) for name in self.columns}
-        )
+    def space(self) -> Space:
+        return Space.of(self.schema_.columns, self.bounds)
 
     @property
-    def scaler(self) -> Scaler:
-        return scaler_of(self.bounds)
+    def points(self) -> Floats:
+        """The centres in the coordinates of `space`."""
+        levels = {name: np.array(rows) for name, rows in self.center_levels.items()}
+        return self.space.points(np.array(self.centers), levels)
+
+    @property
+    def cell_labels(self) -> Ints:
+        """The cluster of each cell of the summary."""
+        return np.asarray(cdist(self.summary.centers, self.points).argmin(axis=1))
 
     def predict(self, X: Any) -> Ints:
         """Each row's cluster. Labels come from raw rows, so they are as confidential as those."""
-        labels = as_table(X, self.schema_).blocks.run(self.labeller(), "Labelling")
-        return np.concatenate(list(labels))
+        labels = as_table(X, self.schema_).row_labels(self.labeller())
+        return np.concatenate(list(labels.run(np.asarray, "Labelling")))
 
     def labeller(self) -> Callable[[Floats], Ints]:
         """`predict` for one block, holding no more than it needs, to be sent to a worker."""
-        return partial(_label_block, self.scaler, self.tile_labeller())
+        return partial(_label_block, self.space, self.tile_labeller())
 
     def tile_labeller(self) -> Callable[[Tiles], Ints]:
-        return partial(Tiles.nearest, centres=self.scaler.scale(np.array(self.centers)))
+        return partial(Tiles.nearest, centres=self.points)
 
     def __repr__(self) -> str:
         return f"<Release: {self.method}, {len(self.sizes)} clusters. {self.guarantee.headline}>"
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
-        rows: tuple[Sized, ...] = (
-            *self.centers,
-            *self.summary.centers,
-            self.bounds,
-            set(self.columns),
-        )
-        if any(len(row) != len(self.columns) for row in rows):
-            raise ValueError("centres and bounds need one value for each distinct column")
-        if len(self.sizes) != len(self.centers):
-            raise ValueError("each cluster needs one size")
+        declared, clusters, width = self.schema_.columns, len(self.centers), len(self.columns)
+        if self.columns != numeric_names(declared) or not width_of(declared):
+            raise ValueError("the columns are not those of its schema")
+        weighted = [category for category in categories_of(declared) if category.weight]
+        shapes: list[tuple[str, Any, tuple[int, ...]]] = [
+            ("centers", self.centers, (clusters, width)),
+            ("margins", self.margins, (clusters, width)),
+            ("sizes", self.sizes, (clusters,)),
+            ("size_margins", self.size_margins, (clusters,)),
+            ("bounds", range(len(self.bounds)), (width,)),
+            ("summary", self.summary.centers, (len(self.summary.counts), width_of(declared))),
+            *((c.name, self.center_levels.get(c.name), (clusters, c.levels)) for c in weighted),
+            *((p.name, p.shares, (clusters, len(p.levels))) for p in self.categories),
+            *((p.name, p.margins, (clusters,)) for p in self.categories),
+        ]
+        for name, values, shape in shapes:
+            if np.shape(values) != shape:
+                raise ValueError(f"{name} should hold {' × '.join(map(str, shape))} values")
         return self
 
 
-def _label_block(scaler: Scaler, label: Callable[[Tiles], Ints], block: Floats) -> Ints:
-    return label(scaler.tiles(block))
+def _label_block(space: Space, label: Callable[[Tiles], Ints], block: Floats) -> Ints:
+    return label(space.tiles(block))
 
 
 def _cause(error: Exception) -> str:

@@ -1,0 +1,111 @@
+"""The space that clustering works in: scaled numbers, then a corner for each weighted category."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from privclust.arrays import Floats
+from privclust.clustering.scaling import Scaler
+from privclust.clustering.tiles import Tiles
+from privclust.release.parts import Bounds
+from privclust.tables.schema import Column
+
+
+class Category(NamedTuple):
+    name: str
+    position: int
+    levels: int
+    weight: float
+
+    @property
+    def extent(self) -> float:
+        """The coordinate of a row's own level. Two levels then lie `weight` apart."""
+        return self.weight / math.sqrt(2)
+
+
+def categories_of(columns: Mapping[str, Column]) -> list[Category]:
+    """Without a weight, a category is only profiled, unless there is no number to cluster on."""
+    usual = 1.0 if all(column.categories for column in columns.values()) else 0.0
+    return [
+        Category(name, at, len(c.categories), usual if c.weight is None else c.weight)
+        for at, (name, c) in enumerate(columns.items())
+        if c.categories
+    ]
+
+
+def numeric_names(columns: Mapping[str, Column]) -> list[str]:
+    return [name for name, column in columns.items() if not column.categories]
+
+
+def width_of(columns: Mapping[str, Column]) -> int:
+    return len(numeric_names(columns)) + sum(c.levels for c in categories_of(columns) if c.weight)
+
+
+@dataclass(frozen=True)
+class Space:
+    numeric: list[int]
+    """Where the numeric columns stand in a block."""
+    numbers: Scaler
+    weighted: list[Category]
+
+    @classmethod
+    def of(cls, columns: Mapping[str, Column], bounds: Sequence[Bounds]) -> Self:
+        return cls(
+            [at for at, column in enumerate(columns.values()) if not column.categories],
+            Scaler(np.array([b.lower for b in bounds]), np.array([b.upper for b in bounds])),
+            [category for category in categories_of(columns) if category.weight],
+        )
+
+    @cached_property
+    def extent(self) -> Floats:
+        """The far corner of the box that all points lie in."""
+        return np.hstack([self.numbers.extent, *([c.extent] * c.levels for c in self.weighted)])
+
+    @property
+    def width(self) -> int:
+        """The coordinates that can vary; at least 1, as it is divided by."""
+        return max(1, int(np.count_nonzero(self.extent)))
+
+    @property
+    def middle(self) -> Floats:
+        even = ([c.extent / c.levels] * c.levels for c in self.weighted)
+        return np.hstack([self.numbers.extent / 2, *even])
+
+    @property
+    def diagonal(self) -> float:
+        """Of a box of numbers whose points would spread as far. Categories sit at its corners."""
+        return math.sqrt(self.numbers.extent.sum() + sum(4 * c.weight**2 for c in self.weighted))
+
+    def tiles(self, block: Floats) -> Tiles:
+        plain = len(self.numeric) == block.shape[1]
+        tiles = self.numbers.tiles(block if plain else block[:, self.numeric])
+        if not self.weighted:
+            return tiles
+        parts = [tiles.values]
+        for category in self.weighted:
+            codes = np.full((len(tiles.values), 1, tiles.values.shape[2]), np.nan, np.float32)
+            codes.ravel()[: len(block)] = block[:, category.position]
+            corners = codes == np.arange(category.levels)[:, None]
+            parts.append(np.where(np.isnan(codes), codes, corners * np.float32(category.extent)))
+        return Tiles(np.concatenate(parts, axis=1), len(block))
+
+    def values(self, points: Floats) -> Floats:
+        """The points' numeric coordinates, in the columns' own units."""
+        return self.numbers.unscale(points[:, : len(self.numeric)])
+
+    def levels(self, points: Floats) -> dict[str, Floats]:
+        """The points' coordinates for each weighted category, as shares of its levels."""
+        ends = np.cumsum([len(self.numeric), *(c.levels for c in self.weighted)])
+        return {
+            c.name: points[:, start:end] / c.extent
+            for c, start, end in zip(self.weighted, ends[:-1], ends[1:], strict=True)
+        }
+
+    def points(self, values: Floats, levels: Mapping[str, Floats]) -> Floats:
+        """The inverse of `values` and `levels`."""
+        corners = (levels[c.name] * c.extent for c in self.weighted)
+        return np.hstack([self.numbers.scale(values), *corners])
