@@ -182,7 +182,7 @@ class Ledger:
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[tuple[sqlite3.Connection, Account]]:
         """The checked contents. Whatever is not committed is undone on leaving."""
-        if not os.path.isfile(self.path):
+        if not os.path.isfile(self.path):  # noqa: PTH113 (Path.is_file can raise)
             raise ParameterError(
                 f"There is no ledger at {self.path}. Check the path, or start one with "
                 "`privclust ledger create`."

@@ -1,0 +1,152 @@
+"""A draft schema: a table's layout, names and kinds, and nothing from its cells.
+
+A schema is public, and a column's least value or rarest category is some person's.
+"""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from privclust.engines import Engine
+from privclust.errors import TableError
+from privclust.jobs import Notify
+from privclust.tables.marks import inferred_marks
+from privclust.tables.names import is_identifier, locate
+from privclust.tables.numbers import Style
+from privclust.tables.options import ReadOptions
+from privclust.tables.read import TableFile, open_table
+from privclust.tables.schema import FORMAT, SEPARATORS, Column, Layout
+
+_OPENING = f"""\
+# What is public about this table. Use it with --schema.
+# Only the layout, names and kinds came from the file: check them. Fill in the rest from what is
+# known without looking at the table, since a schema's contents are published with the result.
+
+format = {FORMAT}"""
+
+_PERSON = """\
+# Rows with the same value in the person column are one person, and are protected together.
+# Without one, each row is protected alone, and someone with several rows is protected less."""
+
+_COLUMNS = """\
+# Each column below is used; delete those that you do not want. Under its name, it can have:
+#   bounds = [LOW, HIGH]  Its plausible range, to which values are clipped. If absent, the range
+#                         is estimated from part of the budget.
+#   missing = ["-99"]     Cells that mean "not recorded", besides blanks, NA, ? and the like.
+#   aggregate = "sum"     How a person's rows become one: "mean" (if absent), "sum", or "count"
+#                         for their number, which can have a name that is not in the table."""
+
+_TEXT = """\
+# These columns are text or nearly empty, and are left out. To profile one in each segment, remove
+# its # signs and list its categories. Add weight = 0.3, say, to cluster on it too: that is how far
+# apart two categories lie, where a numeric column's whole range is 1."""
+
+_UNPINNED_HEADER = "# header: unclear, so each run infers it. To pin it, draft again with --header."
+_STYLES = Style(".", ""), Style(".", ","), Style(",", ""), Style(",", ".")
+_SEPARATOR_WORDS = {mark: word for word, mark in SEPARATORS.items()}
+
+
+def draft_schema(source: Path, *, reading: ReadOptions, engine: Engine, notify: Notify) -> str:
+    """TOML that reads the table just as these options do, with the reader's choices pinned."""
+    file = open_table(source, reading, engine)
+    try:
+        table = file.table()
+    except TableError as error:
+        if "no usable column" not in str(error):
+            raise
+        # A table of text alone is the one that most needs a schema.
+        columns, person, inferred = {}, None, inferred_marks(Style(), reading.layout)
+    else:
+        columns, person, inferred = table.columns, table.person, table.inferred
+        notify(table.notices)
+
+    unused = _unused(file, columns, person)
+    sections = (
+        _OPENING,
+        _person(person, [name for name in unused if is_identifier(name)]),
+        *_layout(file, inferred),
+        *_columns(columns, [name for name in unused if not is_identifier(name)]),
+    )
+    return "\n\n".join(sections) + "\n"
+
+
+def _unused(file: TableFile, columns: Mapping[str, Column], person: str | None) -> list[str]:
+    """The columns that the reader left out of its own accord."""
+    options = file.options
+    if options.columns or (options.schema and options.schema.columns):
+        return []
+    taken = locate([*columns, *options.exclude, *([person] if person else [])], file.names)
+    return [file.names[at] for at in sorted(set(range(len(file.names))) - set(taken))]
+
+
+def _person(person: str | None, identifiers: Sequence[str]) -> str:
+    if person is not None:
+        return f"{_PERSON}\nperson = {_value(person)}"
+    suggestions = (f"# person = {_value(name)}" for name in identifiers or ["COLUMN"])
+    return "\n".join((_PERSON, *suggestions))
+
+
+def _layout(file: TableFile, inferred: Sequence[str]) -> Iterator[str]:
+    given = file.options.layout
+    each = [_found(s.separator, len(s.names), s.inferred) for s in file.sources]
+    found = {key: v for key, v in each[0].items() if all(other.get(key) == v for other in each)}
+    for style in _STYLES:
+        if (marks := inferred_marks(style, given)) and set(marks) <= set(inferred):
+            found |= {"decimal": style.decimal, "thousands": style.thousands}
+            break
+    pinned = found | given.model_dump(exclude_none=True)
+    if separator := _SEPARATOR_WORDS.get(str(pinned.get("separator"))):
+        pinned["separator"] = separator
+    if pinned.get("thousands") == "":
+        pinned["thousands"] = "none"
+
+    lines = [f"{key} = {_value(pinned[key])}" for key in Layout.model_fields if key in pinned]
+    if "header" not in pinned and any(source.inferred for source in file.sources):
+        lines.append(_UNPINNED_HEADER)
+    if lines:
+        yield "\n".join(("[layout]", *lines))
+
+
+def _found(separator: str | None, width: int, inferred: Sequence[str]) -> dict[str, object]:
+    """The settings that stand for what the reader says it inferred about one file."""
+    found: dict[str, object] = {"separator": separator} if separator else {}
+    said = "; ".join(inferred)
+    if header := re.search(r"a header in row (\d+)", said):
+        found["header"] = int(header[1])
+    elif "no header" in said and "data from row" not in said:  # header = 0 would skip no titles
+        found["header"] = 0
+    if "a width of" in said:
+        found["width"] = width
+    return found
+
+
+def _columns(columns: Mapping[str, Column], text: Sequence[str]) -> Iterator[str]:
+    yield _COLUMNS
+    for name, column in columns.items():
+        declared = column.model_dump(exclude_defaults=True)  # only ever by the user's own schema
+        lines = [f"{key} = {_value(value)}" for key, value in declared.items()]
+        yield "\n".join((f"[columns.{_key(name)}]", *(lines or ["# bounds = [LOW, HIGH]"])))
+    if text:
+        yield _TEXT
+    for name in text:
+        yield f"# [columns.{_key(name)}]\n# categories = []"
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _value(name)
+
+
+def _value(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(_value, value))}]"
+    return f'"{"".join(map(_escaped, value))}"' if isinstance(value, str) else repr(value)
+
+
+def _escaped(character: str) -> str:
+    """A character in a form that neither ends a TOML string nor steers a terminal."""
+    if character in '"\\':
+        return f"\\{character}"
+    if character.isprintable():
+        return character
+    code = ord(character)
+    return f"\\u{code:04X}" if code < 0x10000 else f"\\U{code:08X}"
