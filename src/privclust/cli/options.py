@@ -55,6 +55,9 @@ def _read_options(
     ] = None,
     columns: Annotated[list[str] | None, _option("A,B", "Use only these columns.")] = None,
     exclude: Annotated[list[str] | None, _option("A,B", "Leave these columns out.")] = None,
+    person: Annotated[
+        str | None, _option("COLUMN", "Rows with the same value here are one person.")
+    ] = None,
     encoding: Annotated[str | None, _option("NAME", "The text's encoding, if not UTF-8.")] = None,
     sheet: Annotated[str | None, _option("NAME", "The sheet of an Excel workbook.")] = None,
     separator: Annotated[
@@ -73,6 +76,7 @@ def _read_options(
         schema=Schema.load(schema) if schema else None,
         columns=split_names(columns),
         exclude=split_names(exclude),
+        person=person,
         encoding=encoding,
         sheet=sheet,
         separator=separator,

@@ -1,7 +1,11 @@
 """Where a pass over the rows runs. Algorithms see only the two protocols here."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Protocol, TypeAlias, TypeVar
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
+
+if TYPE_CHECKING:
+    from polars import DataFrame
 
 T_co = TypeVar("T_co", covariant=True)
 U = TypeVar("U")
@@ -18,6 +22,15 @@ class Blocks(Protocol[T_co]):
 
     def keep(self, max_bytes: int) -> "Blocks[T_co]":
         """The same blocks, held in memory between passes as far as their `nbytes` fit."""
+
+    def shuffle(
+        self, split: Callable[[T_co], Sequence["DataFrame"]], count: int, scratch: Path | None
+    ) -> "Blocks[list[DataFrame]]":
+        """`count` new blocks, of which the i-th lists piece i of every block here, in order.
+
+        `split` makes `count` pieces of a block. It runs when the result is first needed. Pieces
+        may be written only in `scratch`, a private folder that the caller removes.
+        """
 
     def run(self, step: Callable[[T_co], U], activity: str) -> Iterator[U]:
         """Make one pass, yielding the result of `step` for each block in order."""

@@ -2,14 +2,18 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
+from pathlib import Path
 from threading import Lock
 from typing import Generic, TypeVar
 
+import polars as pl
+
 from privclust.engines import Blocks, Progress
+from privclust.engines.pieces import PieceStore, Stored
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -42,6 +46,16 @@ class ThreadBlocks(Blocks[T]):
 
     def keep(self, max_bytes: int) -> Blocks[T]:
         return ThreadBlocks(self.engine, _Cache(self.loaders, max_bytes).loaders, self.count)
+
+    def shuffle(
+        self, split: Callable[[T], Sequence[pl.DataFrame]], count: int, scratch: Path | None
+    ) -> Blocks[list[pl.DataFrame]]:
+        @cache
+        def loaders() -> list[Callable[[], list[pl.DataFrame]]]:
+            stored = list(self.map(split).run(PieceStore(scratch).put, "Grouping"))
+            return [partial(_fetch_all, [block[at] for block in stored]) for at in range(count)]
+
+        return ThreadBlocks(self.engine, loaders, count)
 
     def run(self, step: Callable[[T], U], activity: str) -> Iterator[U]:
         for done, result in enumerate(self._results(step), start=1):
@@ -93,6 +107,10 @@ class _Cache(Generic[T]):
                 self._room -= size
                 self._held[index] = block
         return block
+
+
+def _fetch_all(pieces: Iterable[Stored]) -> list[pl.DataFrame]:
+    return [fetch() for fetch in pieces]
 
 
 def _same(block: T) -> T:

@@ -10,7 +10,7 @@ from privclust.tables.names import locate
 from privclust.tables.table import Table
 
 DeclaredBounds: TypeAlias = Mapping[str | None, tuple[float, float]]
-"""Bounds by column name. Those under None are for every column that is not named."""
+"""Bounds by column name. Those under None are for every numeric column that is not named."""
 
 
 def parse_bounds(texts: Iterable[str]) -> DeclaredBounds:
@@ -39,10 +39,15 @@ def parse_bounds(texts: Iterable[str]) -> DeclaredBounds:
 def with_bounds(table: Table, declared: DeclaredBounds) -> Table:
     """The table with these bounds in place of its schema's."""
     names = list(table.columns)
-    chosen = dict.fromkeys(names, declared[None]) if None in declared else {}
+    numeric = [name for name in names if not table.columns[name].categories]
+    chosen = dict.fromkeys(numeric, declared[None]) if None in declared else {}
     for name, bounds in declared.items():
         if name is not None:
             (place,) = locate([name], names, "clustered column")
+            if names[place] not in numeric:
+                raise ParameterError(
+                    f"{name!r} has categories, and so no bounds. Drop its --bounds."
+                )
             chosen[names[place]] = bounds
     changed = {
         name: table.columns[name].model_copy(update={"bounds": bounds})

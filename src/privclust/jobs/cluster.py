@@ -1,6 +1,7 @@
 """The main job: a table in, a folder with a release and the rows' labels out."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from privclust.engines import Engine
@@ -33,7 +34,8 @@ def cluster_table(
     with write_folder(out, FILES, overwrite=force) as draft:
         table_file = open_table(source, reading, engine)
         sheet = LabelSheet(table_file, keep)
-        table = table_file.table()
+        table = table_file.table(scratch=draft.root)
+        table = replace(table, notices=(*table.notices, *table_file.unit_notices()))
         notify(table.notices)
         table = with_bounds(table, bounds)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import BinaryIO
 
+import numpy as np
 import polars as pl
 
 from privclust.arrays import Ints
@@ -32,7 +33,7 @@ class LabelSheet:
             self._header.append(name)
 
     def write(self, file: BinaryIO, table: Table, release: Release) -> None:
-        frames = self._numbered(table.blocks.run(release.labeller(), _ACTIVITY))
+        frames = self._numbered(table.row_labels(release.labeller()).run(np.asarray, _ACTIVITY))
         if self._kept:
             headings = self._header[len(self._own) :]
             kept = self._source.text(self._kept).run(pl.DataFrame.get_columns, _ACTIVITY)

@@ -1,20 +1,21 @@
 """Label the rows of a table with a saved release."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from privclust.engines import Engine
 from privclust.errors import OutputError, ParameterError
 from privclust.jobs import Notify
 from privclust.jobs.labels import LabelSheet
 from privclust.release import Release
+from privclust.tables.identifiers import locate_person
 from privclust.tables.names import locate
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import write_file
 from privclust.tables.read import TableFile, open_table
 from privclust.tables.schema import Column, Schema
-from privclust.tables.table import Table
 
 
 def predict_table(
@@ -34,26 +35,42 @@ def predict_table(
     with write_file(out, private=True, overwrite=force) as file:
         if out.exists() and any(map(out.samefile, (release_path, *table_file.files))):
             raise OutputError(f"{out} is an input of this command. Choose another --out.")
-        table = _as_released(table_file, release)
-        notify(table.notices)
-        sheet.write(file, table, release)
+        released = replace(table_file, options=ReadOptions(_as_released(table_file, release)))
+        with TemporaryDirectory(prefix=".privclust-", dir=out.parent) as scratch:  # mode 0700
+            table = released.table(Path(scratch))
+            notify(table.notices)
+            sheet.write(file, table, release)
 
 
-def _as_released(table_file: TableFile, release: Release) -> Table:
-    """The release's columns in its order, with its missing markers and those of the schema."""
+def _as_released(table_file: TableFile, release: Release) -> Schema:
+    """The release's schema, with the layout, person column and missing markers given here."""
     options, names = table_file.options, table_file.names
-    given = options.schema.columns if options.schema else {}
-    markers = {at: c.missing for at, c in zip(locate(given, names), given.values(), strict=True)}
-    allowed = set(locate(options.columns or names, names)) - set(locate(options.exclude, names))
+    released = release.schema_
+    given = _located(options.schema.columns if options.schema else {}, names)
+    markers = {at: column.missing for at, (_, column) in given.items()}
+    person = released.person if options.person_column is None else options.person_column
 
-    needed = release.schema_.columns
-    columns = {}
-    for at, (name, column) in zip(locate(needed, names), needed.items(), strict=True):
+    columns = dict(released.columns)
+    allowed = _places(options.columns or names, table_file, released)
+    allowed -= _places(options.exclude, table_file, released)
+    for at, (name, column) in _located(released.columns, names).items():
         if at not in allowed:
             raise ParameterError(
                 f"The release needs the column {name!r}. Drop --columns and --exclude: "
                 "other columns are ignored anyway."
             )
-        columns[name] = Column(missing=column.missing + markers.get(at, ()))
-    schema = Schema(layout=options.layout, columns=columns)
-    return replace(table_file, options=ReadOptions(schema)).table()
+        if person is not None and at == locate_person(person, names):
+            raise ParameterError(f"The release is made from {name!r}. Give another --person.")
+        columns[name] = column.model_copy(update={"missing": column.missing + markers.get(at, ())})
+    return Schema(layout=options.layout, person=person, columns=columns)
+
+
+def _located(columns: Mapping[str, Column], names: Sequence[str]) -> dict[int, tuple[str, Column]]:
+    """The columns by their places in the table. A count has none."""
+    stored = {name: column for name, column in columns.items() if not column.is_count}
+    return dict(zip(locate(stored, names), stored.items(), strict=True))
+
+
+def _places(wanted: Sequence[str], table_file: TableFile, released: Schema) -> set[int]:
+    counts = [name for name, column in released.columns.items() if column.is_count]
+    return set(locate((name for name in wanted if name not in counts), table_file.names))

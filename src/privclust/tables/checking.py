@@ -9,23 +9,30 @@ import polars as pl
 
 from privclust.arrays import Floats, Ints, Mask
 from privclust.engines import Blocks
+from privclust.tables.categories import counted_notices, to_places, undeclared_notices
+from privclust.tables.identifiers import to_identifiers
 from privclust.tables.numbers import Parsed, Style, parse
-from privclust.tables.selection import block_rows
-from privclust.tables.source import Form, Part
+from privclust.tables.schema import Column
+from privclust.tables.selection import KEEP_BYTES, block_rows
+from privclust.tables.source import MISALIGNED, Form, Part
 
-KEEP_BYTES = 256 * 2**20
-_NAMED_IN_NOTICE = 12
+Wanted = Sequence[tuple[str, Column]]
+"""Columns to read, each under the file's own name for it."""
 
 
 @dataclass(frozen=True)
 class Checked:
-    names: Sequence[str]
-    blocks: Blocks[Floats]
-    rows: int
+    columns: Wanted
+    blocks: Blocks[Parsed]
+    sizes: Sequence[int]
     numbers: Ints
     unreadable: Ints
     other_style: Ints
     misaligned: int
+
+    @property
+    def rows(self) -> int:
+        return sum(self.sizes)
 
     @property
     def empty(self) -> Mask:
@@ -39,16 +46,14 @@ class Checked:
         return (self.unreadable <= tolerated) & (self.numbers > self.unreadable)
 
     def notices(self, used: Sequence[int]) -> tuple[str, ...]:
-        notices = []
-        counts = [
-            f"{self.unreadable[at]:,} in {self.names[at]!r}" for at in used if self.unreadable[at]
+        counts = {at: (self.columns[at][0], int(self.unreadable[at])) for at in used}
+        numeric = [at for at in used if self.columns[at][1].holds_numbers]
+        notices = [
+            *counted_notices(
+                "Cells that are not numbers count as missing", [counts[at] for at in numeric]
+            ),
+            *undeclared_notices(counts[at] for at in used if self.columns[at][1].categories),
         ]
-        if counts:
-            more = ", and more" if len(counts) > _NAMED_IN_NOTICE else ""
-            notices.append(
-                "Cells that are not numbers count as missing: "
-                f"{', '.join(counts[:_NAMED_IN_NOTICE])}{more}."
-            )
         if self.other_style[list(used)].any():
             notices.append(
                 "Some cells with a point or comma were not read as numbers. "
@@ -59,7 +64,7 @@ class Checked:
                 f"Rows whose cells do not line up with the columns count as all missing: "
                 f"{self.misaligned:,}. Put quotes around cells that contain the separator."
             )
-        if self._ends_in_totals(used):
+        if self._ends_in_totals(numeric):
             notices.append(
                 "The last row looks like the totals of the others. If so, delete it and run "
                 "again: the guarantee does not cover a row that is made from other people's."
@@ -70,25 +75,51 @@ class Checked:
 
     def _ends_in_totals(self, used: Sequence[int]) -> bool:
         # Totals come from spreadsheets, so large tables are spared the extra pass.
-        if not 4 < self.rows <= block_rows(len(self.names)):
+        if not 4 < self.rows <= block_rows(len(self.columns)):
             return False
-        values = np.vstack(list(self.blocks.run(np.asarray, "Reading")))[:, used]
+        values = np.vstack(list(self.blocks.run(_values, "Reading")))[:, used]
         with np.errstate(all="ignore"):
             last, sums = values[-1], np.nansum(values[:-1], axis=0)
             matches = np.isclose(last, sums, rtol=1e-3, atol=0) & (sums != 0)
         return bool(2 * matches.sum() > np.isfinite(last).sum())
 
 
-def check(
-    parts: Blocks[Part], names: Sequence[str], markers: Sequence[Sequence[str]], style: Style
-) -> Checked:
-    form = Form.PARSED if style.decimal == "." else Form.STORED
-    frames = parts.map(partial(load, names, form))
-    parsed = frames.map(partial(parse, style=style, markers=markers)).keep(KEEP_BYTES)
-    rows, misaligned, cells = zip(*parsed.run(_counts, "Reading"), strict=True)
+def check(parts: Blocks[Part], columns: Wanted, person: str | None, style: Style) -> Checked:
+    # Rows that are to be grouped are needed only once more, and their people need the memory.
+    room = KEEP_BYTES if person is None else KEEP_BYTES // 8
+    parsed = parts.map(partial(_read, columns, person, style)).keep(room)
+    sizes, misaligned, cells = zip(*parsed.run(_counts, "Reading"), strict=True)
     numbers, unreadable, other_style = np.sum(cells, axis=0)
-    blocks = parsed.map(_values)
-    return Checked(names, blocks, sum(rows), numbers, unreadable, other_style, sum(misaligned))
+    return Checked(columns, parsed, sizes, numbers, unreadable, other_style, sum(misaligned))
+
+
+def _read(columns: Wanted, person: str | None, style: Style, part: Part) -> Parsed:
+    numeric = [at for at, (_, column) in enumerate(columns) if column.holds_numbers]
+    if len(numeric) == len(columns) and person is None:
+        return _numbers(columns, style, part)
+
+    names = [name for name, column in columns if column.categories]
+    text = part.load(names if person is None else [*names, person], Form.TEXT)
+    misaligned = text.get_column(MISALIGNED, default=pl.repeat(False, len(text), eager=True))
+    values = np.ones((len(text), len(columns)))  # which is what a row adds to a count
+    counts = np.zeros((3, len(columns)), np.int64)
+    if numeric:
+        block = _numbers([columns[at] for at in numeric], style, part)
+        values[:, numeric] = block.values
+        counts[:, numeric] = block.numbers, block.unreadable, block.other_style
+    for at, (name, column) in enumerate(columns):
+        if column.categories:
+            cells = text[name].set(misaligned, None)
+            values[:, at], counts[1, at] = to_places(cells, column, style.decimal)
+    # In a row whose cells have shifted, any cell may stand in the identifier's place.
+    identifiers = None if person is None else to_identifiers(text[person].set(misaligned, None))
+    return Parsed(values, counts[0], counts[1], counts[2], int(misaligned.sum()), identifiers)
+
+
+def _numbers(columns: Wanted, style: Style, part: Part) -> Parsed:
+    form = Form.PARSED if style.decimal == "." else Form.STORED
+    frame = part.load([name for name, _ in columns], form)
+    return parse(frame, style, [column.missing for _, column in columns])
 
 
 def load(names: Sequence[str], form: Form, part: Part) -> pl.DataFrame:

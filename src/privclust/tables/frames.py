@@ -1,22 +1,30 @@
 """Tables from arrays and data frames that are already in memory."""
 
-import math
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from privclust.arrays import Floats
 from privclust.engines import Engine
 from privclust.engines.threads import Threads
 from privclust.errors import TableError
+from privclust.tables.categories import to_places, undeclared_notices
+from privclust.tables.cells import columns_of, is_instance, to_block, to_text
+from privclust.tables.identifiers import (
+    locate_person,
+    may_name_people,
+    repeat_notices,
+    to_identifiers,
+)
 from privclust.tables.names import tidy, unnamed
+from privclust.tables.people import Rows, by_person
 from privclust.tables.schema import Column, Schema
 from privclust.tables.selection import (
     Selection,
     block_rows,
+    check_no_aggregates,
     check_width,
     select_named,
     select_numeric,
@@ -27,7 +35,7 @@ _COMPLEX = "Complex data not supported. Pass the real and imaginary parts as sep
 
 
 def as_table(data: Any, schema: Schema | None = None, engine: Engine | None = None) -> Table:
-    """A table over an array, a pandas frame or a Polars frame, without a look at any cell.
+    """A table over an array, a pandas frame or a Polars frame. No cell can fail it.
 
     >>> list(as_table([[1.5, 2.0], [3.0, None]]).columns)
     ['column_1', 'column_2']
@@ -35,26 +43,20 @@ def as_table(data: Any, schema: Schema | None = None, engine: Engine | None = No
     if isinstance(data, Table):
         return data
     engine = engine or Threads()
-    if _is_instance(data, "pandas", "DataFrame"):
+    if is_instance(data, "pandas", "DataFrame"):
         return _from_pandas(data, schema, engine)
-    if _is_instance(data, "polars", "DataFrame"):
+    if is_instance(data, "polars", "DataFrame"):
         return _from_polars(data, schema, engine)
     array = _as_array(data)
-    selection = _by_position(array.shape, schema)
-    return _table(array, selection, _array_block, engine)
-
-
-def _is_instance(data: Any, module: str, name: str) -> bool:
-    # Whoever holds such a value has imported its library already.
-    return isinstance(data, getattr(sys.modules.get(module), name, ()))
+    return _table(array, _by_position(array.shape, schema), engine)
 
 
 def _as_array(data: Any) -> Any:
-    if any(_is_instance(data, "scipy.sparse", name) for name in ("spmatrix", "sparray")):
+    if any(is_instance(data, "scipy.sparse", name) for name in ("spmatrix", "sparray")):
         raise TableError("Sparse data is not supported. Convert it with `.toarray()`.")
-    if _is_instance(data, "polars", "LazyFrame"):
+    if is_instance(data, "polars", "LazyFrame"):
         raise TableError("A lazy frame is not supported. Convert it with `.collect()`.")
-    if _is_instance(data, "numpy.ma", "MaskedArray"):
+    if is_instance(data, "numpy.ma", "MaskedArray"):
         return data if data.ndim == 2 and data.dtype.kind != "c" else _as_array(data.data)
     try:
         # Cells of a list stay objects, as one text cell would turn all the others into text.
@@ -81,6 +83,11 @@ def _check_shape(shape: tuple[int, int]) -> None:
 
 def _by_position(shape: tuple[int, int], schema: Schema | None) -> Selection:
     _check_shape(shape)
+    if schema and schema.person is not None:
+        raise TableError(
+            f"Columns without names cannot say which is the person column {schema.person!r}. "
+            "Pass a data frame that has it."
+        )
     width = shape[1]
     columns = (schema and schema.columns) or dict.fromkeys(unnamed(width), Column())
     if len(columns) != width:
@@ -88,115 +95,71 @@ def _by_position(shape: tuple[int, int], schema: Schema | None) -> Selection:
             f"X has {width} features, but privclust is expecting {len(columns)} features as "
             "input. Pass the declared columns in order, or a data frame with their names."
         )
+    check_no_aggregates(columns)
     return Selection(dict(columns), tuple(range(width)))
-
-
-def _by_name(frame: Any, numeric: Sequence[bool], schema: Schema | None) -> Selection:
-    _check_shape(frame.shape)
-    names = tidy(map(str, frame.columns))
-    return select_named(names, schema) or select_numeric(names, set(np.flatnonzero(numeric)))
 
 
 def _from_pandas(frame: Any, schema: Schema | None, engine: Engine) -> Table:
     kinds = [dtype.kind for dtype in frame.dtypes]
-    labelled = list(frame.columns) != list(range(len(kinds)))
-    if not labelled and schema and schema.columns:
-        selection = _by_position(frame.shape, schema)
-    else:
-        frame = frame if labelled else frame.set_axis(unnamed(len(kinds)), axis="columns")
-        selection = _by_name(frame, [kind in "biufc" for kind in kinds], schema)
-    if any(kinds[position] == "c" for position in selection.positions):
-        raise TableError(_COMPLEX)
-    rows = frame.iloc[:, list(selection.positions)]
-    return _table(rows, selection, _pandas_block, engine, _kinds_inferred(schema))
+    if list(frame.columns) == list(range(len(kinds))):
+        if schema and schema.columns:
+            return _table(frame, _by_position(frame.shape, schema), engine)
+        frame = frame.set_axis(unnamed(len(kinds)), axis="columns")
+    return _by_name(frame, [kind in "biufc" for kind in kinds], schema, engine)
 
 
 def _from_polars(frame: Any, schema: Schema | None, engine: Engine) -> Table:
     numeric = [dtype.is_numeric() or dtype.to_python() is bool for dtype in frame.dtypes]
-    selection = _by_name(frame, numeric, schema)
-    rows = frame[:, list(selection.positions)]
-    return _table(rows, selection, _polars_block, engine, _kinds_inferred(schema))
+    return _by_name(frame, numeric, schema, engine)
 
 
-def _kinds_inferred(schema: Schema | None) -> tuple[str, ...]:
-    return () if schema and schema.columns else ("which columns are numeric, from their dtypes",)
+def _by_name(frame: Any, numeric: Sequence[bool], schema: Schema | None, engine: Engine) -> Table:
+    _check_shape(frame.shape)
+    names = tidy(map(str, frame.columns))
+    person = None if not schema or schema.person is None else locate_person(schema.person, names)
+    selection = select_named(names, schema, person=person)
+    inferred = () if selection else ("which columns are numeric, from their dtypes",)
+    selection = selection or select_numeric(
+        names, set(np.flatnonzero(numeric)), () if person is None else [names[person]]
+    )
+    columns = tuple(selection.columns.values())
+    stored = [at for at, c in zip(selection.positions, columns, strict=True) if not c.is_count]
+    window = getattr(frame, "iloc", frame)
+    rows = window[:, stored if person is None else [*stored, person]]
+    table = replace(_table(rows, selection, engine), inferred=inferred)
+    if person is not None:
+        parts = _parts(rows)
+        blocks = engine.blocks(parts).map(partial(_with_identifiers, columns))
+        return by_person(table, names[person], blocks, list(map(len, parts)))
+    first = zip(names, columns_of(window[: block_rows(len(names))]), strict=True)
+    suspects = (to_text(cells).alias(name) for name, cells in first if may_name_people(name))
+    return replace(table, notices=(*table.notices, *repeat_notices(suspects)))
 
 
-def _table(
-    rows: Any,
-    selection: Selection,
-    convert: Callable[[Any, Sequence[tuple[float, ...]]], Floats],
-    engine: Engine,
-    inferred: tuple[str, ...] = (),
-) -> Table:
-    step = block_rows(len(selection.columns))
+def _table(rows: Any, selection: Selection, engine: Engine) -> Table:
+    """`rows` has the selected columns first and in order, other than the counts."""
+    if any(getattr(dtype, "kind", "") == "c" for dtype in getattr(rows, "dtypes", ())):
+        raise TableError(_COMPLEX)
+    parts = engine.blocks(_parts(rows))
+    stored = {name: column for name, column in selection.columns.items() if not column.is_count}
+    notices = selection.notices
+    if any(column.categories for column in stored.values()):
+        counts = parts.run(partial(_undeclared, tuple(stored.values())), "Reading")
+        notices += undeclared_notices(zip(stored, np.sum(list(counts), axis=0), strict=True))
+    blocks = parts.map(partial(to_block, tuple(selection.columns.values())))
+    return Table(selection.columns, blocks, notices=notices)
+
+
+def _parts(rows: Any) -> list[Any]:
+    step = block_rows(rows.shape[1])
     window = getattr(rows, "iloc", rows)
-    parts = [window[start : start + step] for start in range(0, max(1, len(rows)), step)]
-    markers = [tuple(map(_number, column.missing)) for column in selection.columns.values()]
-    blocks = engine.blocks(parts).map(partial(_convert, convert, markers))
-    return Table(selection.columns, blocks, inferred, selection.notices)
+    return [window[start : start + step] for start in range(0, max(1, len(rows)), step)]
 
 
-def _convert(
-    convert: Callable[[Any, Sequence[tuple[float, ...]]], Floats],
-    markers: Sequence[tuple[float, ...]],
-    part: Any,
-) -> Floats:
-    with np.errstate(over="ignore", invalid="ignore"):  # a warning would tell of one cell
-        return convert(part, markers)
+def _undeclared(columns: Sequence[Column], part: Any) -> list[int]:
+    pairs = zip(columns, columns_of(part), strict=False)
+    return [to_places(to_text(cells), c)[1] if c.categories else 0 for c, cells in pairs]
 
 
-def _array_block(part: Any, markers: Sequence[tuple[float, ...]]) -> Floats:
-    return _stack(list(part.T), markers) if any(markers) else _floats(part)
-
-
-def _pandas_block(part: Any, markers: Sequence[tuple[float, ...]]) -> Floats:
-    return _stack([_pandas_cells(column) for _, column in part.items()], markers)
-
-
-def _pandas_cells(column: Any) -> Any:
-    if isinstance(column.dtype, np.dtype) or column.dtype.kind not in "biuf":
-        return column.to_numpy()
-    single = column.dtype.kind == "f" and column.dtype.itemsize == 4
-    return column.to_numpy(np.float32 if single else np.float64, na_value=np.nan)
-
-
-def _polars_block(part: Any, markers: Sequence[tuple[float, ...]]) -> Floats:
-    return _stack([_polars_cells(column) for column in part], markers)
-
-
-def _polars_cells(column: Any) -> Any:
-    if column.dtype.is_nested():  # these would become a second dimension
-        return np.full(len(column), np.nan)
-    # NumPy has no 128-bit integers.
-    return (column.cast(float) if column.dtype.is_integer() else column).to_numpy()
-
-
-def _stack(columns: Sequence[Any], markers: Sequence[tuple[float, ...]]) -> Floats:
-    block = np.empty((len(columns[0]), len(columns)))
-    for values, cells, missing in zip(block.T, columns, markers, strict=True):
-        values[:] = _floats(cells)
-        # Markers are compared at the cells' own precision, as 99.9 is another number in float32.
-        precision = cells.dtype if cells.dtype.kind == "f" else np.float64
-        for marker in np.array(missing, precision):
-            values[values == marker] = np.nan
-    return block
-
-
-def _floats(cells: Any) -> Floats:
-    if _is_instance(cells, "numpy.ma", "MaskedArray"):
-        return np.where(np.ma.getmaskarray(cells), np.nan, _floats(cells.data))
-    if cells.dtype.kind in "biuf":
-        return np.asarray(cells, dtype=np.float64)
-    if cells.dtype.kind in "mM":
-        return np.full(cells.shape, np.nan)
-    return np.fromiter(map(_number, cells.flat), np.float64, cells.size).reshape(cells.shape)
-
-
-def _number(cell: Any) -> float:
-    if isinstance(cell, np.complexfloating) or (isinstance(cell, str) and "_" in cell):
-        return math.nan
-    try:
-        return float(cell)
-    except (TypeError, ValueError, OverflowError):
-        return math.nan
+def _with_identifiers(columns: Sequence[Column], part: Any) -> Rows:
+    return Rows(to_identifiers(to_text(columns_of(part)[-1])), to_block(columns, part))

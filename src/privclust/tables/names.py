@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from difflib import get_close_matches
 
 from privclust.errors import TableError
@@ -17,6 +18,7 @@ _IDENTIFIER_NAME = re.compile(
     r" ?(no|nr|num|number|code|key)|no|nr|index|row|tel|mobile|unnamed 0"
     r"|.*(编号|序号|身份证|病历号|病案号|住院号|门诊号|卡号|学号|工号|电话|手机号|邮编).*"
 )
+_PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)")
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_a-zA-Z]+")
 
 
@@ -74,6 +76,16 @@ def is_identifier(name: str) -> bool:
     while words and (words[-1] in ("no", "nr", "num", "number", "code") or words[-1].isdigit()):
         words.pop()
     return bool(words and (words[0] == "id" or _IDENTIFIER_WORD.fullmatch(words[-1])))
+
+
+def category_key(text: str) -> str | Decimal:
+    """What two spellings of one category have in common.
+
+    >>> category_key(" Male") == category_key("MALE"), category_key("1") == category_key("1.0")
+    (True, True)
+    """
+    text = unicodedata.normalize("NFC", text).strip().casefold()
+    return Decimal(text) if _PLAIN_NUMBER.fullmatch(text) else text
 
 
 def _fold(name: str) -> str:

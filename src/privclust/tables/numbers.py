@@ -40,10 +40,12 @@ class Parsed:
     other_style: Ints
     """How many of each column's unreadable cells would be numbers under other marks."""
     misaligned: int
+    identifiers: pl.Series | None = None
 
     @property
     def nbytes(self) -> int:
-        return self.values.nbytes
+        text = 0 if self.identifiers is None else self.identifiers.estimated_size()
+        return self.values.nbytes + int(text)
 
 
 def grouped(marks: str, decimal: str) -> str:

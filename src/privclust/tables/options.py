@@ -19,6 +19,12 @@ class ReadOptions:
     thousands: str | None = None
     header: int | None = None
     """The row that holds the names, from 1; 0 when there is none; None to infer it."""
+    person: str | None = None
+
+    @property
+    def person_column(self) -> str | None:
+        """The person column given here, or else in the schema."""
+        return self.schema.person if self.person is None and self.schema else self.person
 
     @property
     def layout(self) -> Layout:

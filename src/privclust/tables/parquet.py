@@ -17,6 +17,7 @@ from privclust.errors import TableError
 from privclust.tables.names import tidy
 from privclust.tables.selection import block_rows, check_width
 from privclust.tables.source import Form, Part, Source
+from privclust.tables.text import as_text
 
 _BUFFER_BYTES = 2**16
 
@@ -93,14 +94,7 @@ def _is_number(dtype: pl.DataType) -> bool:
 
 
 def _cells(column: pl.Series, form: Form) -> pl.Series:
-    if form is not Form.TEXT and _is_number(column.dtype):
-        return column
-    if column.dtype == pl.Binary:
-        return column.bin.encode("hex")
-    if column.dtype.is_nested() or column.dtype == pl.Duration:
-        cells = [None if cell is None else str(cell) for cell in column.to_list()]
-        return pl.Series(column.name, cells, pl.String)
-    return column.cast(pl.String)
+    return column if form is not Form.TEXT and _is_number(column.dtype) else as_text(column)
 
 
 @contextmanager

@@ -9,15 +9,19 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from privclust.arrays import Floats
 from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
 from privclust.errors import TableError
-from privclust.tables.checking import Checked, check, load
+from privclust.tables.checking import Checked, Wanted, check, load
 from privclust.tables.files import find_files, open_file
+from privclust.tables.identifiers import locate_person, may_name_people, repeat_notices
 from privclust.tables.marks import count_shapes, inferred_marks, judge
 from privclust.tables.names import listed, locate
-from privclust.tables.numbers import Style, looks_like_text
+from privclust.tables.numbers import Parsed, Style, looks_like_text
 from privclust.tables.options import ReadOptions
+from privclust.tables.people import Rows, by_person
+from privclust.tables.schema import Column
 from privclust.tables.selection import Selection, select_named, select_numeric
 from privclust.tables.source import Form, Part, Source
 from privclust.tables.table import Table
@@ -73,24 +77,29 @@ class TableFile:
         """The file that each block comes from."""
         return self.parts.map(attrgetter("file"))
 
-    def table(self) -> Table:
-        """The selected columns as numbers, after a pass that raises any error in the files."""
-        options = self.options
-        selection = select_named(self.names, options.schema, options.columns, options.exclude)
+    def table(self, scratch: Path | None = None) -> Table:
+        """The selected columns as numbers, after a pass that raises any error in the files.
+
+        Grouping by person may write in `scratch`, a private folder that must outlast the table.
+        """
+        options, person = self.options, self._person
+        person_at = None if person is None else self.names.index(person)
+        selection = select_named(
+            self.names, options.schema, options.columns, options.exclude, person_at
+        )
         declared = self._declared_numeric()
         if selection is None and declared is not None:
-            selection = select_numeric(self.names, declared, options.exclude)
+            selection = select_numeric(self.names, declared, self._excluded)
         inferred = [choice for source in self.sources for choice in source.inferred]
 
         positions = selection.positions if selection else self._candidates()
-        names = [self.names[at] for at in positions]
-        markers = (
-            [c.missing for c in selection.columns.values()] if selection else [()] * len(names)
-        )
-        if declared is not None and declared.issuperset(positions):
-            checked = check(self.parts, names, markers, Style())
+        columns = selection.columns.values() if selection else [Column()] * len(positions)
+        wanted = dict(zip(positions, columns, strict=True))
+        named = [("" if c.is_count else self.names[at], c) for at, c in wanted.items()]
+        if all(at in (declared or ()) for at, column in wanted.items() if column.holds_numbers):
+            checked = check(self.parts, named, person, self._stated_style(declared))
         else:
-            style, checked = self._check_in_style(names, markers)
+            style, checked = self._check_in_style(named)
             inferred += inferred_marks(style, options.layout)
         if selection is None:
             selection = self._select_by_majority(positions, checked)
@@ -98,9 +107,6 @@ class TableFile:
 
         index = {position: at for at, position in enumerate(positions)}
         used = [index[position] for position in selection.positions]
-        blocks = checked.blocks
-        if len(used) < len(positions):
-            blocks = blocks.map(partial(np.take, indices=used, axis=1))
         choices = tuple(dict.fromkeys(inferred))
         notices = (
             *([f"Inferred from the file: {'; '.join(choices)}."] if choices else []),
@@ -108,7 +114,33 @@ class TableFile:
             *selection.notices,
             *checked.notices(used),
         )
-        return Table(selection.columns, blocks, choices, notices)
+        table = Table(selection.columns, checked.blocks.map(partial(_take, used)), choices, notices)
+        if person is None:
+            return table
+        rows = checked.blocks.map(partial(_rows, used))
+        return by_person(table, person, rows, checked.sizes, scratch)
+
+    def unit_notices(self) -> tuple[str, ...]:
+        """A warning if rows seem not to be people. To stay cheap, it reads two blocks at most."""
+        suspects = list(filter(may_name_people, self.names))
+        if self._person is not None or not suspects:
+            return ()
+        firsts = (next(iter(source.parts)) for source in self.sources[:2])
+        return repeat_notices(pl.concat(p.load(suspects, Form.TEXT)[suspects] for p in firsts))
+
+    @property
+    def _person(self) -> str | None:
+        person = self.options.person_column
+        return None if person is None else self.names[locate_person(person, self.names)]
+
+    @property
+    def _excluded(self) -> Sequence[str]:
+        person = self._person
+        return self.options.exclude if person is None else (*self.options.exclude, person)
+
+    def _stated_style(self, declared: set[int] | None) -> Style:
+        """The style where no column of numbers is text, so that nothing need be inferred."""
+        return Style((declared is None and self.options.layout.decimal) or ".")
 
     def _declared_numeric(self) -> set[int] | None:
         """The columns that are numeric by the metadata of every file, if all have metadata."""
@@ -121,20 +153,20 @@ class TableFile:
         """The columns worth parsing, since their first rows are not plainly text."""
         sample = self.sources[0].sample
         maybe = {at for at, name in enumerate(self.names) if not looks_like_text(sample[name])}
-        return select_numeric(self.names, maybe, self.options.exclude).positions
+        return select_numeric(self.names, maybe, self._excluded).positions
 
     def _select_by_majority(self, positions: Sequence[int], checked: Checked) -> Selection:
         numeric, empty = (set(np.compress(m, positions)) for m in (checked.numeric, checked.empty))
-        return select_numeric(self.names, numeric, self.options.exclude, empty)
+        return select_numeric(self.names, numeric, self._excluded, empty)
 
-    def _check_in_style(
-        self, names: list[str], markers: Sequence[Sequence[str]]
-    ) -> tuple[Style, Checked]:
+    def _check_in_style(self, columns: Wanted) -> tuple[Style, Checked]:
         """Trust the first rows' marks if all other cells agree, and otherwise ask every cell."""
+        names = [name for name, column in columns if column.holds_numbers]
+        read = partial(check, self.parts, columns, self._person)
         layout, separator = self.options.layout, self.sources[0].separator
         shapes = np.sum([count_shapes(source.sample[names]) for source in self.sources], axis=0)
         first = judge(shapes, names, layout, separator)
-        checked = check(self.parts, names, markers, first.style) if first.settled else None
+        checked = read(first.style) if first.settled else None
         if checked and not checked.other_style.any():
             return first.style, checked
 
@@ -145,8 +177,17 @@ class TableFile:
             raise final.doubt
         if checked is None or final.style != first.style:
             del checked  # frees its blocks before the next are kept
-            checked = check(self.parts, names, markers, final.style)
+            checked = read(final.style)
         return final.style, checked
+
+
+def _take(used: Sequence[int], block: Parsed) -> Floats:
+    return block.values if len(used) == block.values.shape[1] else block.values.take(used, axis=1)
+
+
+def _rows(used: Sequence[int], block: Parsed) -> Rows:
+    assert block.identifiers is not None
+    return Rows(block.identifiers, _take(used, block))
 
 
 def _text(names: dict[str, str], part: Part) -> pl.DataFrame:

@@ -9,9 +9,11 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from privclust.errors import SchemaError
-from privclust.tables.names import suggestion
+from privclust.tables.names import category_key, suggestion
 
 FORMAT = 1
+MAX_CATEGORIES = 1_000
+MAX_CATEGORIES_IN_ALL = 5_000
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 
 
@@ -65,6 +67,52 @@ class Column(_Section):
     @classmethod
     def _one_or_many(cls, markers: Any) -> Any:
         return (markers,) if isinstance(markers, str | int | float) else markers
+
+    @field_validator("categories", mode="before")
+    @classmethod
+    def _not_too_many(cls, categories: Any) -> Any:
+        if isinstance(categories, list | tuple) and len(categories) > MAX_CATEGORIES:
+            raise ValueError(
+                f"There are {len(categories):,}, and the limit is {MAX_CATEGORIES:,}. "
+                "Merge rare categories."
+            )
+        return categories
+
+    @field_validator("categories")
+    @classmethod
+    def _distinct(cls, categories: tuple[str, ...]) -> tuple[str, ...]:
+        seen: dict[object, str] = {}
+        for category in categories:
+            key = category_key(category)
+            if key == "":
+                raise ValueError("A category is blank, but blank cells are missing. Remove it.")
+            if key in seen:
+                raise ValueError(f"{seen[key]!r} and {category!r} are one category. Remove one.")
+            seen[key] = category
+        return categories
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if not self.categories and self.weight is not None:
+            raise ValueError("Only categories have a weight. Declare them, or remove the weight.")
+        if self.categories and self.bounds is not None:
+            raise ValueError("A column has categories or bounds, never both. Remove one.")
+        if self.categories and self.aggregate != "mean":
+            raise ValueError("A person's category is their most frequent. Remove the aggregate.")
+        markers = set(map(category_key, self.missing))
+        for category in self.categories:
+            if category_key(category) in markers:
+                raise ValueError(f"{category!r} is both a category and missing. Remove one.")
+        return self
+
+    @property
+    def is_count(self) -> bool:
+        return self.aggregate == "count"
+
+    @property
+    def holds_numbers(self) -> bool:
+        """Whether the column is read from cells that are numbers."""
+        return not (self.categories or self.is_count)
 
 
 class Layout(_Section):
@@ -123,6 +171,17 @@ class Schema(_Section):
     """The column whose value is the same in all rows of one person."""
     layout: Layout = Field(default_factory=Layout)
     columns: dict[str, Column] = {}
+
+    @field_validator("columns")
+    @classmethod
+    def _not_too_many(cls, columns: dict[str, Column]) -> dict[str, Column]:
+        count = sum(len(column.categories) for column in columns.values())
+        if count > MAX_CATEGORIES_IN_ALL:
+            raise ValueError(
+                f"There are {count:,} categories in all, and the limit is "
+                f"{MAX_CATEGORIES_IN_ALL:,}. Merge rare categories, or declare fewer columns."
+            )
+        return columns
 
     @classmethod
     def load(cls, path: str | Path) -> Self:

@@ -1,21 +1,22 @@
 """Which columns a job uses. Files and frames follow the same rule."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from privclust.errors import TableError
+from privclust.errors import SchemaError, TableError
 from privclust.tables.names import is_identifier, listed, locate
 from privclust.tables.schema import Column, Schema
 
 MAX_COLUMNS = 5_000
 BLOCK_CELLS = 1_000_000
+KEEP_BYTES = 256 * 2**20
 
 
 @dataclass(frozen=True)
 class Selection:
     columns: dict[str, Column]
     positions: tuple[int, ...]
-    """Where each of `columns` stands in the source."""
+    """Where each of `columns` stands in the source. A count stands nowhere, so ignore its own."""
     notices: tuple[str, ...] = ()
 
 
@@ -36,20 +37,37 @@ def select_named(
     schema: Schema | None,
     columns: Sequence[str] = (),
     exclude: Sequence[str] = (),
+    person: int | None = None,
 ) -> Selection | None:
     """The columns that the user or else the schema asks for; None when neither names any."""
     declared = schema.columns if schema else {}
     if not (columns or declared):
         return None
+    counts = (name for name, column in declared.items() if column.is_count)
+    names = [*names, *(name for name in counts if name not in names)]
     entries = dict(zip(locate(declared, names), declared.items(), strict=True))
     if len(entries) < len(declared):
         raise TableError("The schema names one column twice, spelled in two ways. Remove one.")
-    excluded = set(locate(exclude, names))
+    excluded = {*locate(exclude, names), person}
     wanted = dict.fromkeys(locate(columns, names)) if columns else entries
     positions = tuple(position for position in wanted if position not in excluded)
     if not positions:
-        raise TableError("The table has no usable column: --exclude leaves none of those named.")
-    return Selection(dict(entries.get(at, (names[at], Column())) for at in positions), positions)
+        cause = "--exclude leaves" if person is None else "the person column and --exclude leave"
+        raise TableError(f"The table has no usable column: {cause} none of those named.")
+    chosen = dict(entries.get(at, (names[at], Column())) for at in positions)
+    if person is None:
+        check_no_aggregates(chosen)
+    return Selection(chosen, positions)
+
+
+def check_no_aggregates(columns: Mapping[str, Column]) -> None:
+    """For a table in which no person column is given."""
+    for name, column in columns.items():
+        if column.aggregate != "mean":
+            raise SchemaError(
+                f"The column {name!r} is a {column.aggregate} over a person's rows, but no column "
+                "identifies people. Give --person, or set person in the schema."
+            )
 
 
 def select_numeric(

@@ -27,7 +27,14 @@ class Table:
     """Sentences for the holder alone. They may hold exact facts, so they are never released."""
 
     person: str | None = None
+    """The column that said which rows are one person's."""
+
+    label_by_person: Callable[[Callable[[Floats], Ints]], Blocks[Ints]] | None = None
+    """How `row_labels` finds its way from people back to their rows."""
 
     def row_labels(self, label: Callable[[Floats], Ints]) -> Blocks[Ints]:
-        """A label for each input row, in input order, from `label` applied to `blocks`."""
-        return self.blocks.map(label)
+        """A label for each input row, in the input's blocks, from `label` on blocks as read.
+
+        With `person`, a row has its person's label, or -1 if it names nobody.
+        """
+        return (self.label_by_person or self.blocks.map)(label)

@@ -1,0 +1,42 @@
+"""Cells to places in a declared list of categories. The list never comes from the data."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+from privclust.arrays import Floats
+from privclust.tables.names import category_key
+from privclust.tables.numbers import MISSING
+from privclust.tables.schema import Column
+
+_UNDECLARED = -1.0
+_NAMED_IN_NOTICE = 12
+
+
+def to_places(cells: pl.Series, column: Column, decimal: str = ".") -> tuple[Floats, int]:
+    """Each text cell's place among the categories or NaN, and how many cells were undeclared."""
+    known = dict.fromkeys(map(category_key, (*MISSING, *column.missing)), np.nan)
+    known |= {category_key(category): at for at, category in enumerate(column.categories)}
+
+    def place(cell: str) -> float:
+        as_number = known.get(category_key(cell.replace(decimal, ".")), _UNDECLARED)
+        return float(known.get(category_key(cell), as_number))
+
+    cells = cells.fill_null("")
+    distinct = cells.unique()
+    found = pl.Series(list(map(place, distinct)), dtype=pl.Float64)
+    places = cells.replace_strict(distinct, found, return_dtype=pl.Float64).to_numpy()
+    undeclared = places == _UNDECLARED
+    return np.where(undeclared, np.nan, places), int(undeclared.sum())
+
+
+def undeclared_notices(counts: Iterable[tuple[str, int]]) -> tuple[str, ...]:
+    return counted_notices("Cells that match no declared category count as missing", counts)
+
+
+def counted_notices(finding: str, counts: Iterable[tuple[str, int]]) -> tuple[str, ...]:
+    """A notice with each column's count of some kind of cell, unless there are none."""
+    found = [f"{count:,} in {name!r}" for name, count in counts if count]
+    more = ", and more" if len(found) > _NAMED_IN_NOTICE else ""
+    return (f"{finding}: {', '.join(found[:_NAMED_IN_NOTICE])}{more}.",) if found else ()
