@@ -27,12 +27,13 @@ from privclust.privacy.ledger import Ledger
 from privclust.privacy.noise import ExactNoise, SeededNoise
 from privclust.publish.bounds import caveats, find_bounds
 from privclust.publish.declared import declared_table
-from privclust.publish.profiles import PROFILE_SHARE, measure_profiles
+from privclust.publish.profiles import profile_share, with_profiles
 from privclust.publish.segments import Segments
 from privclust.publish.statement import SEEDED, differential_privacy
+from privclust.publish.summary import signal_of
 from privclust.publish.survey import Survey
 from privclust.release import Release
-from privclust.release.space import Space, categories_of, width_of
+from privclust.release.space import Space, width_of
 from privclust.tables.schema import Schema
 from privclust.tables.table import Table
 
@@ -163,14 +164,12 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
         space = Space.of(table.columns, bounds)
         points = table.blocks.map(space.tiles).keep(_KEPT_BYTES)
-        reserved = PROFILE_SHARE * budget.left if categories_of(table.columns) else 0
+        signal = signal_of(budget.form, space.width, noisy_count, budget.left)
+        reserved = budget.left * profile_share(table, signal)
         segments = self._segment(Survey(points, space, budget, reserved, noisy_count, generator))
         schema = Schema(person=table.person, columns=table.columns)
         release = segments.release(self.method, schema, bounds, notes, Guarantee(kind="none"))
-        if reserved:
-            profiles = measure_profiles(table, release.labeller(), len(release.sizes), budget)
-            release = release.model_copy(update={"categories": profiles})
-        return release, points
+        return with_profiles(release, table, budget) if reserved else release, points
 
 
 def check_clusters(clusters: object) -> None:

@@ -1,4 +1,4 @@
-"""Each cluster's make-up in the declared categories, from one noisy histogram."""
+"""The finished clusters' sizes and make-up in the declared categories, from one noisy histogram."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -7,55 +7,69 @@ import numpy as np
 
 from privclust.arrays import Floats, Ints
 from privclust.privacy.budget import Budget, Sensitivity
-from privclust.release import Profile
+from privclust.release import Profile, Release
 from privclust.release.parts import MARGIN
 from privclust.release.space import Category, categories_of
 from privclust.tables.table import Table
 
-PROFILE_SHARE = 0.15
-_PURPOSE = "Category profiles"
+_PURPOSE = "Sizes and profiles"
 
 
-def measure_profiles(
-    table: Table, label: Callable[[Floats], Ints], clusters: int, budget: Budget
-) -> list[Profile]:
+def profile_share(table: Table, signal: float) -> float:
+    """The part of the budget to hold back for `with_profiles`.
+
+    Rows change sides when the centres last move. That shows in the sizes only where the noise is
+    small, and there a fresh count is easily afforded.
+    """
+    return 0.2 if categories_of(table.columns) else 0.1 if signal > 100 else 0
+
+
+def with_profiles(release: Release, table: Table, budget: Budget) -> Release:
     """Spend what is left of the budget."""
-    categories = categories_of(table.columns)
-    sensitivity, share = Sensitivity.of_counts(len(categories)), budget.left
-    ends = np.cumsum([category.levels for category in categories])
-    count = partial(_count_levels, label, clusters, categories)
+    categories, clusters = categories_of(table.columns), len(release.sizes)
+    sensitivity, share = Sensitivity.of_counts(1 + len(categories)), budget.left
+    ends = np.cumsum([1, *(category.levels for category in categories)])
+    count = partial(_count_levels, release.labeller(), clusters, categories)
     exact = sum(table.blocks.run(count, _PURPOSE), np.zeros((clusters, ends[-1]), np.int64))
-    noisy = budget.draw(_PURPOSE, exact, sensitivity, share)
-    deviation = budget.form.deviation(sensitivity, share)
+    sizes, *counts = np.split(budget.draw(_PURPOSE, exact, sensitivity, share), ends[:-1], axis=1)
+    margin = MARGIN * budget.form.deviation(sensitivity, share)
+    return release.model_copy(
+        update={
+            "sizes": np.maximum(sizes[:, 0], 0).astype(int).tolist(),
+            "size_margins": [margin] * clusters,
+            "categories": [
+                _profile(category, table.columns[category.name].categories, noisy, margin)
+                for category, noisy in zip(categories, counts, strict=True)
+            ],
+        }
+    )
 
-    profiles = []
-    for category, counts in zip(categories, np.split(noisy, ends[:-1], axis=1), strict=True):
-        totals = np.maximum(counts.sum(axis=1), 1)
-        shares = np.array([_onto_simplex(row) for row in counts / totals[:, None]])
-        # A share's noise is its own count's and the total's; the largest share has the most.
-        top = shares.max(axis=1)
-        spread = np.sqrt(np.maximum(1, (1 - top) ** 2 + (category.levels - 1) * top**2))
-        profiles.append(
-            Profile(
-                name=category.name,
-                levels=table.columns[category.name].categories,
-                weight=category.weight,
-                shares=shares.tolist(),
-                margins=np.minimum(MARGIN * deviation * spread / totals, 1).tolist(),
-            )
-        )
-    return profiles
+
+def _profile(category: Category, levels: tuple[str, ...], noisy: Floats, margin: float) -> Profile:
+    totals = np.maximum(noisy.sum(axis=1), 1)
+    shares = np.array([_onto_simplex(row) for row in noisy / totals[:, None]])
+    return Profile(
+        name=category.name,
+        levels=levels,
+        weight=category.weight,
+        shares=shares.tolist(),
+        # A share has its own count's noise and the total's, so the largest share has the most.
+        margins=np.minimum(
+            margin / totals * np.sqrt(1 + (len(levels) - 1) * shares.max(axis=1) ** 2), 1
+        ).tolist(),
+    )
 
 
 def _count_levels(
     label: Callable[[Floats], Ints], clusters: int, categories: Sequence[Category], block: Floats
 ) -> Ints:
-    """A unit adds one to at most one level of each category, in its own cluster."""
-    labels, counts = label(block), []
+    """In its own cluster, a unit adds one to the size and to at most one level of each category."""
+    labels = label(block).astype(int)
+    counts = [np.bincount(labels[labels >= 0], minlength=clusters)]
     for category in categories:
         codes = block[:, category.position]
         known = (labels >= 0) & (codes >= 0) & (codes < category.levels)
-        slots = labels[known].astype(int) * category.levels + codes[known].astype(int)
+        slots = labels[known] * category.levels + codes[known].astype(int)
         counts.append(np.bincount(slots, minlength=clusters * category.levels))
     return np.hstack([count.reshape(clusters, -1) for count in counts])
 
@@ -67,4 +81,4 @@ def _onto_simplex(values: Floats) -> Floats:
     """
     falling = np.sort(values)[::-1]
     excess = (falling.cumsum() - 1) / np.arange(1, len(values) + 1)
-    return np.clip(values - float(excess.max()), 0, 1)
+    return np.asarray(np.maximum(values - excess.max(), 0))
