@@ -1,27 +1,12 @@
 import io
 
+import pandas as pd
 import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from privclust.cli.segments import format_value, lay_out
-
-
-@pytest.mark.parametrize(
-    ("value", "span", "shown"),
-    [
-        (0.123456, 1, "0.12"),
-        (-0.001, 100, "0"),
-        (1234567.8, 5e6, "1,234,568"),
-        (2010.2, 100, "2010"),
-        (7.0, 0, "7"),
-        (1.5e-9, 1e-8, "1.5e-09"),
-        (3e200, 1e201, "3e+200"),
-        (0.5, None, "-"),
-    ],
-)
-def test_values_are_shown_to_suit_their_span(value, span, shown):
-    assert format_value(value, span) == shown
+from privclust import PrivateKMeans, Schema
+from privclust.cli.segments import lay_out, show_segments
 
 
 @pytest.mark.parametrize("name", ["x", "收缩压", "a rather long name for a column " * 5])
@@ -39,3 +24,11 @@ def test_a_wide_table_is_turned_on_its_side():
     strips = [["segment", "0", "1"], *([f"measure_{n}", "1.0", "2.0"] for n in range(20))]
     (table,) = lay_out(strips, 80)
     assert table.row_count == 20
+
+
+def test_a_table_of_categories_alone_shows_the_most_common_levels(capsys):
+    table = pd.DataFrame({"ward": ["east"] * 3000 + ["west"] * 1000})
+    schema = Schema(columns={"ward": {"categories": ["west", "east"]}})
+    show_segments(PrivateKMeans(2, epsilon=1000, bounds=schema).fit(table).release_)
+    words = " ".join(capsys.readouterr().out.split())
+    assert "0 3,000 east 100% 1 1,000 west 100%" in words

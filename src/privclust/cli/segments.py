@@ -1,6 +1,5 @@
 """The table of segments, in the columns' own units, fitted to the terminal's width."""
 
-import math
 from collections.abc import Sequence
 
 from rich import box
@@ -9,11 +8,12 @@ from rich.text import Text
 
 from privclust.cli.terminal import plain, say, stdout
 from privclust.release import Release
+from privclust.report.numbers import format_share, format_value, span_of
+from privclust.report.pages import shortened
 
 MOST_SEGMENTS = 20
 MOST_COLUMNS = 20
 _GAP = 2
-_UNKNOWN = "-"
 
 Strip = Sequence[Text]
 """One column of a printed table, heading first."""
@@ -26,35 +26,32 @@ def show_segments(release: Release) -> None:
         ["size", *(f"{size:,.0f}" for size in sizes)],
     ]
     for place, name in enumerate(release.columns[:MOST_COLUMNS]):
-        bounds = release.bounds[place]
-        span = None if bounds.source == "unknown" else bounds.upper - bounds.lower
+        span = span_of(release.bounds[place])
         strips.append([name, *(format_value(center[place], span) for center in centers)])
+    categories = release.categories[:MOST_COLUMNS]
+    for category in categories:
+        leaders = (_leading_level(category.levels, row) for row in category.shares[:MOST_SEGMENTS])
+        strips.append([category.name, *leaders])
 
     for table in lay_out(strips, stdout.width):
         stdout.print(table)
         say()
-    say("Sizes and centres include noise. Values were clipped to each column's bounds.", "dim")
+    if release.columns:
+        say("Sizes and centres include noise. Values were clipped to each column's bounds.", "dim")
+    if categories:
+        say("A category shows its most common level. Sizes and shares include noise.", "dim")
     for things, count, most in (
         ("segments", len(release.sizes), MOST_SEGMENTS),
         ("columns", len(release.columns), MOST_COLUMNS),
+        ("categories", len(release.categories), MOST_COLUMNS),
     ):
         if count > most:
             say(f"These are the first {most} of {count} {things}; release.json has all.", "dim")
 
 
-def format_value(value: float, span: float | None) -> str:
-    """A value to about a hundredth of its column's span, which is None when unknown.
-
-    >>> format_value(33.258, span=82), format_value(51234.5, span=200_000)
-    ('33.3', '51,234')
-    """
-    if span is None:
-        return _UNKNOWN
-    if not 1e-5 < span < 1e15 or abs(value) > 1e15:
-        return f"{value:.6g}"
-    decimals = max(0, 2 - math.floor(math.log10(span)))
-    grouping = "," if abs(value) >= 10_000 else ""  # a year reads badly as 2,010
-    return f"{value:z{grouping}.{decimals}f}"
+def _leading_level(levels: Sequence[str], shares: Sequence[float]) -> str:
+    share, level = max(zip(shares, levels, strict=True))
+    return f"{shortened(level, 16)} {format_share(share)}"
 
 
 def lay_out(columns: Sequence[Sequence[str]], width: int) -> list[Table]:

@@ -1,17 +1,20 @@
 """A result folder: the files it can hold, and the one rule for which of them are confidential."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from privclust.release import Release
+from privclust.report.segments import segments_page
 from privclust.tables.output import CONFIDENTIAL, DraftFolder, write_file
 
 RELEASE = "release.json"
+REPORT = "report.html"
 LABELS = "labels.csv"
 NOTES = "notes.txt"
-FILES = (RELEASE, LABELS, NOTES)
+FILES = (RELEASE, REPORT, LABELS, NOTES)
 """Every name that a result can hold, and so all that `--force` may remove."""
 
 
@@ -31,8 +34,21 @@ class Result:
 
 
 def write_release(draft: DraftFolder, release: Release) -> None:
-    """Only a release can lie outside `confidential/`, and only when its guarantee allows."""
-    release.save(draft.path(RELEASE, shareable=release.guarantee.shareable))
+    """Only a release and its report can lie outside `confidential/`, if the guarantee allows."""
+    shareable = release.guarantee.shareable
+    release.save(draft.path(RELEASE, shareable=shareable))
+    try:
+        page = segments_page(release).encode(errors="replace")
+    except Exception as error:  # the release was paid for, and must outlive a bug in drawing it
+        logging.getLogger(__name__).warning(
+            "%s could not be drawn, which is a bug in privclust (%r). %s is unaffected.",
+            REPORT,
+            error,
+            RELEASE,
+        )
+        return
+    with write_file(draft.path(REPORT, shareable=shareable), private=not shareable) as file:
+        file.write(page)
 
 
 def write_notes(draft: DraftFolder, notices: Sequence[str]) -> None:

@@ -1,0 +1,1 @@
+"""Self-contained HTML pages, made from finished results and never from a table."""

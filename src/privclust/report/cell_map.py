@@ -1,0 +1,97 @@
+"""The summary's cells, laid out in a plane."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from privclust.arrays import Floats
+from privclust.release import Release
+from privclust.report.axes import Axis
+from privclust.report.numbers import span_of
+from privclust.report.pages import shortened
+
+MOST_LABELS = 20
+
+
+@dataclass(frozen=True)
+class Mark:
+    x: float
+    y: float
+    count: float
+    segment: int
+    """-1 for none."""
+
+
+@dataclass(frozen=True)
+class CellMap:
+    x: Axis
+    y: Axis
+    cells: list[Mark]
+    labels: list[Mark]
+    """The middle of each of the largest segments' cells."""
+    kept: float | None
+    """For principal axes, the share of the cells' spread that the plane shows."""
+
+
+def map_cells(release: Release) -> CellMap | None:
+    """None where the cells have nothing to show."""
+    cells, scaler = release.summary.cells, release.space.numbers
+    known = [place for place, bounds in enumerate(release.bounds) if span_of(bounds)]
+    width = len(release.columns)
+    levels = [f"{c.name} = {level}" for c in release.categories if c.weight for level in c.levels]
+    names = [*(release.columns[place] for place in known), *levels]
+    if len(cells) < 2 or not names:
+        return None
+
+    kept = None
+    if levels or len(known) > 2:
+        used = np.hstack([cells.centres[:, known], cells.centres[:, width:]])
+        points, titles, kept = _principal_plane(used, cells.counts, names)
+    else:
+        points, titles = scaler.unscale(cells.centres[:, :width])[:, known], names
+        if len(known) == 1:
+            points, titles = np.column_stack([points, cells.counts]), [*names, "size of the cell"]
+
+    segments = release.cell_labels
+    labels = []
+    for segment in np.unique(segments[(segments >= 0) & (segments < MOST_LABELS)]).tolist():
+        counts = cells.counts * (segments == segment)
+        x, y = counts / counts.sum() @ points
+        labels.append(Mark(x, y, counts.sum(), segment))
+    return CellMap(
+        Axis.around(titles[0], points[:, 0], numbered=kept is None),
+        Axis.around(titles[1], points[:, 1], numbered=kept is None),
+        [
+            Mark(x, y, count, segment)
+            for (x, y), count, segment in zip(points, cells.counts, segments.tolist(), strict=True)
+        ],
+        labels,
+        kept,
+    )
+
+
+def _principal_plane(
+    points: Floats, counts: Floats, names: Sequence[str]
+) -> tuple[Floats, list[str], float]:
+    """The points on their two principal axes, what these mean, and the share of spread kept."""
+    weights = counts / counts.sum()
+    # A spare column of zeros gives a second axis to a category with a single level.
+    centred = np.pad(points - weights @ points, ((0, 0), (0, 1)))
+    _, spreads, axes = np.linalg.svd(np.sqrt(weights)[:, None] * centred, full_matrices=False)
+    axes = np.array([axis * np.sign(axis[np.abs(axis).argmax()]) for axis in axes[:2]])
+    # An axis of rounding errors would be stretched to look like structure.
+    axes[spreads[:2] <= 1e-9] = 0
+    variances = spreads**2
+    kept = float(variances[:2].sum() / variances.sum()) if variances.any() else 1.0
+    return centred @ axes.T, [_meaning(axis[:-1], names) for axis in axes], kept
+
+
+def _meaning(axis: Floats, names: Sequence[str]) -> str:
+    strength = np.abs(axis)
+    parts = [
+        f"{'higher' if axis[place] > 0 else 'lower'} {shortened(names[place], 18)}"
+        for place in np.argsort(-strength)[:3]
+        if strength[place] > strength.max() / 2
+    ]
+    return f"{', '.join(parts)} →" if parts else ""

@@ -1,0 +1,34 @@
+"""The report on a release: its segments, a map, and the privacy statement."""
+
+from privclust.release import Release
+from privclust.report.cell_map import map_cells
+from privclust.report.measures import measures_of
+from privclust.report.pages import render
+from privclust.report.profiles import describe, most_telling, weights_of
+from privclust.report.spending import steps_of
+
+MOST_PROFILES = 50
+MOST_MEASURES = 60
+
+
+def segments_page(release: Release) -> str:
+    """The report as HTML. It is as private as the release, from which alone it is made."""
+    measures, weights = measures_of(release), weights_of(release)
+    segments = describe(release, measures)
+    bounds = zip(release.columns, release.bounds, strict=True)
+    return render(
+        "segments.html",
+        release=release,
+        guarantee=release.guarantee,
+        units="rows" if release.schema_.person is None else "people",
+        segments=segments,
+        profiled=segments[:MOST_PROFILES],
+        measured=len(measures),
+        measures=[
+            (measure, measure.values @ weights)
+            for measure in most_telling(measures, weights, MOST_MEASURES)
+        ],
+        unmeasured=[name for name, column in bounds if column.source == "unknown"],
+        map=map_cells(release),
+        steps=steps_of(release.guarantee.draws),
+    )
