@@ -1,5 +1,7 @@
 """Does `privclust cluster` scale? Time and peak memory on 1M and 10M Parquet rows of 10 columns.
 
+The larger table is also clustered with --person.
+
 python benchmarks/scale.py
 """
 
@@ -26,12 +28,16 @@ class Usage(NamedTuple):
     peak_gb: float
 
 
-def write_blobs(path: Path, rows: int) -> None:
+def write_blobs(path: Path, rows: int, people: int | None) -> None:
+    import numpy as np
     import polars as pl
     from sklearn.datasets import make_blobs
 
     values, _ = make_blobs(rows, COLUMNS, centers=CLUSTERS, random_state=0)
-    pl.from_numpy(values, [f"x{place}" for place in range(COLUMNS)]).write_parquet(path)
+    frame = pl.from_numpy(values, [f"x{place}" for place in range(COLUMNS)])
+    if people:  # each person's rows lie scattered over the file
+        frame = frame.with_columns(person=np.random.default_rng(0).permutation(rows) % people)
+    frame.write_parquet(path)
 
 
 def run_once(arguments: list[str]) -> Usage:
@@ -50,12 +56,14 @@ def measure(arguments: list[str], repeats: int) -> Usage:
     return Usage(statistics.median(run.seconds for run in runs), max(run.peak_gb for run in runs))
 
 
-def measure_cluster(folder: Path, rows: int, repeats: int) -> Usage:
+def measure_cluster(folder: Path, rows: int, repeats: int, people: int | None = None) -> Usage:
     table = folder / "blobs.parquet"
     # A child's peak memory starts at its parent's, so the table is made in another process.
     with ProcessPoolExecutor(1) as pool:
-        pool.submit(write_blobs, table, rows).result()
+        pool.submit(write_blobs, table, rows, people).result()
     options = ["-k", str(CLUSTERS), "--epsilon", "1", "--out", str(folder / "out"), "--force"]
+    if people:
+        options += ["--person", "person"]
     return measure(["cluster", str(table), *options], repeats)
 
 
@@ -63,23 +71,27 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000, help="rows of the smaller table")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--visits", type=int, default=3, help="rows of each person")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
         measure_cluster(Path(folder), 100_000, repeats=1)  # compiles the kernels
         small = measure_cluster(Path(folder), options.rows, options.repeats)
         large = measure_cluster(Path(folder), 10 * options.rows, options.repeats)
+        people = 10 * options.rows // options.visits
+        grouped = measure_cluster(Path(folder), 10 * options.rows, options.repeats, people)
 
     print("| Command | Seconds | Peak memory, GB |\n|---|--:|--:|")
     for command, usage in {
         "`--help`": measure(["--help"], options.repeats),
         f"`cluster`, {options.rows:,} rows": small,
         f"`cluster`, {10 * options.rows:,} rows": large,
+        f"`cluster --person`, the same rows, {people:,} people": grouped,
     }.items():
         print(f"| {command} | {usage.seconds:.2f} | {usage.peak_gb:.2f} |")
     ratio = large.seconds / small.seconds
     print(f"\nTen times the rows take {ratio:.1f} times as long.")
-    if ratio > MOST_TIME_RATIO or large.peak_gb >= MOST_GB:
+    if ratio > MOST_TIME_RATIO or max(large.peak_gb, grouped.peak_gb) >= MOST_GB:
         sys.exit(f"Missed the targets: {MOST_TIME_RATIO} times as long, and under {MOST_GB} GB.")
 
 

@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 
 from privclust.engines.threads import Threads
@@ -21,3 +22,17 @@ def test_only_blocks_that_do_not_fit_are_loaded_again(room, loads):
     for _ in range(2):
         assert list(blocks.run(np.max, "Looking")) == list(range(20))
     assert len(loaded) == loads
+
+
+@pytest.mark.parametrize("room, files", [(0, 20), (10**6, 0)])
+def test_a_shuffle_gathers_each_blocks_piece_in_order(tmp_path, monkeypatch, room, files):
+    monkeypatch.setattr("privclust.engines.pieces.ROOM_BYTES", room)
+
+    def split(part):
+        return [pl.DataFrame({"from": part[:size]}) for size in range(3)]
+
+    shuffled = Threads(2).blocks(PARTS).shuffle(split, 3, tmp_path)
+    for _ in range(2):
+        for size, rows in enumerate(shuffled.run(pl.concat, "Gathering")):
+            assert rows["from"].to_list() == sorted([*range(20)] * size)
+    assert len(list(tmp_path.iterdir())) == files

@@ -32,3 +32,9 @@ def test_named_bounds_beat_bare_ones_which_beat_the_schema(texts, expected):
     columns = with_bounds(TABLE, parse_bounds(texts)).columns
     assert [column.bounds for column in columns.values()] == expected
     assert columns["a"].missing == ("9",)
+
+
+def test_bare_bounds_skip_categories():
+    table = Table({"a": Column(), "sex": Column(categories=("F", "M"))}, TABLE.blocks)
+    columns = with_bounds(table, parse_bounds(["4:5"])).columns
+    assert [column.bounds for column in columns.values()] == [(4, 5), None]

@@ -82,7 +82,7 @@ def _cut(frame: pl.DataFrame, sizes: Sequence[int]) -> Pieces:
 
 def _owners(rows: pl.DataFrame) -> Ints:
     """Each row's person, numbered from 0 in the order of their identifiers, or -1."""
-    return rows["person"].rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
+    return (rows["person"].rank("dense").cast(pl.Int64).fill_null(0) - 1).to_numpy()
 
 
 def _combine(columns: Sequence[Column], pieces: Pieces) -> _People:
