@@ -4,7 +4,6 @@ import pickle
 import signal
 import subprocess
 import sys
-from contextlib import ExitStack
 from decimal import Decimal
 
 import numpy as np
@@ -66,24 +65,23 @@ def test_a_grid_search_pays_for_each_fold_and_the_refit(ledger, jobs):
 
 def test_of_eight_processes_at_once_only_five_fit(ledger):
     code = """
-model.check()
-print(flush=True)
-sys.stdin.read()
-try:
-    model.fit(X)
-except BudgetError:
-    sys.exit(3)
+import multiprocessing
+forks = multiprocessing.get_context("fork")  # spares importing everything eight times
+start = forks.Barrier(8)
+def fit():
+    start.wait()
+    try:
+        model.fit(X)
+    except BudgetError:
+        sys.exit(3)
+runs = [forks.Process(target=fit) for _ in range(8)]
+for run in runs:
+    run.start()
+for run in runs:
+    run.join()
+print(*sorted(run.exitcode for run in runs))
 """
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with ExitStack() as stack:
-        runs = [
-            stack.enter_context(subprocess.Popen(command(ledger, code), **pipes)) for _ in range(8)
-        ]
-        for run in runs:
-            run.stdout.readline()
-        for run in runs:  # all have seen a full budget, and start together
-            run.stdin.close()
-    assert sorted(run.returncode for run in runs) == [0] * 5 + [3] * 3
+    assert subprocess.check_output(command(ledger, code), text=True) == "0 0 0 0 0 3 3 3\n"
     assert ledger.account().spent == amount("1", "1e-6")
 
 

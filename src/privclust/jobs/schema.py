@@ -58,7 +58,7 @@ def draft_schema(source: Path, *, reading: ReadOptions, engine: Engine, notify: 
         columns, person, inferred = {}, None, inferred_marks(Style(), reading.layout)
     else:
         columns, person, inferred = table.columns, table.person, table.inferred
-        notify(table.notices)
+        notify((*table.notices, *file.unit_notices()))
 
     unused = _unused(file, columns, person)
     sections = (
