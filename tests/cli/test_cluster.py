@@ -53,7 +53,7 @@ def test_the_terminal_shows_segments_guarantee_and_files(privclust):
     for sentence in release()["guarantee"]["protects"] + release()["guarantee"]["discloses"]:
         assert f"- {sentence}\n" in out
     shareable, confidential = out.split("May be shared")[1].split("Do not share")
-    assert shareable.split()[-2:] == ["out/release.json", "Confidential."]
+    assert shareable.split()[-3:] == ["out/release.json", "out/report.html", "Confidential."]
     assert "out/confidential/labels.csv" in confidential
 
 
@@ -63,7 +63,10 @@ def test_notices_reach_the_holder_alone(privclust):
         assert left_out in err
         assert left_out in Path("out/confidential/notes.txt").read_text(encoding="utf-8")
         assert left_out not in out
-    assert {file for file in files() if "confidential" not in file} == {"out/release.json"}
+    assert {file for file in files() if "confidential" not in file} == {
+        "out/release.json",
+        "out/report.html",
+    }
     assert stat.S_IMODE(Path("out/confidential").stat().st_mode) == 0o700
 
 
@@ -84,7 +87,7 @@ def test_a_seeded_run_repeats_and_is_wholly_confidential(privclust):
 def test_no_labels_leaves_none_behind(privclust):
     privclust(BOUNDED)
     assert privclust(BOUNDED, "--no-labels", "--force").status == 0
-    assert files() == {"out/release.json", "out/confidential/notes.txt"}
+    assert files() == {"out/release.json", "out/report.html", "out/confidential/notes.txt"}
 
 
 def test_kept_columns_are_copied_as_written(privclust, people):
