@@ -23,7 +23,7 @@ def draw_visits():
     """The file's text, and each patient's planted segment."""
     generator = np.random.RandomState(0)  # its sequence is the same in every version of NumPy
     segment = generator.choice(4, 3000, p=[0.37, 0.28, 0.21, 0.14])
-    visits = generator.geometric(3000 / 8440, 3000)
+    visits = generator.geometric(0.342, 3000)
     visits[0] = 60
     patient = generator.permutation(np.repeat(np.arange(3000), visits))
     frame = pd.DataFrame({"Patient ID": [f"SYN-{number:04}" for number in patient]})

@@ -31,15 +31,22 @@ def with_profiles(release: Release, table: Table, budget: Budget) -> Release:
     ends = np.cumsum([1, *(category.levels for category in categories)])
     count = partial(_count_levels, release.labeller(), clusters, categories)
     exact = sum(table.blocks.run(count, _PURPOSE), np.zeros((clusters, ends[-1]), np.int64))
-    sizes, *counts = np.split(budget.draw(_PURPOSE, exact, sensitivity, share), ends[:-1], axis=1)
+    noisy = budget.draw(_PURPOSE, exact, sensitivity, share)
+    order = np.argsort(-noisy[:, 0], kind="stable")
+    sizes, *counts = np.split(noisy[order], ends[:-1], axis=1)
     margin = MARGIN * budget.form.deviation(sensitivity, share)
     return release.model_copy(
         update={
+            "centers": [release.centers[at] for at in order],
+            "margins": [release.margins[at] for at in order],
+            "center_levels": {
+                name: [rows[at] for at in order] for name, rows in release.center_levels.items()
+            },
             "sizes": np.maximum(sizes[:, 0], 0).astype(int).tolist(),
             "size_margins": [margin] * clusters,
             "categories": [
-                _profile(category, table.columns[category.name].categories, noisy, margin)
-                for category, noisy in zip(categories, counts, strict=True)
+                _profile(category, table.columns[category.name].categories, found, margin)
+                for category, found in zip(categories, counts, strict=True)
             ],
         }
     )

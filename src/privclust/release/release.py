@@ -42,7 +42,7 @@ class Release(Part):
     columns: list[str]
     """The numeric columns."""
     centers: list[list[float]] = Field(min_length=1)
-    """A row for each cluster, roughly largest first, in the columns' own units."""
+    """A row for each cluster, largest first, in the columns' own units."""
     margins: list[list[NonNegativeFloat]]
     """How far the noise may have moved each value of `centers`, 19 times in 20."""
     sizes: list[NonNegativeInt]
