@@ -35,8 +35,7 @@ def may_name_people(name: str) -> bool:
 
 def repeat_notices(suspects: Iterable[pl.Series]) -> tuple[str, ...]:
     """A warning if any of these text columns has a value twice."""
-    filled = (to_identifiers(cells).drop_nulls() for cells in suspects)
-    repeating = [cells.name for cells in filled if cells.n_unique() < len(cells)]
+    repeating = [cells.name for cells in suspects if _repeats(cells.str.strip_chars())]
     if not repeating:
         return ()
     return (
@@ -44,3 +43,10 @@ def repeat_notices(suspects: Iterable[pl.Series]) -> tuple[str, ...]:
         "be protected less. Name the column that identifies people with --person, or as the "
         "schema's person.",
     )
+
+
+def _repeats(cells: pl.Series) -> bool:
+    # The first test is the quick one, and settles a clean table.
+    if cells.n_unique() == len(cells):
+        return False
+    return to_identifiers(cells).drop_nulls().is_duplicated().any()
