@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-Kind = Literal["differential-privacy", "none"]
+Kind = Literal["differential-privacy", "perturbation", "none"]
 Unit = Literal["row", "person"]
 
 
@@ -39,12 +39,14 @@ class Guarantee(BaseModel):
     @property
     def shareable(self) -> bool:
         """Whether the result may leave `confidential/`."""
-        return self.kind != "none"
+        return self.kind not in ("perturbation", "none")
 
     @property
     def headline(self) -> str:
         if self.kind == "none":
             return "No privacy guarantee"
+        if self.kind == "perturbation":
+            return f"Perturbation at ε = {exactly(self.epsilon)}: no per-person guarantee"
         budget = f"ε = {exactly(self.epsilon)}, δ = {exactly(self.delta)}"
         return f"Differential privacy for each {self.unit}: {budget}"
 

@@ -1,0 +1,181 @@
+"""What the papers' methods share: the steps from a table to labels and a confidential release."""
+
+import math
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+
+from privclust.arrays import Floats, Ints
+from privclust.clustering.cells import Cells
+from privclust.engines import Blocks
+from privclust.errors import ParameterError, PrivclustWarning, TableError
+from privclust.perturb.units import Units
+from privclust.privacy.guarantee import Guarantee
+from privclust.release import Release, Summary
+from privclust.release.space import numeric_names
+from privclust.tables.frames import as_table
+from privclust.tables.schema import Schema
+from privclust.tables.table import Table
+
+MAX_BYTES = 2 * 2**30
+"""The most that a quadratic method may allocate."""
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a method made of the points."""
+
+    labels: Ints | Callable[[Floats], Ints]
+    """A label from 0 for each point, or a step that labels one block of points."""
+    iterations: int
+    converged: bool
+    notes: tuple[str, ...] = ()
+    centres: Floats | None = None
+    """A point for each label, such as its exemplar. The clusters' means when absent."""
+
+
+class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    """Everything that a fitted estimator holds is confidential, `release_` included."""
+
+    method: ClassVar[str]
+    exposes: ClassVar[str]
+    """One sentence on what the noise leaves exposed."""
+    publish_with: ClassVar[str]
+    """The differentially private method to use instead."""
+    epsilon: float
+    scale: bool
+    random_state: Any
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        """Cluster `X`: an array, a pandas or Polars frame, or a Table. `y` is ignored."""
+        self.check()
+        table = as_table(X)
+        release, labels = self.fit_table(table)
+        self.labels_ = np.concatenate(list(labels.run(np.asarray, "Labelling")))
+        if hasattr(X, "columns"):
+            self.feature_names_in_ = np.array(list(table.columns), dtype=object)
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
+        for note in (*table.notices, *release.notes):
+            warnings.warn(note, PrivclustWarning, stacklevel=2)
+        return self
+
+    def fit_table(self, table: Table) -> tuple[Release, Blocks[Ints]]:
+        """`fit` without warnings or `labels_`. The rows' labels come in the input's blocks."""
+        self.check()
+        units = Units.of(table, self.scale)
+        found = self._cluster(units, np.random.default_rng(self.random_state))
+        labels = found.labels
+        if callable(labels):
+            labels = np.concatenate(list(units.blocks.run(labels, "Assigning")))
+        sizes = np.bincount(labels)
+        order = np.argsort(-sizes, kind="stable")
+        labels = np.argsort(order).astype(np.int32)[labels]
+        order = order[: np.count_nonzero(sizes)]
+        cells = _exact_cells(units, labels, None if found.centres is None else found.centres[order])
+
+        notes = [*units.notes, *found.notes]
+        if not found.converged:
+            notes.append(
+                f"The run did not converge in {found.iterations:,} iterations, so the clusters "
+                "are those of the last one. Allow more iterations, or use a larger ε."
+            )
+        self.guarantee_ = self._guarantee()
+        self.release_ = self._release(units, cells, notes)
+        self.cluster_centers_ = np.array(self.release_.centers)
+        self.n_clusters_, self.n_features_in_ = len(cells), len(table.columns)
+        self.n_iter_, self.converged_ = found.iterations, found.converged
+        return self.release_, units.row_labels(labels)
+
+    def check(self) -> None:
+        """Refuse bad parameters, before any data is read."""
+        epsilon: Any = self.epsilon
+        if not (isinstance(epsilon, Real) and float(epsilon) >= 1e-100):
+            raise ParameterError(
+                f"ε must be a number above 0 (1e-100 or more), or inf for no noise, "
+                f"not {epsilon!r}."
+            )
+        check_choice("scale", self.scale, (True, False))
+        try:
+            np.random.default_rng(self.random_state)
+        except (TypeError, ValueError):
+            raise ParameterError(
+                f"The seed must be a whole number from 0, not {self.random_state!r}."
+            ) from None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @abstractmethod
+    def _cluster(self, units: Units, generator: np.random.Generator) -> Found:
+        """Run the method, on `units.collect()` or in passes over `units.blocks`."""
+
+    def _check_room(self, units: Units, bytes_per_pair: int, remedy: str) -> None:
+        """Refuse a table whose pairs would not fit. `remedy` names the method that can hold it."""
+        most = math.isqrt(MAX_BYTES // bytes_per_pair)
+        if len(units) > most:
+            raise TableError(
+                f"{self.method} would hold every pair of the {len(units):,} rows, in "
+                f"{len(units) ** 2 * bytes_per_pair / 2**30:,.1f} GB, and takes at most "
+                f"{most:,} rows. {remedy}"
+            )
+
+    def _guarantee(self) -> Guarantee:
+        advice = f"Keep this result confidential; to publish, use the method {self.publish_with!r}."
+        if math.isinf(self.epsilon):
+            exposed = "No noise was added, so the result is exact and exposes the rows."
+            return Guarantee(kind="none", discloses=(exposed, advice))
+        return Guarantee(
+            kind="perturbation", epsilon=float(self.epsilon), discloses=(self.exposes, advice)
+        )
+
+    def _release(self, units: Units, cells: Cells, notes: Sequence[str]) -> Release:
+        table = units.table
+        columns = {name: table.columns[name] for name in numeric_names(table.columns)}
+        return Release(
+            method=self.method,
+            columns=list(columns),
+            centers=units.scaler.unscale(cells.centres).tolist(),
+            margins=np.zeros_like(cells.centres).tolist(),
+            sizes=cells.counts.astype(int).tolist(),
+            size_margins=[0.0] * len(cells),
+            notes=tuple(notes),
+            guarantee=self.guarantee_,
+            bounds=units.bounds,
+            schema=Schema(person=table.person, columns=columns),
+            summary=Summary.of(cells),
+        )
+
+
+def check_whole(name: str, value: object, least: int = 1) -> None:
+    if not (isinstance(value, Integral) and int(value) >= least):
+        raise ParameterError(f"{name} must be a whole number from {least}, not {value!r}.")
+
+
+def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
+    if not (np.isscalar(value) and value in choices):
+        raise ParameterError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
+
+
+def _exact_cells(units: Units, labels: Ints, centres: Floats | None) -> Cells:
+    """A cell for each cluster, in the release's coordinates, which are always scaled."""
+    to_cube = np.asarray if units.scaled else units.scaler.scale
+    counts = np.bincount(labels).astype(np.float64)
+    sums, squares = np.zeros((len(counts), units.width)), np.zeros(len(counts))
+    blocks = units.blocks.run(to_cube, "Summarising")
+    for points, part in zip(blocks, units.split(labels), strict=True):
+        np.add.at(sums, part, points)
+        np.add.at(squares, part, (points**2).sum(axis=1))
+    means = sums / counts[:, None]
+    centres = means if centres is None else to_cube(centres)
+    spreads = squares / counts + ((centres - means) ** 2 - means**2).sum(axis=1)
+    no_error = np.zeros(len(counts))
+    return Cells(centres, counts, np.sqrt(np.maximum(spreads, 0)), no_error, no_error)
