@@ -29,7 +29,8 @@ def propagate(
     """Pass messages until the exemplars have stood for `patience` iterations.
 
     `similarity[i, k]` is finite and says how well k would stand for i. The diagonal holds the
-    preferences. The matrix need not be symmetric, and is not changed.
+    preferences. The matrix need not be symmetric, and is not changed. If the messages never
+    settle, `converged` is false and the exemplars are chosen greedily.
 
     >>> x = np.array([0.0, 1, 2, 10, 11, 12])
     >>> found = propagate(-((x[:, None] - x) ** 2) - 20 * np.eye(6))
@@ -38,7 +39,7 @@ def propagate(
     """
     messages = Messages(similarity, damping)
     messages.settle(max_iter, patience)
-    return messages.result()
+    return messages.result(repair=not messages.converged)
 
 
 class Messages:
@@ -74,19 +75,47 @@ class Messages:
             chosen = self.evidence() > 0
             streak = streak + 1 if np.array_equal(chosen, previous) else 1
             previous = chosen
-            self.converged = streak >= patience and bool(chosen.any())
+            self.converged = streak >= patience and self._tenable(np.flatnonzero(chosen))
 
     def evidence(self) -> Floats:
         """For each point, a number that is positive if it is now an exemplar."""
         return self.responsibilities.diagonal() + self.availabilities.diagonal()
 
-    def result(self) -> Propagation:
-        """The clusters as they stand, each around the member that suits it best."""
+    def result(self, repair: bool = False) -> Propagation:
+        """The clusters as they stand, each around the member that suits it best.
+
+        Messages that swing name every point or none. `repair` takes them as a ranking only.
+        """
         evidence = self.evidence()
-        exemplars = np.flatnonzero(evidence > 0) if evidence.max() > 0 else evidence.argmax()[None]
+        if repair:
+            exemplars = self._thin(np.argsort(evidence, kind="stable"))
+        else:
+            exemplars = np.union1d(np.flatnonzero(evidence > 0), evidence.argmax())
         labels = self._assign(exemplars)
         exemplars = np.sort([self._best(np.flatnonzero(labels == at)) for at in np.unique(labels)])
         return Propagation(exemplars, self._assign(exemplars), self.iterations, self.converged)
+
+    def _tenable(self, exemplars: Ints) -> bool:
+        """False for a mere pause in a swing: no exemplar, or a lone one that would rather join."""
+        if len(exemplars) == 0:
+            return False
+        lone = exemplars[np.bincount(self._assign(exemplars)) == 1]
+        return all(self.similarity[k, exemplars].max() <= self.similarity[k, k] for k in lone)
+
+    def _thin(self, weakest_first: Ints) -> Ints:
+        """Start with every point an exemplar, and drop each whose cluster is no worse without."""
+        owners = np.arange(len(self.similarity))
+        kept = np.ones(len(owners), bool)
+        for k in weakest_first:
+            kept[k] = False
+            members, others = np.flatnonzero(owners == k), np.flatnonzero(kept)
+            if len(others):
+                heirs = others[[self.similarity[i, others].argmax() for i in members]]
+                if self.similarity[members, heirs].sum() >= self.similarity[members, k].sum():
+                    owners[members] = heirs
+                    continue
+            kept[k] = True
+        return np.flatnonzero(kept)
 
     def _assign(self, exemplars: Ints) -> Ints:
         labels: Ints = np.array([row[exemplars].argmax() for row in self.similarity])
