@@ -8,14 +8,22 @@ from privclust.errors import PrivclustError, PrivclustWarning
 if TYPE_CHECKING:
     from privclust.privacy.guarantee import Guarantee
     from privclust.privacy.ledger import Ledger
+    from privclust.publish.affinity import PrivateAffinityPropagation
+    from privclust.publish.dbscan import PrivateDBSCAN
+    from privclust.publish.hierarchical import PrivateAgglomerativeClustering
     from privclust.publish.kmeans import PrivateKMeans
+    from privclust.publish.spectral import PrivateSpectralClustering
     from privclust.release import Release
     from privclust.tables.schema import Schema
 
 __all__ = [
     "Guarantee",
     "Ledger",
+    "PrivateAffinityPropagation",
+    "PrivateAgglomerativeClustering",
+    "PrivateDBSCAN",
     "PrivateKMeans",
+    "PrivateSpectralClustering",
     "PrivclustError",
     "PrivclustWarning",
     "Release",
@@ -26,6 +34,10 @@ __all__ = [
 _HOMES = {
     "Guarantee": "privacy.guarantee",
     "Ledger": "privacy.ledger",
+    "PrivateAffinityPropagation": "publish.affinity",
+    "PrivateAgglomerativeClustering": "publish.hierarchical",
+    "PrivateDBSCAN": "publish.dbscan",
+    "PrivateSpectralClustering": "publish.spectral",
     "PrivateKMeans": "publish.kmeans",
     "Release": "release",
     "Schema": "tables.schema",

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from privclust.arrays import Floats, Ints, Mask
+from privclust.clustering.hierarchy import cut, ward
 from privclust.clustering.kmeans import group_means
 
 
@@ -34,11 +35,22 @@ class Cells:
         counts = np.bincount(labels, self.counts).astype(np.float64)
         centres = group_means(self.centres, self.counts, labels)
         shares = self.counts / counts[labels]
-        spreads = self.radii**2 + ((self.centres - centres[labels]) ** 2).sum(axis=1)
-        radii = np.sqrt(np.bincount(labels, shares * spreads))
-        errors = np.sqrt(np.bincount(labels, (shares * self.errors) ** 2))
+        gaps = ((self.centres - centres[labels]) ** 2).sum(axis=1)
+        radii = np.sqrt(np.bincount(labels, shares * (self.radii**2 + gaps)))
+        # A wrong count also moves the mean, the more so the further out its cell lies.
+        doubts = (shares * self.errors) ** 2 + gaps * (self.count_errors / counts[labels]) ** 2
+        errors = np.sqrt(np.bincount(labels, doubts))
         count_errors = np.sqrt(np.bincount(labels, self.count_errors**2))
         return Cells(centres, counts, radii, errors, count_errors)
+
+    def coarse_labels(self, most: int) -> Ints:
+        """Groups of neighbouring cells, for steps that are quadratic in their number."""
+        if len(self) <= most:
+            return np.arange(len(self))
+        return cut(ward(self.centres, self.counts), most)
+
+    def coarsened(self, most: int) -> "Cells":
+        return self if len(self) <= most else self.merged(self.coarse_labels(most))
 
     def silhouette(self, labels: Ints) -> float:
         """The mean silhouette of the rows that the cells stand for, from -1 to 1."""

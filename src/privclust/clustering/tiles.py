@@ -24,16 +24,20 @@ class Tiles:
     def nbytes(self) -> int:
         return self.values.nbytes
 
-    def nearest(self, centres: Floats) -> Ints:
-        """Each row's nearest centre, skipping missing cells. A tie goes to the first."""
-        return _nearest(self.values, np.ascontiguousarray(centres, np.float32))[: self.rows]
+    def nearest(self, centres: Floats, reach: float = np.inf) -> Ints:
+        """Each row's nearest centre, skipping missing cells; -1 if none lies within `reach`.
+
+        A tie goes to the first.
+        """
+        centres = np.ascontiguousarray(centres, np.float32)
+        return _nearest(self.values, centres, float(reach))[: self.rows]
 
 
 @njit(nogil=True, cache=True)
-def _nearest(values: Floats, centres: Floats) -> Ints:
-    labels = np.empty((len(values), TILE), np.int32)
+def _nearest(values: Floats, centres: Floats, reach: float) -> Ints:
+    labels = np.full((len(values), TILE), -1, np.int32)
     for index in range(len(values)):
-        nearest_in_tile(values[index], centres, labels[index])
+        nearest_in_tile(values[index], centres, reach, labels[index])
     return labels.ravel()
 
 
@@ -43,11 +47,11 @@ def gap(value: np.float32, centre: np.float32) -> np.float32:
 
 
 @njit(nogil=True, cache=True)
-def nearest_in_tile(tile: Floats, centres: Floats, labels: Ints) -> None:
+def nearest_in_tile(tile: Floats, centres: Floats, reach: float, labels: Ints) -> None:
+    """Overwrite the label of each row that has a centre within reach."""
     width = len(tile)
-    best = np.full(TILE, np.inf, np.float32)
+    best = np.full(TILE, reach * reach, np.float32)
     distance = np.zeros(TILE, np.float32)
-    labels[:] = 0
     for cell in range(len(centres)):
         # Four columns at a time: loads and stores of the running sum are what costs.
         for j in range(0, width - 3, 4):

@@ -48,12 +48,12 @@ def find_bounds(table: Table, budget: Budget, noisy_count: float) -> list[Bounds
     return [found[name] for name in declared]
 
 
-def caveats(table: Table, bounds: list[Bounds], spent: float) -> list[str]:
+def caveats(names: list[str], bounds: list[Bounds], spent: float) -> list[str]:
     """What a reader should know about the estimated bounds, which took `spent` of the budget."""
     notes = [
         f"Too few values of {name!r} stood out from the noise to estimate its bounds. It took "
         "no part, and its centre values mean nothing. Declare its bounds to include it."
-        for name, column in zip(numeric_names(table.columns), bounds, strict=True)
+        for name, column in zip(names, bounds, strict=True)
         if column.source == "unknown"
     ]
     if spent > 0.45:

@@ -2,7 +2,6 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from numbers import Integral
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -32,12 +31,11 @@ from privclust.publish.segments import Segments
 from privclust.publish.statement import SEEDED, differential_privacy
 from privclust.publish.summary import signal_of
 from privclust.publish.survey import Survey
-from privclust.release import Release
-from privclust.release.space import Space, width_of
+from privclust.release import Release, Summary
+from privclust.release.space import Space, categories_of, numeric_names, width_of
 from privclust.tables.schema import Schema
 from privclust.tables.table import Table
 
-MAX_CLUSTERS = 1000
 _KEPT_BYTES = 512 * 2**20
 
 
@@ -79,12 +77,32 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self.check()
         return self._release(declared_table(X, self.bounds))[0]
 
+    def recluster(self, release: Release) -> Release:
+        """This method on a saved summary. It needs no data and spends nothing.
+
+        The result has the release's guarantee; the privacy parameters here play no part.
+        """
+        if not release.guarantee.draws:
+            raise ParameterError(
+                f"A release of {release.method} holds no private summary to recluster. "
+                "Run the table through kmeans or another private method first."
+            )
+        self._check_method()
+        segments = self._cluster(release.summary, np.random.default_rng(0))
+        notes = caveats(release.columns, release.bounds, spent=0)
+        if categories_of(release.schema_.columns):
+            notes.append("Category profiles need a pass over the rows, so this result has none.")
+        return segments.release(
+            self.method, release.schema_, release.bounds, notes, release.guarantee
+        )
+
     def predict(self, X: Any) -> Ints:
         check_is_fitted(self)
         return self.release_.predict(X)
 
     def check(self) -> None:
         """Refuse bad parameters, before any data is read."""
+        self._check_method()
         check_budget(self.epsilon, DEFAULT_DELTA if self.delta is None else self.delta)
         try:
             np.random.default_rng(self.random_state)
@@ -107,7 +125,15 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return tags
 
     @abstractmethod
-    def _form(self, forms: list[Form], width: int, noisy_count: float) -> Form:
+    def _check_method(self) -> None:
+        """Refuse bad values of the method's own parameters."""
+
+    @abstractmethod
+    def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
+        """Cluster the noisy cells."""
+
+    @abstractmethod
+    def _form(self, forms: list[Form], table: Table, noisy_count: float) -> Form:
         """The budget form that suits this method best."""
 
     @abstractmethod
@@ -155,12 +181,9 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self, table: Table, budget: Budget, noisy_count: float, generator: np.random.Generator
     ) -> tuple[Release, Blocks[Tiles]]:
         """A release that has yet to be given its guarantee, and the scaled rows."""
-        # Estimated bounds rest on thresholds, which the thin tails of Gaussian noise keep low.
-        estimating = any(not (c.bounds or c.categories) for c in table.columns.values())
-        forms = budget.forms[-1:] if estimating else budget.forms
-        budget.settle(self._form(forms, width_of(table.columns), noisy_count))
+        budget.settle(self._form(budget.forms, table, noisy_count))
         bounds = find_bounds(table, budget, noisy_count)
-        notes = caveats(table, bounds, spent=1 - budget.left)
+        notes = caveats(numeric_names(table.columns), bounds, spent=1 - budget.left)
 
         space = Space.of(table.columns, bounds)
         points = table.blocks.map(space.tiles).keep(_KEPT_BYTES)
@@ -170,13 +193,3 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         schema = Schema(person=table.person, columns=table.columns)
         release = segments.release(self.method, schema, bounds, notes, Guarantee(kind="none"))
         return with_profiles(release, table, budget) if reserved else release, points
-
-
-def check_clusters(clusters: object) -> None:
-    if clusters is not None and not (
-        isinstance(clusters, Integral) and 1 <= int(clusters) <= MAX_CLUSTERS
-    ):
-        raise ParameterError(
-            f"The number of clusters must be a whole number from 1 to {MAX_CLUSTERS:,}, not "
-            f"{clusters!r}. Leave it out to have it chosen."
-        )

@@ -10,12 +10,13 @@ from privclust.clustering.cells import Cells
 from privclust.clustering.kmeans import weighted_kmeans
 from privclust.privacy.budget import Form
 from privclust.privacy.ledger import Ledger
-from privclust.publish.estimator import PrivateClusterer, check_clusters
-from privclust.publish.segments import Segments
+from privclust.publish.estimator import PrivateClusterer
+from privclust.publish.parameters import check_clusters
+from privclust.publish.segments import Segments, cluster_options, shortfall
 from privclust.publish.summary import MAX_CELLS, grow, quieter_form, split
 from privclust.publish.survey import Survey
-
-MOST_CHOSEN_CLUSTERS = 30
+from privclust.release import Summary
+from privclust.tables.table import Table
 
 
 class PrivateKMeans(PrivateClusterer):
@@ -75,8 +76,7 @@ class PrivateKMeans(PrivateClusterer):
         self.ledger = ledger
         self.random_state = random_state
 
-    def check(self) -> None:
-        super().check()
+    def _check_method(self) -> None:
         check_clusters(self.n_clusters)
 
     @property
@@ -86,41 +86,36 @@ class PrivateKMeans(PrivateClusterer):
             return 4, 128
         return self.n_clusters, max(min(max(6 * self.n_clusters, 64), MAX_CELLS), self.n_clusters)
 
-    def _form(self, forms: list[Form], width: int, noisy_count: float) -> Form:
-        return quieter_form(forms, width, noisy_count, *self._aim)
+    def _form(self, forms: list[Form], table: Table, noisy_count: float) -> Form:
+        return quieter_form(forms, table, noisy_count, *self._aim)
+
+    def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
+        wanted, clusters = self._merge(summary.cells, generator)
+        return Segments(clusters.heaviest_first(), summary, shortfall(clusters, wanted))
+
+    def _merge(self, cells: Cells, generator: np.random.Generator) -> tuple[int, Cells]:
+        wanted = self.n_clusters or choose_clusters(cells, generator)
+        return wanted, cells.merged(weighted_kmeans(cells.centres, cells.counts, wanted, generator))
 
     def _segment(self, survey: Survey) -> Segments:
         summary, plan = grow(survey, *self._aim, reserve=True)
-        wanted = self.n_clusters or choose_clusters(summary, survey.generator)
-        clusters = summary.merged(
-            weighted_kmeans(summary.centres, summary.counts, wanted, survey.generator)
-        )
+        wanted, clusters = self._merge(summary, survey.generator)
         clusters = split(survey, clusters, min(wanted, round(plan.supported_clusters)))
         clusters = survey.measure(clusters, survey.left, "Final centres")
         return Segments(
             split(survey, clusters, wanted, step=1.15).heaviest_first(),
-            summary if len(summary) > len(clusters) else clusters,
+            Summary.of(summary if len(summary) > len(clusters) else clusters),
             shortfall(clusters, wanted),
         )
 
 
 def choose_clusters(cells: Cells, generator: np.random.Generator) -> int:
     """The k with the best silhouette; two where there are too few cells to tell."""
-    options = range(2, min(len(cells), MOST_CHOSEN_CLUSTERS) + 1)
+    cells = cells.coarsened(MAX_CELLS)
 
     def labels(clusters: int) -> Ints:
         return weighted_kmeans(cells.centres, cells.counts, clusters, generator, starts=2)
 
-    return max(options, key=lambda clusters: cells.silhouette(labels(clusters)), default=2)
-
-
-def shortfall(measured: Cells, wanted: int) -> tuple[str, ...]:
-    """A note if fewer than the wanted clusters were placed to within half their radius."""
-    placed = int(np.sum(measured.errors < np.maximum(0.5 * measured.radii, 0.02)))
-    if placed >= wanted:
-        return ()
-    return (
-        f"The rows support only {placed} of the {wanted} clusters at this level of noise; the "
-        "other centres and sizes are little more than guesses. Ask for fewer clusters, use fewer "
-        "columns or tighter bounds, or raise epsilon.",
+    return max(
+        cluster_options(cells), key=lambda clusters: cells.silhouette(labels(clusters)), default=2
     )

@@ -35,13 +35,8 @@ def with_profiles(release: Release, table: Table, budget: Budget) -> Release:
     order = np.argsort(-noisy[:, 0], kind="stable")
     sizes, *counts = np.split(noisy[order], ends[:-1], axis=1)
     margin = MARGIN * budget.form.deviation(sensitivity, share)
-    return release.model_copy(
+    return release.reordered(order).model_copy(
         update={
-            "centers": [release.centers[at] for at in order],
-            "margins": [release.margins[at] for at in order],
-            "center_levels": {
-                name: [rows[at] for at in order] for name, rows in release.center_levels.items()
-            },
             "sizes": np.maximum(sizes[:, 0], 0).astype(int).tolist(),
             "size_margins": [margin] * clusters,
             "categories": [

@@ -1,11 +1,13 @@
 """What a method makes of the noisy cells, and the release that states it."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 
+from privclust.arrays import Ints
 from privclust.clustering.cells import Cells
 from privclust.privacy.guarantee import Guarantee
 from privclust.release import Bounds, Release, Summary
@@ -13,12 +15,31 @@ from privclust.release.parts import MARGIN
 from privclust.release.space import Space, numeric_names
 from privclust.tables.schema import Schema
 
+MOST_CHOSEN_CLUSTERS = 30
+
 
 @dataclass(frozen=True)
 class Segments:
     clusters: Cells
-    summary: Cells
+    summary: Summary
     notes: tuple[str, ...] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """The fields of a release that only some methods fill."""
+
+    @classmethod
+    def of_cells(
+        cls, summary: Summary, labels: Ints, notes: Sequence[str] = (), **details: Any
+    ) -> Self:
+        """Clusters that are sets of cells. `labels` may have gaps, and -1 for no cluster."""
+        inside = labels >= 0
+        compact = np.unique(labels[inside], return_inverse=True)[1]
+        clusters = summary.cells[inside].merged(compact)
+        order = np.argsort(-clusters.counts, kind="stable")
+        ranked = np.full(len(labels), -1)
+        ranked[inside] = np.argsort(order)[compact]
+        return cls(
+            clusters[order], summary, (*notes,), {"cell_clusters": ranked.tolist(), **details}
+        )
 
     def release(
         self,
@@ -43,5 +64,23 @@ class Segments:
             bounds=bounds,
             schema=schema,
             center_levels={name: v.tolist() for name, v in space.levels(clusters.centres).items()},
-            summary=Summary.of(self.summary),
+            summary=self.summary,
+            **self.details,
         )
+
+
+def cluster_options(cells: Cells) -> range:
+    """The numbers of clusters that a method chooses among."""
+    return range(2, min(len(cells), MOST_CHOSEN_CLUSTERS) + 1)
+
+
+def shortfall(measured: Cells, wanted: int) -> tuple[str, ...]:
+    """A note if fewer than the wanted clusters were placed to within half their radius."""
+    placed = int(np.sum(measured.errors < np.maximum(0.5 * measured.radii, 0.02)))
+    if placed >= wanted:
+        return ()
+    return (
+        f"The rows support only {placed} of the {wanted} clusters at this level of noise; any "
+        "others are little more than guesses. Ask for fewer clusters, use fewer "
+        "columns or tighter bounds, or raise epsilon.",
+    )

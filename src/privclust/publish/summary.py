@@ -9,6 +9,8 @@ from privclust.arrays import Floats, Ints
 from privclust.clustering.cells import Cells
 from privclust.privacy.budget import Form
 from privclust.publish.survey import Precision, Survey
+from privclust.release.space import width_of
+from privclust.tables.table import Table
 
 MAX_CELLS = 512
 
@@ -50,9 +52,12 @@ def signal_of(form: Form, width: int, population: float, share: float = 1) -> fl
 
 
 def quieter_form(
-    forms: list[Form], width: int, noisy_count: float, clusters: int, most_cells: int
+    forms: list[Form], table: Table, noisy_count: float, clusters: int, most_cells: int
 ) -> Form:
     """The form with less noise in each round. Laplace noise wins for few rounds on few columns."""
+    if any(not (column.bounds or column.categories) for column in table.columns.values()):
+        return forms[-1]  # estimated bounds rest on thresholds, which thin tails keep low
+    width = width_of(table.columns)
     rounds = Plan(signal_of(forms[-1], width, noisy_count), clusters, most_cells).rounds + 1
     return min(forms, key=lambda form: Precision.of(form, width, 1 / rounds).offset)
 

@@ -14,8 +14,8 @@ from privclust.arrays import Floats
 from privclust.clustering.cells import Cells
 from privclust.clustering.tiles import Tiles
 from privclust.engines import Blocks
-from privclust.privacy.budget import Budget, Form
-from privclust.publish.tally import ONE, exact_tallies, tally_sensitivity
+from privclust.privacy.budget import Budget, Form, Sensitivity
+from privclust.publish.tally import ONE, exact_histogram, exact_tallies, tally_sensitivity
 from privclust.release.space import Space
 
 
@@ -95,6 +95,14 @@ class Survey:
         fill = np.clip(1 - means[:, -1], 0, 1) ** (2 if pure else 1)
         moved = self._moved(cells, reaches, counts, offsets, fill, precision)
         return moved[kept].heaviest_first()
+
+    def histogram(self, side: int) -> Floats:
+        """Noisy counts in a grid over the columns that vary. It spends all that is left."""
+        columns = np.flatnonzero(self.extent)
+        count = partial(exact_histogram, columns=columns, side=side)
+        exact = sum(self._points.run(count, "Grid"), np.zeros(side ** len(columns), np.int64))
+        noisy = self.budget.draw("Grid", exact, Sensitivity.of_counts(1), self.left)
+        return noisy.reshape((side,) * len(columns))
 
     def _moved(
         self,

@@ -27,6 +27,14 @@ def tally_sensitivity(count_weight: int) -> Sensitivity:
     return Sensitivity(l1=ONE + count_weight, l2_squared=ONE**2 + count_weight**2)
 
 
+def exact_histogram(tiles: Tiles, columns: Ints, side: int) -> Ints:
+    """A unit adds one to its bin in a grid over these columns, or nothing if it misses a value."""
+    points = tiles.values[:, columns].transpose(1, 0, 2).reshape(len(columns), -1)[:, : tiles.rows]
+    bins = np.clip(points[:, ~np.isnan(points).any(axis=0)] * side, 0, side - 1).astype(np.intp)
+    shape = (side,) * len(columns)
+    return np.bincount(np.ravel_multi_index(tuple(bins), shape), minlength=side ** len(shape))
+
+
 @njit(nogil=True, cache=True, error_model="numpy")
 def _tally(values: Floats, rows: int, centres: Floats, reaches: Floats, pure: bool) -> Ints:
     width = centres.shape[1]
@@ -35,7 +43,8 @@ def _tally(values: Floats, rows: int, centres: Floats, reaches: Floats, pure: bo
     offset = np.empty(width, np.float32)
     for index in range(len(values)):
         tile = values[index]
-        nearest_in_tile(tile, centres, labels)
+        labels[:] = 0
+        nearest_in_tile(tile, centres, np.inf, labels)
         for i in range(min(TILE, rows - index * TILE)):
             cell = np.uint32(labels[i])
             norm = np.float32(0)

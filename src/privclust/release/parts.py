@@ -18,8 +18,11 @@ class Part(BaseModel):
 class Bounds(Part):
     lower: float
     upper: float
-    source: Literal["declared", "estimated", "unknown"]
-    """A column with unknown bounds took no part, and its centre values mean nothing."""
+    source: Literal["declared", "estimated", "unknown", "observed"]
+    """A column with unknown bounds took no part, and its centre values mean nothing.
+
+    Observed bounds were read off the table, so only a confidential release has them.
+    """
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -47,15 +50,18 @@ class Summary(Part):
     radii: list[NonNegativeFloat]
     errors: list[NonNegativeFloat]
     count_errors: list[NonNegativeFloat]
+    bin_width: PositiveFloat | None = None
+    """The side of each cell, if the cells are bins of a grid."""
 
     @classmethod
-    def of(cls, cells: Cells) -> Self:
+    def of(cls, cells: Cells, bin_width: float | None = None) -> Self:
         return cls(
             centers=cells.centres.tolist(),
             counts=cells.counts.tolist(),
             radii=cells.radii.tolist(),
             errors=cells.errors.tolist(),
             count_errors=cells.count_errors.tolist(),
+            bin_width=bin_width,
         )
 
     @property

@@ -13,6 +13,7 @@ from pydantic import (
     Field,
     NonNegativeFloat,
     NonNegativeInt,
+    PositiveFloat,
     ValidationError,
     model_validator,
 )
@@ -56,6 +57,15 @@ class Release(Part):
     center_levels: dict[str, list[list[float]]] = Field(default_factory=dict)
     """The rest of each centre: its coordinates for the categories that were clustered on."""
     summary: Summary
+    cell_clusters: list[int] | None = None
+    """Each cell's cluster, or -1, where a row follows its nearest cell and not a centre."""
+    reach: PositiveFloat | None = None
+    """A row further than this from every cell has no cluster."""
+    eigenvalues: list[float] = Field(default_factory=list)
+    tree: list[tuple[float, float, float, float]] = Field(default_factory=list)
+    """The merges of the cells, in the form of `scipy.cluster.hierarchy.linkage`."""
+    exemplars: list[NonNegativeInt] = Field(default_factory=list)
+    """The cells that affinity propagation chose."""
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -100,6 +110,8 @@ class Release(Part):
     @property
     def cell_labels(self) -> Ints:
         """The cluster of each cell of the summary."""
+        if self.cell_clusters is not None:
+            return np.array(self.cell_clusters, np.int32)
         return np.asarray(cdist(self.summary.centers, self.points).argmin(axis=1))
 
     def predict(self, X: Any) -> Ints:
@@ -112,7 +124,23 @@ class Release(Part):
         return partial(_label_block, self.space, self.tile_labeller())
 
     def tile_labeller(self) -> Callable[[Tiles], Ints]:
-        return partial(Tiles.nearest, centres=self.points)
+        if self.cell_clusters is None:
+            return partial(Tiles.nearest, centres=self.points)
+        cells = np.array(self.summary.centers)
+        return partial(_label_by_cell, cells, self.reach or np.inf, self.cell_labels)
+
+    def reordered(self, order: Ints) -> Self:
+        """The same release with its clusters in this order."""
+        changes: dict[str, Any] = {
+            field: [getattr(self, field)[at] for at in order]
+            for field in ("centers", "margins", "sizes", "size_margins")
+        }
+        changes["center_levels"] = {
+            name: [rows[at] for at in order] for name, rows in self.center_levels.items()
+        }
+        if self.cell_clusters is not None:
+            changes["cell_clusters"] = np.append(np.argsort(order), -1)[self.cell_labels].tolist()
+        return self.model_copy(update=changes)
 
     def __repr__(self) -> str:
         return f"<Release: {self.method}, {len(self.sizes)} clusters. {self.guarantee.headline}>"
@@ -137,7 +165,23 @@ class Release(Part):
         for name, values, shape in shapes:
             if np.shape(values) != shape:
                 raise ValueError(f"{name} should hold {' × '.join(map(str, shape))} values")
+        cells = len(self.summary.counts)
+        labels = [0] * cells if self.cell_clusters is None else self.cell_clusters
+        if len(labels) != cells or not -1 <= min(labels) <= max(labels) < clusters:
+            raise ValueError("each cell needs one of the clusters, or -1")
+        merged = np.reshape(self.tree, (-1, 4))[:, :2]
+        if self.tree and not (
+            sorted(merged.flat) == list(range(2 * cells - 2))
+            and (merged.max(axis=1) < np.arange(cells, 2 * cells - 1)).all()
+        ):
+            raise ValueError("the tree does not join the cells")
+        if max(self.exemplars, default=0) >= cells:
+            raise ValueError("an exemplar is not a cell")
         return self
+
+
+def _label_by_cell(cells: Floats, reach: float, labels: Ints, tiles: Tiles) -> Ints:
+    return np.append(labels, np.int32(-1))[tiles.nearest(cells, reach)]
 
 
 def _label_block(space: Space, label: Callable[[Tiles], Ints], block: Floats) -> Ints:

@@ -1,0 +1,94 @@
+"""Differentially private DBSCAN."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from scipy.spatial import KDTree
+from sklearn.cluster import DBSCAN
+
+from privclust.arrays import Ints
+from privclust.clustering.density import hills
+from privclust.privacy.ledger import Ledger
+from privclust.publish.neighbours import density, touching_distance, within
+from privclust.publish.on_cells import ShapeClusterer, lacks_grid
+from privclust.publish.parameters import check_number
+from privclust.publish.segments import Segments
+from privclust.release import Summary
+
+
+class PrivateDBSCAN(ShapeClusterer):
+    """Density-based clustering under differential privacy. Rows far from any cluster get -1.
+
+    Parameters
+    ----------
+    eps : float or None
+        The radius of a neighbourhood, where each column's bounds are 1 apart. It is not the
+        privacy budget. None takes the cells that touch.
+    min_samples : float or None
+        How many units a neighbourhood must hold for its cell to be a core. None sets a threshold
+        for each cluster, from the valley of density around it.
+
+    The other parameters, and the attributes, are those of `PrivateKMeans`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_moons
+    >>> X, _ = make_moons(20_000, noise=0.05, random_state=0)
+    >>> model = PrivateDBSCAN(bounds=([-1.5, -1], [2.5, 1.5])).fit(X)
+    >>> model.n_clusters_, model.predict([[2.4, 1.4]]).tolist()
+    (2, [-1])
+    """
+
+    method = "dbscan"
+
+    def __init__(
+        self,
+        *,
+        eps: float | None = None,
+        min_samples: float | None = None,
+        epsilon: float = 1.0,
+        delta: float | None = None,
+        bounds: Any = None,
+        ledger: Ledger | str | PathLike[str] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.eps = eps
+        self.min_samples = min_samples
+        self.epsilon = epsilon
+        self.delta = delta
+        self.bounds = bounds
+        self.ledger = ledger
+        self.random_state = random_state
+
+    def _check_method(self) -> None:
+        for name, value in (("eps", self.eps), ("min_samples", self.min_samples)):
+            if value is not None:
+                check_number(name, value, above=0)
+
+    def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
+        cells, notes = summary.cells, lacks_grid(summary)
+        touching = touching_distance(summary)
+        radius = self.eps or touching
+        if self.min_samples is None:
+            reach = radius + touching
+            labels = hills(within(summary, radius), density(summary), cells.counts)
+            labels = _with_borders(summary, labels, reach)
+        else:
+            reach = touching
+            weights = cells.counts / self.min_samples
+            labels = DBSCAN(radius, min_samples=1).fit_predict(cells.centres, sample_weight=weights)
+        if labels.max() < 0:
+            labels[cells.counts.argmax()] = 0
+            notes.append(
+                "No neighbourhood is dense enough, so only the heaviest cell is a cluster. "
+                "Lower min_samples or raise eps; reclustering the release costs nothing."
+            )
+        return Segments.of_cells(summary, labels, notes, reach=reach)
+
+
+def _with_borders(summary: Summary, labels: Ints, reach: float) -> Ints:
+    """Attach each unlabelled cell to the nearest labelled one within reach."""
+    centres, inside = np.array(summary.centers), labels >= 0
+    gaps, nearest = KDTree(centres[inside]).query(centres)
+    return np.where(gaps <= reach, labels[inside][nearest], -1)

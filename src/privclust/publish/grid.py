@@ -1,0 +1,34 @@
+"""The summary for up to three columns: one noisy histogram, fine enough to follow shapes."""
+
+import math
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from privclust.clustering.cells import Cells
+from privclust.privacy.budget import Sensitivity
+from privclust.publish.survey import Survey
+from privclust.release import Summary
+
+MOST_BINS_A_SIDE = {1: 128, 2: 64, 3: 24}
+_BLUR = 0.7
+_NOISE_LEFT = 0.64
+"""What the blur leaves of the noise's deviation, for each column."""
+
+
+def grid_summary(survey: Survey) -> Summary:
+    """The bins that stand out from the noise, after a slight blur."""
+    width = survey.width
+    deviation = survey.budget.form.deviation(Sensitivity.of_counts(1), survey.left)
+    bins = max(survey.population, 1) / (2 * max(deviation, 1))
+    side = int(np.clip(bins ** (1 / width), 2, MOST_BINS_A_SIDE[width]))
+    smooth = gaussian_filter(survey.histogram(side), _BLUR)
+    kept = smooth > max(2.5 * deviation * _NOISE_LEFT**width, 0.5)
+    kept.flat[smooth.argmax()] = True
+
+    counts = np.maximum(smooth[kept], 0.5)
+    centres = np.zeros((len(counts), len(survey.extent)))
+    centres[:, survey.extent > 0] = (np.argwhere(kept) + 0.5) / side
+    radii = np.full(len(counts), math.sqrt(width / 12) / side)
+    cells = Cells(centres, counts, radii, radii / np.sqrt(counts), np.full(len(counts), deviation))
+    return Summary.of(cells.heaviest_first(), bin_width=1 / side)

@@ -1,0 +1,76 @@
+"""Differentially private hierarchical clustering."""
+
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from scipy.cluster import hierarchy
+
+from privclust.clustering.hierarchy import cut, ward
+from privclust.privacy.ledger import Ledger
+from privclust.publish.on_cells import CellClusterer
+from privclust.publish.parameters import check_choice, check_clusters
+from privclust.publish.segments import Segments, cluster_options, shortfall
+from privclust.release import Summary
+
+
+class PrivateAgglomerativeClustering(CellClusterer):
+    """Hierarchical clustering under differential privacy. The release holds the whole tree.
+
+    Parameters
+    ----------
+    n_clusters : int or None
+        Where to cut the tree. None takes the cut with the best silhouette.
+    linkage : "ward", "complete" or "single"
+        The distance between two groups of cells.
+
+    The other parameters, and the attributes, are those of `PrivateKMeans`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(20_000, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+    >>> PrivateAgglomerativeClustering(bounds=(-5, 15)).fit(X).n_clusters_
+    3
+    """
+
+    method = "hierarchical"
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        linkage: str = "ward",
+        epsilon: float = 1.0,
+        delta: float | None = None,
+        bounds: Any = None,
+        ledger: Ledger | str | PathLike[str] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.linkage = linkage
+        self.epsilon = epsilon
+        self.delta = delta
+        self.bounds = bounds
+        self.ledger = ledger
+        self.random_state = random_state
+
+    def _check_method(self) -> None:
+        check_clusters(self.n_clusters)
+        check_choice("linkage", self.linkage, ("ward", "complete", "single"))
+
+    def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
+        cells = summary.cells
+        if self.linkage == "ward" or len(cells) == 1:
+            tree = ward(cells.centres, cells.counts)
+        else:
+            tree = hierarchy.linkage(cells.centres, self.linkage)
+        # The top of the tree is enough to judge its cuts by, however many cells there are.
+        twigs = cut(tree, min(len(cells), 256))
+        coarse, member = cells.merged(twigs), np.unique(twigs, return_index=True)[1]
+        wanted = self.n_clusters or max(
+            cluster_options(cells), key=lambda k: coarse.silhouette(cut(tree, k)[member]), default=1
+        )
+        labels = cut(tree, min(wanted, len(cells)))
+        notes = shortfall(cells.merged(labels), wanted)
+        return Segments.of_cells(summary, labels, notes, tree=tree.tolist())
