@@ -1,4 +1,6 @@
-"""k-means on weighted points."""
+"""k-means on weighted points, and on rows."""
+
+import warnings
 
 import numpy as np
 from numba import njit
@@ -22,6 +24,32 @@ def weighted_kmeans(
     candidates += [_spread_start(distances, weights, clusters, generator) for _ in range(starts)]
     costs = [_hartigan(points, weights, labels, clusters) for labels in candidates]
     return candidates[int(np.argmin(costs))]
+
+
+def row_kmeans(
+    rows: Floats,
+    clusters: int,
+    generator: np.random.Generator,
+    start: Floats | None = None,
+    max_iter: int = 300,
+    starts: int = 10,
+) -> tuple[Ints, Floats, int]:
+    """Labels, centres and iterations of Lloyd's method: from `start`, or the best of `starts`.
+
+    >>> rows, start = np.array([[0.0], [2.0], [9.0]]), np.array([[0.0], [9.0]])
+    >>> row_kmeans(rows, 2, np.random.default_rng(0), start)[1].round(6).tolist()
+    [[1.0], [9.0]]
+    """
+    # Imported here, so that a run that clusters only cells does not wait for them.
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    model = KMeans(clusters, max_iter=max_iter, random_state=int(generator.integers(2**31)))
+    model.set_params(**({"n_init": starts} if start is None else {"init": start, "n_init": 1}))
+    # It warns of empty clusters, which the caller can see in the labels.
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        model.fit(rows)
+    return model.labels_, model.cluster_centers_, int(model.n_iter_)
 
 
 def group_means(points: Floats, weights: Floats, labels: Ints) -> Floats:

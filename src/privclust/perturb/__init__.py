@@ -1,1 +1,5 @@
 """The papers' noisy clustering methods. None gives a per-person guarantee: publish no result."""
+
+from privclust.perturb.spectral import DPSC, IDPSC
+
+__all__ = ["DPSC", "IDPSC"]

@@ -1,0 +1,207 @@
+"""DP-SC and IDP-SC: spectral clustering on a neighbour graph with noisy weights."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from privclust.arrays import Floats
+from privclust.clustering.kmeans import row_kmeans
+from privclust.clustering.spectral import Graph, spectral_embedding, unit_rows
+from privclust.errors import ParameterError
+from privclust.perturb.adaptive import elbow_count, eigengap_count, imputed, outliers, topsis_start
+from privclust.perturb.estimator import Found, PerturbedClusterer, check_choice, check_whole
+from privclust.perturb.graph import gaussian_weights, joined, nearest_links, with_noise
+from privclust.perturb.units import Units
+
+MAX_CLUSTERS = 8
+_BYTES_PER_PAIR = 64  # the noise, the graph and its Laplacian, with their passing copies
+
+
+class _Spectral(PerturbedClusterer):
+    publish_with = "spectral"
+    exposes = (
+        "The noise covers only the weights of a graph: who neighbours whom is not protected, "
+        "a row can be rebuilt from its neighbours, and the centres and sizes are exact."
+    )
+    n_clusters: int | None
+    n_neighbors: int
+    sigma: float
+    noise: str
+    max_iter: int
+
+    def check(self) -> None:
+        super().check()
+        if self.n_clusters is not None:
+            check_whole("The number of clusters", self.n_clusters)
+        check_whole("n_neighbors", self.n_neighbors)
+        check_whole("max_iter", self.max_iter)
+        check_choice("noise", self.noise, ("edges", "pairs"))
+        sigma: Any = self.sigma
+        if not (isinstance(sigma, Real) and 1e-50 <= float(sigma) <= 1e150):
+            raise ParameterError(f"sigma must be a number from 1e-50 to 1e150, not {sigma!r}.")
+
+    @abstractmethod
+    def _links(self, points: Floats) -> Graph:
+        """Which points share an edge."""
+
+    @abstractmethod
+    def _partition(self, graph: Graph, distinct: int, generator: np.random.Generator) -> Found:
+        """Cluster the noisy graph of points, of which `distinct` differ."""
+
+    def _cluster(self, units: Units, generator: np.random.Generator) -> Found:
+        for name in ("affinity_matrix_", "embedding_", "outliers_", "ke_", "ks_"):
+            vars(self).pop(name, None)  # not every fit sets them all
+        if self.noise == "pairs" and np.isfinite(float(self.epsilon)):
+            remedy = "Put the noise on 'edges', or use the method 'spectral', which takes any size."
+            self._check_room(units, _BYTES_PER_PAIR, remedy)
+        points = units.collect()
+        distinct, copies = np.unique(points, axis=0, return_inverse=True)
+        if len(distinct) <= (self.n_clusters or 2):
+            note = (
+                f"The number of distinct rows is only {len(distinct):,}, so each is a cluster "
+                "of its own, and no noise took part."
+            )
+            return Found(copies, 0, True, (note,))
+
+        graph = gaussian_weights(points, self._links(points), float(self.sigma))
+        self.affinity_matrix_ = with_noise(graph, float(self.epsilon), self.noise, generator)
+        found = self._partition(self.affinity_matrix_, len(distinct), generator)
+        if (parts := connected_components(self.affinity_matrix_, directed=False)[0]) > 1:
+            note = f"The neighbour graph is disconnected, in {parts:,} parts."
+            if parts > self.embedding_.shape[1]:
+                note += (
+                    " The smaller parts could not be told apart, and were grouped arbitrarily. "
+                    "Use more neighbours, or ask for more clusters."
+                )
+            found = replace(found, notes=(*found.notes, note))
+        return found
+
+    def _embed(self, graph: Graph, most: int) -> int:
+        """Set `embedding_`, and return its width: the k that was given, or else Ke."""
+        values, vectors = spectral_embedding(graph, self.n_clusters or most + 1)
+        width = self.n_clusters or eigengap_count(graph, values)
+        self.embedding_ = unit_rows(vectors[:, :width])
+        return width
+
+    def _kmeans(
+        self, points: Floats, clusters: int, generator: np.random.Generator, start: Floats | None
+    ) -> Found:
+        labels, _, iterations = row_kmeans(points, clusters, generator, start, self.max_iter)
+        filled = len(np.unique(labels))
+        note = f"The embedding told apart only {filled:,} of the {clusters:,} clusters."
+        notes = (note,) if filled < clusters else ()
+        return Found(labels, iterations, iterations < self.max_iter, notes)
+
+
+class DPSC(_Spectral):
+    """Spectral clustering with Laplace(1/ε) on the weights. It gives no per-person guarantee.
+
+    Rows are linked where either is among the other's `n_neighbors` nearest, by a Gaussian kernel
+    of width `sigma`. `noise` is put on those "edges", or on all "pairs". Without `n_clusters`,
+    the eigenvalues choose it. A fit keeps the noisy `affinity_matrix_` and the `embedding_`.
+
+    >>> from sklearn.datasets import load_iris
+    >>> model = DPSC(3, epsilon=1.0, random_state=0).fit(load_iris().data)
+    >>> model.n_clusters_, model.guarantee_.kind
+    (3, 'perturbation')
+    """
+
+    method = "dp-sc"
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        epsilon: float = 1.0,
+        n_neighbors: int = 10,
+        sigma: float = 0.9,
+        noise: str = "edges",
+        max_iter: int = 300,
+        scale: bool = True,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.epsilon = epsilon
+        self.n_neighbors = n_neighbors
+        self.sigma = sigma
+        self.noise = noise
+        self.max_iter = max_iter
+        self.scale = scale
+        self.random_state = random_state
+
+    def _links(self, points: Floats) -> Graph:
+        nearest = nearest_links(points, self.n_neighbors)
+        return nearest.maximum(nearest.T)
+
+    def _partition(self, graph: Graph, distinct: int, generator: np.random.Generator) -> Found:
+        clusters = self._embed(graph, min(MAX_CLUSTERS, distinct))
+        return self._kmeans(self.embedding_, clusters, generator, None)
+
+
+class IDPSC(_Spectral):
+    """DP-SC on mutual neighbours, choosing its own k. It gives no per-person guarantee.
+
+    k is the lesser of `ke_`, from the eigenvalues, and `ks_`, from k-means' errors, each from 2 to
+    `max_clusters`; `n_clusters` overrides both. `join` links the graph's components, which the
+    paper leaves apart. `impute` moves the embedding's `outliers_` to their neighbours.
+
+    >>> from sklearn.datasets import make_blobs
+    >>> rows, _ = make_blobs(150, 8, centers=3, random_state=0)
+    >>> IDPSC(epsilon=10.0, random_state=0).fit(rows).n_clusters_
+    3
+    """
+
+    method = "idp-sc"
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        epsilon: float = 1.0,
+        n_neighbors: int = 10,
+        sigma: float = 0.9,
+        noise: str = "edges",
+        max_clusters: int = MAX_CLUSTERS,
+        join: bool = True,
+        impute: bool = True,
+        max_iter: int = 300,
+        scale: bool = True,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.epsilon = epsilon
+        self.n_neighbors = n_neighbors
+        self.sigma = sigma
+        self.noise = noise
+        self.max_clusters = max_clusters
+        self.join = join
+        self.impute = impute
+        self.max_iter = max_iter
+        self.scale = scale
+        self.random_state = random_state
+
+    def check(self) -> None:
+        super().check()
+        check_whole("max_clusters", self.max_clusters, 2)
+        check_choice("join", self.join, (True, False))
+        check_choice("impute", self.impute, (True, False))
+
+    def _links(self, points: Floats) -> Graph:
+        nearest = nearest_links(points, self.n_neighbors)
+        mutual = nearest.minimum(nearest.T)
+        return joined(points, mutual, nearest) if self.join else mutual
+
+    def _partition(self, graph: Graph, distinct: int, generator: np.random.Generator) -> Found:
+        clusters = self._embed(graph, min(self.max_clusters, distinct))
+        points = self.embedding_
+        if self.n_clusters is None:
+            self.ke_, self.ks_ = clusters, elbow_count(points, self.max_clusters, generator)
+            clusters = min(self.ke_, self.ks_)
+        self.outliers_ = outliers(points)
+        if self.impute:
+            points = imputed(points, self.outliers_)
+        return self._kmeans(points, clusters, generator, topsis_start(points, clusters, generator))
