@@ -8,7 +8,6 @@ from scipy.optimize import minimize_scalar
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from privclust import PrivateKMeans, PrivclustError, PrivclustWarning, Schema
 from privclust.engines.threads import Threads
@@ -147,17 +146,3 @@ def test_mistakes_are_named(settings, cause):
     with pytest.raises(PrivclustError, match=cause) as caught:
         PrivateKMeans(**settings).fit(X)
     assert isinstance(caught.value, ValueError)
-
-
-NOT_FOR_PRIVATE_DATA = {
-    "check_estimators_empty_data_messages": "refusing an empty table would reveal its exact size",
-    "check_dtype_object": "an unreadable cell is missing: one cell must not decide a run",
-}
-
-
-@parametrize_with_checks(
-    [PrivateKMeans(2, epsilon=1e4, bounds=(-5, 5), random_state=0)],
-    expected_failed_checks=lambda _: NOT_FOR_PRIVATE_DATA,
-)
-def test_scikit_learn_contract(estimator, check):
-    check(estimator)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from privclust import PrivateKMeans
+from privclust import PrivateAffinityPropagation, PrivateDBSCAN, PrivateKMeans
 from privclust.clustering.scaling import Scaler
 from privclust.privacy.noise import SeededNoise
 from privclust.publish.tally import ONE, exact_tallies
@@ -48,12 +48,15 @@ def test_tallies_are_the_cut_offsets(pure):
 
 @pytest.mark.parametrize("extra", [np.nan, np.inf, -1e308, 0.0, 7.3])
 @pytest.mark.parametrize("bounds, delta", [(None, 1e-6), (None, 0), ((0, 10), 1e-6), ((0, 10), 0)])
+@pytest.mark.parametrize(
+    "method, width", [(PrivateKMeans, 5), (PrivateDBSCAN, 2), (PrivateAffinityPropagation, 1)]
+)
 def test_a_release_depends_on_the_rows_only_through_bounded_draws(
-    monkeypatch, extra, bounds, delta
+    monkeypatch, method, width, extra, bounds, delta
 ):
     """Replay one fit's noisy values on a table with one more row: nothing else may differ."""
-    rows = np.random.default_rng(0).gamma(2, 1.5, (3000, 5))
-    model = PrivateKMeans(3, delta=delta, bounds=bounds, random_state=0)
+    rows = np.random.default_rng(0).gamma(2, 1.5, (3000, width))
+    model = method(delta=delta, bounds=bounds, random_state=0)
     add, recorded, changes = SeededNoise.add, [], []
 
     def record(noise, exact, *law):
@@ -69,6 +72,6 @@ def test_a_release_depends_on_the_rows_only_through_bounded_draws(
     monkeypatch.setattr(SeededNoise, "add", record)
     release = model.publish(rows)
     monkeypatch.setattr(SeededNoise, "add", replay)
-    assert model.publish(np.vstack([rows, np.full(5, extra)])) == release
+    assert model.publish(np.vstack([rows, np.full(width, extra)])) == release
     for change, draw in zip(changes, release.guarantee.draws, strict=True):
         assert np.linalg.norm(change, 1 if draw.noise == "laplace" else 2) <= draw.sensitivity

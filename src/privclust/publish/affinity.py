@@ -61,6 +61,10 @@ class PrivateAffinityPropagation(CellClusterer):
         self.ledger = ledger
         self.random_state = random_state
 
+    @property
+    def n_iter_(self) -> int | None:
+        return self.release_.iterations
+
     def _check_method(self) -> None:
         if self.preference is not None:
             check_number("preference", self.preference, above=-np.inf, below=0)
@@ -90,4 +94,10 @@ class PrivateAffinityPropagation(CellClusterer):
                 "Raise max_iter or damping; reclustering the release costs nothing."
             )
         exemplars = cdist(cells.centres[best.exemplars], summary.centers).argmin(axis=1)
-        return Segments.of_cells(summary, best.labels[groups], notes, exemplars=exemplars.tolist())
+        return Segments.of_cells(
+            summary,
+            best.labels[groups],
+            notes,
+            exemplars=exemplars.tolist(),
+            iterations=best.iterations,
+        )

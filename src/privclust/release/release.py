@@ -66,6 +66,7 @@ class Release(Part):
     """The merges of the cells, in the form of `scipy.cluster.hierarchy.linkage`."""
     exemplars: list[NonNegativeInt] = Field(default_factory=list)
     """The cells that affinity propagation chose."""
+    iterations: NonNegativeInt | None = None
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:

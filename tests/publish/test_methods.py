@@ -1,0 +1,170 @@
+"""The four methods that label a row by its nearest cell, and reclustering."""
+
+import numpy as np
+import pytest
+from scipy.cluster.hierarchy import is_valid_linkage
+from sklearn.datasets import make_blobs, make_circles, make_moons
+from sklearn.metrics import adjusted_rand_score
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from privclust import (
+    PrivateAffinityPropagation,
+    PrivateAgglomerativeClustering,
+    PrivateDBSCAN,
+    PrivateKMeans,
+    PrivateSpectralClustering,
+    Release,
+)
+from privclust.clustering.scaling import Scaler
+from privclust.errors import ParameterError
+from privclust.publish.tally import exact_histogram
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::privclust.PrivclustWarning", "error::RuntimeWarning"
+)
+
+SHAPES = [PrivateSpectralClustering, PrivateDBSCAN]
+METHODS = [*SHAPES, PrivateAffinityPropagation, PrivateAgglomerativeClustering]
+BLOBS, BLOB_OF = make_blobs(10_000, 6, centers=5, random_state=0)
+MOONS, MOON_OF = make_moons(4000, noise=0.06, random_state=0)
+BOX, FRAME = (-15, 15), ([-1.3, -0.8], [2.3, 1.3])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_blobs_are_found_and_a_saved_release_predicts_them(method, tmp_path):
+    model = method(bounds=BOX, random_state=0).fit(BLOBS)
+    assert adjusted_rand_score(model.labels_, BLOB_OF) > 0.98
+    assert model.release_.sizes == pytest.approx(np.bincount(model.labels_ + 1)[1:], abs=60)
+    model.release_.save(tmp_path / "release.json")
+    assert (Release.load(tmp_path / "release.json").predict(BLOBS) == model.labels_).all()
+
+
+@pytest.mark.parametrize("method", SHAPES)
+@pytest.mark.parametrize("bounds", [(-1.3, 1.3), None])
+def test_rings_are_followed(method, bounds):
+    rows, truth = make_circles(6000, noise=0.04, factor=0.5, random_state=0)
+    assert (
+        adjusted_rand_score(method(bounds=bounds, random_state=0).fit_predict(rows), truth) > 0.98
+    )
+
+
+def test_the_grid_is_numpys_histogram_of_the_complete_rows():
+    rows = np.random.default_rng(0).uniform(-0.2, 1.2, (1000, 3))
+    rows[:50, 0], rows[50:60, 1], rows[60] = np.nan, np.nan, np.inf
+    counts = exact_histogram(Scaler(np.zeros(3), np.ones(3)).tiles(rows), np.array([0, 2]), 8)
+    expected, _ = np.histogramdd(rows[50:, [0, 2]].clip(0, 1), 8, [(0, 1)] * 2)
+    np.testing.assert_array_equal(counts, expected.ravel())
+
+
+def test_dbscan_marks_far_rows_and_obeys_a_given_threshold():
+    sparse = np.random.default_rng(0).normal([2, 1], 0.1, (150, 2))
+    rows = np.vstack([MOONS, sparse])
+    strict, lax = (
+        PrivateDBSCAN(eps=0.04, min_samples=least, epsilon=5, bounds=FRAME, random_state=0).fit(
+            rows
+        )
+        for least in (65, 10)
+    )
+    assert (strict.predict([[2, 1], [-1.3, -0.8]]) == -1).all()
+    assert lax.n_clusters_ == 3
+    assert lax.predict([[2, 1], [-1.3, -0.8]]).tolist() == [2, -1]
+    none = PrivateDBSCAN(min_samples=1e9).recluster(lax.release_)
+    assert "Lower min_samples" in none.notes[0]
+
+
+def test_exemplars_are_cells_and_non_convergence_is_reported():
+    release = PrivateAffinityPropagation(bounds=BOX, random_state=0).publish(BLOBS)
+    assert sorted(release.cell_labels[release.exemplars]) == [0, 1, 2, 3, 4]
+    assert not release.notes
+    assert "not converged" in PrivateAffinityPropagation(max_iter=2).recluster(release).notes[0]
+
+
+@pytest.mark.parametrize("linkage", ["ward", "complete", "single"])
+def test_the_tree_is_a_valid_linkage(linkage):
+    model = PrivateAgglomerativeClustering(5, linkage=linkage, bounds=BOX, random_state=0).fit(
+        BLOBS
+    )
+    assert is_valid_linkage(np.array(model.release_.tree))
+    assert adjusted_rand_score(model.labels_, BLOB_OF) > 0.98
+
+
+def test_more_parts_than_clusters_is_said():
+    release = PrivateSpectralClustering(bounds=BOX, random_state=0).publish(BLOBS[:, :3] * 1.2)
+    assert "unconnected parts" in PrivateSpectralClustering(1).recluster(release).notes[0]
+
+
+@pytest.mark.parametrize("method", [*METHODS, PrivateKMeans])
+def test_reclustering_keeps_the_summary_and_the_guarantee(method):
+    for release in (
+        PrivateKMeans(2, bounds=BOX).publish(BLOBS),
+        PrivateDBSCAN(bounds=FRAME, random_state=0).publish(MOONS),
+    ):
+        again = method().recluster(release)
+        assert (again.method, again.guarantee) == (method.method, release.guarantee)
+        assert again.summary == release.summary
+
+
+def test_reclustering_finds_what_the_first_method_could_not():
+    two = PrivateKMeans(2, bounds=BOX, random_state=0).publish(BLOBS)
+    assert adjusted_rand_score(PrivateKMeans(5).recluster(two).predict(BLOBS), BLOB_OF) > 0.98
+    coarse = PrivateKMeans(2, bounds=FRAME, random_state=0).publish(MOONS)
+    assert "no grid" in PrivateSpectralClustering(2).recluster(coarse).notes[0]
+    grid = PrivateDBSCAN(bounds=FRAME, random_state=0).publish(MOONS)
+    assert (
+        adjusted_rand_score(PrivateSpectralClustering(2).recluster(grid).predict(MOONS), MOON_OF)
+        > 0.98
+    )
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("epsilon", [1e-6, 1, 1e4])
+@pytest.mark.parametrize("width", [1, 2, 5])
+@pytest.mark.parametrize(
+    "count, value, bounds",
+    [(0, 0, BOX), (3, 1, BOX), (3000, 1, BOX), (99, 1, (1, 1)), (99, np.nan, BOX)],
+)
+def test_odd_tables_give_a_release(method, epsilon, width, count, value, bounds):
+    rows = np.full((count, width), value)
+    model = method(epsilon=epsilon, bounds=bounds, random_state=0).fit(rows)
+    assert len(set(model.labels_)) == min(count, 1)
+    assert Release.model_validate_json(model.release_.model_dump_json()) == model.release_
+
+
+@pytest.mark.parametrize("method", [PrivateSpectralClustering, PrivateAgglomerativeClustering])
+def test_fewer_distinct_rows_than_k_is_said(method):
+    release = method(20, bounds=BOX, random_state=0).publish(np.ones((30, 2)))
+    assert "of the 20 clusters" in release.notes[-1]
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        PrivateDBSCAN(eps=0),
+        PrivateDBSCAN(min_samples="5"),
+        PrivateAffinityPropagation(damping=1),
+        PrivateAffinityPropagation(preference=3),
+        PrivateAgglomerativeClustering(linkage="wart"),
+        PrivateSpectralClustering(0),
+        PrivateSpectralClustering(epsilon=np.inf),
+    ],
+)
+def test_bad_parameters_are_refused(model):
+    with pytest.raises(ParameterError, match="must be"):
+        model.fit(MOONS)
+
+
+NOT_FOR_PRIVATE_DATA = {
+    "check_estimators_empty_data_messages": "refusing an empty table would reveal its exact size",
+    "check_dtype_object": "an unreadable cell is missing: one cell must not decide a run",
+}
+NOT_FOR_A_GRID = {"check_clustering": "its 50 rows make a grid of only 5 × 5 bins"}
+
+
+@parametrize_with_checks(
+    [method(epsilon=1e4, bounds=(-5, 5), random_state=0) for method in (PrivateKMeans, *METHODS)],
+    expected_failed_checks=lambda model: (
+        NOT_FOR_PRIVATE_DATA | (NOT_FOR_A_GRID if type(model) in SHAPES else {})
+    ),
+)
+def test_scikit_learn_contract(estimator, check):
+    check(estimator)
