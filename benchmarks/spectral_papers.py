@@ -5,8 +5,9 @@ number of k-means iterations. Time is set against scikit-learn on the same ten n
 """
 
 import argparse
-import time
+import timeit
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,9 @@ def accuracy(folder, runs):
             "DP-SC": DPSC(classes.nunique()),
             "DP-SC, all pairs": DPSC(classes.nunique(), noise="pairs"),
             "IDP-SC": IDPSC(),
-            "IDP-SC, not joined": IDPSC(join=False),
+            "IDP-SC, k given": IDPSC(classes.nunique()),
+            "IDP-SC, joined by a tree": IDPSC(join="tree"),
+            "IDP-SC, not joined": IDPSC(join="none"),
         }
         for method, model in models.items():
             cells = [scores(model.set_params(epsilon=e), rows, classes, runs) for e in EPSILONS]
@@ -56,11 +59,11 @@ def speed(count):
         rows = minmax_scale(rows)
         peer = SpectralClustering(clusters, affinity="nearest_neighbors")
         for model in (IDPSC(), DPSC(clusters), peer):
-            start = time.perf_counter()
-            labels = model.fit_predict(rows)
+            seconds = np.median(timeit.repeat(partial(model.fit, rows), number=1, repeat=3))
+            labels = model.labels_
             print(
                 f"{name}, {count:,} rows, {type(model).__name__}: "
-                f"{time.perf_counter() - start:.1f} s, k = {labels.max() + 1}, "
+                f"{seconds:.2f} s, k = {labels.max() + 1}, "
                 f"ARI {adjusted_rand_score(classes, labels):.2f}"
             )
 

@@ -1,7 +1,7 @@
 """IDP-SC's steps on the embedding: the choice of k, outliers, and the start of k-means."""
 
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from scipy.sparse.linalg import eigsh
@@ -34,13 +34,13 @@ def elbow_count(points: Floats, most: int, generator: np.random.Generator) -> in
     """Ks: the first K, from 2 to `most`, past which a cluster saves under SSE₁ / `most`."""
 
     def error(clusters: int) -> float:
-        labels, centres, _ = row_kmeans(points, min(clusters, len(points)), generator, starts=3)
+        labels, centres, _ = row_kmeans(points, clusters, generator, starts=1)
         return float(((points - centres[labels]) ** 2).sum())
 
-    threshold = points.var(axis=0).sum() * len(points) / most
-    errors = map(error, range(1, min(most, len(points)) + 1))
+    total = points.var(axis=0).sum() * len(points)
+    errors = chain([total], map(error, range(2, min(most, len(points)) + 1)))
     drops = (before - after for before, after in pairwise(errors))
-    return _first((drop < threshold for drop in drops), min(most, len(points)))
+    return _first((drop < total / most for drop in drops), min(most, len(points)))
 
 
 def outliers(points: Floats) -> Mask:

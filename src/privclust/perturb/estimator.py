@@ -167,7 +167,7 @@ def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
 
 def _exact_cells(units: Units, labels: Ints, centres: Floats | None) -> Cells:
     """A cell for each cluster, in the release's coordinates, which are always scaled."""
-    to_cube = np.asarray if units.scaled else units.scaler.scale
+    to_cube: Callable[[Floats], Floats] = np.asarray if units.scaled else units.scaler.scale
     counts = np.bincount(labels).astype(np.float64)
     sums, squares = np.zeros((len(counts), units.width)), np.zeros(len(counts))
     blocks = units.blocks.run(to_cube, "Summarising")

@@ -21,26 +21,30 @@ def nearest_links(points: Floats, neighbours: int) -> Graph:
     return sparse.csr_array(search.kneighbors_graph())
 
 
-def joined(points: Floats, links: Graph, candidates: Graph) -> Graph:
-    """`links`, with a minimum spanning tree of its components.
+def mutual_links(points: Floats, neighbours: int, join: str) -> Graph:
+    """Links between points that are among each other's nearest. Such a graph falls into parts.
 
-    The tree takes its edges from `candidates`, as a search of all pairs would be quadratic. Parts
-    that those leave apart are joined through their most central points.
+    `join` links the parts by all the one-way "neighbours" between them, by a minimum spanning
+    "tree" of those, or by "none". What is still apart is then joined through its central points,
+    as a search of all pairs would be quadratic.
     """
-    while True:
-        one, other = sparse.triu(links + candidates + candidates.T).nonzero()
-        lengths = np.linalg.norm(points[one] - points[other], axis=1)
-        # Ranks, because SciPy takes a length of 0 for no edge. Existing links come first.
-        costs = np.argsort(np.lexsort((lengths, links[one, other] == 0))) + 1
-        tree = minimum_spanning_tree(sparse.csr_array((costs, (one, other)), links.shape)) > 0
-        links = links.maximum(tree + tree.T)
-        parts, part = connected_components(links, directed=False)
-        if parts == 1:
-            return links
-        central = _most_central(points, part)
-        one, other = nearest_links(points[central], 10).nonzero()
-        ends = central[one].astype(np.int32), central[other].astype(np.int32)
-        candidates = sparse.csr_array((np.ones(len(one)), ends), links.shape)
+    nearest = nearest_links(points, neighbours)
+    links = nearest.minimum(nearest.T)
+    if join == "none":
+        return links
+    part = connected_components(links, directed=False)[1]
+    pairs = np.array(nearest.nonzero())
+    pairs = pairs[:, part[pairs[0]] != part[pairs[1]]]
+    while part.any():
+        if join == "tree":
+            pairs = _spanning(points, part, pairs)
+        bridges = sparse.csr_array((np.ones(pairs.shape[1]), pairs.astype(np.int32)), links.shape)
+        links = links.maximum(bridges.maximum(bridges.T))
+        part = connected_components(links, directed=False)[1]
+        if part.any():
+            central = _most_central(points, part)
+            pairs, join = central[np.array(nearest_links(points[central], 10).nonzero())], "tree"
+    return links
 
 
 def gaussian_weights(points: Floats, links: Graph, sigma: float) -> Graph:
@@ -64,6 +68,16 @@ def with_noise(graph: Graph, epsilon: float, place: str, generator: np.random.Ge
         noisy = graph.toarray() + generator.laplace(0, 1 / epsilon, graph.shape)
         upper = sparse.csr_array(np.triu(np.clip(noisy, 0, 1), 1))
     return upper + upper.T
+
+
+def _spanning(points: Floats, part: Ints, pairs: Ints) -> Ints:
+    """Those of the pairs of points that make a minimum spanning forest of the parts."""
+    lengths = np.linalg.norm(points[pairs[0]] - points[pairs[1]], axis=1)
+    pairs = pairs[:, np.argsort(lengths, kind="stable")]
+    ends, ranks = np.unique(np.sort(part[pairs], axis=0), axis=1, return_index=True)
+    # Ranks from 1 stand for lengths, because SciPy takes a length of 0 for no edge.
+    tree = minimum_spanning_tree(sparse.csr_array((ranks + 1, ends), (part.max() + 1,) * 2))
+    return np.asarray(pairs[:, tree.data.astype(int) - 1])
 
 
 def _most_central(points: Floats, part: Ints) -> Ints:

@@ -12,9 +12,9 @@ from privclust.arrays import Floats
 from privclust.clustering.kmeans import row_kmeans
 from privclust.clustering.spectral import Graph, spectral_embedding, unit_rows
 from privclust.errors import ParameterError
-from privclust.perturb.adaptive import elbow_count, eigengap_count, imputed, outliers, topsis_start
+from privclust.perturb.adaptive import eigengap_count, elbow_count, imputed, outliers, topsis_start
 from privclust.perturb.estimator import Found, PerturbedClusterer, check_choice, check_whole
-from privclust.perturb.graph import gaussian_weights, joined, nearest_links, with_noise
+from privclust.perturb.graph import gaussian_weights, mutual_links, nearest_links, with_noise
 from privclust.perturb.units import Units
 
 MAX_CLUSTERS = 8
@@ -54,7 +54,8 @@ class _Spectral(PerturbedClusterer):
 
     def _cluster(self, units: Units, generator: np.random.Generator) -> Found:
         for name in ("affinity_matrix_", "embedding_", "outliers_", "ke_", "ks_"):
-            vars(self).pop(name, None)  # not every fit sets them all
+            if hasattr(self, name):
+                delattr(self, name)  # not every fit sets them all
         if self.noise == "pairs" and np.isfinite(float(self.epsilon)):
             remedy = "Put the noise on 'edges', or use the method 'spectral', which takes any size."
             self._check_room(units, _BYTES_PER_PAIR, remedy)
@@ -146,8 +147,9 @@ class IDPSC(_Spectral):
     """DP-SC on mutual neighbours, choosing its own k. It gives no per-person guarantee.
 
     k is the lesser of `ke_`, from the eigenvalues, and `ks_`, from k-means' errors, each from 2 to
-    `max_clusters`; `n_clusters` overrides both. `join` links the graph's components, which the
-    paper leaves apart. `impute` moves the embedding's `outliers_` to their neighbours.
+    `max_clusters`; `n_clusters` overrides both. `join` links the graph's parts by the one-way
+    "neighbours" between them, or by a spanning "tree"; the paper has "none".
+    `impute` moves the embedding's `outliers_` to their neighbours.
 
     >>> from sklearn.datasets import make_blobs
     >>> rows, _ = make_blobs(150, 8, centers=3, random_state=0)
@@ -166,7 +168,7 @@ class IDPSC(_Spectral):
         sigma: float = 0.9,
         noise: str = "edges",
         max_clusters: int = MAX_CLUSTERS,
-        join: bool = True,
+        join: str = "neighbours",
         impute: bool = True,
         max_iter: int = 300,
         scale: bool = True,
@@ -187,13 +189,11 @@ class IDPSC(_Spectral):
     def check(self) -> None:
         super().check()
         check_whole("max_clusters", self.max_clusters, 2)
-        check_choice("join", self.join, (True, False))
+        check_choice("join", self.join, ("neighbours", "tree", "none"))
         check_choice("impute", self.impute, (True, False))
 
     def _links(self, points: Floats) -> Graph:
-        nearest = nearest_links(points, self.n_neighbors)
-        mutual = nearest.minimum(nearest.T)
-        return joined(points, mutual, nearest) if self.join else mutual
+        return mutual_links(points, self.n_neighbors, self.join)
 
     def _partition(self, graph: Graph, distinct: int, generator: np.random.Generator) -> Found:
         clusters = self._embed(graph, min(self.max_clusters, distinct))
