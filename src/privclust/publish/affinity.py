@@ -85,7 +85,9 @@ class PrivateAffinityPropagation(CellClusterer):
             results.append(propagate(similarity, self.damping, int(self.max_iter), patience=25))
             if len(results[-1].exemplars) > MOST_CHOSEN_CLUSTERS and results[-1].converged:
                 break
-        best = max(results, key=lambda result: (result.converged, cells.silhouette(result.labels)))
+        best = max(
+            results, key=lambda r: (len(r.exemplars) > 1, r.converged, cells.silhouette(r.labels))
+        )
 
         notes = []
         if not best.converged:
