@@ -14,6 +14,8 @@ class Axis:
     lower: float
     upper: float
     numbered: bool = True
+    finest: float = 0
+    """The least step between ticks."""
 
     @classmethod
     def around(cls, title: str, values: Floats, *, numbered: bool = True) -> Self:
@@ -35,7 +37,7 @@ class Axis:
         """
         if not self.numbered:
             return []
-        rough = (self.upper - self.lower) / 7
+        rough = max((self.upper - self.lower) / 7, self.finest)
         power = 10.0 ** math.floor(math.log10(rough))
         step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough)
         steps = range(math.ceil(self.lower / step), math.floor(self.upper / step) + 1)

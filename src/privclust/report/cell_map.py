@@ -12,6 +12,7 @@ from privclust.report.numbers import span_of
 from privclust.report.pages import shortened
 
 MOST_LABELS = 20
+MOST_CELLS = 5000
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,10 @@ class CellMap:
     y: Axis
     cells: list[Mark]
     labels: list[Mark]
-    """The middle of each of the largest segments' cells."""
+    """Where to number each of the largest segments."""
+    exemplars: list[Mark]
+    tile: tuple[float, float] | None
+    """For a grid that lies in the plane, a bin's sides as shares of the axes."""
     kept: float | None
     """For principal axes, the share of the cells' spread that the plane shows."""
 
@@ -44,7 +48,7 @@ def map_cells(release: Release) -> CellMap | None:
     if len(cells) < 2 or not names:
         return None
 
-    kept = None
+    kept = sides = None
     if levels or len(known) > 2:
         used = np.hstack([cells.centres[:, known], cells.centres[:, width:]])
         points, titles, kept = _principal_plane(used, cells.counts, names)
@@ -52,23 +56,41 @@ def map_cells(release: Release) -> CellMap | None:
         points, titles = scaler.unscale(cells.centres[:, :width])[:, known], names
         if len(known) == 1:
             points, titles = np.column_stack([points, cells.counts]), [*names, "size of the cell"]
+        elif release.summary.bin_width:
+            sides = release.summary.bin_width * (scaler.upper - scaler.lower)[known]
 
-    segments = release.cell_labels
-    labels = []
-    for segment in np.unique(segments[(segments >= 0) & (segments < MOST_LABELS)]).tolist():
-        counts = cells.counts * (segments == segment)
-        x, y = counts / counts.sum() @ points
-        labels.append(Mark(x, y, counts.sum(), segment))
+    segments = release.cell_labels.tolist()
+    marks = [
+        Mark(x, y, count, segment)
+        for (x, y), count, segment in zip(points, cells.counts, segments, strict=True)
+    ]
+    exemplars = [marks[cell] for cell in release.exemplars]
+    reach = points if sides is None else np.vstack([points - sides / 2, points + sides / 2])
+    x, y = (Axis.around(titles[n], reach[:, n], numbered=kept is None) for n in (0, 1))
     return CellMap(
-        Axis.around(titles[0], points[:, 0], numbered=kept is None),
-        Axis.around(titles[1], points[:, 1], numbered=kept is None),
-        [
-            Mark(x, y, count, segment)
-            for (x, y), count, segment in zip(points, cells.counts, segments.tolist(), strict=True)
-        ],
-        labels,
+        x,
+        y,
+        [marks[cell] for cell in np.sort(np.argsort(-cells.counts)[:MOST_CELLS])],
+        [mark for mark in exemplars if mark.segment < MOST_LABELS]
+        or _middles(marks, on_a_cell=release.summary.bin_width is not None),
+        exemplars,
+        None if sides is None else (x.place(x.lower + sides[0]), y.place(y.lower + sides[1])),
         kept,
     )
+
+
+def _middles(marks: Sequence[Mark], *, on_a_cell: bool) -> list[Mark]:
+    """A shape's number goes on a cell of its own, since a ring's middle lies outside it."""
+    middles = []
+    for segment in range(MOST_LABELS):
+        if own := [mark for mark in marks if mark.segment == segment]:
+            points, counts = np.array([(m.x, m.y) for m in own]), np.array([m.count for m in own])
+            x, y = middle = counts / counts.sum() @ points
+            if on_a_cell:
+                gaps = (points - middle) / (np.ptp(points, axis=0) + 1e-300)
+                x, y = points[np.hypot(*gaps.T).argmin()]
+            middles.append(Mark(x, y, counts.sum(), segment))
+    return middles
 
 
 def _principal_plane(

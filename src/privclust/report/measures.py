@@ -59,8 +59,8 @@ def _columns(release: Release) -> Iterator[Measure]:
             continue
         span = bounds.upper - bounds.lower
         remarks = [f"{format_value(bounds.lower, span)} to {format_value(bounds.upper, span)}"]
-        if bounds.source == "estimated":
-            remarks[0] += ", estimated"
+        if bounds.source != "declared":
+            remarks[0] += f", {bounds.source}"
         if schema.person is not None:
             remarks.append(_AGGREGATES[schema.columns[name].aggregate])
         yield Measure(

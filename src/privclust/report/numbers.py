@@ -2,9 +2,14 @@
 
 import math
 
-from privclust.release import Bounds
+from privclust.release import Bounds, Release
 
 UNKNOWN = "-"
+
+
+def is_exact(release: Release) -> bool:
+    """Whether its figures come straight from the rows, so that nothing may speak of their noise."""
+    return release.guarantee.kind == "perturbation" or not any(release.size_margins)
 
 
 def span_of(bounds: Bounds) -> float | None:

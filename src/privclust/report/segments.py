@@ -1,8 +1,11 @@
-"""The report on a release: its segments, a map, and the privacy statement."""
+"""The report on a release: its segments, its pictures, and the privacy statement."""
 
 from privclust.release import Release
 from privclust.report.cell_map import map_cells
+from privclust.report.dendrogram import dendrogram
+from privclust.report.eigen_gap import eigen_gap
 from privclust.report.measures import measures_of
+from privclust.report.numbers import is_exact
 from privclust.report.pages import render
 from privclust.report.profiles import describe, most_telling, weights_of
 from privclust.report.spending import steps_of
@@ -20,6 +23,7 @@ def segments_page(release: Release) -> str:
         "segments.html",
         release=release,
         guarantee=release.guarantee,
+        exact=is_exact(release),
         units="rows" if release.schema_.person is None else "people",
         segments=segments,
         profiled=segments[:MOST_PROFILES],
@@ -30,5 +34,7 @@ def segments_page(release: Release) -> str:
         ],
         unmeasured=[name for name, column in bounds if column.source == "unknown"],
         map=map_cells(release),
+        gap=eigen_gap(release),
+        tree=dendrogram(release),
         steps=steps_of(release.guarantee.draws),
     )
