@@ -1,5 +1,4 @@
 import io
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -8,13 +7,12 @@ from privclust.jobs.labels import LabelSheet
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
 
-BY_PARITY = SimpleNamespace(labeller=lambda: lambda block: block[:, 0].astype(np.int32) % 2)
-
 
 def labelled(source, keep=()):
     table_file = open_table(source, ReadOptions(columns=["x"]))
     file = io.BytesIO()
-    LabelSheet(table_file, keep).write(file, table_file.table(), BY_PARITY)
+    parity = table_file.table().row_labels(lambda block: block[:, 0].astype(np.int32) % 2)
+    LabelSheet(table_file, keep).write(file, parity)
     return pl.read_csv(file.getvalue())
 
 

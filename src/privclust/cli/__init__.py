@@ -14,12 +14,14 @@ from privclust.cli import terminal
 from privclust.cli.cluster import cluster
 from privclust.cli.ledger import ledger
 from privclust.cli.predict import predict
+from privclust.cli.recluster import recluster
 from privclust.cli.schema import schema
 from privclust.errors import PrivclustError
 
 # Typer's tracebacks can show local variables, and ours hold people's rows.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(cluster)
+app.command()(recluster)
 app.command()(predict)
 app.command()(schema)
 app.add_typer(ledger, name="ledger")

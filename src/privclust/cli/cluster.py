@@ -6,8 +6,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from privclust.cli import terminal
-from privclust.cli.options import OUTPUT_PANEL, Force, Keep, TablePath, reads_table, split_names
-from privclust.jobs.methods import DEFAULT_METHOD, METHODS, make_estimator
+from privclust.cli.options import (
+    OUTPUT_PANEL,
+    Clusters,
+    Force,
+    Keep,
+    OutFolder,
+    Settings,
+    TablePath,
+    reads_table,
+    split_names,
+)
+from privclust.jobs.methods import DEFAULT_METHOD, PERTURBING, PRIVATE, make_method
+from privclust.jobs.parameters import parse_settings
 
 if TYPE_CHECKING:
     from privclust.tables.options import ReadOptions
@@ -21,15 +32,16 @@ def cluster(
         float,
         typer.Option(metavar="E", help="The privacy budget. Less is more private; 1 is usual."),
     ],
-    clusters: Annotated[
-        int | None,
-        typer.Option(
-            "-k", "--clusters", metavar="K", help="How many segments. Chosen privately if absent."
-        ),
-    ] = None,
+    clusters: Clusters = None,
     method: Annotated[
-        str, typer.Option(metavar="NAME", help=f"One of: {', '.join(METHODS)}.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help=f"With differential privacy: {', '.join(PRIVATE)}. "
+            f"Perturbation only, NOT for publishing: {', '.join(PERTURBING)}.",
+        ),
     ] = DEFAULT_METHOD,
+    settings: Settings = None,
     delta: Annotated[
         float | None,
         typer.Option(
@@ -52,10 +64,7 @@ def cluster(
         int | None,
         typer.Option(metavar="N", help="Repeatable noise, for tests. The result is NOT private."),
     ] = None,
-    out: Annotated[
-        Path,
-        typer.Option(metavar="DIR", help="The result's folder.", rich_help_panel=OUTPUT_PANEL),
-    ],
+    out: OutFolder,
     keep: Keep = None,
     no_labels: Annotated[
         bool,
@@ -66,15 +75,16 @@ def cluster(
     force: Force = False,
     reading: "ReadOptions",
 ) -> None:
-    """Find segments in a table, with differential privacy."""
+    """Find segments in a table, with differential privacy by default."""
     with terminal.progress_bar() as progress:
         from privclust.cli.results import show_result
         from privclust.engines.threads import Threads
         from privclust.jobs.bounds import parse_bounds
         from privclust.jobs.cluster import cluster_table
 
-        estimator = make_estimator(
+        chosen = make_method(
             method,
+            parse_settings(settings or ()),
             n_clusters=clusters,
             epsilon=epsilon,
             delta=delta,
@@ -83,7 +93,7 @@ def cluster(
         )
         result = cluster_table(
             table,
-            estimator,
+            chosen,
             out,
             reading=reading,
             bounds=parse_bounds(bounds or ()),

@@ -18,6 +18,22 @@ TablePath = Annotated[
     Path,
     typer.Argument(metavar="TABLE", help="A CSV, Excel or Parquet file, or a Parquet folder."),
 ]
+ReleasePath = Annotated[
+    Path, typer.Argument(metavar="RELEASE", help="A release.json from `privclust cluster`.")
+]
+Clusters = Annotated[
+    int | None,
+    typer.Option("-k", "--clusters", metavar="K", help="How many segments. Chosen if absent."),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="NAME=VALUE", help="Any other parameter of the method. Repeatable."
+    ),
+]
+OutFolder = Annotated[
+    Path, typer.Option(metavar="DIR", help="The result's folder.", rich_help_panel=OUTPUT_PANEL)
+]
 Keep = Annotated[
     list[str] | None,
     typer.Option(

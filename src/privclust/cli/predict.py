@@ -6,7 +6,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from privclust.cli import terminal
-from privclust.cli.options import OUTPUT_PANEL, Force, Keep, TablePath, reads_table, split_names
+from privclust.cli.options import (
+    OUTPUT_PANEL,
+    Force,
+    Keep,
+    ReleasePath,
+    TablePath,
+    reads_table,
+    split_names,
+)
 
 if TYPE_CHECKING:
     from privclust.tables.options import ReadOptions
@@ -14,9 +22,7 @@ if TYPE_CHECKING:
 
 @reads_table
 def predict(
-    release: Annotated[
-        Path, typer.Argument(metavar="RELEASE", help="A release.json from `privclust cluster`.")
-    ],
+    release: ReleasePath,
     table: TablePath,
     *,
     out: Annotated[

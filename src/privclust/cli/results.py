@@ -7,10 +7,16 @@ from privclust.cli.segments import show_segments
 from privclust.cli.terminal import say, show_bullet
 from privclust.jobs.result import Result
 from privclust.privacy.guarantee import Guarantee
+from privclust.report.pages import counted
 
 
 def show_result(result: Result) -> None:
     show_segments(result.release)
+    if result.convergence:
+        iterations, converged = result.convergence
+        outcome = "Converged" if converged else "Did not converge"
+        found = counted(len(result.release.sizes), "cluster")
+        say(f"{outcome} in {counted(iterations, 'iteration')}, and found {found}.")
     for note in result.release.notes:
         say(f"Note: {note}", "yellow")
     say()

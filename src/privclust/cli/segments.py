@@ -8,7 +8,7 @@ from rich.text import Text
 
 from privclust.cli.terminal import plain, say, stdout
 from privclust.release import Release
-from privclust.report.numbers import format_share, format_value, span_of
+from privclust.report.numbers import format_share, format_value, is_exact, span_of
 from privclust.report.pages import shortened
 
 MOST_SEGMENTS = 20
@@ -36,10 +36,14 @@ def show_segments(release: Release) -> None:
     for table in lay_out(strips, stdout.width):
         stdout.print(table)
         say()
-    if release.columns:
+    exact = is_exact(release)
+    if exact:
+        say("Sizes and centres are exact, with no noise to protect anyone.", "dim")
+    elif release.columns:
         say("Sizes and centres include noise. Values were clipped to each column's bounds.", "dim")
     if categories:
-        say("A category shows its most common level. Sizes and shares include noise.", "dim")
+        noise = "" if exact else " Sizes and shares include noise."
+        say(f"A category shows its most common level.{noise}", "dim")
     for things, count, most in (
         ("segments", len(release.sizes), MOST_SEGMENTS),
         ("columns", len(release.columns), MOST_COLUMNS),

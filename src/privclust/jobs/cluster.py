@@ -9,7 +9,7 @@ from privclust.errors import ParameterError
 from privclust.jobs import Notify
 from privclust.jobs.bounds import DeclaredBounds, with_bounds
 from privclust.jobs.labels import LabelSheet
-from privclust.jobs.methods import Estimator
+from privclust.jobs.methods import Method
 from privclust.jobs.result import FILES, LABELS, Result, write_notes, write_release
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import write_file, write_folder
@@ -18,7 +18,7 @@ from privclust.tables.read import open_table
 
 def cluster_table(
     source: Path,
-    estimator: Estimator,
+    method: Method,
     out: Path,
     *,
     reading: ReadOptions,
@@ -40,11 +40,11 @@ def cluster_table(
         table = with_bounds(table, bounds)
 
         # Privacy is spent here, so every check of the user's arguments belongs above.
-        release = estimator.publish(table)
+        fit = method.fit(table)
 
-        write_release(draft, release)
+        write_release(draft, fit.release)
         if labels:
             with write_file(draft.path(LABELS), private=True) as file:
-                sheet.write(file, table, release)
+                sheet.write(file, fit.labels)
         write_notes(draft, table.notices)
-    return Result.of(release, out, draft.files)
+    return Result.of(fit.release, out, draft.files, fit.convergence)

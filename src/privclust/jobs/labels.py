@@ -9,11 +9,10 @@ import numpy as np
 import polars as pl
 
 from privclust.arrays import Ints
-from privclust.release import Release
+from privclust.engines import Blocks
 from privclust.tables.csv_output import write_csv
 from privclust.tables.names import locate
 from privclust.tables.read import TableFile
-from privclust.tables.table import Table
 
 _ACTIVITY = "Labelling"
 
@@ -32,8 +31,8 @@ class LabelSheet:
                 name = f"input_{name}"
             self._header.append(name)
 
-    def write(self, file: BinaryIO, table: Table, release: Release) -> None:
-        frames = self._numbered(table.row_labels(release.labeller()).run(np.asarray, _ACTIVITY))
+    def write(self, file: BinaryIO, labels: Blocks[Ints]) -> None:
+        frames = self._numbered(labels.run(np.asarray, _ACTIVITY))
         if self._kept:
             headings = self._header[len(self._own) :]
             kept = self._source.text(self._kept).run(pl.DataFrame.get_columns, _ACTIVITY)

@@ -1,33 +1,114 @@
 """The table of clustering methods. Each is imported on use, so that `--help` can list them."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from privclust.errors import ParameterError
+from privclust.jobs.parameters import gather, parameters_of, suggestion
 
 if TYPE_CHECKING:
+    from privclust.arrays import Ints
+    from privclust.engines import Blocks
+    from privclust.publish.estimator import PrivateClusterer
     from privclust.release import Release
     from privclust.tables.table import Table
 
-METHODS = {
+PRIVATE = {
     "kmeans": "privclust.publish.kmeans:PrivateKMeans",
+    "spectral": "privclust.publish.spectral:PrivateSpectralClustering",
+    "affinity": "privclust.publish.affinity:PrivateAffinityPropagation",
+    "dbscan": "privclust.publish.dbscan:PrivateDBSCAN",
+    "hierarchical": "privclust.publish.hierarchical:PrivateAgglomerativeClustering",
 }
+PERTURBING = {
+    "dp-sc": "privclust.perturb:DPSC",
+    "idp-sc": "privclust.perturb:IDPSC",
+    "dp-ap": "privclust.perturb:DPAP",
+    "dp-disap": "privclust.perturb:DPDisAP",
+}
+METHODS = PRIVATE | PERTURBING
 DEFAULT_METHOD = "kmeans"
+_SPENDING = ("epsilon", "delta", "bounds", "ledger")
 
 
-class Estimator(Protocol):
-    def check(self) -> object:
-        """Raise `ParameterError` for a bad parameter, without any data."""
-
-    def publish(self, table: "Table") -> "Release":
-        """Spend the budget on the table."""
+class Convergence(NamedTuple):
+    iterations: int
+    converged: bool
 
 
-def make_estimator(method: str, **parameters: Any) -> Estimator:
-    """A method's estimator, checked. A parameter given as None keeps its default."""
-    if method not in METHODS:
-        raise ParameterError(f"There is no method {method!r}. Choose from: {', '.join(METHODS)}.")
-    given = {name: value for name, value in parameters.items() if value is not None}
-    estimator: Estimator = resolve_name(METHODS[method])(**given)
+class Fit(NamedTuple):
+    release: "Release"
+    labels: "Blocks[Ints]"
+    """In the input's blocks."""
+    convergence: Convergence | None = None
+
+
+class Method(Protocol):
+    """An estimator of either family, with its parameters checked."""
+
+    def fit(self, table: "Table") -> Fit: ...
+
+
+@dataclass(frozen=True)
+class _Private:
+    estimator: "PrivateClusterer"
+
+    def fit(self, table: "Table") -> Fit:
+        release = self.estimator.publish(table)
+        return Fit(release, table.row_labels(release.labeller()))
+
+
+@dataclass(frozen=True)
+class _Perturbing:
+    estimator: Any
+
+    def fit(self, table: "Table") -> Fit:
+        release, labels = self.estimator.fit_table(table)
+        return Fit(release, labels, Convergence(self.estimator.n_iter_, self.estimator.converged_))
+
+
+def make_method(name: str, settings: Mapping[str, Any], **flags: Any) -> Method:
+    if "bounds" in settings:
+        raise ParameterError("Give bounds with --bounds or a schema, and not with --set.")
+    if name in PERTURBING and (flags.get("ledger") or "ledger" in settings):
+        raise ParameterError(
+            f"{name} gives no guarantee for each person, so no ledger can account for it. "
+            f"Drop the ledger, or choose a private method: {', '.join(PRIVATE)}."
+        )
+    estimator = _estimator(name, settings, flags)
+    return _Private(estimator) if name in PRIVATE else _Perturbing(estimator)
+
+
+def make_reclusterer(name: str, settings: Mapping[str, Any], **flags: Any) -> "PrivateClusterer":
+    if name in PERTURBING:
+        raise ParameterError(
+            f"{name} needs the table's rows, which a release does not hold. Run `privclust "
+            f"cluster` on the table, or choose from: {', '.join(PRIVATE)}."
+        )
+    for setting in settings:
+        if setting in _SPENDING:
+            raise ParameterError(
+                f"Reclustering keeps the release's bounds and spends nothing. Drop --set {setting}."
+            )
+    estimator: PrivateClusterer = _estimator(name, settings, flags, without=_SPENDING)
+    return estimator
+
+
+def _estimator(
+    name: str,
+    settings: Mapping[str, Any],
+    flags: Mapping[str, Any],
+    without: tuple[str, ...] = ("bounds",),
+) -> Any:
+    if name not in METHODS:
+        raise ParameterError(
+            f"There is no method {name!r}.{suggestion(name, METHODS)} "
+            f"Choose from: {', '.join(METHODS)}."
+        )
+    kind = resolve_name(METHODS[name])
+    accepted = [parameter for parameter in parameters_of(kind) if parameter not in without]
+    estimator = kind(**gather(name, accepted, flags, settings))
     estimator.check()
     return estimator

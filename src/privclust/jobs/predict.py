@@ -39,7 +39,7 @@ def predict_table(
         with TemporaryDirectory(prefix=".privclust-", dir=out.parent) as scratch:  # mode 0700
             table = released.table(Path(scratch))
             notify(table.notices)
-            sheet.write(file, table, release)
+            sheet.write(file, table.row_labels(release.labeller()))
 
 
 def _as_released(table_file: TableFile, release: Release) -> Schema:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from privclust.jobs.methods import Convergence
 from privclust.release import Release
 from privclust.report.segments import segments_page
 from privclust.tables.output import CONFIDENTIAL, DraftFolder, write_file
@@ -23,13 +24,21 @@ class Result:
     release: Release
     shareable: tuple[Path, ...]
     confidential: tuple[Path, ...]
+    convergence: Convergence | None = None
 
     @classmethod
-    def of(cls, release: Release, folder: Path, files: Sequence[Path]) -> Self:
+    def of(
+        cls,
+        release: Release,
+        folder: Path,
+        files: Sequence[Path],
+        convergence: Convergence | None = None,
+    ) -> Self:
         return cls(
             release,
             shareable=tuple(folder / file for file in files if file.parts[0] != CONFIDENTIAL),
             confidential=tuple(folder / file for file in files if file.parts[0] == CONFIDENTIAL),
+            convergence=convergence,
         )
 
 

@@ -1,0 +1,52 @@
+"""Other segments from a saved release, with no data and no budget."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from privclust.errors import OutputError, ParameterError
+from privclust.jobs.methods import PERTURBING, PRIVATE, make_reclusterer
+from privclust.jobs.result import FILES, Result, write_release
+from privclust.release import Release
+from privclust.tables.output import CONFIDENTIAL, write_folder
+
+
+def recluster_release(
+    source: Path,
+    out: Path,
+    *,
+    method: str | None,
+    clusters: int | None,
+    settings: Mapping[str, Any],
+    force: bool,
+) -> Result:
+    original = Release.load(source)
+    if original.method in PERTURBING:
+        raise ParameterError(
+            f"{source} comes from {original.method}, and holds no private summary to recluster. "
+            f"Run `privclust cluster` on the table, with one of: {', '.join(PRIVATE)}."
+        )
+    estimator = make_reclusterer(method or original.method, settings, n_clusters=clusters)
+    _spare(source, out)
+    with write_folder(out, FILES, overwrite=force) as draft:
+        release = estimator.recluster(original)
+        write_release(draft, release)
+    return Result.of(release, out, draft.files)
+
+
+def _spare(source: Path, out: Path) -> None:
+    """Even --force must not replace a release that was paid for, or the labels beside it."""
+    homes = (source.parent, source.resolve().parent)  # they differ for a link
+    if any(_folders(home) & _folders(out) for home in homes):
+        raise OutputError(
+            f"A result in {out} would replace {source} or the files beside it. "
+            "Choose another --out."
+        )
+
+
+def _folders(result: Path) -> set[tuple[int, int]]:
+    """The identities of a result's folders, since one folder can go by many names."""
+    result = Path(os.path.realpath(result))
+    found = map(os.stat, filter(os.path.isdir, (result, result / CONFIDENTIAL)))
+    return {(folder.st_dev, folder.st_ino) for folder in found}
