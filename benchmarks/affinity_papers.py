@@ -1,0 +1,94 @@
+"""How good and how fast are DP-AP and DP-DisAP, beside scikit-learn and their noiseless forms?"""
+
+import argparse
+import resource
+import sys
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.cluster import AffinityPropagation
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score
+from sklearn.preprocessing import minmax_scale
+
+from privclust.perturb import DPAP, DPDisAP
+from privclust.perturb.messages import similarities
+
+
+def labelled_table(folder, name):
+    frame = pd.read_csv(folder / f"{name}.csv", na_values="?").dropna()
+    return frame.drop(columns=["id", "class"], errors="ignore").to_numpy(float), frame["class"]
+
+
+def blobs(count):
+    return make_blobs(count, 6, centers=5, random_state=0)
+
+
+def medians(model, rows, truth, runs):
+    """The ARI, the number of clusters and the seconds."""
+
+    def once():
+        start = time.perf_counter()
+        labels = model.fit_predict(rows)
+        seconds = time.perf_counter() - start
+        return adjusted_rand_score(truth, labels), len(set(labels)), seconds
+
+    return np.median([once() for _ in range(runs)], axis=0)
+
+
+def largest():
+    score, clusters, seconds = medians(DPDisAP(), *blobs(200_000), runs=1)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    print(f"200,000 rows: ARI {score:.2f}, k = {clusters:.0f}, {seconds:.1f} s, {megabytes:.0f} MB")
+
+
+def against_scikit_learn():
+    rows, _ = blobs(2000)
+    ours = DPAP(epsilon=np.inf, preference=-1.0)
+    theirs = AffinityPropagation(damping=0.7, affinity="precomputed", preference=-1.0)
+    for model, data in ((ours, rows), (theirs, similarities(minmax_scale(rows)))):
+        start = time.perf_counter()
+        model.fit(data)
+        each = 1000 * (time.perf_counter() - start) / model.n_iter_
+        print(f"{type(model).__name__}: {each:.1f} ms for each of {model.n_iter_} iterations")
+    print(f"Agreement: ARI {adjusted_rand_score(ours.labels_, theirs.labels_):.3f}")
+
+
+def placements(folder, runs):
+    iris = labelled_table(folder, "iris")
+    print("| Noise on | ε = 0.1 | 1 | 10 | 100 | ∞ |")
+    for place in ("first", "final", "every"):
+        models = (DPAP(epsilon=epsilon, noise_on=place) for epsilon in (0.1, 1, 10, 100, np.inf))
+        cells = (medians(model, *iris, runs) for model in models)
+        print(f"| {place} |", *(f"{score:.2f} ({k:.0f}) |" for score, k, _ in cells), flush=True)
+
+
+def against_one_another(folder, runs):
+    tables = {name: labelled_table(folder, name) for name in ("iris", "breast-cancer", "s1")}
+    print("| Table | dp-ap | dp-disap | DisAP |")
+    for name, (rows, truth) in {**tables, "five blobs": blobs(3000)}.items():
+        cells = (
+            medians(DPAP(), rows, truth, runs if len(rows) < 1000 else 1),
+            medians(DPDisAP(), rows, truth, runs),
+            medians(DPDisAP(epsilon=np.inf), rows, truth, runs),
+        )
+        shown = (f"{score:.2f} ({k:.0f}), {seconds:.2f} s |" for score, k, seconds in cells)
+        print(f"| {name}, {len(rows):,} rows |", *shown, flush=True)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="a folder with iris, breast-cancer and s1.csv")
+    parser.add_argument("--runs", type=int, default=5)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    DPAP().fit(blobs(50)[0])  # compiles
+    largest()  # first, so that the peak of memory is its own
+    against_scikit_learn()
+    if options.data:
+        placements(options.data, options.runs)
+        against_one_another(options.data, options.runs)
