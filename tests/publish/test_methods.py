@@ -69,14 +69,14 @@ def test_dbscan_marks_far_rows_and_obeys_a_given_threshold():
     assert lax.n_clusters_ == 3
     assert lax.predict([[2, 1], [-1.3, -0.8]]).tolist() == [2, -1]
     none = PrivateDBSCAN(min_samples=1e9).recluster(lax.release_)
-    assert "Lower min_samples" in none.notes[0]
+    assert "Lower min_samples" in none.notes[-1]
 
 
 def test_exemplars_are_cells_and_non_convergence_is_reported():
     release = PrivateAffinityPropagation(bounds=BOX, random_state=0).publish(BLOBS)
     assert sorted(release.cell_labels[release.exemplars]) == [0, 1, 2, 3, 4]
     assert not release.notes
-    assert "not converged" in PrivateAffinityPropagation(max_iter=2).recluster(release).notes[0]
+    assert "not converged" in PrivateAffinityPropagation(max_iter=2).recluster(release).notes[-1]
 
 
 @pytest.mark.parametrize("linkage", ["ward", "complete", "single"])
@@ -90,7 +90,7 @@ def test_the_tree_is_a_valid_linkage(linkage):
 
 def test_more_parts_than_clusters_is_said():
     release = PrivateSpectralClustering(bounds=BOX, random_state=0).publish(BLOBS[:, :3] * 1.2)
-    assert "unconnected parts" in PrivateSpectralClustering(1).recluster(release).notes[0]
+    assert "unconnected parts" in PrivateSpectralClustering(1).recluster(release).notes[-1]
 
 
 @pytest.mark.parametrize("method", [*METHODS, PrivateKMeans])
@@ -107,8 +107,9 @@ def test_reclustering_keeps_the_summary_and_the_guarantee(method):
 def test_reclustering_finds_what_the_first_method_could_not():
     two = PrivateKMeans(2, bounds=BOX, random_state=0).publish(BLOBS)
     assert adjusted_rand_score(PrivateKMeans(5).recluster(two).predict(BLOBS), BLOB_OF) > 0.98
+    assert sum(PrivateKMeans(5).recluster(two).sizes) == pytest.approx(len(BLOBS), rel=0.01)
     coarse = PrivateKMeans(2, bounds=FRAME, random_state=0).publish(MOONS)
-    assert "no grid" in PrivateSpectralClustering(2).recluster(coarse).notes[0]
+    assert "no grid" in PrivateSpectralClustering(2).recluster(coarse).notes[1]
     grid = PrivateDBSCAN(bounds=FRAME, random_state=0).publish(MOONS)
     assert (
         adjusted_rand_score(PrivateSpectralClustering(2).recluster(grid).predict(MOONS), MOON_OF)

@@ -180,3 +180,8 @@ def test_parts_and_steps_can_be_sent_to_workers(tmp_path):
     source = open_table(tmp_path, engine=Sending())
     assert list(source.table().blocks.run(np.sum, "")) == [1, 2, 3, 4]
     assert list(source.text(["b"]).run(len, "")) == [1] * 4
+
+
+def test_a_row_of_units_is_pointed_out(read):
+    table, _ = read("age,kg\n-,-\n" + "30,60\n41,75\n" * 10)
+    assert any("such as a row of units" in notice for notice in table.notices)

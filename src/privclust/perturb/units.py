@@ -62,7 +62,7 @@ class Units:
         if left_out := [repr(name) for name in table.columns if name not in names]:
             notes.append(f"This method uses numbers only, so it left out {', '.join(left_out)}.")
         if missing := int((sizes.sum() - present).sum()):
-            notes.append(f"Missing cells were filled with their column's mean: {missing:,}.")
+            notes.append(f"{missing:,} missing cell(s) were filled with their column's mean.")
         to_points = partial(_points, numeric, fill, scaler if scale else None)
         return cls(table, sizes.tolist(), bounds, scaler, scale, to_points, tuple(notes))
 

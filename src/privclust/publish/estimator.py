@@ -90,6 +90,7 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self._check_method()
         segments = self._cluster(release.summary, np.random.default_rng(0))
         notes = caveats(release.columns, release.bounds, spent=0)
+        notes.append("Sizes are added up from the cells, so they are rougher than a fresh run's.")
         if categories_of(release.schema_.columns):
             notes.append("Category profiles need a pass over the rows, so this result has none.")
         return segments.release(

@@ -104,7 +104,7 @@ class PrivateKMeans(PrivateClusterer):
         clusters = survey.measure(clusters, survey.left, "Final centres")
         return Segments(
             split(survey, clusters, wanted, step=1.15).heaviest_first(),
-            Summary.of(summary if len(summary) > len(clusters) else clusters),
+            Summary.of(survey.topped_up(summary) if len(summary) > len(clusters) else clusters),
             shortfall(clusters, wanted),
         )
 

@@ -30,7 +30,7 @@ class CellClusterer(PrivateClusterer):
         cells, _ = grow(survey, *self._aim, reserve=False)
         # A cell that may be all noise would bridge clusters, or pass for one.
         solid = (cells.counts > 2 * cells.count_errors) | (cells.counts == cells.counts.max())
-        return Summary.of(cells[solid])
+        return Summary.of(survey.topped_up(cells[solid]))
 
 
 class ShapeClusterer(CellClusterer):

@@ -5,7 +5,7 @@ bear on accuracy alone: privacy rests on the tally's bound and the budget.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -95,6 +95,12 @@ class Survey:
         fill = np.clip(1 - means[:, -1], 0, 1) ** (2 if pure else 1)
         moved = self._moved(cells, reaches, counts, offsets, fill, precision)
         return moved[kept].heaviest_first()
+
+    def topped_up(self, cells: Cells) -> Cells:
+        """The cells, sharing among them the units of those that were dropped."""
+        counts = cells.counts * max(self.population, 1) / cells.counts.sum()
+        errors = np.hypot(cells.count_errors, counts - cells.counts)
+        return replace(cells, counts=counts, count_errors=errors)
 
     def histogram(self, side: int) -> Floats:
         """Noisy counts in a grid over the columns that vary. It spends all that is left."""

@@ -29,6 +29,7 @@ class Checked:
     unreadable: Ints
     other_style: Ints
     misaligned: int
+    valueless: int
 
     @property
     def rows(self) -> int:
@@ -64,6 +65,11 @@ class Checked:
                 f"Rows whose cells do not line up with the columns count as all missing: "
                 f"{self.misaligned:,}. Put quotes around cells that contain the separator."
             )
+        if self.valueless > self.misaligned:
+            notices.append(
+                f"Rows with no value in any column are still counted: {self.valueless:,}. "
+                "Delete any that are not people, such as a row of units."
+            )
         if self._ends_in_totals(numeric):
             notices.append(
                 "The last row looks like the totals of the others. If so, delete it and run "
@@ -77,20 +83,21 @@ class Checked:
         # Totals come from spreadsheets, so large tables are spared the extra pass.
         if not 4 < self.rows <= block_rows(len(self.columns)):
             return False
-        values = np.vstack(list(self.blocks.run(_values, "Reading")))[:, used]
         with np.errstate(all="ignore"):
-            last, sums = values[-1], np.nansum(values[:-1], axis=0)
-            matches = np.isclose(last, sums, rtol=1e-3, atol=0) & (sums != 0)
-        return bool(2 * matches.sum() > np.isfinite(last).sum())
+            totals = np.sum(list(self.blocks.run(partial(_sums, used), "Reading")), axis=0)
+        verdicts = list(self.blocks.run(partial(_ends_in_half_of, totals, used), "Reading"))
+        return verdicts[int(np.flatnonzero(self.sizes)[-1])]
 
 
 def check(parts: Blocks[Part], columns: Wanted, person: str | None, style: Style) -> Checked:
     # Rows that are to be grouped are needed only once more, and their people need the memory.
     room = KEEP_BYTES if person is None else KEEP_BYTES // 8
     parsed = parts.map(partial(_read, columns, person, style)).keep(room)
-    sizes, misaligned, cells = zip(*parsed.run(_counts, "Reading"), strict=True)
+    sizes, odd_rows, cells = zip(*parsed.run(_counts, "Reading"), strict=True)
     numbers, unreadable, other_style = np.sum(cells, axis=0)
-    return Checked(columns, parsed, sizes, numbers, unreadable, other_style, sum(misaligned))
+    return Checked(
+        columns, parsed, sizes, numbers, unreadable, other_style, *np.sum(odd_rows, axis=0)
+    )
 
 
 def _read(columns: Wanted, person: str | None, style: Style, part: Part) -> Parsed:
@@ -126,10 +133,20 @@ def load(names: Sequence[str], form: Form, part: Part) -> pl.DataFrame:
     return part.load(names, form)
 
 
-def _counts(block: Parsed) -> tuple[int, int, Ints]:
+def _counts(block: Parsed) -> tuple[int, tuple[int, int], Ints]:
     cells = np.stack([block.numbers, block.unreadable, block.other_style])
-    return len(block.values), block.misaligned, cells
+    suspects = block.values[np.isnan(block.values[:, 0])]
+    valueless = int(np.isnan(suspects).all(axis=1).sum())
+    return len(block.values), (block.misaligned, valueless), cells
 
 
-def _values(block: Parsed) -> Floats:
-    return block.values
+def _sums(used: Sequence[int], block: Parsed) -> Floats:
+    with np.errstate(all="ignore"):
+        return np.asarray(np.nansum(block.values[:, used], axis=0))
+
+
+def _ends_in_half_of(totals: Floats, used: Sequence[int], block: Parsed) -> bool:
+    last = block.values[-1:, used]
+    with np.errstate(all="ignore"):
+        matches = np.isclose(last, totals - last, rtol=1e-3, atol=0) & (last != 0)
+    return bool(2 * matches.sum() > np.isfinite(last).sum())
