@@ -11,7 +11,7 @@ demo: $(INSTALLED)
 		-k 4 --epsilon 1 --keep patient_id --out out/demo --force
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --dist loadgroup
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check

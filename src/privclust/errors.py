@@ -1,5 +1,8 @@
 """The errors that a user can cause. Each message names the cause and the remedy."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class PrivclustError(Exception):
     """The base of every error that a user can cause."""
@@ -33,5 +36,25 @@ class TooFewRowsError(PrivclustError, ValueError):
     """Judged from noisy values, the table is too small to estimate bounds from."""
 
 
+class ClusterError(PrivclustError):
+    """A Dask cluster cannot be reached, or cannot do the work."""
+
+
+class MissingExtraError(PrivclustError, ImportError):
+    """A feature needs packages that are not installed."""
+
+
 class PrivclustWarning(UserWarning):
     """Something that the holder of the data should know about a result."""
+
+
+@contextmanager
+def needs_extra(extra: str, feature: str) -> Iterator[None]:
+    """Around the imports of an optional dependency."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"{feature} needs the {extra!r} extra, and {error.name} is not installed. "
+            f"In privclust's source folder, run: pip install '.[{extra}]'"
+        ) from None

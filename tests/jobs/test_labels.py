@@ -12,7 +12,7 @@ def labelled(source, keep=()):
     table_file = open_table(source, ReadOptions(columns=["x"]))
     file = io.BytesIO()
     parity = table_file.table().row_labels(lambda block: block[:, 0].astype(np.int32) % 2)
-    LabelSheet(table_file, keep).write(file, parity)
+    LabelSheet(table_file, keep).write(file, parity, list(parity.run(len, "")))
     return pl.read_csv(file.getvalue())
 
 

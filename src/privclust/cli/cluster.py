@@ -15,16 +15,19 @@ from privclust.cli.options import (
     Settings,
     TablePath,
     reads_table,
+    runs_anywhere,
     split_names,
 )
 from privclust.jobs.methods import DEFAULT_METHOD, PERTURBING, PRIVATE, make_method
 from privclust.jobs.parameters import parse_settings
 
 if TYPE_CHECKING:
+    from privclust.cli.options import OpenEngine
     from privclust.tables.options import ReadOptions
 
 
 @reads_table
+@runs_anywhere
 def cluster(
     table: TablePath,
     *,
@@ -74,11 +77,11 @@ def cluster(
     ] = False,
     force: Force = False,
     reading: "ReadOptions",
+    open_engine: "OpenEngine",
 ) -> None:
     """Find segments in a table, with differential privacy by default."""
-    with terminal.progress_bar() as progress:
+    with terminal.progress_bar() as progress, open_engine(progress) as engine:
         from privclust.cli.results import show_result
-        from privclust.engines.threads import Threads
         from privclust.jobs.bounds import parse_bounds
         from privclust.jobs.cluster import cluster_table
 
@@ -100,7 +103,7 @@ def cluster(
             keep=split_names(keep),
             labels=not no_labels,
             force=force,
-            engine=Threads(progress=progress),
+            engine=engine,
             notify=terminal.show_notices,
         )
     show_result(result)

@@ -4,13 +4,20 @@ import csv
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
+from privclust.engines import Engine, Progress
+from privclust.errors import ParameterError
+
 if TYPE_CHECKING:
     from privclust.tables.options import ReadOptions
+
+Command: TypeAlias = Callable[..., None]
+OpenEngine: TypeAlias = Callable[[Progress | None], AbstractContextManager[Engine]]
 
 OUTPUT_PANEL = "Output"
 
@@ -102,17 +109,41 @@ def _read_options(
     )
 
 
-def reads_table(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options for reading a table, gathered into its `reading` parameter."""
-    shared = inspect.signature(_read_options).parameters
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+def _dask_option(metavar: str, help: str) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel="On a Dask cluster")
+
+
+def _engine_options(
+    scheduler: Annotated[
+        str | None, _dask_option("ADDRESS", "Its scheduler, such as tcp://127.0.0.1:8786.")
+    ] = None,
+    tls_ca_file: Annotated[Path | None, _dask_option("FILE", "For tls://, its authority.")] = None,
+    tls_cert: Annotated[Path | None, _dask_option("FILE", "This client's certificate.")] = None,
+    tls_key: Annotated[Path | None, _dask_option("FILE", "This client's key.")] = None,
+) -> OpenEngine:
+    from privclust.engines.connection import Cluster, open_engine
+
+    if scheduler is None and (tls_ca_file or tls_cert or tls_key):
+        raise ParameterError("The --tls options are for a Dask cluster. Add --scheduler.")
+    cluster = None if scheduler is None else Cluster(scheduler, tls_ca_file, tls_cert, tls_key)
+    return functools.partial(open_engine, cluster)
+
+
+def _gathered(name: str, gather: Callable[..., Any], command: Command) -> Command:
+    """Give a command the options of `gather`, whose result becomes its parameter `name`."""
+    shared = inspect.signature(gather).parameters
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != name]
 
     @functools.wraps(command, assigned=("__name__", "__doc__"))
     def with_options(**arguments: Any) -> None:
-        reading = _read_options(**{name: arguments.pop(name) for name in shared})
-        command(reading=reading, **arguments)
+        gathered = gather(**{option: arguments.pop(option) for option in shared})
+        command(**{name: gathered}, **arguments)
 
     # Typer takes a command's options from its signature.
     parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *shared.values())]
     with_options.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return with_options
+
+
+reads_table = functools.partial(_gathered, "reading", _read_options)
+runs_anywhere = functools.partial(_gathered, "open_engine", _engine_options)

@@ -13,29 +13,36 @@ from privclust.cli.options import (
     ReleasePath,
     TablePath,
     reads_table,
+    runs_anywhere,
     split_names,
 )
 
 if TYPE_CHECKING:
+    from privclust.cli.options import OpenEngine
     from privclust.tables.options import ReadOptions
 
 
 @reads_table
+@runs_anywhere
 def predict(
     release: ReleasePath,
     table: TablePath,
     *,
     out: Annotated[
         Path,
-        typer.Option(metavar="FILE", help="The CSV file of labels.", rich_help_panel=OUTPUT_PANEL),
+        typer.Option(
+            metavar="FILE",
+            help="A CSV file; with --scheduler, any other name is a Parquet folder.",
+            rich_help_panel=OUTPUT_PANEL,
+        ),
     ],
     keep: Keep = None,
     force: Force = False,
     reading: "ReadOptions",
+    open_engine: "OpenEngine",
 ) -> None:
     """Label each row of a table with its segment in a release. This spends no privacy."""
-    with terminal.progress_bar() as progress:
-        from privclust.engines.threads import Threads
+    with terminal.progress_bar() as progress, open_engine(progress) as engine:
         from privclust.jobs.predict import predict_table
 
         predict_table(
@@ -45,7 +52,7 @@ def predict(
             reading=reading,
             keep=split_names(keep),
             force=force,
-            engine=Threads(progress=progress),
+            engine=engine,
             notify=terminal.show_notices,
         )
     terminal.say("Confidential, as each label comes from a raw row. Do not share:", "bold")

@@ -17,8 +17,13 @@ Progress: TypeAlias = Callable[[str, int, int | None], None]
 class Blocks(Protocol[T_co]):
     """An ordered, lazy sequence of blocks. Steps must be pure, as an engine may repeat one."""
 
+    engine: "Engine"
+
     def map(self, step: Callable[[T_co], U]) -> "Blocks[U]":
         """The blocks that `step` makes of these. Nothing runs yet."""
+
+    def zip(self, other: "Blocks[U]") -> "Blocks[tuple[T_co, U]]":
+        """Each block beside its counterpart among as many others, on the same engine."""
 
     def keep(self, max_bytes: int) -> "Blocks[T_co]":
         """The same blocks, held in memory between passes as far as their `nbytes` fit."""
@@ -37,5 +42,9 @@ class Blocks(Protocol[T_co]):
 
 
 class Engine(Protocol):
+    @property
+    def remote(self) -> bool:
+        """Whether steps run in other processes, so that a part should not carry its rows."""
+
     def blocks(self, parts: Iterable[U]) -> Blocks[U]:
         """One block for each part. `parts` is iterated afresh on every pass that needs it."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache, partial
 from pathlib import Path
 from threading import Lock
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import polars as pl
 
@@ -27,6 +27,7 @@ def usable_cores() -> int:
 class Threads:
     workers: int = field(default_factory=usable_cores)
     progress: Progress | None = None
+    remote: ClassVar[bool] = False
 
     def blocks(self, parts: Iterable[T]) -> Blocks[T]:
         count = len(parts) if isinstance(parts, Sized) else None
@@ -43,6 +44,15 @@ class ThreadBlocks(Blocks[T]):
         return ThreadBlocks(
             self.engine, lambda: (partial(_then, load, step) for load in self.loaders()), self.count
         )
+
+    def zip(self, other: Blocks[U]) -> Blocks[tuple[T, U]]:
+        assert isinstance(other, ThreadBlocks)
+
+        def loaders() -> Iterator[Callable[[], tuple[T, U]]]:
+            for one, two in zip(self.loaders(), other.loaders(), strict=True):
+                yield partial(_both, one, two)
+
+        return ThreadBlocks(self.engine, loaders, self.count)
 
     def keep(self, max_bytes: int) -> Blocks[T]:
         return ThreadBlocks(self.engine, _Cache(self.loaders, max_bytes).loaders, self.count)
@@ -111,6 +121,10 @@ class _Cache(Generic[T]):
 
 def _fetch_all(pieces: Iterable[Stored]) -> list[pl.DataFrame]:
     return [fetch() for fetch in pieces]
+
+
+def _both(one: Callable[[], T], two: Callable[[], U]) -> tuple[T, U]:
+    return one(), two()
 
 
 def _same(block: T) -> T:

@@ -10,7 +10,7 @@ from privclust.jobs import Notify
 from privclust.jobs.bounds import DeclaredBounds, with_bounds
 from privclust.jobs.labels import LabelSheet
 from privclust.jobs.methods import Method
-from privclust.jobs.result import FILES, LABELS, Result, write_notes, write_release
+from privclust.jobs.result import FILES, LABEL_PARTS, LABELS, Result, write_notes, write_release
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import write_file, write_folder
 from privclust.tables.read import open_table
@@ -38,13 +38,18 @@ def cluster_table(
         table = replace(table, notices=(*table.notices, *table_file.unit_notices()))
         notify(table.notices)
         table = with_bounds(table, bounds)
+        parts = draft.path(LABEL_PARTS) if labels and engine.remote else None
+        if parts:
+            sheet.prepare_parts(parts)
 
         # Privacy is spent here, so every check of the user's arguments belongs above.
         fit = method.fit(table)
 
         write_release(draft, fit.release)
-        if labels:
+        if parts:
+            sheet.write_parts(parts, fit.labels, table.input_sizes)
+        elif labels:
             with write_file(draft.path(LABELS), private=True) as file:
-                sheet.write(file, fit.labels)
+                sheet.write(file, fit.labels, table.input_sizes)
         write_notes(draft, table.notices)
     return Result.of(fit.release, out, draft.files, fit.convergence)

@@ -1,8 +1,10 @@
 """The confidential file that gives each row's cluster, written a block at a time."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import repeat
+import os
+from collections import Counter, deque
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -10,8 +12,10 @@ import polars as pl
 
 from privclust.arrays import Ints
 from privclust.engines import Blocks
+from privclust.errors import OutputError
 from privclust.tables.csv_output import write_csv
 from privclust.tables.names import locate
+from privclust.tables.output import write_file
 from privclust.tables.read import TableFile
 
 _ACTIVITY = "Labelling"
@@ -31,24 +35,59 @@ class LabelSheet:
                 name = f"input_{name}"
             self._header.append(name)
 
-    def write(self, file: BinaryIO, labels: Blocks[Ints]) -> None:
-        frames = self._numbered(labels.run(np.asarray, _ACTIVITY))
-        if self._kept:
-            headings = self._header[len(self._own) :]
-            kept = self._source.text(self._kept).run(pl.DataFrame.get_columns, _ACTIVITY)
-            frames = (
-                frame.hstack(list(map(pl.Series.alias, columns, headings)))
-                for frame, columns in zip(frames, kept, strict=True)
-            )
-        write_csv(file, self._header, frames)
+    def write(self, file: BinaryIO, labels: Blocks[Ints], sizes: Sequence[int]) -> None:
+        write_csv(file, self._header, self._frames(labels, sizes).run(pl.DataFrame, _ACTIVITY))
 
-    def _numbered(self, blocks: Iterable[Ints]) -> Iterator[pl.DataFrame]:
-        """Each block's labels, beside its file and its rows' numbers in that file."""
-        files = (
-            self._source.block_files().run(str, _ACTIVITY) if self._several_files else repeat("")
-        )
-        rows_seen: Counter[str] = Counter()
-        for labels, file in zip(blocks, files, strict=self._several_files):
-            frame = pl.DataFrame({"cluster": labels}).with_row_index("row", rows_seen[file] + 1)
-            rows_seen[file] += len(labels)
-            yield frame.with_columns(file=pl.lit(file)).select(self._own)
+    def prepare_parts(self, folder: Path) -> None:
+        """Make the folder for `write_parts`, and see that the workers can reach it."""
+        folder.mkdir(mode=0o700)
+        if not all(self._source.parts.run(partial(_can_write, folder.absolute()), "Checking")):
+            raise OutputError(
+                "Some workers cannot write where the result goes. Choose an --out that they share "
+                "with this machine, under the same path and user."
+            )
+
+    def write_parts(self, folder: Path, labels: Blocks[Ints], sizes: Sequence[int]) -> None:
+        """Have each worker write the labels of its own blocks, as Parquet."""
+        frames = self._frames(labels, sizes)
+        paths = [folder.absolute() / f"part-{at:06}.parquet" for at in range(len(sizes))]
+        deque(frames.zip(labels.engine.blocks(paths)).run(_write_part, _ACTIVITY), maxlen=0)
+        for draft in folder.glob(".*"):  # left by a worker that died
+            draft.unlink()
+
+    def _starts(self, sizes: Sequence[int]) -> list[tuple[str, int]]:
+        """For each block, its file and its first row's number there."""
+        starts, seen = [], Counter[str]()
+        files = self._source.block_files().run(str, _ACTIVITY)
+        for file, size in zip(files, sizes, strict=True):
+            starts.append((file, seen[file] + 1))
+            seen[file] += size
+        return starts
+
+    def _frames(self, labels: Blocks[Ints], sizes: Sequence[int]) -> Blocks[pl.DataFrame]:
+        starts = labels.engine.blocks(self._starts(sizes))
+        frames = labels.zip(starts).map(partial(_numbered, self._own))
+        if not self._kept:
+            return frames
+        return frames.zip(self._source.text(self._kept)).map(partial(_joined, self._header))
+
+
+def _numbered(names: list[str], block: tuple[Ints, tuple[str, int]]) -> pl.DataFrame:
+    labels, (file, first) = block
+    rows = np.arange(first, first + len(labels))
+    return pl.DataFrame({"row": rows, "cluster": labels}).with_columns(file=pl.lit(file))[names]
+
+
+def _joined(names: list[str], frames: tuple[pl.DataFrame, pl.DataFrame]) -> pl.DataFrame:
+    columns = (column for frame in frames for column in frame)
+    return pl.DataFrame(dict(zip(names, columns, strict=True)))
+
+
+def _can_write(folder: Path, _: object) -> bool:
+    return os.access(folder, os.W_OK)
+
+
+def _write_part(block: tuple[pl.DataFrame, Path]) -> None:
+    frame, path = block
+    with write_file(path, private=True) as file:
+        frame.write_parquet(file)

@@ -1,7 +1,9 @@
 """Label the rows of a table with a saved release."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +15,7 @@ from privclust.release import Release
 from privclust.tables.identifiers import locate_person
 from privclust.tables.names import locate
 from privclust.tables.options import ReadOptions
-from privclust.tables.output import write_file
+from privclust.tables.output import write_file, write_parts
 from privclust.tables.read import TableFile, open_table
 from privclust.tables.schema import Column, Schema
 
@@ -32,14 +34,22 @@ def predict_table(
     release = Release.load(release_path)
     table_file = open_table(source, reading, engine)
     sheet = LabelSheet(table_file, keep)
-    with write_file(out, private=True, overwrite=force) as file:
-        if out.exists() and any(map(out.samefile, (release_path, *table_file.files))):
-            raise OutputError(f"{out} is an input of this command. Choose another --out.")
-        released = replace(table_file, options=ReadOptions(_as_released(table_file, release)))
-        with TemporaryDirectory(prefix=".privclust-", dir=out.parent) as scratch:  # mode 0700
-            table = released.table(Path(scratch))
-            notify(table.notices)
-            sheet.write(file, table.row_labels(release.labeller()))
+    inputs = (release_path, *table_file.files, *(file.parent for file in table_file.files))
+    if out.exists() and any(map(out.samefile, inputs)):
+        raise OutputError(f"{out} is an input of this command. Choose another --out.")
+    released = replace(table_file, options=ReadOptions(_as_released(table_file, release)))
+    with ExitStack() as stack:
+        if engine.remote and out.suffix.lower() != ".csv":
+            folder = stack.enter_context(write_parts(out, overwrite=force))
+            sheet.prepare_parts(folder)
+            write = partial(sheet.write_parts, folder)
+        else:
+            file = stack.enter_context(write_file(out, private=True, overwrite=force))
+            write = partial(sheet.write, file)
+        scratch = stack.enter_context(TemporaryDirectory(prefix=".privclust-", dir=out.parent))
+        table = released.table(Path(scratch))  # which has mode 0700
+        notify(table.notices)
+        write(table.row_labels(release.labeller()), table.input_sizes)
 
 
 def _as_released(table_file: TableFile, release: Release) -> Schema:

@@ -14,8 +14,9 @@ from privclust.tables.output import CONFIDENTIAL, DraftFolder, write_file
 RELEASE = "release.json"
 REPORT = "report.html"
 LABELS = "labels.csv"
+LABEL_PARTS = "labels"
 NOTES = "notes.txt"
-FILES = (RELEASE, REPORT, LABELS, NOTES)
+FILES = (RELEASE, REPORT, LABELS, LABEL_PARTS, NOTES)
 """Every name that a result can hold, and so all that `--force` may remove."""
 
 

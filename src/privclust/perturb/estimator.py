@@ -5,6 +5,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -20,6 +21,7 @@ from privclust.privacy.guarantee import Guarantee
 from privclust.release import Release, Summary
 from privclust.release.space import numeric_names
 from privclust.tables.frames import as_table
+from privclust.tables.partitioned import gather_labels
 from privclust.tables.schema import Schema
 from privclust.tables.table import Table
 
@@ -57,7 +59,7 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
         self.check()
         table = as_table(X)
         release, labels = self.fit_table(table)
-        self.labels_ = np.concatenate(list(labels.run(np.asarray, "Labelling")))
+        self.labels_ = gather_labels(labels)
         if hasattr(X, "columns"):
             self.feature_names_in_ = np.array(list(table.columns), dtype=object)
         elif hasattr(self, "feature_names_in_"):
@@ -169,13 +171,19 @@ def _exact_cells(units: Units, labels: Ints, centres: Floats | None) -> Cells:
     """A cell for each cluster, in the release's coordinates, which are always scaled."""
     to_cube: Callable[[Floats], Floats] = np.asarray if units.scaled else units.scaler.scale
     counts = np.bincount(labels).astype(np.float64)
-    sums, squares = np.zeros((len(counts), units.width)), np.zeros(len(counts))
-    blocks = units.blocks.run(to_cube, "Summarising")
-    for points, part in zip(blocks, units.split(labels), strict=True):
-        np.add.at(sums, part, points)
-        np.add.at(squares, part, (points**2).sum(axis=1))
+    labelled = units.blocks.map(to_cube).zip(units.in_blocks(labels))
+    moments = np.sum(list(labelled.run(partial(_moments, len(counts)), "Summarising")), axis=0)
+    sums, squares = moments[:, :-1], moments[:, -1]
     means = sums / counts[:, None]
     centres = means if centres is None else to_cube(centres)
     spreads = squares / counts + ((centres - means) ** 2 - means**2).sum(axis=1)
     no_error = np.zeros(len(counts))
     return Cells(centres, counts, np.sqrt(np.maximum(spreads, 0)), no_error, no_error)
+
+
+def _moments(clusters: int, block: tuple[Floats, Ints]) -> Floats:
+    """For each cluster, the sum of its points, and then of their squared lengths."""
+    points, labels = block
+    moments = np.zeros((clusters, points.shape[1] + 1))
+    np.add.at(moments, labels, np.column_stack([points, (points**2).sum(axis=1)]))
+    return moments

@@ -11,7 +11,6 @@ import numpy as np
 from privclust.arrays import Floats, Ints
 from privclust.clustering.scaling import Scaler
 from privclust.engines import Blocks
-from privclust.engines.threads import Threads
 from privclust.errors import SchemaError, TableError
 from privclust.release import Bounds
 from privclust.release.space import numeric_names
@@ -85,10 +84,13 @@ class Units:
         """The labels of each block."""
         return np.split(labels, np.cumsum(self.sizes)[:-1])
 
+    def in_blocks(self, labels: Ints) -> Blocks[Ints]:
+        return self.table.blocks.engine.blocks(self.split(labels))
+
     def row_labels(self, labels: Ints) -> Blocks[Ints]:
         """From a label for each unit to one for each input row, in the input's blocks."""
         if not self.table.person:
-            return Threads().blocks(self.split(labels))
+            return self.in_blocks(labels)
         # A step is not told which block it has, so it knows a block of people by its contents.
         digests = self.table.blocks.run(_digest, "Labelling")
         by_digest = dict(zip(digests, self.split(labels), strict=True))

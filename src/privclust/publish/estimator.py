@@ -33,6 +33,7 @@ from privclust.publish.summary import signal_of
 from privclust.publish.survey import Survey
 from privclust.release import Release, Summary
 from privclust.release.space import Space, categories_of, numeric_names, width_of
+from privclust.tables.partitioned import gather_labels
 from privclust.tables.schema import Schema
 from privclust.tables.table import Table
 
@@ -50,7 +51,7 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     random_state: Any
 
     def fit(self, X: Any, y: object = None) -> Self:
-        """Spend the budget on `X`: an array, or a pandas or Polars frame. `y` is ignored."""
+        """Spend the budget on `X`: an array, or a pandas, Polars or Dask frame. `y` is ignored."""
         self.check()
         table = declared_table(X, self.bounds)
         for notice in table.notices:
@@ -67,7 +68,7 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
             labels = table.row_labels(self.release_.labeller())
         else:
             labels = points.map(self.release_.tile_labeller())  # spares scaling the rows again
-        self.labels_ = np.concatenate(list(labels.run(np.asarray, "Labelling")))
+        self.labels_ = gather_labels(labels)
         for note in self.release_.notes:
             warnings.warn(note, PrivclustWarning, stacklevel=2)
         return self

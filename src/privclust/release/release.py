@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 from pydantic import (
@@ -27,6 +27,7 @@ from privclust.release.parts import Bounds, Part, Profile, Summary
 from privclust.release.space import Space, categories_of, numeric_names, width_of
 from privclust.tables.frames import as_table
 from privclust.tables.output import write_file
+from privclust.tables.partitioned import gather_labels
 from privclust.tables.schema import Schema
 
 FORMAT = 1
@@ -118,7 +119,7 @@ class Release(Part):
     def predict(self, X: Any) -> Ints:
         """Each row's cluster. Labels come from raw rows, so they are as confidential as those."""
         labels = as_table(X, self.schema_).row_labels(self.labeller())
-        return np.concatenate(list(labels.run(np.asarray, "Labelling")))
+        return cast(Ints, gather_labels(labels))
 
     def labeller(self) -> Callable[[Floats], Ints]:
         """`predict` for one block, holding no more than it needs, to be sent to a worker."""

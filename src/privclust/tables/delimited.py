@@ -115,6 +115,11 @@ class _Decoded:
                 if not window:
                     return
 
+    def load(self, names: Sequence[str], form: Form) -> pl.DataFrame:
+        """The whole file as one part. Chunks may differ in which columns they could parse."""
+        form = Form.STORED if form is Form.PARSED else form
+        return pl.concat(chunk.load(names, form) for chunk in self)
+
 
 def open_delimited(file: Path, layout: Layout) -> Source:
     encoding = layout.encoding or "UTF-8"
@@ -132,16 +137,16 @@ def open_delimited(file: Path, layout: Layout) -> Source:
 
     row_bytes = len(head) // max(1, head.count(b"\n")) + 1
     size = min(_MAX_PART_BYTES, row_bytes * block_rows(len(names)))
-    parts = (
-        [Chunk(file, span, names, separator) for span in _spans(file, start, size, separator)]
-        if seekable
-        else _Decoded(file, encoding, start, size, names, separator)
-    )
+    whole = _Decoded(file, encoding, start, size, names, separator)
+    spans = _spans(file, start, size, separator) if seekable else ()
+    chunks = [Chunk(file, span, names, separator) for span in spans]
     sample = Chunk(file, head[start:], names, separator).load(names, Form.TEXT).head(SAMPLE_ROWS)
     inferred = header.inferred
     if not layout.separator:
         inferred = ("one column" if len(names) == 1 else describe(separator), *inferred)
-    return Source(names, parts, sample, None, separator, inferred, header.notices)
+    return Source(
+        names, chunks or whole, sample, None, separator, inferred, header.notices, chunks or [whole]
+    )
 
 
 def _check_spaced_names(body: list[list[str]], names: tuple[str, ...]) -> None:

@@ -1,13 +1,13 @@
-"""Tables from arrays and data frames that are already in memory."""
+"""Tables from arrays and data frames."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from privclust.engines import Engine
+from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
 from privclust.errors import TableError
 from privclust.tables.categories import to_places, undeclared_notices
@@ -19,6 +19,7 @@ from privclust.tables.identifiers import (
     to_identifiers,
 )
 from privclust.tables.names import tidy, unnamed
+from privclust.tables.partitioned import empty_like, is_partitioned, partitions
 from privclust.tables.people import Rows, by_person
 from privclust.tables.schema import Column, Schema
 from privclust.tables.selection import (
@@ -35,20 +36,44 @@ _COMPLEX = "Complex data not supported. Pass the real and imaginary parts as sep
 
 
 def as_table(data: Any, schema: Schema | None = None, engine: Engine | None = None) -> Table:
-    """A table over an array, a pandas frame or a Polars frame. No cell can fail it.
+    """A table over an array, or a pandas, Polars or Dask frame. No cell can fail it.
 
     >>> list(as_table([[1.5, 2.0], [3.0, None]]).columns)
     ['column_1', 'column_2']
     """
     if isinstance(data, Table):
         return data
-    engine = engine or Threads()
-    if is_instance(data, "pandas", "DataFrame"):
-        return _from_pandas(data, schema, engine)
-    if is_instance(data, "polars", "DataFrame"):
-        return _from_polars(data, schema, engine)
-    array = _as_array(data)
-    return _table(array, _by_position(array.shape, schema), engine)
+    if is_partitioned(data):
+        sample = _checked(empty_like(data))
+        parts = partitions(data, engine)
+    else:
+        sample = _checked(data)
+        parts = (engine or Threads()).blocks(_parts(sample))
+    if not hasattr(sample, "columns"):
+        return _table(parts, _by_position(sample.shape, schema))
+
+    names = tidy(map(str, sample.columns))
+    if is_instance(sample, "polars", "DataFrame"):
+        kinds = ["f" if t.is_numeric() or t.to_python() is bool else "O" for t in sample.dtypes]
+    else:
+        kinds = [dtype.kind for dtype in sample.dtypes]
+    if list(sample.columns) == list(range(len(kinds))):
+        if schema and schema.columns:
+            _check_real(kinds)
+            return _table(parts, _by_position(sample.shape, schema))
+        names = unnamed(len(kinds))
+    _check_shape(sample.shape)
+    return _by_name(parts, names, kinds, schema)
+
+
+def _checked(data: Any) -> Any:
+    is_frame = any(is_instance(data, library, "DataFrame") for library in ("pandas", "polars"))
+    return data if is_frame else _as_array(data)
+
+
+def _check_real(kinds: Iterable[str]) -> None:
+    if "c" in kinds:
+        raise TableError(_COMPLEX)
 
 
 def _as_array(data: Any) -> Any:
@@ -63,8 +88,7 @@ def _as_array(data: Any) -> Any:
         array = np.asarray(data, dtype=object if isinstance(data, list | tuple) else None)
     except (TypeError, ValueError) as error:
         raise TableError(f"Expected an array or a data frame: {error}") from None
-    if array.dtype.kind == "c":
-        raise TableError(_COMPLEX)
+    _check_real([array.dtype.kind])
     if array.ndim != 2:
         raise TableError(
             f"Expected a 2D array with rows of one length, got a {array.ndim}D array instead. "
@@ -99,48 +123,32 @@ def _by_position(shape: tuple[int, int], schema: Schema | None) -> Selection:
     return Selection(dict(columns), tuple(range(width)))
 
 
-def _from_pandas(frame: Any, schema: Schema | None, engine: Engine) -> Table:
-    kinds = [dtype.kind for dtype in frame.dtypes]
-    if list(frame.columns) == list(range(len(kinds))):
-        if schema and schema.columns:
-            return _table(frame, _by_position(frame.shape, schema), engine)
-        frame = frame.set_axis(unnamed(len(kinds)), axis="columns")
-    return _by_name(frame, [kind in "biufc" for kind in kinds], schema, engine)
-
-
-def _from_polars(frame: Any, schema: Schema | None, engine: Engine) -> Table:
-    numeric = [dtype.is_numeric() or dtype.to_python() is bool for dtype in frame.dtypes]
-    return _by_name(frame, numeric, schema, engine)
-
-
-def _by_name(frame: Any, numeric: Sequence[bool], schema: Schema | None, engine: Engine) -> Table:
-    _check_shape(frame.shape)
-    names = tidy(map(str, frame.columns))
+def _by_name(
+    parts: Blocks[Any], names: Sequence[str], kinds: Sequence[str], schema: Schema | None
+) -> Table:
     person = None if not schema or schema.person is None else locate_person(schema.person, names)
     selection = select_named(names, schema, person=person)
     inferred = () if selection else ("which columns are numeric, from their dtypes",)
+    numeric = {at for at, kind in enumerate(kinds) if kind in "biufc"}
     selection = selection or select_numeric(
-        names, set(np.flatnonzero(numeric)), () if person is None else [names[person]]
+        names, numeric, () if person is None else [names[person]]
     )
     columns = tuple(selection.columns.values())
     stored = [at for at, c in zip(selection.positions, columns, strict=True) if not c.is_count]
-    window = getattr(frame, "iloc", frame)
-    rows = window[:, stored if person is None else [*stored, person]]
-    table = replace(_table(rows, selection, engine), inferred=inferred)
+    _check_real(kinds[at] for at in stored)
+    rows = parts.map(partial(_select, stored if person is None else [*stored, person]))
+    table = replace(_table(rows, selection), inferred=inferred)
     if person is not None:
-        parts = _parts(rows)
-        blocks = engine.blocks(parts).map(partial(_with_identifiers, columns))
-        return by_person(table, names[person], blocks, list(map(len, parts)))
-    first = zip(names, columns_of(window[: block_rows(len(names))]), strict=True)
-    suspects = (to_text(cells).alias(name) for name, cells in first if may_name_people(name))
-    return replace(table, notices=(*table.notices, *repeat_notices(suspects)))
+        sizes = list(parts.run(len, "Reading"))
+        return by_person(table, names[person], rows.map(partial(_with_identifiers, columns)), sizes)
+    if suspects := {at: name for at, name in enumerate(names) if may_name_people(name)}:
+        found = parts.run(partial(_repeat_notices, suspects), "Reading")
+        return replace(table, notices=(*table.notices, *next(filter(None, found), ())))
+    return table
 
 
-def _table(rows: Any, selection: Selection, engine: Engine) -> Table:
-    """`rows` has the selected columns first and in order, other than the counts."""
-    if any(getattr(dtype, "kind", "") == "c" for dtype in getattr(rows, "dtypes", ())):
-        raise TableError(_COMPLEX)
-    parts = engine.blocks(_parts(rows))
+def _table(parts: Blocks[Any], selection: Selection) -> Table:
+    """`parts` have the selected columns first and in order, other than the counts."""
     stored = {name: column for name, column in selection.columns.items() if not column.is_count}
     notices = selection.notices
     if any(column.categories for column in stored.values()):
@@ -148,6 +156,15 @@ def _table(rows: Any, selection: Selection, engine: Engine) -> Table:
         notices += undeclared_notices(zip(stored, np.sum(list(counts), axis=0), strict=True))
     blocks = parts.map(partial(to_block, tuple(selection.columns.values())))
     return Table(selection.columns, blocks, notices=notices)
+
+
+def _select(positions: list[int], part: Any) -> Any:
+    return getattr(part, "iloc", part)[:, positions]
+
+
+def _repeat_notices(suspects: dict[int, str], part: Any) -> tuple[str, ...]:
+    columns = zip(columns_of(_select(list(suspects), part)), suspects.values(), strict=True)
+    return repeat_notices(to_text(cells).alias(name) for cells, name in columns)
 
 
 def _parts(rows: Any) -> list[Any]:

@@ -1,6 +1,7 @@
 """The one atomic writer: a file, or a folder of results, appears whole or not at all."""
 
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator, Sequence
@@ -36,6 +37,20 @@ def write_file(
             os.fsync(file.fileno())
         _check_vacant(path, overwrite)
         draft.replace(target)
+
+
+@contextmanager
+def write_parts(path: Path, *, overwrite: bool) -> Iterator[Path]:
+    """Yield the name for a folder of parts, which takes the place of `path` if all ends well."""
+    with _explained(path), ExitStack() as cleanup:
+        _check_vacant(path, overwrite)
+        _make_folders(path.parent, cleanup)
+        room = _draft_in(path.parent)
+        room.mkdir(mode=0o700)
+        cleanup.callback(shutil.rmtree, room, ignore_errors=True)
+        yield room / "new"
+        _check_vacant(path, overwrite)
+        _move_all([*([(path, room / "old")] if path.exists() else []), (room / "new", path)])
 
 
 @dataclass(frozen=True)
@@ -84,8 +99,8 @@ def write_folder(
         arrivals = sorted(draft.files, key=lambda file: file.parent.name != CONFIDENTIAL)
         retired = {slot: _draft_in(confidential) for slot in slots if slot.exists()}
         _move_all([*retired.items(), *((draft.root / file, folder / file) for file in arrivals)])
-        for file in retired.values():
-            file.unlink()
+        for old in retired.values():
+            shutil.rmtree(old) if old.is_dir() else old.unlink()
 
 
 def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
@@ -105,12 +120,18 @@ def _move_back(source: Path, target: Path) -> None:
 def _check_vacant(path: Path, overwrite: bool) -> None:
     if not path.exists():
         return
-    if not path.is_file():
+    if not (path.is_file() or _holds_parts(path)):
         raise OutputError(f"Cannot write {path}: it is not a regular file. Choose another place.")
     if not overwrite:
         raise OutputError(
             f"{path} already exists. Choose another --out, or add --force to replace it."
         )
+
+
+def _holds_parts(path: Path) -> bool:
+    """Whether this is a folder of Parquet parts, as workers write them, and of nothing else."""
+    names = [entry.name for entry in path.iterdir()] if path.is_dir() else []
+    return bool(names) and all(re.fullmatch(r"part-\d{6}\.parquet", name) for name in names)
 
 
 def _make_folders(folder: Path, cleanup: ExitStack) -> None:

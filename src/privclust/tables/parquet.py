@@ -65,13 +65,11 @@ def open_parquet(file: Path) -> Source:
         raise TableError("Two columns have the same name. Rename one.")
     fields = dict(zip(names, schema.names, strict=True))
     step = block_rows(len(names))
-    parts = (
-        _Streamed(file, fields)
-        if max(sizes, default=0) > 2 * step
-        else [Groups(file, groups, fields) for groups in _runs(sizes, step)]
-    )
+    groups = [Groups(file, run, fields) for run in _runs(sizes, step)]
+    parts = _Streamed(file, fields) if max(sizes, default=0) > 2 * step else groups
     numeric = frozenset(name for name, dtype in dtypes.items() if _is_number(dtype))
-    return Source(names, parts, pl.DataFrame(schema=dict.fromkeys(names, pl.String)), numeric)
+    sample = pl.DataFrame(schema=dict.fromkeys(names, pl.String))
+    return Source(names, parts, sample, numeric, remote_parts=groups)
 
 
 def _runs(sizes: Sequence[int], step: int) -> Iterator[range]:

@@ -1,7 +1,7 @@
 """The one reader of files: parts, then frames of cells, then blocks of numbers."""
 
 from collections.abc import Iterator, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -33,7 +33,10 @@ def open_table(
     """Open a file, a folder or a glob pattern, and settle its layout."""
     options = options or ReadOptions()
     layout = options.layout
+    engine = engine or Threads()
     files = find_files(source)
+    if engine.remote:  # workers have working folders of their own
+        files = tuple(file.absolute() for file in files)
     sources = tuple(open_file(file, layout) for file in files)
     for file, other in zip(files, sources, strict=True):
         if differing := sorted(set(other.names) ^ set(sources[0].names)):
@@ -41,10 +44,18 @@ def open_table(
                 f"The columns of {files[0]} and {file} differ: only one has {listed(differing)}. "
                 "Give files with the same columns."
             )
+    if engine.remote:
+        sources = tuple(map(_for_workers, files, sources))
     chain = _Chain(sources)
     sized = all(isinstance(other.parts, Sized) for other in sources)
-    parts = (engine or Threads()).blocks(list(chain) if sized else chain)
+    parts = engine.blocks(list(chain) if sized else chain)
     return TableFile(files, sources, parts, options)
+
+
+def _for_workers(file: Path, source: Source) -> Source:
+    if source.remote_parts is None:
+        raise TableError(f"Workers cannot read {file}. Save it as Parquet, or drop --scheduler.")
+    return replace(source, parts=source.remote_parts)
 
 
 @dataclass(frozen=True)
@@ -114,7 +125,8 @@ class TableFile:
             *selection.notices,
             *checked.notices(used),
         )
-        table = Table(selection.columns, checked.blocks.map(partial(_take, used)), choices, notices)
+        blocks = checked.blocks.map(partial(_take, used))
+        table = Table(selection.columns, blocks, choices, notices, checked.sizes)
         if person is None:
             return table
         rows = checked.blocks.map(partial(_rows, used))
@@ -125,8 +137,9 @@ class TableFile:
         suspects = list(filter(may_name_people, self.names))
         if self._person is not None or not suspects:
             return ()
-        firsts = (next(iter(source.parts)) for source in self.sources[:2])
-        return repeat_notices(pl.concat(p.load(suspects, Form.TEXT)[suspects] for p in firsts))
+        firsts = [next(iter(source.parts)) for source in self.sources[:2]]
+        (notices,) = self.parts.engine.blocks([firsts]).run(partial(_repeats, suspects), "Reading")
+        return notices
 
     @property
     def _person(self) -> str | None:
@@ -188,6 +201,10 @@ def _take(used: Sequence[int], block: Parsed) -> Floats:
 def _rows(used: Sequence[int], block: Parsed) -> Rows:
     assert block.identifiers is not None
     return Rows(block.identifiers, _take(used, block))
+
+
+def _repeats(names: list[str], parts: Sequence[Part]) -> tuple[str, ...]:
+    return repeat_notices(pl.concat(part.load(names, Form.TEXT)[names] for part in parts))
 
 
 def _text(names: dict[str, str], part: Part) -> pl.DataFrame:

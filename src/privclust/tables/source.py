@@ -46,6 +46,8 @@ class Source:
     separator: str | None = None
     inferred: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
+    remote_parts: Sequence[Part] | None = None
+    """Parts, maybe coarser, that carry no rows. None if the format can only be read whole."""
 
 
 def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,6 +1,6 @@
 """The one form in which every route sees a table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from privclust.arrays import Floats, Ints
@@ -25,6 +25,9 @@ class Table:
 
     notices: tuple[str, ...] = ()
     """Sentences for the holder alone. They may hold exact facts, so they are never released."""
+
+    input_sizes: Sequence[int] = ()
+    """For a table read from files, the exact number of input rows in each block. Confidential."""
 
     person: str | None = None
     """The column that said which rows are one person's."""

@@ -1,0 +1,197 @@
+"""The Dask engine, on real worker processes over loopback."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+from functools import partial
+
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from distributed import Client, LocalCluster, Security
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score
+
+from privclust import Ledger, PrivateKMeans, Schema
+from privclust.cli import run
+from privclust.engines import connection, dask
+from privclust.engines.dask import Dask
+from privclust.tables.frames import as_table
+
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::privclust.PrivclustWarning"),
+    pytest.mark.xdist_group("dask"),
+]
+
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "threads_per_worker": 1}
+X, TRUTH = make_blobs(9000, 4, centers=3, random_state=0)
+VISITS = pd.DataFrame(X, columns=list("abcd")).assign(sex=np.where(TRUTH == 0, "F", "M"))
+VISITS["patient"] = [f"{group}-{at % 1500}" for at, group in enumerate(TRUTH)]
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with LocalCluster(n_workers=2, **LOOPBACK) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    """The visits as one file, and as uneven Parquet files of which one is empty."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "data").mkdir()
+    VISITS.to_parquet("whole.parquet")
+    for at, (start, end) in enumerate([(0, 100), (100, 100), (100, 6000), (6000, 9000)]):
+        pl.from_pandas(VISITS)[start:end].write_parquet(f"data/{at}.parquet")
+    return tmp_path
+
+
+def privclust(line):
+    with pytest.raises(SystemExit) as exit_:
+        run(line.split())
+    return exit_.value.code
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--method kmeans --person patient",
+        "--method spectral --columns a,b",
+        "--method affinity --bounds -15:15",
+        "--method dbscan --bounds -15:15",
+        "--method hierarchical --person patient --bounds -15:15",
+    ],
+)
+def test_a_seeded_release_and_its_labels_are_those_of_threads(cluster, files, options):
+    common = f"{options} --epsilon 2 --seed 0 --keep patient"
+    assert privclust(f"cluster whole.parquet {common} --out here") == 0
+    remote = f"cluster data/*.parquet {common} --scheduler {cluster.scheduler_address}"
+    assert privclust(f"{remote} --out there") == 0
+    here, there = (files / name / "confidential" for name in ("here", "there"))
+    assert (there / "release.json").read_text() == (here / "release.json").read_text()
+    labels = pl.read_parquet(there / "labels")
+    assert labels["cluster", "patient"].equals(
+        pl.read_csv(here / "labels.csv")["cluster", "patient"]
+    )
+    assert labels["row"][[99, 100, 8999]].to_list() == [100, 1, 3000]
+
+
+def test_results_are_replaced_whole_and_predict_writes_parts_or_a_file(cluster, files):
+    at = f"--scheduler {cluster.scheduler_address}"
+    fit = "cluster data --epsilon 1 -k 3 --out out"
+    assert [privclust(f"{fit} {at} {more}") for more in ("", "", "--force")] == [0, 1, 0]
+    fitted = pl.read_parquet("out/confidential/labels")["cluster"]
+    VISITS.to_csv("visits.csv.gz", index=False)
+    assert privclust(f"predict out/release.json data {at} --out parts") == 0
+    assert privclust(f"predict out/release.json visits.csv.gz {at} --out labels.csv") == 0
+    assert pl.read_parquet("parts")["cluster"].equals(fitted)
+    assert pl.read_csv("labels.csv")["cluster"].to_list() == fitted.to_list()
+    assert (files / "parts").stat().st_mode & 0o777 == 0o700
+    assert privclust(f"{fit} --force") == 0
+    assert not (files / "out/confidential/labels").exists()
+
+
+def test_dp_disap_runs_its_stages_on_the_workers(cluster, files):
+    line = f"cluster data --method dp-disap --epsilon 10 --scheduler {cluster.scheduler_address}"
+    assert privclust(f"{line} --seed 0 --out out") == 0
+    assert adjusted_rand_score(pl.read_parquet("out/confidential/labels")["cluster"], TRUTH) > 0.9
+
+
+@pytest.mark.parametrize("partitions", [1, 7])
+def test_dask_frames_and_arrays_fit_as_their_contents_do(cluster, partitions):
+    schema = Schema(person="patient", columns={"a": {}, "b": {}, "sex": {"categories": ["F", "M"]}})
+    for bounds, local, lazy in (
+        (schema, VISITS, dd.from_pandas(VISITS, partitions)),
+        (None, X, da.from_array(X, (9000 // partitions, 3))),
+    ):
+        model = partial(PrivateKMeans, 3, bounds=bounds, random_state=0)
+        expected = model().fit(local)
+        assert model().publish(lazy) == expected.release_
+        with Client(cluster):
+            fitted = model().fit(lazy)
+            assert fitted.release_ == expected.release_
+            assert isinstance(fitted.labels_, da.Array)
+            np.testing.assert_array_equal(fitted.labels_, expected.labels_)
+            np.testing.assert_array_equal(fitted.predict(lazy), expected.labels_)
+
+
+def test_no_rows_reach_the_client(cluster, files, monkeypatch):
+    received, result = [], dask._result
+    monkeypatch.setattr(
+        dask, "_result", lambda future: received.append(result(future)) or received[-1]
+    )
+    line = f"cluster data --person patient --epsilon 1 --scheduler {cluster.scheduler_address}"
+    assert privclust(f"{line} --keep patient --out out") == 0
+    arrays = [value for value in received if hasattr(value, "shape")]
+    assert arrays
+    # Integer tallies for each cell or column, and a check for a row of totals.
+    assert all(a.shape == (4,) or (a.dtype == np.int64 and a.ndim == 2) for a in arrays)
+
+
+def test_a_worker_killed_in_mid_fit_changes_nothing_and_costs_nothing(cluster, tmp_path):
+    def fit(client, **settings):
+        def kill(activity, done, total):
+            if (activity, done) == ("Summary, round 2", 1):
+                victim, pid = next(iter(client.run(os.getpid).items()))
+                os.kill(pid, signal.SIGKILL)
+                killed.append(victim)
+
+        client.wait_for_workers(2, timeout=60)
+        table = as_table(da.from_array(X, (500, 4)), engine=Dask(client, kill))
+        return PrivateKMeans(3, bounds=(-15, 15), **settings).publish(table)
+
+    killed, ledger = [], Ledger.create(tmp_path / "ledger", 5, 1e-6)
+    with Client(cluster) as client:
+        seeded, private = fit(client, random_state=0), fit(client, ledger=ledger)
+        client.wait_for_workers(2, timeout=60)
+    assert len(set(killed)) == 2
+    assert seeded == PrivateKMeans(3, bounds=(-15, 15), random_state=0).publish(X)
+    assert len(ledger.account().entries) == 1
+    purposes = [draw.purpose for draw in private.guarantee.draws]
+    assert len(set(purposes)) == len(purposes)
+
+
+def test_mistakes_cost_nothing_and_leave_nothing(cluster, files, monkeypatch, capsys):
+    monkeypatch.setattr(connection, "PATIENCE", 1)
+    ledger = Ledger.create("ledger", 5, 1e-6)
+    VISITS.rename(columns={"a": "z"}).to_parquet("whole2.parquet")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        for source, address, message in (
+            ("data", f"tcp://127.0.0.1:{closed.getsockname()[1]}", "Cannot reach a Dask scheduler"),
+            ("none*.parquet", cluster.scheduler_address, "No file matches"),
+            ("whole*.parquet", cluster.scheduler_address, "differ"),
+        ):
+            line = f"cluster {source} --epsilon 1 --ledger ledger --scheduler {address} --out out"
+            assert privclust(line) == 1
+            assert message in capsys.readouterr().err
+    assert not ledger.account().entries
+    assert not (files / "out").exists()
+
+
+def test_tls_is_used_and_never_silently_dropped(cluster, files, capsys):
+    security = Security.temporary()
+    (files / "cert.pem").write_text(security.tls_client_cert)
+    (files / "key.pem").write_text(security.tls_client_key)
+    line = "cluster data --epsilon 1 --out out --tls-ca-file cert.pem --tls-cert cert.pem"
+    line += " --tls-key key.pem --scheduler"
+    assert privclust(f"{line} {cluster.scheduler_address}") == 1
+    assert "encryption required" in capsys.readouterr().err
+    with LocalCluster(n_workers=1, security=security, protocol="tls", **LOOPBACK) as secure:
+        assert privclust(f"{line} {secure.scheduler_address}") == 0
+    assert json.loads((files / "out/release.json").read_text())["guarantee"]["epsilon"] == 1
+
+
+def test_without_the_extra_the_message_names_the_install_command(files):
+    program = (
+        "import sys; sys.modules['distributed'] = None; from privclust.cli import main; main()"
+    )
+    line = "cluster data --epsilon 1 --out out --scheduler tcp://127.0.0.1:0"
+    done = subprocess.run([sys.executable, "-c", program, *line.split()], capture_output=True)
+    assert b"pip install '.[dask]'" in done.stderr
