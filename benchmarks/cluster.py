@@ -10,26 +10,34 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
+from functools import partial
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import psutil
 from distributed import Client, LocalCluster
 from sklearn.datasets import make_blobs
 
-from privclust import PrivateKMeans
-from privclust.engines import dask
+from privclust.clustering.scaling import Scaler
+from privclust.engines.dask import Dask
+from privclust.publish.tally import exact_tallies
+from privclust.tables.checking import load
 from privclust.tables.read import open_table
+from privclust.tables.source import Form
 
 PRIVCLUST = Path(sys.executable).with_name("privclust")
 FILE_ROWS = 500_000
+CENTRES = np.random.default_rng(0).random((64, 10))
+TALLY = partial(exact_tallies, centres=CENTRES, reaches=np.ones(64), pure=False)
 
 
-def write_files(folder, count):
+def write_files(folder, count, partition_rows):
     centres = make_blobs(8, 10, centers=8, random_state=0)[0]
     for at in range(count):
         rows, _ = make_blobs(FILE_ROWS, 10, centers=centres, random_state=at)
-        pl.DataFrame(rows).write_parquet(folder / f"{at:03}.parquet", row_group_size=100_000)
+        pl.DataFrame(rows).write_parquet(folder / f"{at:03}.parquet", row_group_size=partition_rows)
 
 
 def timed_command(pattern, out, *more, workers=()):
@@ -58,24 +66,14 @@ def pin(core):
 
 
 def pass_seconds(client, pattern):
-    """The last summary round, and the bytes that each of its tasks takes and returns."""
-    ends, sizes = {}, {}
-
-    def progress(activity, done, total):
-        ends[activity] = time.perf_counter()
-
-    class Measuring(dask.Dask):
-        def submit(self, tasks):
-            futures = super().submit(tasks)
-            if tasks:
-                sizes[len(ends)] = len(pickle.dumps(tasks[-1].call)), futures[-1]
-            return futures
-
-    table = open_table(pattern, engine=Measuring(client, progress)).table()
-    PrivateKMeans(8, bounds=(-20, 20)).publish(table)
-    last = max(at for at, activity in enumerate(ends) if activity.startswith("Summary"))
-    times, (sent, future) = list(ends.values()), sizes[last]
-    return times[last] - times[last - 1], sent, len(pickle.dumps(future.result())), len(ends)
+    """The median time of a round of 64 cells, on rows read from the files and on rows held."""
+    table = open_table(pattern, engine=Dask(client))
+    # Straight from the parts, since the reader would hold more rows on two workers than on one.
+    points = table.parts.map(partial(load, table.names, Form.STORED)).map(pl.DataFrame.to_numpy)
+    points = points.map(Scaler(np.full(10, -20.0), np.full(10, 20.0)).tiles)
+    for blocks in (points, points.keep(2**30)):
+        runs = timeit.repeat(lambda b=blocks: sum(b.run(TALLY, "")), number=1, repeat=6)
+        yield np.median(runs[1:])
 
 
 def local_cluster(workers):
@@ -83,27 +81,35 @@ def local_cluster(workers):
     return LocalCluster(n_workers=workers, threads_per_worker=1, memory_limit="2GB", **loopback)
 
 
+def whole_fits(folder):
+    print("| Rows | Engine | Seconds | Client, GB | Worker, GB |")
+    for rows, pattern in (("5M", f"{folder}/00?.parquet"), ("50M", f"{folder}/*.parquet")):
+        figures = {"threads": timed_command(pattern, folder / "out")}
+        with local_cluster(2) as cluster, Client(cluster) as client:
+            at = ["--scheduler", cluster.scheduler_address]
+            figures["Dask"] = timed_command(pattern, folder / "out", *at, workers=pinned(client))
+        for engine, (seconds, own, worker) in figures.items():
+            print(f"| {rows} | {engine} | {seconds:.1f} | {own:.2f} | {worker:.2f} |", flush=True)
+
+
+def single_passes(folder):
+    print("| Workers | Reading 10M rows, s | Holding them, s |")
+    for workers in (1, 2):
+        with local_cluster(workers) as cluster, Client(cluster) as client:
+            pinned(client)
+            reading, holding = pass_seconds(client, f"{folder}/0[01]?.parquet")
+        print(f"| {workers} | {reading:.2f} | {holding:.2f} |", flush=True)
+    tallies = TALLY(Scaler(np.zeros(10), np.ones(10)).tiles(np.zeros((1, 10))))
+    print(
+        f"Bytes to a partition: {len(pickle.dumps(TALLY)):,}; back: {len(pickle.dumps(tallies)):,}"
+    )
+
+
 if __name__ == "__main__":
-    argparse.ArgumentParser(description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--passes", action="store_true", help="time single passes, not whole fits")
+    parser.add_argument("--partition-rows", type=int, default=100_000)
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        write_files(folder, 100)
-        patterns = {"5M": f"{folder}/00?.parquet", "50M": f"{folder}/*.parquet"}
-        print("| Rows | Engine | Seconds | Client, GB | Worker, GB |")
-        for rows, pattern in patterns.items():
-            figures = {"threads": timed_command(pattern, folder / "out")}
-            with local_cluster(2) as cluster, Client(cluster) as client:
-                at = ["--scheduler", cluster.scheduler_address]
-                figures["Dask"] = timed_command(
-                    pattern, folder / "out", *at, workers=pinned(client)
-                )
-            for engine, (seconds, own, worker) in figures.items():
-                print(
-                    f"| {rows} | {engine} | {seconds:.1f} | {own:.2f} | {worker:.2f} |", flush=True
-                )
-        for workers in (1, 2):
-            with local_cluster(workers) as cluster, Client(cluster) as client:
-                pinned(client)
-                seconds, sent, returned, passes = pass_seconds(client, patterns["5M"])
-            print(f"{workers} worker(s), 5M rows: {seconds:.3f} s for the last summary round of")
-            print(f"  {passes} passes; {sent:,} bytes to a partition and {returned:,} back")
+        write_files(Path(name), 20 if options.passes else 100, options.partition_rows)
+        (single_passes if options.passes else whole_fits)(Path(name))

@@ -20,7 +20,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from privclust import Ledger, PrivateKMeans, Schema
 from privclust.cli import run
-from privclust.engines import connection, dask
+from privclust.engines import connection
 from privclust.engines.dask import Dask
 from privclust.tables.frames import as_table
 
@@ -122,10 +122,13 @@ def test_dask_frames_and_arrays_fit_as_their_contents_do(cluster, partitions):
 
 
 def test_no_rows_reach_the_client(cluster, files, monkeypatch):
-    received, result = [], dask._result
-    monkeypatch.setattr(
-        dask, "_result", lambda future: received.append(result(future)) or received[-1]
-    )
+    received, gather = [], Dask.gather
+
+    def recording(engine, futures):
+        received.extend(results := gather(engine, futures))
+        return results
+
+    monkeypatch.setattr(Dask, "gather", recording)
     line = f"cluster data --person patient --epsilon 1 --scheduler {cluster.scheduler_address}"
     assert privclust(f"{line} --keep patient --out out") == 0
     arrays = [value for value in received if hasattr(value, "shape")]

@@ -18,6 +18,8 @@ from privclust.errors import ClusterError
 T = TypeVar("T")
 U = TypeVar("U")
 
+_BATCH = 16  # results fetched at once, as a round trip takes longer than a small task
+
 
 @dataclass(frozen=True)
 class _Task:
@@ -59,8 +61,20 @@ class Dask:
         # Nothing is scattered, so the scheduler can make any lost value again.
         if any(isinstance(source, Delayed) for task in tasks for source in task.inputs):
             return list(self.client.compute(_delayed(tasks)))
-        submit = partial(self.client.submit, pure=False)
-        return [submit(_Opaque(task.call), *task.inputs) for task in tasks]
+        calls, inputs = (
+            [_Opaque(task.call) for task in tasks],
+            [list(task.inputs) for task in tasks],
+        )
+        return list(self.client.map(_apply, calls, inputs, key="privclust", pure=False))
+
+    def gather(self, futures: list[Future[T]]) -> list[T]:
+        try:
+            return list(self.client.gather(futures))
+        except KilledWorker:
+            raise ClusterError(
+                "Workers keep dying on one partition, most often for lack of memory. Give them "
+                "more, or save the table in smaller files or row groups."
+            ) from None
 
 
 @dataclass(frozen=True)
@@ -91,7 +105,7 @@ class DaskBlocks(Blocks[T]):
             workers = max(1, len(client.nthreads()))
             holding = [task.then(_hold) for task in source]
             held = self.engine.submit(holding[: 2 * workers])
-            sizes = (_result(client.submit(_size, future)) for future in held)
+            sizes = self.engine.gather(client.map(_size, held))
             fitting = workers * max_bytes // max([1, *sizes])
             held += self.engine.submit(holding[len(held) : fitting])
             return [*(_Task(_value, (future,)) for future in held), *source[len(held) :]]
@@ -116,11 +130,14 @@ class DaskBlocks(Blocks[T]):
     def run(self, step: Callable[[T], U], activity: str) -> Iterator[U]:
         futures = self.engine.submit([task.then(step) for task in self.tasks()])
         total = len(futures)
-        for done in range(1, total + 1):
-            result = _result(futures.pop(0))
-            if self.engine.progress:
-                self.engine.progress(activity, done, total)
-            yield result
+        while futures:
+            batch, futures = futures[:_BATCH], futures[_BATCH:]
+            for done, result in enumerate(
+                self.engine.gather(batch), total - len(futures) - len(batch)
+            ):
+                if self.engine.progress:
+                    self.engine.progress(activity, done + 1, total)
+                yield result
 
 
 def as_array(blocks: Blocks[Any], dtype: Any) -> Any:
@@ -146,14 +163,8 @@ class _Opaque:
         return self.call(*inputs)
 
 
-def _result(future: Future[T]) -> T:
-    try:
-        return future.result()
-    except KilledWorker:
-        raise ClusterError(
-            "Workers keep dying on one partition, most often for lack of memory. Give them more, "
-            "or save the table in smaller files or row groups."
-        ) from None
+def _apply(call: Callable[..., T], inputs: list[Any]) -> T:
+    return call(*inputs)
 
 
 def _same(block: T) -> T:

@@ -8,13 +8,8 @@ from typing import Any, get_args
 import numpy as np
 
 from privclust.errors import ParameterError
-from privclust.perturb.estimator import (
-    MAX_BYTES,
-    Found,
-    PerturbedClusterer,
-    check_choice,
-    check_whole,
-)
+from privclust.parameters import check_choice, check_whole
+from privclust.perturb.estimator import MAX_BYTES, Found, PerturbedClusterer
 from privclust.perturb.messages import NoisyPropagation, Placement
 from privclust.perturb.stages import Stages, nearest
 from privclust.perturb.units import Units

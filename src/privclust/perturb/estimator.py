@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,6 +16,7 @@ from privclust.arrays import Floats, Ints
 from privclust.clustering.cells import Cells
 from privclust.engines import Blocks
 from privclust.errors import ParameterError, PrivclustWarning, TableError
+from privclust.parameters import check_choice, check_seed
 from privclust.perturb.units import Units
 from privclust.privacy.guarantee import Guarantee
 from privclust.release import Release, Summary
@@ -104,12 +105,7 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
                 f"not {epsilon!r}."
             )
         check_choice("scale", self.scale, (True, False))
-        try:
-            np.random.default_rng(self.random_state)
-        except (TypeError, ValueError):
-            raise ParameterError(
-                f"The seed must be a whole number from 0, not {self.random_state!r}."
-            ) from None
+        check_seed(self.random_state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -155,16 +151,6 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
             schema=Schema(person=table.person, columns=columns),
             summary=Summary.of(cells),
         )
-
-
-def check_whole(name: str, value: object, least: int = 1) -> None:
-    if not (isinstance(value, Integral) and int(value) >= least):
-        raise ParameterError(f"{name} must be a whole number from {least}, not {value!r}.")
-
-
-def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
-    if not (np.isscalar(value) and value in choices):
-        raise ParameterError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
 
 
 def _exact_cells(units: Units, labels: Ints, centres: Floats | None) -> Cells:

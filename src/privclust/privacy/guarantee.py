@@ -4,7 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-Kind = Literal["differential-privacy", "perturbation", "none"]
+Kind = Literal[
+    "differential-privacy", "perturbation", "k-anonymity", "obfuscation", "encryption", "none"
+]
 Unit = Literal["row", "person"]
 
 
@@ -29,6 +31,8 @@ class Guarantee(BaseModel):
     epsilon: float | None = None
     delta: float | None = None
     unit: Unit | None = None
+    group_size: int | None = None
+    """The k of k-anonymity."""
     protects: tuple[str, ...] = ()
     discloses: tuple[str, ...] = ()
     """What the result gives away, or does not cover."""
@@ -39,7 +43,7 @@ class Guarantee(BaseModel):
     @property
     def shareable(self) -> bool:
         """Whether the result may leave `confidential/`."""
-        return self.kind not in ("perturbation", "none")
+        return self.kind in ("differential-privacy", "k-anonymity", "obfuscation")
 
     @property
     def headline(self) -> str:
@@ -47,6 +51,13 @@ class Guarantee(BaseModel):
             return "No privacy guarantee"
         if self.kind == "perturbation":
             return f"Perturbation at ε = {exactly(self.epsilon)}: no per-person guarantee"
+        if self.kind == "k-anonymity":
+            units = "people" if self.unit == "person" else "rows"
+            return f"k-anonymity in groups of {self.group_size} or more {units}"
+        if self.kind == "obfuscation":
+            return "Obfuscation only: a few known rows undo it"
+        if self.kind == "encryption":
+            return "Encryption, against the server only"
         budget = f"ε = {exactly(self.epsilon)}, δ = {exactly(self.delta)}"
         return f"Differential privacy for each {self.unit}: {budget}"
 

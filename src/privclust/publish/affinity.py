@@ -7,9 +7,9 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from privclust.clustering.affinity import propagate
+from privclust.parameters import check_number
 from privclust.privacy.ledger import Ledger
 from privclust.publish.on_cells import CellClusterer
-from privclust.publish.parameters import check_number
 from privclust.publish.segments import MOST_CHOSEN_CLUSTERS, Segments
 from privclust.publish.summary import MAX_CELLS
 from privclust.release import Summary

@@ -9,10 +9,10 @@ from sklearn.cluster import DBSCAN
 
 from privclust.arrays import Ints
 from privclust.clustering.density import hills
+from privclust.parameters import check_number
 from privclust.privacy.ledger import Ledger
 from privclust.publish.neighbours import density, touching_distance, within
 from privclust.publish.on_cells import ShapeClusterer, lacks_grid
-from privclust.publish.parameters import check_number
 from privclust.publish.segments import Segments
 from privclust.release import Summary
 

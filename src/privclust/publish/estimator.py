@@ -13,6 +13,7 @@ from privclust.arrays import Ints
 from privclust.clustering.tiles import Tiles
 from privclust.engines import Blocks
 from privclust.errors import ParameterError, PrivclustWarning, SchemaError, TooFewRowsError
+from privclust.parameters import check_seed
 from privclust.privacy.budget import (
     COUNT_SHARE,
     DEFAULT_DELTA,
@@ -106,13 +107,7 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """Refuse bad parameters, before any data is read."""
         self._check_method()
         check_budget(self.epsilon, DEFAULT_DELTA if self.delta is None else self.delta)
-        try:
-            np.random.default_rng(self.random_state)
-        except (TypeError, ValueError):
-            raise ParameterError(
-                f"The seed must be a whole number from 0, not {self.random_state!r}. "
-                "Leave it out for a private result."
-            ) from None
+        check_seed(self.random_state)
         if ledger := self._open_ledger():
             if self.random_state is not None:
                 raise ParameterError(

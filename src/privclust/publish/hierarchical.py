@@ -7,9 +7,9 @@ import numpy as np
 from scipy.cluster import hierarchy
 
 from privclust.clustering.hierarchy import cut, ward
+from privclust.parameters import check_choice, check_clusters
 from privclust.privacy.ledger import Ledger
 from privclust.publish.on_cells import CellClusterer
-from privclust.publish.parameters import check_choice, check_clusters
 from privclust.publish.segments import Segments, cluster_options, shortfall
 from privclust.release import Summary
 

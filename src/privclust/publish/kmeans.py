@@ -8,10 +8,10 @@ import numpy as np
 from privclust.arrays import Ints
 from privclust.clustering.cells import Cells
 from privclust.clustering.kmeans import weighted_kmeans
+from privclust.parameters import check_clusters
 from privclust.privacy.budget import Form
 from privclust.privacy.ledger import Ledger
 from privclust.publish.estimator import PrivateClusterer
-from privclust.publish.parameters import check_clusters
 from privclust.publish.segments import Segments, cluster_options, shortfall
 from privclust.publish.summary import MAX_CELLS, grow, quieter_form, split
 from privclust.publish.survey import Survey

@@ -13,10 +13,10 @@ from privclust.arrays import Floats, Mask
 from privclust.clustering.density import SMALLEST_SHARE, hills, typical
 from privclust.clustering.kmeans import weighted_kmeans
 from privclust.clustering.spectral import spectral_embedding, unit_rows
+from privclust.parameters import check_clusters
 from privclust.privacy.ledger import Ledger
 from privclust.publish.neighbours import touching_distance, within
 from privclust.publish.on_cells import ShapeClusterer, lacks_grid
-from privclust.publish.parameters import check_clusters
 from privclust.publish.segments import MOST_CHOSEN_CLUSTERS, Segments, shortfall
 from privclust.release import Summary
 

@@ -3,6 +3,9 @@
 import math
 from collections.abc import Sequence
 from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
 
 from privclust.errors import ParameterError
 
@@ -19,9 +22,14 @@ def check_clusters(clusters: object) -> None:
         )
 
 
-def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise ParameterError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+def check_whole(name: str, value: object, least: int = 1) -> None:
+    if not (isinstance(value, Integral) and int(value) >= least):
+        raise ParameterError(f"{name} must be a whole number from {least}, not {value!r}.")
+
+
+def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
+    if not (np.isscalar(value) and value in choices):
+        raise ParameterError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
 
 
 def check_number(name: str, value: object, above: float, below: float = math.inf) -> None:
@@ -29,3 +37,12 @@ def check_number(name: str, value: object, above: float, below: float = math.inf
         raise ParameterError(
             f"{name} must be a number above {above:g} and below {below:g}, not {value!r}."
         )
+
+
+def check_seed(seed: Any) -> None:
+    try:
+        np.random.default_rng(seed)
+    except (TypeError, ValueError):
+        raise ParameterError(
+            f"The seed must be a whole number from 0, not {seed!r}. Leave it out for real noise."
+        ) from None

@@ -1,0 +1,1 @@
+"""The route to handing over a copy: RPPP, RBT and k-anonymity."""
