@@ -73,7 +73,7 @@ def test_a_schema_selects_by_name_in_its_own_order(frame):
     table = as_table(data, Schema(columns={"age": {}, "id": {}}))
     assert list(table.columns) == ["age", "id"]
     assert_array_equal(values(table), [[30, 1], [NAN, 2]])
-    assert not table.inferred
+    assert table.inferred == ("the frame's dtypes",)
 
 
 def test_pandas_rows_go_by_position_and_nullable_cells_are_missing():

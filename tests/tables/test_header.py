@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from privclust import Schema
 from privclust.errors import TableError
+from privclust.tables.header import find_header
 
 BODY = "F,34,61.5\nM,51,80\nF,29,55\nM,47,72\nF,60,66\nM,38,90\nF,41,58\nM,22,77\nF,33,61\n"
 
@@ -63,3 +65,15 @@ def test_a_row_of_words_and_numbers_needs_the_option(read):
 def test_a_header_past_the_end(read):
     with pytest.raises(TableError, match="Row 99 holds no names"):
         read(BODY, header=99)
+
+
+@pytest.mark.parametrize("count", [100, 101])
+def test_a_pinned_width_and_not_the_rows_decides_whether_rows_have_names(read, count):
+    rows = "".join(f"{at},30,70,{'5' * (at % 2)}\n" for at in range(1, count + 1))
+    schema = Schema(layout={"header": 1, "width": 4}, columns={"age": {}})
+    assert set(read("age,weight,lab\n" + rows, schema=schema)[1].flat) == {30}
+
+
+def test_a_person_is_not_preferred_to_a_header_with_a_blank_corner():
+    rows = [["", "contact", "diagnosis"], *([f"Person{c}", f"{c}@x.org", f"ill{c}"] for c in "abc")]
+    assert find_header(rows, None).names == ("index", "contact", "diagnosis")

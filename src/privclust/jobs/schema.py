@@ -42,6 +42,10 @@ _TEXT = """\
 # apart two categories lie, where a numeric column's whole range is 1."""
 
 _UNPINNED_HEADER = "# header: unclear, so each run infers it. To pin it, draft again with --header."
+_CHECK_NAMES = (
+    "With no numbers to go by, a person's row can pass for the header. Check the names in the "
+    "draft before you share it, and give --header 0 if the file has none."
+)
 _STYLES = Style(".", ""), Style(".", ","), Style(",", ""), Style(",", ".")
 _SEPARATOR_WORDS = {mark: word for word, mark in SEPARATORS.items()}
 
@@ -56,6 +60,8 @@ def draft_schema(source: Path, *, reading: ReadOptions, engine: Engine, notify: 
             raise
         # A table of text alone is the one that most needs a schema.
         columns, person, inferred = {}, None, inferred_marks(Style(), reading.layout)
+        if reading.layout.header is None:
+            notify([_CHECK_NAMES])
     else:
         columns, person, inferred = table.columns, table.person, table.inferred
         notify((*table.notices, *file.unit_notices()))

@@ -27,8 +27,8 @@ def differential_privacy(
     if table.person:
         unit = "any one person's rows"
         weaker = (
-            f"A person is one value of {table.person!r}. Someone recorded under several values is "
-            "protected less."
+            f"A person is one value of {table.person!r}. Someone recorded under several values, "
+            "or sharing one with others, is protected less."
         )
     public = ["The column names and the settings of the run are treated as public."]
     if any(column.source == "declared" for column in bounds):
@@ -41,7 +41,7 @@ def differential_privacy(
         public.append(
             f"Inferred from the table, without noise: {'; '.join(table.inferred)}. These choices "
             "are not protected: one row can change them, and the guarantee holds only between "
-            "tables for which they come out the same. A schema can pin them."
+            "tables for which they come out the same. A schema can pin a file's layout."
         )
     return Guarantee(
         kind="differential-privacy",

@@ -54,7 +54,9 @@ def open_workbook(file: Path, layout: Layout) -> Source:
         for start in range(0, max(1, text.height), step)
     ]
     sample = parts[0].load(names, Form.STORED).head(SAMPLE_ROWS)
-    return Source(names, parts, sample, inferred=header.inferred, notices=header.notices)
+    # Reading starts at the first column in use, which matters where no name anchors a column.
+    inferred = header.inferred if header.cells else (*header.inferred, "the first column in use")
+    return Source(names, parts, sample, inferred=inferred, notices=header.notices)
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> str:

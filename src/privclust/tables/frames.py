@@ -128,7 +128,10 @@ def _by_name(
 ) -> Table:
     person = None if not schema or schema.person is None else locate_person(schema.person, names)
     selection = select_named(names, schema, person=person)
-    inferred = () if selection else ("which columns are numeric, from their dtypes",)
+    # One cell can change a dtype, and with it how the other cells read.
+    inferred = (
+        ("the frame's dtypes",) if selection else ("which columns are numeric, from their dtypes",)
+    )
     numeric = {at for at, kind in enumerate(kinds) if kind in "biufc"}
     selection = selection or select_numeric(
         names, numeric, () if person is None else [names[person]]

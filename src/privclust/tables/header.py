@@ -28,6 +28,8 @@ class Header:
     """How many rows, blank ones included, come before the data."""
     inferred: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
+    cells: Row = ()
+    """The row that gave the names, if one did."""
 
 
 def is_number(cell: str) -> bool:
@@ -41,6 +43,10 @@ def find_header(rows: Sequence[Row], pinned: int | None, width: int | None = Non
     names = header.names
     if width is not None:
         check_width(width)
+        if header.cells:  # so that the pinned width, and not the rows, says if they have names
+            names = _tidy_header(
+                ["", *header.cells] if width == len(header.cells) + 1 else header.cells
+            )
         return replace(header, names=tidy([*names, *[None] * width][:width]))
     row = rows[header.skip - 1] if header.skip else ()
     if len(names) == len(row) == _reach(row):
@@ -58,7 +64,7 @@ def _find(rows: Sequence[Row], pinned: int | None) -> Header:
     if pinned is not None:
         if pinned > len(rows) or not any(rows[pinned - 1]):
             raise TableError(f"Row {pinned} holds no names. Give the header's row with --header.")
-        return Header(_names(rows[pinned - 1], rows[pinned:]), pinned)
+        return Header(_names(rows[pinned - 1], rows[pinned:]), pinned, cells=rows[pinned - 1])
 
     top = [(at, row) for at, row in enumerate(rows, start=1) if any(row)][:_MAX_TITLE_ROWS]
     filled = [row for row in rows if any(row)][:_BODY_ROWS]
@@ -76,8 +82,9 @@ def _find(rows: Sequence[Row], pinned: int | None) -> Header:
             break
     if candidates:
         # The earliest of the fullest: titles are shorter, and later rows may be people.
-        at, row = max(candidates, key=lambda candidate: _filled(candidate[1]))
-        return Header(_names(row, rows[at:]), at, (f"a header in row {at}",))
+        # A header's first cell may be blank, above the rows' names.
+        at, row = max(candidates, key=lambda candidate: _filled(candidate[1][1:]))
+        return Header(_names(row, rows[at:]), at, (f"a header in row {at}",), cells=row)
     return _no_header(top, numeric, _usual_length(rows))
 
 
@@ -156,7 +163,11 @@ def _names(header: Row, below: Sequence[Row]) -> tuple[str, ...]:
     if usual > len(header):
         raise _too_few_names(len(header), usual)
     width = max(_reach(header), reaches[-2] if len(reaches) > 1 else usual)
-    return tidy([header[0] or "index", *header[1:width]])
+    return _tidy_header(header[:width])
+
+
+def _tidy_header(cells: Row) -> tuple[str, ...]:
+    return tidy([cells[0] or "index", *cells[1:]])
 
 
 def _too_few_names(names: int, cells: int) -> TableError:
