@@ -1,0 +1,83 @@
+"""A table's columns as grouping needs them: whole, with no gaps, and as coordinates."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from privclust.arrays import Floats
+from privclust.clustering.scaling import Scaler
+from privclust.errors import ParameterError, TableError
+from privclust.tables.schema import Column
+from privclust.tables.table import Table
+
+_MOST_AXES = 16
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    column: Column
+    values: Floats
+    """A finite value for each unit. A category is its place in the declared list."""
+
+    def scaled(self) -> Floats:
+        return Scaler(self.values.min(), self.values.max()).scale(self.values)
+
+    def coordinates(self) -> Floats:
+        """A row for each unit. Numbers span 1, and two categories lie their weight apart."""
+        if not self.column.categories:
+            return self.scaled().astype(np.float32)[:, None]
+        count = len(self.column.categories)
+        if count <= _MOST_AXES:
+            corners = np.eye(count)
+        else:
+            # Random directions are nearly at right angles, and keep the table narrow.
+            corners = np.random.default_rng(0).normal(size=(count, _MOST_AXES))
+            corners /= np.linalg.norm(corners, axis=1, keepdims=True)
+        corners *= (self.column.weight or 1) / np.sqrt(2)
+        return corners.astype(np.float32)[self.values.astype(np.intp)]
+
+
+def read_attributes(table: Table, group_size: int) -> tuple[list[Attribute], list[str]]:
+    """The columns that can be published, and notes for the holder on what was changed."""
+    blocks = table.blocks.run(np.asarray, "Reading")
+    rows = np.concatenate([np.empty((0, len(table.columns))), *blocks])
+    units = "people" if table.person else "rows"
+    if len(rows) < group_size:
+        raise ParameterError(
+            f"The group size is {group_size:,}, but the number of {units} is only {len(rows):,}. "
+            "Use a smaller group size, of 2 or more, or a larger table."
+        )
+    attributes, sparse, missing, clipped = [], [], 0, 0
+    for (name, column), values in zip(table.columns.items(), rows.T, strict=True):
+        known = np.isfinite(values)
+        present = values[known]
+        # What fills the gaps is published, so it too must come from a group's worth of units.
+        if len(present) < group_size:
+            sparse.append(repr(name))
+            continue
+        if column.bounds:
+            clipped += np.count_nonzero((present < column.bounds[0]) | (present > column.bounds[1]))
+            present = np.clip(present, *column.bounds)
+        missing += len(values) - len(present)
+        filled = np.full(len(values), _typical(present, column))
+        filled[known] = present
+        attributes.append(Attribute(name, column, filled))
+    if not attributes:
+        raise TableError(
+            f"No column has a value for {group_size:,} or more {units}. "
+            "Choose fuller columns, or a smaller group size."
+        )
+    notes = {
+        f"Left out, as fewer than {group_size:,} {units} have a value: {', '.join(sparse)}.": sparse,
+        f"{missing:,} missing cell(s) took their column's mean or commonest category.": missing,
+        f"{clipped:,} cell(s) were clipped to their column's declared bounds.": clipped,
+    }
+    return attributes, [note for note, applies in notes.items() if applies]
+
+
+def _typical(values: Floats, column: Column) -> float:
+    if column.categories:
+        return float(np.bincount(values.astype(np.intp)).argmax())
+    with np.errstate(over="ignore"):
+        return float(np.clip((values / len(values)).sum(), values.min(), values.max()))
