@@ -69,7 +69,7 @@ def read_attributes(table: Table, group_size: int) -> tuple[list[Attribute], lis
             "Choose fuller columns, or a smaller group size."
         )
     notes = {
-        f"Left out, as fewer than {group_size:,} {units} have a value: {', '.join(sparse)}.": sparse,
+        f"Left out, with fewer than {group_size:,} values: {', '.join(sparse)}.": sparse,
         f"{missing:,} missing cell(s) took their column's mean or commonest category.": missing,
         f"{clipped:,} cell(s) were clipped to their column's declared bounds.": clipped,
     }

@@ -15,6 +15,8 @@ GROUPS_PER_PART = 2048
 
 _SAMPLE = 2048
 _ROUNDS = 8
+_SWEEPS = 3
+_PARTNERS = 100  # about how many points each is tried against, whatever the group size
 
 
 def group(
@@ -30,7 +32,8 @@ def group(
     """
     points = np.ascontiguousarray(points, np.float32)
     parts = list(_parts(points, np.arange(len(points)), size, groups_per_part))
-    found = Threads().blocks(parts).run(partial(_group_part, points, size, turns), "Grouping")
+    step = partial(_group_part, points, size, turns, len(parts) > 1)
+    found = Threads().blocks(parts).run(step, "Grouping")
     groups, first = np.empty(len(points), np.int64), 0
     for part, numbers in zip(parts, found, strict=True):
         groups[part] = first + numbers
@@ -67,9 +70,19 @@ def _cut(sample: Floats) -> tuple[Floats, float]:
     return direction, float(below.mean())
 
 
-def _group_part(points: Floats, size: int, turns: Ints | None, part: Ints) -> Ints:
+def _group_part(points: Floats, size: int, turns: Ints | None, was_cut: bool, part: Ints) -> Ints:
     seeds = np.empty(0, np.int64) if turns is None else np.argsort(turns[part], kind="stable")
-    return _gather(np.ascontiguousarray(points[part].T), size, seeds)
+    groups = _gather(np.ascontiguousarray(points[part].T), size, seeds)
+    if was_cut and size <= _PARTNERS:
+        # The cuts parted some neighbours. Swaps win that loss back, and keep every group's size.
+        order = np.argsort(groups, kind="stable")
+        members = order[: len(part) // size * size].reshape(-1, size)
+        if len(part) % size:
+            members = members[:-1]
+        cloud = points[part[members]]
+        _swap(cloud, members, np.ascontiguousarray(cloud.mean(axis=1).T), _PARTNERS // size)
+        groups[members] = np.arange(len(members))[:, None]
+    return groups
 
 
 @njit(nogil=True, cache=True)
@@ -110,6 +123,32 @@ def _gather(columns: Floats, size: int, seeds: Ints) -> Ints:
             distances[place], point_at[place] = distances[free], point_at[free]
             place_of[point_at[place]] = place
     return groups
+
+
+@njit(nogil=True, cache=True)
+def _swap(cloud: Floats, members: Ints, centres: Floats, neighbours: int) -> None:
+    """Exchange members between nearby groups wherever that lowers their sum of squares."""
+    count, size, width = cloud.shape
+    distances, numbers = np.empty(count, np.float32), np.arange(count)
+    for visit in range(_SWEEPS * count):
+        one = visit % count
+        _measure(centres, centres[:, one].copy(), distances)
+        distances[one] = np.inf
+        for _, other in _nearest(distances, numbers, min(neighbours, count)):
+            if other == one:
+                continue
+            for a, b in np.ndindex(size, size):
+                gain = 0.0
+                for j in range(width):
+                    gap = cloud[other, b, j] - cloud[one, a, j]
+                    gain += gap * (gap + size * (centres[j, one] - centres[j, other]))
+                if gain > 0:
+                    members[one, a], members[other, b] = members[other, b], members[one, a]
+                    for j in range(width):
+                        mine, theirs = cloud[one, a, j], cloud[other, b, j]
+                        cloud[one, a, j], cloud[other, b, j] = theirs, mine
+                        centres[j, one] += (theirs - mine) / size
+                        centres[j, other] -= (theirs - mine) / size
 
 
 @njit(nogil=True, cache=True)
