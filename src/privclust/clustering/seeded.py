@@ -1,0 +1,80 @@
+"""k-means that starts from dense rows lying far apart."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from privclust.arrays import Floats, Ints
+from privclust.clustering.kmeans import row_kmeans
+from privclust.errors import TableError
+from privclust.parameters import check_clusters, check_whole
+
+SAMPLE = 2000
+"""The most rows whose pairs are measured."""
+
+
+def density_seeds(rows: Floats, clusters: int) -> Floats:
+    """In falling density, the rows over 2m from all before; then farthest-first.
+
+    m is the mean distance between two rows, and a row's density counts the rows within m of it.
+    """
+    if len(rows) > SAMPLE:
+        rows = rows[np.random.default_rng(0).choice(len(rows), SAMPLE, replace=False)]
+    distances = euclidean_distances(rows - rows.mean(axis=0))
+    mean = distances.sum() / max(len(rows) * (len(rows) - 1), 1)
+    rows = rows[np.argsort(-(distances <= mean).sum(axis=1), kind="stable")]
+    chosen, nearest = [], np.full(len(rows), np.inf)
+    for _ in range(clusters):
+        apart = nearest > 2 * mean
+        chosen.append(int(apart.argmax() if apart.any() else nearest.argmax()))
+        nearest = np.minimum(nearest, cdist(rows, rows[chosen[-1:]])[:, 0])
+    return rows[chosen]
+
+
+class DensityKMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
+    """The analyst's side of RPPP. It needs no key, adds no privacy, and has no randomness.
+
+    >>> DensityKMeans(2).fit_predict([[0, 0], [0, 1], [1, 0], [9, 9], [9, 8]]).tolist()
+    [0, 0, 0, 1, 1]
+    """
+
+    def __init__(self, n_clusters: int = 8, *, max_iter: int = 300) -> None:
+        self.n_clusters = n_clusters
+        self.max_iter = max_iter
+
+    def check(self) -> None:
+        """Refuse bad parameters, before any data is read."""
+        check_whole("The number of clusters", self.n_clusters)
+        check_clusters(self.n_clusters)
+        check_whole("max_iter", self.max_iter)
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        self.check()
+        rows = self._rows(X, reset=True)
+        if len(rows) < self.n_clusters:
+            raise TableError(
+                f"{len(rows):,} sample(s) cannot make {self.n_clusters:,} clusters. Ask for fewer."
+            )
+        seeds = density_seeds(rows, self.n_clusters)
+        self.labels_, self.cluster_centers_, self.n_iter_ = row_kmeans(
+            rows, self.n_clusters, np.random.default_rng(0), seeds, self.max_iter
+        )
+        return self
+
+    def predict(self, X: Any) -> Ints:
+        """Each row's nearest centre."""
+        check_is_fitted(self)
+        labels: Ints = pairwise_distances_argmin(self._rows(X, reset=False), self.cluster_centers_)
+        return labels
+
+    def _rows(self, X: Any, reset: bool) -> Floats:
+        try:
+            rows: Floats = validate_data(self, X, dtype=np.float64, order="C", reset=reset)
+        except ValueError as error:
+            cause = str(error).splitlines()[0].rstrip(".:")
+            raise TableError(f"{cause}. Pass the copy's numeric columns, complete.") from None
+        return rows

@@ -1,0 +1,201 @@
+"""What RPPP and RBT share: from a table to scaled points, and from those to a mapped copy."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from numba import njit
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from privclust.arrays import Floats
+from privclust.clustering.scaling import Scaler
+from privclust.errors import PrivclustWarning, SchemaError, TableError
+from privclust.parameters import check_choice, check_seed
+from privclust.privacy.guarantee import Guarantee
+from privclust.protect.key import Key, KeyColumn
+from privclust.protect.ranking import sample
+from privclust.tables.frames import as_table
+from privclust.tables.names import listed
+from privclust.tables.schema import Column
+
+SAMPLE = 20_000
+"""The most rows that the ranking, the means and the spreads are measured on."""
+_CHUNK = 2048  # rows that stay in the processor's cache
+_LARGEST_UNSCALED = 1e100  # squared distances must stay finite
+
+
+class Numbers(NamedTuple):
+    """A table's numeric columns, in memory."""
+
+    columns: dict[str, Column]
+    rows: Floats
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, X: Any) -> Self:
+        table = as_table(X)
+        columns = {name: column for name, column in table.columns.items() if not column.categories}
+        if not columns:
+            raise SchemaError(
+                "This method maps numbers, and the table has only categories. "
+                "Add a numeric column, or use the method 'mdav'."
+            )
+        notes = () if table is X else table.notices
+        if type(X) is np.ndarray and X.dtype == np.float64:
+            return cls(columns, X, notes)  # a copy would cost as much as the map
+        rows = np.concatenate(list(table.blocks.run(np.asarray, "Reading")))
+        if left_out := [name for name in table.columns if name not in columns]:
+            notes += (f"This method uses numbers only, so it left out {listed(left_out)}.",)
+            rows = rows[:, [name in columns for name in table.columns]]
+        return cls(columns, rows, notes)
+
+
+class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    """Everything that a fitted transformer holds is confidential, other than `guarantee_`."""
+
+    method: ClassVar[Literal["rppp", "rbt"]]
+    scale: bool
+    random_state: Any
+
+    def check(self) -> None:
+        """Refuse bad parameters, before any data is read."""
+        check_choice("scale", self.scale, (True, False))
+        check_seed(self.random_state)
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Make the key for `X`: an array, a pandas or Polars frame, or a Table."""
+        self.check()
+        numbers = Numbers.of(X)
+        if not len(numbers.rows):
+            raise TableError("The table has no rows to protect. Give it at least one.")
+        self.key_ = self._key(numbers, y)
+        self.selected_ = [column.name for column in self.key_.selected]
+        self.n_features_in_ = len(numbers.columns)
+        self.guarantee_ = self._guarantee()
+        self._matrix = np.array(self.key_.matrix)
+        self._generator = np.random.default_rng(self.random_state)
+        for note in numbers.notes:
+            warnings.warn(note, PrivclustWarning, stacklevel=2)
+        return self
+
+    def transform(self, X: Any) -> Floats:
+        """The copy, a row for each row and in their order: shuffle it before handing it over."""
+        check_is_fitted(self)
+        numbers = Numbers.of(X)
+        copy = np.empty((len(numbers.rows), len(self._matrix)))
+        for place, points in self._points(numbers):
+            copy[place] = self._map(points)
+        return copy
+
+    def get_feature_names_out(self, input_features: object = None) -> Any:
+        """Names that say nothing of the table's own."""
+        check_is_fitted(self)
+        return np.array([f"t{at + 1}" for at in range(len(self._matrix))], dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @abstractmethod
+    def _key(self, numbers: Numbers, y: Any) -> Key: ...
+
+    @abstractmethod
+    def _map(self, points: Floats) -> Floats: ...
+
+    @abstractmethod
+    def _discloses(self) -> tuple[str, ...]: ...
+
+    def _measure(self, numbers: Numbers) -> tuple[list[KeyColumn], Floats]:
+        """How to scale and fill each column, and a sample of the rows so prepared."""
+        lower, upper, missing = _survey(numbers.rows)
+        if not self.scale and max(-lower.min(), upper.max()) > _LARGEST_UNSCALED:
+            raise TableError("Some values are too large to map unscaled. Leave scaling on.")
+        if missing:
+            note = f"{missing:,} missing cell(s) are filled with their column's mean."
+            warnings.warn(note, PrivclustWarning, stacklevel=4)
+        rows = sample(numbers.rows, SAMPLE)
+        known = np.isfinite(rows)
+        means = (rows / np.maximum(known.sum(axis=0), 1)).sum(axis=0, where=known)
+        fill = np.clip(means, lower, upper)
+        for at, column in enumerate(numbers.columns.values()):
+            if self.scale and column.bounds:
+                lower[at], upper[at] = column.bounds
+        points = _prepared(rows, fill, Scaler(lower, upper) if self.scale else None)
+        # Measured from the first row, so that a constant column has a spread of exactly 0.
+        facts = (lower, upper, fill, points.mean(axis=0), (points - points[0]).std(axis=0))
+        return [
+            KeyColumn(name=name, lower=low, upper=high, fill=value, mean=mean, spread=spread)
+            for name, low, high, value, mean, spread in zip(numbers.columns, *facts, strict=True)
+        ], points
+
+    def _new_key(self, numbers: Numbers, selected: list[KeyColumn], matrix: Floats) -> Key:
+        return Key(
+            method=self.method,
+            seeded=self.random_state is not None,
+            columns=list(numbers.columns),
+            scale=bool(self.scale),
+            selected=selected,
+            matrix=matrix.tolist(),
+        )
+
+    def _points(self, numbers: Numbers) -> Iterator[tuple[slice, Floats]]:
+        """The selected columns, filled and scaled as the key says, a few rows at a time."""
+        check_columns(self.key_, numbers)
+        names, selected = list(numbers.columns), self.key_.selected
+        places = [names.index(column.name) for column in selected]
+        lower, upper, fill = np.array([(c.lower, c.upper, c.fill) for c in selected]).T.copy()
+        scaler = Scaler(lower, upper) if self.key_.scale else None
+        for start in range(0, len(numbers.rows), _CHUNK):
+            place = slice(start, start + _CHUNK)
+            yield place, _prepared(numbers.rows[place].take(places, axis=1), fill, scaler)
+
+    def _guarantee(self) -> Guarantee:
+        discloses = (
+            *self._discloses(),
+            "Each row of the copy stands for one row of the table. Even with no known row, the "
+            "copy shows the distances between rows and which are unusual, and a column with few "
+            "distinct values can be recognised by its pattern.",
+        )
+        if len(self.selected_) == 1:
+            discloses += ("Only one column was mapped, so the copy shows it without any key.",)
+        if self.key_.seeded or self.random_state is not None:
+            seeded = "A seed made the key or the noise, and whoever guesses it can repeat them."
+            return Guarantee(kind="none", discloses=(seeded, *discloses))
+        protects = "The copy has no column names, and its numbers are mixed by a secret map."
+        limit = "This is neither differential privacy nor anonymity: treat it as personal data."
+        return Guarantee(kind="obfuscation", protects=(protects,), discloses=(*discloses, limit))
+
+
+def check_columns(key: Key, numbers: Numbers) -> None:
+    differences = {
+        "lacks": [name for name in key.columns if name not in numbers.columns],
+        "also has": [name for name in numbers.columns if name not in key.columns],
+    }
+    if found := [f"{how} {listed(names)}" for how, names in differences.items() if names]:
+        raise TableError(
+            f"The key was made for other columns: this table {', and '.join(found)}. "
+            "Use the same columns, or make a new key."
+        )
+
+
+def _prepared(rows: Floats, fill: Floats, scaler: Scaler | None) -> Floats:
+    known = np.isfinite(rows)
+    rows = rows if known.all() else np.where(known, rows, fill)
+    return scaler.scale(rows) if scaler else rows
+
+
+@njit(nogil=True, cache=True)
+def _survey(rows: Floats) -> tuple[Floats, Floats, int]:
+    """Each column's least and greatest value, or zeros if it is empty; and the missing cells."""
+    lower, upper, missing = np.full(rows.shape[1], np.inf), np.full(rows.shape[1], -np.inf), 0
+    for i in range(len(rows)):
+        for j in range(rows.shape[1]):
+            if np.isfinite(rows[i, j]):
+                lower[j], upper[j] = min(lower[j], rows[i, j]), max(upper[j], rows[i, j])
+            else:
+                missing += 1
+    return np.where(lower > upper, 0, lower), np.where(lower > upper, 0, upper), missing

@@ -1,0 +1,41 @@
+"""The secret orthonormal maps of RPPP and RBT. Points are rows, so R₁ᵀx is `points @ R₁`."""
+
+import secrets
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from privclust.arrays import Floats
+
+
+def secret_uniform(count: int, seed: Any) -> Floats:
+    """Numbers strictly between 0 and 1, from the system's secure randomness unless seeded."""
+    source = secrets.token_bytes if seed is None else np.random.default_rng(seed).bytes
+    return np.asarray(((np.frombuffer(source(8 * count), "<u8") >> 12) + 0.5) / 2**52)
+
+
+def orthonormal(width: int, seed: Any) -> Floats:
+    """An orthonormalised Gaussian matrix."""
+    basis, triangle = np.linalg.qr(ndtri(secret_uniform(width**2, seed)).reshape(width, width))
+    # QR's own choice of signs would make some matrices likelier than others.
+    return np.asarray(basis * np.sign(np.diag(triangle)))
+
+
+def pair_rotations(width: int, seed: Any) -> Floats:
+    """Rotates the columns in secret pairs. An odd one out pairs with one already rotated."""
+    lots, turns = secret_uniform(2 * width, seed).reshape(2, width)
+    order, matrix = np.argsort(lots), np.eye(width)
+    for at in range(0, width, 2):
+        # From 60° to 300°, so that a pair moves by at least its own length.
+        angle = np.pi / 3 * (1 + 4 * turns[at])
+        pair, cos, sin = order[[at, (at + 1) % width]], np.cos(angle), np.sin(angle)
+        matrix[:, pair] = matrix[:, pair] @ [[cos, -sin], [sin, cos]]
+    return matrix
+
+
+def fuse(points: Floats, matrix: Floats, noise: Floats) -> Floats:
+    """T = R₂y₁ + R₁(y₂ + N). An odd width is padded with a zero column, which needs no rows."""
+    first, second = np.hsplit(matrix, 2)
+    y1, y2 = np.hsplit(points @ matrix[: points.shape[1]], 2)
+    return np.asarray(y1 @ second.T + (y2 + noise) @ first.T)

@@ -1,0 +1,139 @@
+"""RPPP: select columns, filter rows, and map what is left with a secret matrix and noise."""
+
+import math
+import warnings
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from privclust.arrays import Floats, Mask
+from privclust.errors import ParameterError, PrivclustWarning, TableError
+from privclust.parameters import check_choice
+from privclust.protect.filters import FILTERS, passes
+from privclust.protect.key import Key, copy_width
+from privclust.protect.mapped import SAMPLE, MappedCopy, Numbers, check_columns
+from privclust.protect.maps import fuse, orthonormal
+from privclust.protect.mic import without_redundant
+from privclust.protect.ranking import class_codes, sample, symmetric_uncertainty
+
+_REUSE = (
+    "The key was used before. Known rows in any one copy undo every copy made with it; a person "
+    "can be matched across the copies; and rows that appear twice show which directions hold the "
+    "noise, which leaves the other half of the map free of noise."
+)
+
+
+class RPPP(MappedCopy):
+    """A copy that clusters like the table. It is obfuscation: a few known rows undo it.
+
+    `keep` is the share of the columns to select, by their symmetric uncertainty against the
+    label `y`, or against one another. The noise lies within ±0.1 · `strength`. `filter` is what
+    `kept` applies. `key` is a file from `save_key`, whose selection, scaling and map are then used.
+
+    >>> X = np.random.default_rng(0).normal(size=(200, 8))
+    >>> model = RPPP().fit(X)
+    >>> model.transform(X).shape, model.guarantee_.kind
+    ((200, 4), 'obfuscation')
+    >>> np.allclose(model.extract(model.transform(X)), model.extract(model.transform(X)))
+    True
+    """
+
+    method = "rppp"
+
+    def __init__(
+        self,
+        *,
+        strength: int = 1,
+        filter: str = "moderate",
+        keep: float = 0.5,
+        scale: bool = True,
+        key: str | PathLike[str] | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.strength = strength
+        self.filter = filter
+        self.keep = keep
+        self.scale = scale
+        self.key = key
+        self.random_state = random_state
+
+    def check(self) -> None:
+        super().check()
+        check_choice("strength", self.strength, range(1, 6))
+        check_choice("filter", self.filter, FILTERS)
+        if not (isinstance(self.keep, int | float) and 0 < self.keep <= 1):
+            raise ParameterError(f"keep must be a share above 0 and up to 1, not {self.keep!r}.")
+        if not isinstance(self.key, str | PathLike | None):
+            raise ParameterError("key must be the path of a file that `save_key` wrote.")
+
+    def kept(self, X: Any, least: int = 2) -> Mask:
+        """Which rows pass the filter. It is an error if it cuts them to fewer than `least`."""
+        check_is_fitted(self)
+        numbers = Numbers.of(X)
+        mean, spread = np.array([(c.mean, c.spread) for c in self.key_.selected]).T
+        weight = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
+        mask = np.empty(len(numbers.rows), bool)
+        for place, points in self._points(numbers):
+            mask[place] = passes((points - mean) * weight, self.filter)
+        if mask.sum() < min(least, len(mask)):
+            raise TableError(
+                f"The filter {self.filter!r} leaves {mask.sum():,} of {len(mask):,} rows, too few "
+                "to cluster. Use a milder filter, or 'none'."
+            )
+        return mask
+
+    def extract(self, T: Any) -> Floats:
+        """R₂ᵀT = y₁: half of the map's coordinates, free of noise. Only the key's holder can."""
+        check_is_fitted(self)
+        rows, width = Numbers.of(T).rows, len(self._matrix)
+        if rows.shape[1] != width:
+            raise TableError(
+                f"This key makes copies of {width} columns, and this one has {rows.shape[1]}. "
+                "Pass the numeric columns of a copy made with it."
+            )
+        return np.asarray(rows @ self._matrix[:, width // 2 :])
+
+    def save_key(self, path: str | PathLike[str]) -> None:
+        """Write the key as JSON, for its owner's eyes only. It never replaces a file."""
+        check_is_fitted(self)
+        self.key_.save(path)
+
+    def _key(self, numbers: Numbers, y: Any) -> Key:
+        if self.key is not None:
+            return self._earlier_key(Key.load(self.key), numbers)
+        columns, points = self._measure(numbers)
+        if y is not None:
+            classes = class_codes(y, len(numbers.rows))
+            y = sample(np.where(classes < 0, np.nan, classes), SAMPLE)
+        scores = symmetric_uncertainty(sample(numbers.rows, SAMPLE), y)
+        ranked = np.argsort(-scores, kind="stable").tolist()
+        varied = [at for at in ranked if columns[at].spread] or ranked[:1]
+        best = varied[: math.ceil(self.keep * len(columns))]
+        selected = sorted(best[at] for at in without_redundant(points[:, best]))
+        matrix = orthonormal(copy_width(self.method, len(selected)), self.random_state)
+        return self._new_key(numbers, [columns[at] for at in selected], matrix)
+
+    def _earlier_key(self, key: Key, numbers: Numbers) -> Key:
+        if key.method != self.method:
+            raise ParameterError(f"{self.key} is a key for {key.method}. Use one made for rppp.")
+        check_columns(key, numbers)
+        warnings.warn(_REUSE, PrivclustWarning, stacklevel=4)
+        return key
+
+    def _map(self, points: Floats) -> Floats:
+        reach = 0.1 * self.strength
+        noise = self._generator.uniform(-reach, reach, (len(points), len(self._matrix) // 2))
+        return fuse(points, self._matrix, noise)
+
+    def _discloses(self) -> tuple[str, ...]:
+        discloses = [
+            "Someone who knows a few more rows than the copy has columns, and finds them in it, "
+            "can recover the selected columns of every row up to the noise, without the key.",
+            f"The noise, within ±{0.1 * self.strength:.1f}, covers only half of the directions. "
+            "Two copies of the same rows under one key show which half.",
+        ]
+        if not self.key_.scale:
+            discloses.append("The columns were not scaled, so the noise may be negligible.")
+        return (*discloses, *([] if self.key is None else [_REUSE]))
