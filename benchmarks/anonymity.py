@@ -13,7 +13,7 @@ import pandas as pd
 from sklearn.datasets import make_blobs
 from sklearn.preprocessing import minmax_scale
 
-from privclust.protect.anonymity import AKA, GCCG, MDAV, UPA
+from privclust.protect import AKA, GCCG, MDAV, UPA
 from privclust.protect.grouping import group
 from privclust.protect.loss import certainty_penalty
 

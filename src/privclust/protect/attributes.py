@@ -57,8 +57,8 @@ def read_attributes(table: Table, group_size: int) -> tuple[list[Attribute], lis
             sparse.append(repr(name))
             continue
         if column.bounds:
-            clipped += np.count_nonzero((present < column.bounds[0]) | (present > column.bounds[1]))
             present = np.clip(present, *column.bounds)
+            clipped += int((present != values[known]).sum())
         missing += len(values) - len(present)
         filled = np.full(len(values), _typical(present, column))
         filled[known] = present

@@ -23,8 +23,8 @@ def certainty_penalty(
     >>> certainty_penalty([[0], [1], [2], [4]], groups=[0, 0, 1, 1])
     0.375
     """
-    rows, numbers = _paired(original, groups)
-    _, numbers, sizes = np.unique(numbers, return_inverse=True, return_counts=True)
+    rows, labels = _paired(original, groups)
+    _, numbers, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     spans = (
         (_category_spans if at in categories else _number_spans)(column, numbers, len(sizes))
         for at, column in enumerate(rows.T)
