@@ -11,10 +11,14 @@ from typing import Annotated
 import typer
 
 from privclust.cli import terminal
+from privclust.cli.analyze import analyze
 from privclust.cli.cluster import cluster
 from privclust.cli.ledger import ledger
 from privclust.cli.predict import predict
+from privclust.cli.protect import protect
+from privclust.cli.rank import rank
 from privclust.cli.recluster import recluster
+from privclust.cli.rejoin import rejoin
 from privclust.cli.schema import schema
 from privclust.errors import PrivclustError
 
@@ -23,6 +27,10 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(cluster)
 app.command()(recluster)
 app.command()(predict)
+app.command()(rank)
+app.command()(protect)
+app.command()(analyze)
+app.command()(rejoin)
 app.command()(schema)
 app.add_typer(ledger, name="ledger")
 

@@ -28,6 +28,10 @@ TablePath = Annotated[
 ReleasePath = Annotated[
     Path, typer.Argument(metavar="RELEASE", help="A release.json from `privclust cluster`.")
 ]
+Label = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="Known classes to rank the columns by. It never goes out."),
+]
 Clusters = Annotated[
     int | None,
     typer.Option("-k", "--clusters", metavar="K", help="How many segments. Chosen if absent."),

@@ -22,8 +22,7 @@ def show_result(result: Result) -> None:
     say()
     show_guarantee(result.release.guarantee)
     say()
-    _show_files("May be shared, under this guarantee:", result.shareable)
-    _show_files("Confidential. Do not share:", result.confidential)
+    show_files(result.shareable, result.confidential)
 
 
 def show_guarantee(guarantee: Guarantee) -> None:
@@ -33,8 +32,12 @@ def show_guarantee(guarantee: Guarantee) -> None:
         show_bullet(sentence)
 
 
-def _show_files(heading: str, files: Sequence[Path]) -> None:
-    if files:
-        say(heading, "bold")
-    for file in files:
-        say(f"  {file}")
+def show_files(shareable: Sequence[Path], confidential: Sequence[Path]) -> None:
+    for heading, files in (
+        ("May be shared, under this guarantee:", shareable),
+        ("Confidential. Do not share:", confidential),
+    ):
+        if files:
+            say(heading, "bold")
+        for file in files:
+            say(f"  {file}")

@@ -1,14 +1,15 @@
 """The table of segments, in the columns' own units, fitted to the terminal's width."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+import polars as pl
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
 from privclust.cli.terminal import plain, say, stdout
 from privclust.release import Release
-from privclust.report.numbers import format_share, format_value, is_exact, span_of
+from privclust.report.numbers import UNKNOWN, format_share, format_value, is_exact, span_of
 from privclust.report.pages import shortened
 
 MOST_SEGMENTS = 20
@@ -33,9 +34,7 @@ def show_segments(release: Release) -> None:
         leaders = (_leading_level(category.levels, row) for row in category.shares[:MOST_SEGMENTS])
         strips.append([category.name, *leaders])
 
-    for table in lay_out(strips, stdout.width):
-        stdout.print(table)
-        say()
+    show_table(strips)
     exact = is_exact(release)
     if exact:
         say("Sizes and centres are exact, with no noise to protect anyone.", "dim")
@@ -51,6 +50,33 @@ def show_segments(release: Release) -> None:
     ):
         if count > most:
             say(f"These are the first {most} of {count} {things}; release.json has all.", "dim")
+
+
+def show_exact_segments(segments: pl.DataFrame, spans: Mapping[str, float]) -> None:
+    """`segments` has a name, a size, and then a mean for each of `spans` or else a level."""
+
+    def shown(name: str, cell: float | str | None) -> str:
+        if cell is None:
+            return UNKNOWN
+        return shortened(cell, 16) if isinstance(cell, str) else format_value(cell, spans[name])
+
+    names, sizes, *columns = segments[:MOST_SEGMENTS, : 2 + MOST_COLUMNS]
+    show_table(
+        [
+            ["segment", *(shortened(str(name), 24) for name in names)],
+            ["size", *map("{:,}".format, sizes)],
+            *([column.name, *(shown(column.name, cell) for cell in column)] for column in columns),
+        ]
+    )
+    say("Sizes, means and most common levels are exact, with no noise to protect anyone.", "dim")
+    if (len(names), len(columns) + 2) != segments.shape:
+        say("These are the first segments and columns; segments.csv has all.", "dim")
+
+
+def show_table(columns: Sequence[Sequence[str]]) -> None:
+    for table in lay_out(columns, stdout.width):
+        stdout.print(table)
+        say()
 
 
 def _leading_level(levels: Sequence[str], shares: Sequence[float]) -> str:

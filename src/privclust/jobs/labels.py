@@ -36,7 +36,7 @@ class LabelSheet:
             self._header.append(name)
 
     def write(self, file: BinaryIO, labels: Blocks[Ints], sizes: Sequence[int]) -> None:
-        write_csv(file, self._header, self._frames(labels, sizes).run(pl.DataFrame, _ACTIVITY))
+        write_csv(file, self._header, self.frames(labels, sizes).run(pl.DataFrame, _ACTIVITY))
 
     def prepare_parts(self, folder: Path) -> None:
         """Make the folder for `write_parts`, and see that the workers can reach it."""
@@ -49,7 +49,7 @@ class LabelSheet:
 
     def write_parts(self, folder: Path, labels: Blocks[Ints], sizes: Sequence[int]) -> None:
         """Have each worker write the labels of its own blocks, as Parquet."""
-        frames = self._frames(labels, sizes)
+        frames = self.frames(labels, sizes)
         paths = [folder.absolute() / f"part-{at:06}.parquet" for at in range(len(sizes))]
         deque(frames.zip(labels.engine.blocks(paths)).run(_write_part, _ACTIVITY), maxlen=0)
         for draft in folder.glob(".*"):  # left by a worker that died
@@ -64,7 +64,7 @@ class LabelSheet:
             seen[file] += size
         return starts
 
-    def _frames(self, labels: Blocks[Ints], sizes: Sequence[int]) -> Blocks[pl.DataFrame]:
+    def frames(self, labels: Blocks[Ints], sizes: Sequence[int]) -> Blocks[pl.DataFrame]:
         starts = labels.engine.blocks(self._starts(sizes))
         frames = labels.zip(starts).map(partial(_numbered, self._own))
         if not self._kept:

@@ -1,4 +1,4 @@
-"""The table of clustering methods. Each is imported on use, so that `--help` can list them."""
+"""The tables of methods. Each is imported on use, so that `--help` can list them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -29,6 +29,14 @@ PERTURBING = {
     "dp-disap": "privclust.perturb:DPDisAP",
 }
 METHODS = PRIVATE | PERTURBING
+OBFUSCATING = {"rppp": "privclust.protect:RPPP", "rbt": "privclust.protect:RBT"}
+GROUPING = {
+    "mdav": "privclust.protect:MDAV",
+    "gccg": "privclust.protect:GCCG",
+    "aka": "privclust.protect:AKA",
+    "upa": "privclust.protect:UPA",
+}
+PROTECTING = OBFUSCATING | GROUPING
 DEFAULT_METHOD = "kmeans"
 _SPENDING = ("epsilon", "delta", "bounds", "ledger")
 
@@ -96,18 +104,30 @@ def make_reclusterer(name: str, settings: Mapping[str, Any], **flags: Any) -> "P
     return estimator
 
 
+def make_protector(name: str, settings: Mapping[str, Any], **flags: Any) -> Any:
+    if "schema" in settings:
+        raise ParameterError("Give a schema with --schema, and not with --set.")
+    return _estimator(name, settings, flags, without=("schema",), methods=PROTECTING)
+
+
+def make_analyzer(settings: Mapping[str, Any], **flags: Any) -> Any:
+    name = "density-seeded k-means"
+    return _estimator(name, settings, flags, methods={name: "privclust.protect:DensityKMeans"})
+
+
 def _estimator(
     name: str,
     settings: Mapping[str, Any],
     flags: Mapping[str, Any],
     without: tuple[str, ...] = ("bounds",),
+    methods: Mapping[str, str] = METHODS,
 ) -> Any:
-    if name not in METHODS:
+    if name not in methods:
         raise ParameterError(
-            f"There is no method {name!r}.{suggestion(name, METHODS)} "
-            f"Choose from: {', '.join(METHODS)}."
+            f"There is no method {name!r}.{suggestion(name, methods)} "
+            f"Choose from: {', '.join(methods)}."
         )
-    kind = resolve_name(METHODS[name])
+    kind = resolve_name(methods[name])
     accepted = [parameter for parameter in parameters_of(kind) if parameter not in without]
     estimator = kind(**gather(name, accepted, flags, settings))
     estimator.check()

@@ -14,6 +14,8 @@ FLAGS = {
     "delta": "--delta",
     "ledger": "--ledger",
     "random_state": "--seed",
+    "group_size": "--group-size",
+    "key": "--key",
 }
 _WORDS = {"none": None, "true": True, "false": False}
 

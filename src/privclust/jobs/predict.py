@@ -8,9 +8,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from privclust.engines import Engine
-from privclust.errors import OutputError, ParameterError
+from privclust.errors import ParameterError
 from privclust.jobs import Notify
 from privclust.jobs.labels import LabelSheet
+from privclust.jobs.result import spare_inputs
 from privclust.release import Release
 from privclust.tables.identifiers import locate_person
 from privclust.tables.names import locate
@@ -35,8 +36,7 @@ def predict_table(
     table_file = open_table(source, reading, engine)
     sheet = LabelSheet(table_file, keep)
     inputs = (release_path, *table_file.files, *(file.parent for file in table_file.files))
-    if out.exists() and any(map(out.samefile, inputs)):
-        raise OutputError(f"{out} is an input of this command. Choose another --out.")
+    spare_inputs([out], inputs)
     released = replace(table_file, options=ReadOptions(_as_released(table_file, release)))
     with ExitStack() as stack:
         if engine.remote and out.suffix.lower() != ".csv":

@@ -1,11 +1,12 @@
 """A result folder: the files it can hold, and the one rule for which of them are confidential."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from privclust.errors import OutputError
 from privclust.jobs.methods import Convergence
 from privclust.release import Release
 from privclust.report.segments import segments_page
@@ -35,12 +36,27 @@ class Result:
         files: Sequence[Path],
         convergence: Convergence | None = None,
     ) -> Self:
-        return cls(
-            release,
-            shareable=tuple(folder / file for file in files if file.parts[0] != CONFIDENTIAL),
-            confidential=tuple(folder / file for file in files if file.parts[0] == CONFIDENTIAL),
-            convergence=convergence,
-        )
+        return cls(release, *sort_files(folder, files), convergence)
+
+
+def sort_files(folder: Path, files: Sequence[Path]) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+    """A draft's files at their final places: the shareable ones, and the confidential ones."""
+    return (
+        tuple(folder / file for file in files if file.parts[0] != CONFIDENTIAL),
+        tuple(folder / file for file in files if file.parts[0] == CONFIDENTIAL),
+    )
+
+
+def only_confidential(*names: str) -> tuple[str, ...]:
+    """Names for `write_folder` that leave a user's file of the same name in the folder alone."""
+    return tuple(f"{CONFIDENTIAL}/{name}" for name in names)
+
+
+def spare_inputs(outputs: Iterable[Path], inputs: Sequence[Path]) -> None:
+    """Even --force must not replace what the command reads."""
+    for out in outputs:
+        if out.exists() and any(map(out.samefile, inputs)):
+            raise OutputError(f"{out} is an input of this command. Move it, or write elsewhere.")
 
 
 def write_release(draft: DraftFolder, release: Release) -> None:

@@ -1,0 +1,39 @@
+"""The files that pass between holder and analyst, which have a header and a column of tokens."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from privclust.engines import Engine
+from privclust.errors import TableError
+from privclust.jobs.records import COPY, TOKEN
+from privclust.tables.names import locate
+from privclust.tables.options import ReadOptions
+from privclust.tables.read import TableFile, open_table
+
+
+def open_exchanged(path: Path, reading: ReadOptions, engine: Engine) -> tuple[TableFile, list[str]]:
+    """The file, and its columns other than the token."""
+    if reading.person_column is not None:
+        raise TableError(f"{path} has one row for each token already. Drop --person.")
+    if reading.layout.header is None:  # with text alone, a header cannot be told from a row
+        reading = replace(reading, header=1)
+    file = open_table(path, reading, engine)
+    try:
+        (token,) = locate([TOKEN], file.names)
+    except TableError:
+        raise TableError(
+            f"{path} has no column {TOKEN!r}. Give a file with a header, and with that column "
+            f"from {COPY}."
+        ) from None
+    gone = {token, *locate(reading.exclude, file.names)}
+    places = locate(reading.columns or file.names, file.names)
+    others = [file.names[at] for at in dict.fromkeys(places) if at not in gone]
+    if not others:
+        raise TableError(f"{path} has no column to use beside {TOKEN!r}. Give it one.")
+    return file, others
+
+
+def read_text(file: TableFile, names: list[str]) -> pl.DataFrame:
+    return pl.concat(file.text(names).run(pl.DataFrame, "Reading"))

@@ -1,0 +1,82 @@
+"""The versioned files beside a protected copy: its statement, and the way back to the rows."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import polars as pl
+from pydantic import BaseModel, ValidationError
+
+from privclust.errors import FormatError
+from privclust.privacy.guarantee import Guarantee
+from privclust.tables.output import CONFIDENTIAL, DraftFolder, write_file
+
+COPY = "protected.csv"
+STATEMENT = "guarantee.json"
+KEY = "key.json"
+INDEX = "rejoin.json"
+UNITS = "units.parquet"
+ROWS = "rows.parquet"
+SEGMENTS = "segments.csv"
+TOKEN = "token"
+
+
+class Statement(BaseModel):
+    """What travels with the copy."""
+
+    format: Literal[1] = 1
+    method: str
+    guarantee: Guarantee
+
+
+class Index(BaseModel):
+    format: Literal[1] = 1
+    columns: dict[str, tuple[str, ...]]
+    """Each column's categories. A numeric column has none."""
+    selected: list[str]
+    """The columns that the copy was made from."""
+
+
+@dataclass(frozen=True)
+class Records:
+    """All that `rejoin` needs. It holds the original values, so it is confidential."""
+
+    index: Index
+    units: pl.DataFrame
+    """For each unit, its `token` (null if it was filtered out) and its `values`."""
+    rows: pl.DataFrame
+    """The future labels.csv, in which `cluster` is still the row's place in `units`, or -1."""
+
+    def save(self, draft: DraftFolder) -> None:
+        write_json(draft, INDEX, self.index)
+        for name, frame in ((UNITS, self.units), (ROWS, self.rows)):
+            with write_file(draft.path(name), private=True) as file:
+                frame.write_parquet(file)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        home = folder / CONFIDENTIAL
+        try:
+            index = Index.model_validate_json((home / INDEX).read_bytes())
+            units, rows = (pl.read_parquet((home / name).read_bytes()) for name in (UNITS, ROWS))
+            fits = units[TOKEN].dtype == pl.String
+            fits &= units["values"].dtype == pl.Array(pl.Float64, len(index.columns))
+            fits &= rows["cluster"].is_between(-1, len(units) - 1).all()
+        except OSError as error:
+            raise FormatError(
+                f"Cannot read {error.filename or home}: {error.strerror or error}. Give the "
+                f"folder that `privclust protect` wrote, with its {CONFIDENTIAL}/."
+            ) from None
+        except (ValidationError, pl.exceptions.PolarsError):
+            fits = False
+        if not fits or not set(index.selected) <= set(index.columns):
+            raise FormatError(
+                f"The files in {home} are damaged, or come from a newer privclust. Restore them, "
+                "or upgrade."
+            )
+        return cls(index, units, rows)
+
+
+def write_json(draft: DraftFolder, name: str, model: BaseModel, shareable: bool = False) -> None:
+    with write_file(draft.path(name, shareable=shareable), private=not shareable) as file:
+        file.write(f"{model.model_dump_json(indent=2)}\n".encode())

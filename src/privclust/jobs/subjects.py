@@ -1,0 +1,110 @@
+"""A table as `protect` and `rank` see it: a row for each unit, and nothing that names anyone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from privclust.arrays import Floats, Ints
+from privclust.clustering.scaling import Scaler
+from privclust.engines import Blocks
+from privclust.errors import TableError
+from privclust.jobs import Notify
+from privclust.perturb.units import Units
+from privclust.tables.aggregates import aggregate
+from privclust.tables.identifiers import may_name_people, to_identifiers
+from privclust.tables.names import is_identifier, listed, locate
+from privclust.tables.read import TableFile
+from privclust.tables.schema import Column
+from privclust.tables.table import Table
+
+_TELLING_RUN = 10  # fewer rows could count upwards by chance
+
+
+@dataclass(frozen=True)
+class Subjects:
+    table: Table
+    values: Floats
+    """The table's blocks, joined."""
+    owners: Blocks[Ints]
+    """Each input row's place in `values`, or -1 if it names nobody."""
+    classes: Floats | None
+    """Each unit's label as a number, or NaN."""
+
+    @classmethod
+    def read(
+        cls, file: TableFile, label: str | None, keep: Sequence[str], scratch: Path, notify: Notify
+    ) -> Self:
+        withheld = {why: names for why, names in _withheld(file, label, keep) if names}
+        exclude = [*file.options.exclude, *(name for names in withheld.values() for name in names)]
+        notices = [f"Left out as {why}: {listed(names)}." for why, names in withheld.items()]
+        notify(notices)
+        table = replace(file, options=replace(file.options, exclude=exclude)).table(scratch)
+        found = (*table.notices, *file.unit_notices())
+        notify(found)
+        table = replace(table, notices=(*notices, *found))
+
+        values = np.concatenate(list(table.blocks.run(np.asarray, "Reading")))
+        if not len(values):
+            raise TableError("The table has no rows. Give it at least one.")
+        # Only the way back to the rows is wanted, so categories may pass for numbers.
+        units = Units.of(replace(table, columns=dict.fromkeys(table.columns, Column())), scale=True)
+        owners = units.row_labels(np.arange(len(values)))
+        return cls(table, values, owners, None if label is None else _classes(file, label, owners))
+
+
+def scaled(values: Floats, like: Floats | None = None) -> Floats:
+    """Each column from 0 to 1 over its range in `like`, with its mean for a missing cell."""
+    like = values if like is None else like
+    low, high = np.nan_to_num(np.fmin.reduce(like)), np.nan_to_num(np.fmax.reduce(like))
+    points = Scaler(low, high).scale(values)
+    missing = np.isnan(points)
+    if not missing.any():
+        return points
+    means = np.nansum(points, axis=0) / np.maximum((~missing).sum(axis=0), 1)
+    return np.where(missing, means, points)
+
+
+def _withheld(
+    file: TableFile, label: str | None, keep: Sequence[str]
+) -> Iterator[tuple[str, list[str]]]:
+    """Columns to leave out besides those that the reader does, by reason."""
+    options, names = file.options, file.names
+    declared = options.schema.columns if options.schema else {}
+    counts = [name for name, column in declared.items() if column.is_count]
+
+    def located(wanted: Sequence[str]) -> list[str]:
+        return [names[at] for at in locate((n for n in wanted if n not in counts), names)]
+
+    yield "the label", located([] if label is None else [label])
+    gone = located([*options.exclude, *filter(None, [label, options.person_column])])
+    if named := located(options.columns or list(declared)):
+        yield "named like identifiers", [n for n in named if may_name_people(n) and n not in gone]
+        return
+    rest = [name for name in names if name not in gone and not is_identifier(name)]
+    yield "given to --keep", [name for name in located(keep) if name in rest]
+    sample = file.sources[0].sample
+    yield "row numbers", [name for name in rest if name in sample and _counts_up(sample[name])]
+
+
+def _counts_up(cells: pl.Series) -> bool:
+    numbers = cells.cast(pl.Float64, strict=False).to_numpy()
+    return len(numbers) >= _TELLING_RUN and numbers[0] in (0, 1) and all(np.diff(numbers) == 1)
+
+
+def _classes(file: TableFile, label: str, owners: Blocks[Ints]) -> Floats:
+    """A person's label is the most frequent among their rows."""
+    cells = to_identifiers(pl.concat(file.text([label]).run(pl.DataFrame, "Reading"))[label])
+    numbers = cells.cast(pl.Float64, strict=False)
+    if numbers.null_count() == cells.null_count():
+        cells = numbers
+    levels = cells.drop_nulls().unique().sort()
+    if len(levels) < 2:
+        raise TableError(f"{label!r} has fewer than two values. Give another --label, or none.")
+    places = (cells.rank("dense").cast(pl.Float64) - 1).to_numpy()
+    column = Column.model_construct(categories=tuple(levels.cast(pl.String)))
+    owner = np.concatenate(list(owners.run(np.asarray, "Reading"))).astype(np.int64)
+    return aggregate(places[:, None], owner, [column])[:, 0]

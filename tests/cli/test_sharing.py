@@ -1,0 +1,173 @@
+"""The round trip of `protect`, `analyze` and `rejoin`, and `rank`."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from privclust.jobs.methods import PROTECTING
+
+pytestmark = pytest.mark.usefixtures("people")
+RPPP = "protect people.csv --method rppp --out out"
+MDAV = "protect people.csv --method mdav --out out"
+
+
+def text(path):
+    return pl.read_csv(path, infer_schema=False)
+
+
+@pytest.fixture
+def done(privclust):
+    def invoke(line):
+        outcome = privclust(line)
+        assert outcome.status == 0, outcome.err
+        return outcome
+
+    return invoke
+
+
+@pytest.mark.parametrize("method", PROTECTING)
+def test_the_round_trip_finds_the_groups_without_the_table(done, people, method):
+    done(f"protect people.csv --method {method} --label group --keep patient_id --out out")
+    Path("people.csv").unlink()
+    assert {path.name for path in Path("out").iterdir()} == {
+        "protected.csv",
+        "guarantee.json",
+        "confidential",
+    }
+    assert all(path.stat().st_mode & 0o077 == 0 for path in Path("out/confidential").iterdir())
+    assert not {"patient_id", "group", "row"} & set(text("out/protected.csv").columns)
+    assert json.loads(Path("out/guarantee.json").read_text())["format"] == 1
+
+    done("analyze out/protected.csv -k 2 --out out/labels.csv")
+    assert "Do not share" in done("rejoin out out/labels.csv").out
+    labels = text("out/confidential/labels.csv")
+    assert labels["patient_id"].equals(people["patient_id"])
+    assert adjusted_rand_score(people["group"], labels["cluster"]) > 0.95
+    ages = pl.read_csv("out/confidential/segments.csv")["age"].sort()
+    assert ages.to_list() == pytest.approx([30, 70], abs=1)
+
+
+def test_the_copy_is_shuffled_and_its_tokens_are_fresh(done):
+    done(MDAV)
+    tokens = text("out/protected.csv")["token"]
+    places = pl.read_parquet("out/confidential/units.parquet").with_row_index()
+    order = tokens.to_frame().join(places, on="token", maintain_order="left")["index"]
+    assert abs(np.corrcoef(order, np.arange(3000))[0, 1]) < 0.15  # eight standard errors
+    assert "no longer be rejoined" in done(f"{MDAV} --force").err
+    assert not set(tokens) & set(text("out/protected.csv")["token"])
+
+
+def test_filtered_rows_get_the_nearest_centre(done, people):
+    done(f"{RPPP} --set filter=strict")
+    assert len(text("out/protected.csv")) < 2500
+    done("analyze out/protected.csv -k 2 --out labels.csv")
+    assert "nearest centre" in done("rejoin out labels.csv").out
+    found = text("out/confidential/labels.csv")["cluster"]
+    assert adjusted_rand_score(people["group"], found) > 0.95
+
+
+def test_groups_count_people_and_every_visit_is_labelled(done, people):
+    nobody = people[:1].with_columns(patient_id=pl.lit(None, pl.String))
+    pl.concat([people[:40]] * 3 + [nobody]).write_csv("people.csv")
+    assert "Values repeat" in done(MDAV).err
+    Path("s.toml").write_text('[columns]\nage = {}\ngroup = {categories = ["young", "old"]}')
+    done(f"{MDAV} --person patient_id --schema s.toml --set publish=ranges --group-size 7 --force")
+    copy = text("out/protected.csv").drop("token")
+    assert len(copy) == 40
+    assert copy.group_by(copy.columns).len()["len"].min() >= 7
+    done("analyze out/protected.csv -k 2 --out labels.csv")
+    assert "young" in done("rejoin out labels.csv").out
+    found = text("out/confidential/labels.csv")["cluster"].to_list()
+    assert found == [*found[:40] * 3, "-1"]
+
+
+def test_identifiers_and_row_numbers_stay_home(done, people):
+    people.with_row_index("n").with_columns(badge=pl.col("n") * 7, token=1).write_csv("people.csv")
+    done(f"{MDAV} --keep badge")
+    assert text("out/protected.csv").columns == ["token", "age", "weight", "input_token"]
+    done(f"{MDAV} --columns patient_id,age,weight --label weight --force")
+    assert text("out/protected.csv").columns == ["token", "age"]
+
+
+def test_a_seeded_copy_is_confidential(done):
+    assert "May be shared" not in done(f"{RPPP} --seed 1").out
+    assert [path.name for path in Path("out").iterdir()] == ["confidential"]
+    again = done(f"{RPPP}2 --key out/confidential/key.json")
+    assert "May be shared" not in again.out
+
+
+def test_analyze_keeps_a_mapped_copy_s_distances(done):
+    wide, narrow = np.linspace(0, 10, 200), np.arange(200) % 2 / 10
+    tokens = [f"t{at}" for at in range(200)]
+    pl.DataFrame({"token": tokens, "t1": wide, "t2": narrow}).write_csv("copy.csv")
+    done("analyze copy.csv -k 2 --out labels.csv")
+    assert adjusted_rand_score(wide > 5, text("labels.csv")["cluster"]) > 0.9
+
+
+def test_no_key_is_ever_lost(done, refused):
+    done(RPPP)
+    key = Path("out/confidential/key.json")
+    first = key.read_bytes()
+    assert "--force" in refused(RPPP)
+    assert "Notice: The key was used before" in done(f"{RPPP} --force --key {key}").err
+    assert key.read_bytes() == first
+    assert "earlier key is kept" in done(f"{RPPP} --force").err
+    (earlier,) = key.parent.glob("earlier-key-*")
+    assert earlier.read_bytes() == first != key.read_bytes()
+
+
+def test_labels_come_from_any_tool_but_must_match(done, refused):
+    done(MDAV)
+    copy = pl.read_csv("out/protected.csv")
+    labels = copy.select(
+        kind=pl.when(pl.col("age") > 50).then(pl.lit("=old")).otherwise(pl.lit("young")),
+        Token="token",
+    )
+    for wrong, message in (
+        (labels[1:], "no label: 1"),
+        (pl.concat([labels, labels[:2]]), "repeated tokens: 2"),
+        (labels.with_columns(pl.col("Token") + "x"), "not in it: 3,000"),
+        (labels.drop("Token"), "no column 'token'"),
+        (copy, "--columns"),
+    ):
+        wrong.write_csv("labels.csv")
+        assert message in refused("rejoin out labels.csv")
+    labels.write_csv("labels.csv", separator=";")
+    done("rejoin out labels.csv")
+    assert set(text("out/confidential/labels.csv")["cluster"]) == {"'=old", "young"}
+    Path("out/confidential/units.parquet").write_bytes(b"cut short")
+    assert "damaged" in refused("rejoin out labels.csv --force")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"{MDAV} --group-size 3001", "smaller group size"),
+        (f"{RPPP} --group-size 5", "takes no --group-size"),
+        (f"{RPPP} --key absent.json", "absent.json"),
+        (f"{MDAV} --label grop", "Did you mean 'group'"),
+        ("protect people.csv --method mdaw --out out", "Did you mean 'mdav'"),
+        ("analyze people.csv -k 2 --out labels.csv", "no column 'token'"),
+        ("rejoin out people.csv", "privclust protect"),
+        ("rank people.csv --plot ranks.png", "ranks.html"),
+    ],
+)
+def test_mistakes_change_nothing(refused, line, message):
+    assert message in refused(line)
+
+
+def test_rank_puts_the_telling_column_first(done, people):
+    noise = np.random.default_rng(0).random(3000)
+    people.insert_column(0, pl.Series("<b>noise", noise)).write_csv("people.csv")
+    out = done("rank people.csv --label group --plot ranks.html").out
+    assert out.index("age") < out.index("<b>noise")
+    assert "LDA" in out
+    assert "LDA" not in done("rank people.csv").out
+    page = Path("ranks.html")
+    assert page.stat().st_mode & 0o077 == 0
+    assert "NOT PRIVATE" in page.read_text()
+    assert "&lt;b&gt;noise" in page.read_text()
