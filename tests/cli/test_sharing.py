@@ -171,3 +171,18 @@ def test_rank_puts_the_telling_column_first(done, people):
     assert page.stat().st_mode & 0o077 == 0
     assert "NOT PRIVATE" in page.read_text()
     assert "&lt;b&gt;noise" in page.read_text()
+
+
+@pytest.mark.parametrize("method", ["rppp", "mdav"])
+def test_any_name_will_do_and_bounds_clip(done, people, method):
+    names = ["=b", "size", "cluster", "*"]
+    pl.DataFrame(dict.fromkeys(names, people["age"][:60])).write_csv("odd.csv")
+    Path("s.toml").write_text("[columns]\nsize = {bounds = [0, 50]}")
+    done(f"protect odd.csv --method {method} --out out")
+    done(f"protect odd.csv --method {method} --schema s.toml --out clipped")
+    for folder in ("out", "clipped"):
+        done(f"analyze {folder}/protected.csv -k 2 --out {folder}.csv")
+        done(f"rejoin {folder} {folder}.csv")
+    header = ["cluster", "size", "'=b", "input_size", "input_cluster", "*"]
+    assert text("out/confidential/segments.csv").columns == header
+    assert pl.read_csv("clipped/confidential/segments.csv")["input_size"].max() == 50

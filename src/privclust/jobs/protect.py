@@ -106,7 +106,7 @@ def protect_table(
         _write_copy(path, copy, tokens, kept, private=not guarantee.shareable)
         if method in GROUPING:  # the promise is about the file, and not about what it was made from
             written = pl.read_csv(path.read_bytes(), infer_schema=False)
-            verify(written.drop(TOKEN), estimator.group_size)
+            verify(pl.DataFrame(written.get_columns()[1:]), estimator.group_size)
         statement = Statement(method=method, guarantee=guarantee)
         write_json(draft, STATEMENT, statement, guarantee.shareable)
 
@@ -174,11 +174,12 @@ def _write_copy(
     spare = TOKEN
     while spare in copy.columns:
         spare = f"input_{spare}"
-    frame = copy.rename({TOKEN: spare}, strict=False).insert_column(0, tokens)
+    names = [TOKEN, *(spare if name == TOKEN else name for name in copy.columns)]
     # The tokens are secure random values, so their order is a secure shuffle.
-    frame = frame.filter(kept).sort(TOKEN)
+    order = tokens.arg_sort().to_numpy()
+    frame = pl.DataFrame(dict(zip(names, (tokens, *copy), strict=True)))[order[kept[order]]]
     with write_file(path, private=private) as file:
-        write_csv(file, frame.columns, frame.iter_slices(block_rows(frame.width)))
+        write_csv(file, names, frame.iter_slices(block_rows(frame.width)))
 
 
 def _retire(key: Path, draft: DraftFolder) -> Path:

@@ -114,15 +114,19 @@ def _nearest(points: Floats, centres: Floats) -> Ints:
 
 def _profile(labels: pl.Series, records: Records) -> tuple[pl.DataFrame, dict[str, float]]:
     values = records.units["values"].to_numpy()
-    columns, summaries, spans = {"cluster": labels}, [pl.len().alias("size")], {}
+    columns, summaries, spans = [labels], {"size": pl.len()}, {}
     for cells, (name, levels) in zip(values.T, records.index.columns.items(), strict=True):
-        while name in columns or name == "size":
+        while name in summaries or name == "cluster":
             name = f"input_{name}"
-        columns[name] = pl.Series(cells, nan_to_null=True)
+        # Named by place until the end, as Polars reads some names as patterns.
+        place, column = str(len(columns)), pl.Series(cells, nan_to_null=True)
         if levels:
-            columns[name] = pl.Series(levels).gather(columns[name].cast(pl.Int64))
-            summaries.append(pl.nth(len(columns) - 1).drop_nulls().mode().min())
+            column = pl.Series(levels).gather(column.cast(pl.Int64))
+            summaries[name] = pl.col(place).drop_nulls().mode().min()
         else:
             spans[name] = float(np.fmax.reduce(cells)) - float(np.fmin.reduce(cells))
-            summaries.append(pl.nth(len(columns) - 1).mean())
-    return pl.DataFrame(columns).group_by("cluster").agg(summaries).sort("cluster"), spans
+            summaries[name] = pl.col(place).mean()
+        columns.append(column.alias(place))
+    segments = pl.DataFrame(columns).group_by(labels.name).agg(summaries.values()).sort(labels.name)
+    segments.columns = ["cluster", *summaries]
+    return segments, spans

@@ -28,7 +28,7 @@ _TELLING_RUN = 10  # fewer rows could count upwards by chance
 class Subjects:
     table: Table
     values: Floats
-    """The table's blocks, joined."""
+    """The table's blocks, joined, and clipped to any declared bounds."""
     owners: Blocks[Ints]
     """Each input row's place in `values`, or -1 if it names nobody."""
     classes: Floats | None
@@ -50,6 +50,9 @@ class Subjects:
         values = np.concatenate(list(table.blocks.run(np.asarray, "Reading")))
         if not len(values):
             raise TableError("The table has no rows. Give it at least one.")
+        for cells, column in zip(values.T, table.columns.values(), strict=True):
+            if column.bounds:
+                np.clip(cells, *column.bounds, out=cells)
         # Only the way back to the rows is wanted, so categories may pass for numbers.
         units = Units.of(replace(table, columns=dict.fromkeys(table.columns, Column())), scale=True)
         owners = units.row_labels(np.arange(len(values)))
