@@ -37,5 +37,7 @@ def pair_rotations(width: int, seed: Any) -> Floats:
 def fuse(points: Floats, matrix: Floats, noise: Floats) -> Floats:
     """T = R₂y₁ + R₁(y₂ + N). An odd width is padded with a zero column, which needs no rows."""
     first, second = np.hsplit(matrix, 2)
-    y1, y2 = np.hsplit(points @ matrix[: points.shape[1]], 2)
-    return np.asarray(y1 @ second.T + (y2 + noise) @ first.T)
+    # The two halves are swapped in one matrix, so that the rows are multiplied only once.
+    swap = first @ second.T
+    fusion = np.vstack([(swap + swap.T)[: points.shape[1]], first.T])
+    return np.asarray(np.hstack([points, noise]) @ fusion)
