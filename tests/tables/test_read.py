@@ -187,3 +187,9 @@ def test_parts_and_steps_can_be_sent_to_workers(tmp_path):
 def test_a_row_of_units_is_pointed_out(read):
     table, _ = read("age,kg\n-,-\n" + "30,60\n41,75\n" * 10)
     assert any("such as a row of units" in notice for notice in table.notices)
+
+
+def test_a_name_is_never_taken_for_a_pattern(read):
+    table, values = read("^a.*$,*,ab\n1,2,3\n4,5,6\n", header=1)
+    assert list(table.columns) == ["^a.*$_", "*_", "ab"]
+    assert values.tolist() == [[1, 2, 3], [4, 5, 6]]
