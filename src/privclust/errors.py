@@ -40,6 +40,14 @@ class ClusterError(PrivclustError):
     """A Dask cluster cannot be reached, or cannot do the work."""
 
 
+class ServerError(PrivclustError):
+    """A privclust server cannot be reached, refuses a request, or gives a wrong answer."""
+
+
+class WrongKeyError(PrivclustError, ValueError):
+    """A key does not belong to a ciphertext."""
+
+
 class MissingExtraError(PrivclustError, ImportError):
     """A feature needs packages that are not installed."""
 

@@ -1,6 +1,5 @@
 """The default engine: a pool of threads, for steps that release the GIL."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,14 +12,11 @@ from typing import ClassVar, Generic, TypeVar
 import polars as pl
 
 from privclust.engines import Blocks, Progress
+from privclust.engines.cores import usable_cores
 from privclust.engines.pieces import PieceStore, Stored
 
 T = TypeVar("T")
 U = TypeVar("U")
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @dataclass(frozen=True)
