@@ -22,7 +22,11 @@ class Scaler:
         return (self._half_range > 0).astype(np.float64)
 
     def scale(self, rows: Floats) -> Floats:
-        return (np.clip(rows, self.lower, self.upper) / 2 - self.lower / 2) * self._factor
+        points: Floats = np.clip(rows, self.lower, self.upper, dtype=np.float64)
+        points *= 0.5
+        points -= self.lower / 2
+        points *= self._factor
+        return points
 
     def unscale(self, points: Floats) -> Floats:
         return np.clip(self.lower * (1 - points) + self.upper * points, self.lower, self.upper)

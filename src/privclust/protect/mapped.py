@@ -2,16 +2,18 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from numba import njit
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
 
 from privclust.arrays import Floats
 from privclust.clustering.scaling import Scaler
+from privclust.engines.threads import Threads
 from privclust.errors import PrivclustWarning, SchemaError, TableError
 from privclust.parameters import check_choice, check_seed
 from privclust.privacy.guarantee import Guarantee
@@ -23,7 +25,7 @@ from privclust.tables.schema import Column
 
 SAMPLE = 20_000
 """The most rows that the ranking, the means and the spreads are measured on."""
-_CHUNK = 2048  # rows that stay in the processor's cache
+_CHUNK = 4096  # rows that stay in the processor's cache
 _LARGEST_UNSCALED = 1e100  # squared distances must stay finite
 
 
@@ -86,8 +88,13 @@ class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         check_is_fitted(self)
         numbers = Numbers.of(X)
         copy = np.empty((len(numbers.rows), len(self._matrix)))
-        for place, points in self._points(numbers):
-            copy[place] = self._map(points)
+        seed = int(self._generator.integers(2**63)) if self.random_state is not None else None
+
+        def fill(place: slice, points: Floats) -> None:
+            generator = np.random.default_rng(None if seed is None else [seed, place.start])
+            copy[place] = self._map(points, generator)
+
+        self._visit(numbers, fill)
         return copy
 
     def get_feature_names_out(self, input_features: object = None) -> Any:
@@ -104,7 +111,7 @@ class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _key(self, numbers: Numbers, y: Any) -> Key: ...
 
     @abstractmethod
-    def _map(self, points: Floats) -> Floats: ...
+    def _map(self, points: Floats, generator: np.random.Generator) -> Floats: ...
 
     @abstractmethod
     def _discloses(self) -> tuple[str, ...]: ...
@@ -142,16 +149,20 @@ class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
             matrix=matrix.tolist(),
         )
 
-    def _points(self, numbers: Numbers) -> Iterator[tuple[slice, Floats]]:
-        """The selected columns, filled and scaled as the key says, a few rows at a time."""
+    def _visit(self, numbers: Numbers, step: Callable[[slice, Floats], None]) -> None:
+        """Give `step` the selected columns, filled and scaled, a few rows at a time on threads."""
         check_columns(self.key_, numbers)
         names, selected = list(numbers.columns), self.key_.selected
         places = [names.index(column.name) for column in selected]
         lower, upper, fill = np.array([(c.lower, c.upper, c.fill) for c in selected]).T.copy()
         scaler = Scaler(lower, upper) if self.key_.scale else None
-        for start in range(0, len(numbers.rows), _CHUNK):
+
+        def visit(start: int) -> None:
             place = slice(start, start + _CHUNK)
-            yield place, _prepared(numbers.rows[place].take(places, axis=1), fill, scaler)
+            step(place, _prepared(numbers.rows[place].take(places, axis=1), fill, scaler))
+
+        with threadpool_limits(1, "blas"):  # its own threads would compete with these
+            list(Threads().blocks(range(0, len(numbers.rows), _CHUNK)).run(visit, "Mapping"))
 
     def _guarantee(self) -> Guarantee:
         discloses = (

@@ -29,7 +29,7 @@ class RBT(MappedCopy):
         matrix = pair_rotations(copy_width(self.method, len(columns)), self.random_state)
         return self._new_key(numbers, columns, matrix)
 
-    def _map(self, points: Floats) -> Floats:
+    def _map(self, points: Floats, generator: np.random.Generator) -> Floats:
         return np.asarray(points @ self._matrix[: points.shape[1]])
 
     def _discloses(self) -> tuple[str, ...]:

@@ -75,8 +75,11 @@ class RPPP(MappedCopy):
         mean, spread = np.array([(c.mean, c.spread) for c in self.key_.selected]).T
         weight = np.divide(1, spread, out=np.zeros_like(spread), where=spread > 0)
         mask = np.empty(len(numbers.rows), bool)
-        for place, points in self._points(numbers):
+
+        def judge(place: slice, points: Floats) -> None:
             mask[place] = passes((points - mean) * weight, self.filter)
+
+        self._visit(numbers, judge)
         if mask.sum() < min(least, len(mask)):
             raise TableError(
                 f"The filter {self.filter!r} leaves {mask.sum():,} of {len(mask):,} rows, too few "
@@ -122,9 +125,9 @@ class RPPP(MappedCopy):
         warnings.warn(_REUSE, PrivclustWarning, stacklevel=4)
         return key
 
-    def _map(self, points: Floats) -> Floats:
+    def _map(self, points: Floats, generator: np.random.Generator) -> Floats:
         reach = 0.1 * self.strength
-        noise = self._generator.uniform(-reach, reach, (len(points), len(self._matrix) // 2))
+        noise = generator.uniform(-reach, reach, (len(points), len(self._matrix) // 2))
         return fuse(points, self._matrix, noise)
 
     def _discloses(self) -> tuple[str, ...]:
