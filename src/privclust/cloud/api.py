@@ -1,0 +1,45 @@
+"""What a server and its clients say to each other, beside packages."""
+
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from pydantic import BaseModel, PositiveInt
+
+State: TypeAlias = Literal["queued", "running", "done", "failed", "cancelled"]
+
+
+class Limits(BaseModel):
+    """What a server allows each token."""
+
+    table_bytes: PositiveInt = 16 * 10**9
+    request_bytes: PositiveInt = 2 * 10**9
+    stored_bytes: PositiveInt = 64 * 10**9
+    """Tables, requests and answers together."""
+    queued_jobs: PositiveInt = 32
+    """Jobs that wait or run."""
+
+
+class Table(BaseModel):
+    digest: str
+    scheme: str
+    size: int
+    uploaded: datetime
+
+
+class Job(BaseModel):
+    id: str
+    table: str
+    """The digest of its table."""
+    state: State
+    progress: float
+    """The share that is done."""
+    error: str | None
+    submitted: datetime
+    started: datetime | None
+    finished: datetime | None
+
+
+class Problem(BaseModel):
+    """The body of every refusal."""
+
+    detail: str
