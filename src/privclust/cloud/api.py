@@ -11,11 +11,11 @@ State: TypeAlias = Literal["queued", "running", "done", "failed", "cancelled"]
 class Limits(BaseModel):
     """What a server allows each token."""
 
-    table_bytes: PositiveInt = 16 * 10**9
-    request_bytes: PositiveInt = 2 * 10**9
-    stored_bytes: PositiveInt = 64 * 10**9
+    table_bytes: PositiveInt
+    request_bytes: PositiveInt
+    stored_bytes: PositiveInt
     """Tables, requests and answers together."""
-    queued_jobs: PositiveInt = 32
+    queued_jobs: PositiveInt
     """Jobs that wait or run."""
 
 
