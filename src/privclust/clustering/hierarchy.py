@@ -1,4 +1,4 @@
-"""Ward's hierarchical clustering of weighted points, with no distance matrix."""
+"""Hierarchical clustering with no distance matrix: Ward's, weighted, and single linkage."""
 
 import numpy as np
 from numba import njit
@@ -8,7 +8,12 @@ from privclust.arrays import Floats, Ints
 
 def ward(points: Floats, weights: Floats) -> Floats:
     """The tree of merges, in the form of `scipy.cluster.hierarchy.linkage`."""
-    return linkage_of(_ward_merges(np.array(points, np.float64), np.array(weights, np.float64)))
+    return linkage_of(_ward_merges(_columns(points), np.array(weights, np.float64)))
+
+
+def single(points: Floats) -> Floats:
+    """The tree of single linkage, in the same form."""
+    return linkage_of(_spanning_tree(_columns(points)))
 
 
 def linkage_of(merges: Floats) -> Floats:
@@ -40,38 +45,82 @@ def cut(tree: Floats, clusters: int) -> Ints:
     return np.unique(top[:count], return_inverse=True)[1]
 
 
+def _columns(points: Floats) -> Floats:
+    """A copy with each column contiguous, so that the loops over points use vector units."""
+    return np.array(np.transpose(points), np.float64, order="C")
+
+
 @njit(nogil=True, cache=True)
-def _ward_merges(centres: Floats, weights: Floats) -> Floats:
+def _squared_distances(columns: Floats, slot: int, out: Floats) -> None:
+    """From one slot to each of the first `len(out)`."""
+    out[:] = 0
+    for j in range(len(columns)):
+        column, value = columns[j], columns[j, slot]
+        for other in range(len(out)):
+            out[other] += (value - column[other]) ** 2
+
+
+@njit(nogil=True, cache=True)
+def _spanning_tree(columns: Floats) -> Floats:
+    """Prim's method. Points not yet in the tree fill the first slots, and the newest follows."""
+    count = columns.shape[1]
+    merges, distances = np.empty((count - 1, 3)), np.empty(count)
+    names, sources, gaps = np.arange(count), np.zeros(count, np.int64), np.full(count, np.inf)
+    for left in range(count - 1, 0, -1):
+        _squared_distances(columns, left, distances[:left])
+        nearest, least = 0, np.inf
+        for other in range(left):
+            if distances[other] < gaps[other]:
+                gaps[other], sources[other] = distances[other], names[left]
+            if gaps[other] < least:
+                nearest, least = other, gaps[other]
+        last = left - 1
+        merges[last, 0], merges[last, 1] = sources[nearest], names[nearest]
+        merges[last, 2] = np.sqrt(least)
+        gaps[nearest], sources[nearest] = gaps[last], sources[last]
+        names[nearest], names[last] = names[last], names[nearest]
+        for column in columns:
+            column[nearest], column[last] = column[last], column[nearest]
+    return merges
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _ward_merges(columns: Floats, weights: Floats) -> Floats:
     """The nearest-neighbour chain. A merged group takes one slot, and the other weighs nothing."""
-    count, width = centres.shape
-    merges = np.empty((count - 1, 3))
-    chain = np.empty(count, np.int64)
+    count = len(weights)
+    merges, costs = np.empty((count - 1, 3)), np.empty(count)
+    chain, names = np.empty(count, np.int64), np.arange(count)
     length = done = 0
     while done < count - 1:
+        if count - done < 0.9 * len(weights):
+            # Drop the empty slots. The order stays, and with it the way that ties fall.
+            kept = np.flatnonzero(weights)
+            chain[:length] = np.searchsorted(kept, chain[:length])
+            columns = np.ascontiguousarray(columns[:, kept])
+            weights, names, costs = weights[kept], names[kept], costs[kept]
         if length == 0:
             chain[0], length = np.argmax(weights), 1
         tip = chain[length - 1]
         previous = chain[length - 2] if length > 1 else -1
-        nearest, least = -1, np.inf
-        for other in range(count):
-            if other == tip or weights[other] == 0:
-                continue
-            cost = 0.0
-            for j in range(width):
-                cost += (centres[tip, j] - centres[other, j]) ** 2
-            cost *= weights[tip] * weights[other] / (weights[tip] + weights[other])
-            if cost < least or (cost == least and other == previous):
-                nearest, least = other, cost
+        _squared_distances(columns, tip, costs)
+        weight = weights[tip]
+        for other in range(len(costs)):
+            cost = costs[other] * (weight * weights[other] / (weight + weights[other]))
+            costs[other] = cost if weights[other] else np.inf
+        costs[tip] = np.inf
+        nearest, least = previous, costs[previous] if length > 1 else np.inf
+        for other in range(len(costs)):
+            if costs[other] < least:
+                nearest, least = other, costs[other]
         if nearest != previous:
             chain[length] = nearest
             length += 1
             continue
-        merges[done, 0], merges[done, 1], merges[done, 2] = tip, nearest, np.sqrt(2 * least)
+        merges[done, 0], merges[done, 1] = names[tip], names[nearest]
+        merges[done, 2] = np.sqrt(2 * least)
         weights[tip] += weights[nearest]
-        for j in range(width):
-            centres[tip, j] += (
-                (centres[nearest, j] - centres[tip, j]) * weights[nearest] / weights[tip]
-            )
+        for column in columns:
+            column[tip] += (column[nearest] - column[tip]) * weights[nearest] / weights[tip]
         weights[nearest] = 0
         length -= 2
         done += 1

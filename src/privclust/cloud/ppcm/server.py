@@ -1,0 +1,83 @@
+"""PPCM's server side. It holds no secret, and trusts no package."""
+
+from typing import BinaryIO
+
+import numpy as np
+
+from privclust.arrays import Floats, Ints
+from privclust.cloud.package import Package, write_package
+from privclust.cloud.ppcm.formats import (
+    SCHEME,
+    Answer,
+    Request,
+    Table,
+    check_job,
+    check_sections,
+    open_table,
+    read_rows,
+)
+from privclust.cloud.ppcm.integers import from_bytes, group_sums, largest, to_bytes, words_for
+from privclust.cloud.ppcm.lattice import PublicKey
+from privclust.cloud.schemes import Report
+from privclust.clustering.dbscan import dbscan, usual_radius
+from privclust.clustering.hierarchy import cut, single, ward
+from privclust.clustering.kmeans import row_kmeans
+
+
+def check_table(table: Package) -> None:
+    open_table(table)
+
+
+def check_request(table: Package, request: Package) -> None:
+    _open_request(request, *open_table(table))
+
+
+def answer(table: Package, request: Package, out: BinaryIO, report: Report) -> None:
+    shape, public = open_table(table)
+    job, start = _open_request(request, shape, public)
+    points, reference = differences(table, shape, public)
+    report(0.1)
+    sections, iterations, radius = {}, None, None
+    if job.method == "kmeans":
+        generator = np.random.default_rng(job.random_state)
+        centres = None if start is None else start - reference
+        labels, _, iterations = row_kmeans(points, job.n_clusters, generator, centres, job.max_iter)
+        # Empty clusters have no mean, so they get no number.
+        labels = (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+    elif job.method == "hierarchical":
+        tree = single(points) if job.linkage == "single" else ward(points, np.ones(shape.rows))
+        labels = cut(tree, job.n_clusters)
+        sections["tree"] = tree.astype("<f8").tobytes()
+    else:
+        radius = job.radius or usual_radius(points, job.min_samples) + shape.columns**0.5
+        labels = dbscan(points, radius, job.min_samples)
+    report(0.9)
+    clusters = int(labels.max()) + 1
+    sums = np.zeros((clusters, shape.columns + 1), object)
+    for part, rows in read_rows(table, shape):
+        sums += group_sums(rows, labels[part], clusters)
+    words = words_for(largest(sums))
+    sections |= {"labels": labels.astype("<i4").tobytes(), "sums": to_bytes(sums, words)}
+    header = Answer(clusters=clusters, words=words, iterations=iterations, radius=radius)
+    write_package(out, "answer", SCHEME, header, sections.items())
+    report(1.0)
+
+
+def differences(table: Package, shape: Table, public: PublicKey) -> tuple[Floats, Floats]:
+    """Each coded row less the first, which gives all distances; and the first. Both are exact."""
+    points = np.empty((shape.rows, shape.columns))
+    for part, rows in read_rows(table, shape):
+        points[part] = public.solve(rows)
+    reference = points[0].copy()
+    points -= reference
+    return points, reference
+
+
+def _open_request(request: Package, shape: Table, public: PublicKey) -> tuple[Request, Ints | None]:
+    job = request.header(Request)
+    check_job(job, shape.rows, shape.columns)
+    if job.method != "kmeans" or not request.sizes:
+        check_sections(request, {})
+        return job, None
+    check_sections(request, {"init": job.n_clusters * (shape.columns + 1) * 8 * job.words})
+    return job, public.solve(from_bytes(request.read("init"), job.words, shape.columns + 1))
