@@ -1,0 +1,72 @@
+import ipaddress
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+
+from privclust.cloud.client import Client
+from privclust.errors import ServerError
+
+
+def certify(folder):
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=test")
+    loopback = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    draft = x509.CertificateBuilder(
+        name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1)
+    )
+    certificate = draft.add_extension(loopback, critical=False).sign(key, hashes.SHA256())
+    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    (folder / "cert.pem").write_bytes(certificate.public_bytes(pem))
+    (folder / "key.pem").write_bytes(key.private_bytes(pem, form, serialization.NoEncryption()))
+    return folder / "cert.pem", folder / "key.pem"
+
+
+def test_tls(own_server, toy, tmp_path):
+    certificate, key = certify(tmp_path)
+    with own_server("--tls-cert", certificate, "--tls-key", key) as server:
+        assert server.url.startswith("https://")
+        with Client(server.url, server.token, ca_file=certificate) as client:
+            assert client.has(client.upload(toy.table()).digest)
+        with (
+            Client(server.url, server.token) as client,
+            pytest.raises(ServerError, match="not trusted"),
+        ):
+            client.tables()
+
+
+def test_a_store_or_port_in_use_is_refused(server, privclust):
+    assert "Another server" in privclust("cloud serve --port 0 --store", server.store).err
+    assert "Cannot listen" in privclust("cloud serve --store new --port", server.port).err
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("serve --store s --port 0 --tls-cert none.pem", "Cannot use the TLS certificate"),
+        ("serve --store s --port 0 --tls-key file", "Add --tls-cert"),
+        ("token --store file ann", "Cannot use the store"),
+        ("token --store . ann", "not a privclust store"),
+        ("token --store s", "Give a NAME"),
+        ("token --store s a/b", "Name a token"),
+        ("token --store s --list", "no store"),
+        ("token --store drafts ann --revoke", "No token is named"),
+    ],
+)
+def test_an_operators_mistakes(privclust, tmp_path, line, words):
+    (tmp_path / "file").touch()
+    (tmp_path / "drafts").mkdir()
+    status, _, err = privclust(f"cloud {line}")
+    assert status == 1 and words in err
+
+
+def test_a_store_is_private_and_versioned(privclust, tmp_path):
+    privclust("cloud token --store s ann")
+    assert (tmp_path / "s").stat().st_mode & 0o777 == 0o700
+    with closing(sqlite3.connect(tmp_path / "s/jobs.sqlite")) as database:
+        database.execute("PRAGMA user_version = 2")
+    assert "Upgrade privclust" in privclust("cloud token --store s --list").err
