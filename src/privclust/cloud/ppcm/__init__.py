@@ -1,4 +1,4 @@
 """PPCM, the lattice scheme of Cui et al. It is obfuscation: docs/ppcm.md says why.
 
-`owner`, `keys` and `coding` handle secrets. The server imports none of them.
+`owner`, `requests`, `secret`, `keys` and `coding` handle secrets. The server imports none of them.
 """

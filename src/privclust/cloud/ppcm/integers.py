@@ -29,7 +29,8 @@ def product(rows: Exact, matrix: Exact) -> Exact:
 
 def inverse(matrix: Exact) -> tuple[Exact, int]:
     """Numerators, and their common positive denominator."""
-    numerators, denominator = fmpz_mat(matrix.tolist()).inv().numer_denom()
+    fractions: Any = fmpz_mat(matrix.tolist()).inv()
+    numerators, denominator = fractions.numer_denom()
     return _array(numerators), int(denominator)
 
 

@@ -27,7 +27,7 @@ class PrivateKey:
     def noise(self, randomness: bytes) -> Ints:
         """A non-zero τ from every eight bytes."""
         draws = (np.frombuffer(randomness, "<u8") % (2 * self.most_noise)).astype(np.int64)
-        return draws - self.most_noise + (draws >= self.most_noise)
+        return np.asarray(draws - self.most_noise + (draws >= self.most_noise))
 
     def decrypt(self, rows: Exact) -> Ints:
         """c = U⁻¹·round(V⁻¹·s)."""
@@ -87,4 +87,4 @@ def _unimodular(width: int) -> tuple[Exact, Exact]:
 
 def _uniform(count: int, least: int, most: int) -> Exact:
     draws = np.frombuffer(secrets.token_bytes(8 * count), "<u8").astype(object)
-    return draws % (most - least + 1) + least
+    return np.asarray(draws % (most - least + 1) + least)

@@ -1,0 +1,153 @@
+"""The PPCM paper's experiment, the gain from batching, and the memory for a million rows.
+
+Above 20,000 rows scikit-learn's Ward needs too much memory, and the peer is fastcluster, which
+must be installed. Server jobs run in this process, from the ciphertext to the written answer.
+"""
+
+import argparse
+import io
+import resource
+import secrets
+import sys
+import time
+from pathlib import Path
+
+import fastcluster
+import numpy as np
+import pandas as pd
+from scipy.optimize import linear_sum_assignment
+from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
+from sklearn.metrics.cluster import contingency_matrix
+
+from privclust.cloud.package import Package, pack
+from privclust.cloud.ppcm import owner, server
+from privclust.cloud.ppcm.formats import open_table, read_rows
+from privclust.cloud.ppcm.integers import inverse
+from privclust.cloud.ppcm.secret import Secret
+from privclust.cloud.schemes import Session
+from privclust.clustering.hierarchy import cut
+from privclust.protect import MDAV, RBT
+
+CLUSTERS, EPS, MIN_SAMPLES = 5, 3.0, 10
+
+
+def enlarged(folder, count):
+    frame = pd.read_csv(folder / "arrhythmia.csv", na_values="?")
+    real = frame[["age", "weight", "heart_rate"]].dropna().to_numpy(float)
+    extra = np.random.default_rng(0).normal(real.mean(0), real.std(0), (count - len(real), 3))
+    return np.vstack([real, extra])
+
+
+def timed(function, *arguments):
+    start = time.perf_counter()
+    return function(*arguments), time.perf_counter() - start
+
+
+def encrypt(rows):
+    made = owner.encrypt(rows, False, {})
+    data = pack("ciphertext", "ppcm", made.header, made.sections)
+    return made.secret, Package.open(data, "ciphertext", verify=False)
+
+
+def outsourced(secret, table, name, start):
+    """The result, and the server's seconds."""
+    seconds = []
+
+    def ask(request):
+        request, out = Package.open(request, "request"), io.BytesIO()
+        seconds.append(timed(server.answer, table, request, out, lambda share: None)[1])
+        return Package.open(out.getvalue(), "answer")
+
+    method, settings = {
+        "kmeans": ("kmeans", {"init": start}),
+        "dbscan": ("dbscan", {"eps": EPS, "min_samples": MIN_SAMPLES}),
+    }.get(name, ("hierarchical", {"n_clusters": CLUSTERS, "linkage": name}))
+    return owner.cluster(secret, method, settings, Session(ask, print)), seconds[0]
+
+
+def plain(rows, name):
+    """Labels, and any merge heights. k-means starts from the first rows."""
+    if name == "kmeans":
+        return KMeans(CLUSTERS, init=rows[:CLUSTERS], n_init=1).fit_predict(rows), None
+    if name == "dbscan":
+        return DBSCAN(EPS, min_samples=MIN_SAMPLES).fit_predict(rows), None
+    if name == "ward" and len(rows) > 20_000:
+        tree = fastcluster.linkage_vector(rows, "ward")
+        return cut(tree, CLUSTERS), tree[:, 2]
+    model = AgglomerativeClustering(CLUSTERS, linkage=name, compute_distances=True).fit(rows)
+    return model.labels_, model.distances_
+
+
+def accuracy(truth, labels):
+    """The paper's formula 9: the share of rows placed alike, after matching clusters."""
+    counts = contingency_matrix(truth, labels)
+    return counts[linear_sum_assignment(counts, maximize=True)].sum() / len(truth)
+
+
+def experiment(folder, counts):
+    secret, table = encrypt(rows := enlarged(folder, 500))
+    for name in ("kmeans", "single", "ward", "dbscan"):  # load the compiled code
+        outsourced(secret, table, name, rows[:CLUSTERS])
+    print("| Rows | Method | PPCM | RBT | MDAV | Height error | Server, s | Plain, s |")
+    for count in counts:
+        secret, table = encrypt(rows := enlarged(folder, count))
+        copies = [np.asarray(m.fit_transform(rows)) for m in (RBT(scale=False), MDAV(5))]
+        for name in ("kmeans", "single", "ward", "dbscan"):
+            (truth, heights), theirs = timed(plain, rows, name)
+            result, ours = outsourced(secret, table, name, rows[:CLUSTERS])
+            found = [result.labels, *(plain(copy, name)[0] for copy in copies)]
+            scores = " | ".join(f"{accuracy(truth, labels):.4f}" for labels in found)
+            error = "" if heights is None else f"{np.abs(result.tree[:, 2] - heights).max():.0e}"
+            print(f"| {count:,} | {name} | {scores} | {error} | {ours:.3f} | {theirs:.3f} |")
+
+
+def encrypt_by_row(own, rows):
+    public, most = own.key.public.values, own.key.most_noise
+    basis, direction, hashing = public[:-2], public[-2], public[-1]
+    out = []
+    for row in rows:
+        point = basis @ own.coding.encode(row).astype(np.int64)
+        noise = secrets.randbelow(2 * most) - most or most
+        out.append((point + noise * direction, hashing @ point))
+    return out
+
+
+def differences_by_row(table):
+    shape, public = open_table(table)
+    basis, direction, hashing = public.values[:-2], public.values[-2], public.values[-1]
+    (numerators, denominator), divisor = inverse(basis), hashing @ direction
+    rows = np.vstack([block for _, block in read_rows(table, shape)]).astype(object)
+    out = []
+    for row in rows:
+        difference = row - rows[0]
+        noise = (hashing @ difference[:-1] - difference[-1]) // divisor
+        out.append(numerators @ (difference[:-1] - noise * direction) // denominator)
+    return np.array(out, float)
+
+
+def batching(folder):
+    (secret, table), fast = timed(encrypt, rows := enlarged(folder, 40_000))
+    slow = timed(encrypt_by_row, Secret.load(secret), rows)[1]
+    print(f"Encryption: {fast:.4f} s, row by row {slow:.3f} s, {slow / fast:.0f} times")
+    (ours, _), fast = timed(lambda: server.differences(table, *open_table(table)))
+    theirs, slow = timed(differences_by_row, table)
+    assert np.array_equal(ours, theirs)
+    print(f"Distance set-up: {fast:.4f} s, row by row {slow:.3f} s, {slow / fast:.0f} times")
+
+
+def million(folder):
+    (secret, table), seconds = timed(encrypt, rows := enlarged(folder, 10**6))
+    job = outsourced(secret, table, "kmeans", rows[:CLUSTERS])[1]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
+    print(f"1M × 3: encryption {seconds:.2f} s, k-means {job:.2f} s, {megabytes:.0f} MB in all")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="the folder of arrhythmia.csv")
+    parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 20_000, 30_000, 40_000])
+    options = parser.parse_args()
+    million(options.data)  # first, as the peak of memory never falls
+    batching(options.data)
+    experiment(options.data, options.rows)

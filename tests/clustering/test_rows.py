@@ -1,0 +1,38 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from scipy.cluster.hierarchy import linkage
+from sklearn.cluster import DBSCAN
+
+from privclust.clustering.dbscan import dbscan
+from privclust.clustering.hierarchy import single, ward
+
+
+@pytest.mark.parametrize("width", [1, 3, 20])
+def test_trees_are_scipys(width):
+    rows = np.random.default_rng(width).normal(size=(400, width))
+    np.testing.assert_allclose(single(rows), linkage(rows, "single"))
+    np.testing.assert_allclose(ward(rows, np.ones(400)), linkage(rows, "ward"))
+
+
+@pytest.mark.parametrize("min_samples", [1, 4, 30, 1000])
+@pytest.mark.parametrize("radius", [0.5, 3.0, 10.0])
+@pytest.mark.parametrize("width", [1, 2, 4])
+def test_dbscan_gives_scikit_learns_labels(width, radius, min_samples):
+    generator = np.random.default_rng(width)
+    centres = generator.uniform(0, 60, (25, width))
+    rows = centres[generator.integers(25, size=600)] + generator.normal(size=(600, width))
+    for table in (rows, rows.round()):  # the second has equal rows, and ties at the radius
+        expected = DBSCAN(radius, min_samples=min_samples).fit_predict(table)
+        assert np.array_equal(dbscan(table, radius, min_samples), expected)
+
+
+def test_dbscan_lists_no_pairs_on_dense_rows():
+    rows = np.random.default_rng(0).random((20_000, 2))
+    tracemalloc.start()
+    labels = dbscan(rows, 2.0, 5)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert not labels.any()
+    assert peak < 30e6  # the pairs would take 3 GB
