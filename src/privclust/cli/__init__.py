@@ -12,6 +12,7 @@ import typer
 
 from privclust.cli import terminal
 from privclust.cli.analyze import analyze
+from privclust.cli.cloud import cloud
 from privclust.cli.cluster import cluster
 from privclust.cli.ledger import ledger
 from privclust.cli.predict import predict
@@ -32,6 +33,7 @@ app.command()(protect)
 app.command()(analyze)
 app.command()(rejoin)
 app.command()(schema)
+app.add_typer(cloud, name="cloud")
 app.add_typer(ledger, name="ledger")
 
 

@@ -7,22 +7,27 @@ from privclust.cli.segments import show_segments
 from privclust.cli.terminal import say, show_bullet
 from privclust.jobs.result import Result
 from privclust.privacy.guarantee import Guarantee
+from privclust.release import Release
 from privclust.report.pages import counted
 
 
 def show_result(result: Result) -> None:
-    show_segments(result.release)
-    if result.convergence:
-        iterations, converged = result.convergence
-        outcome = "Converged" if converged else "Did not converge"
-        found = counted(len(result.release.sizes), "cluster")
-        say(f"{outcome} in {counted(iterations, 'iteration')}, and found {found}.")
-    for note in result.release.notes:
-        say(f"Note: {note}", "yellow")
-    say()
+    show_clusters(result.release, result.convergence)
     show_guarantee(result.release.guarantee)
     say()
     show_files(result.shareable, result.confidential)
+
+
+def show_clusters(release: Release, convergence: tuple[int, bool] | None) -> None:
+    show_segments(release)
+    if convergence:
+        iterations, converged = convergence
+        outcome = "Converged" if converged else "Did not converge"
+        found = counted(len(release.sizes), "cluster")
+        say(f"{outcome} in {counted(iterations, 'iteration')}, and found {found}.")
+    for note in release.notes:
+        say(f"Note: {note}", "yellow")
+    say()
 
 
 def show_guarantee(guarantee: Guarantee) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from privclust.errors import OutputError, ParameterError
 from privclust.jobs.methods import PERTURBING, PRIVATE, make_reclusterer
 from privclust.jobs.result import FILES, Result, write_release
-from privclust.release import Release
+from privclust.release import Decrypted, Release
 from privclust.tables.output import CONFIDENTIAL, write_folder
 
 
@@ -22,9 +22,11 @@ def recluster_release(
     force: bool,
 ) -> Result:
     original = Release.load(source)
-    if original.method in PERTURBING:
+    decrypted = isinstance(original.guarantee, Decrypted)
+    if decrypted or original.method in PERTURBING:
+        origin = "`privclust cloud`" if decrypted else original.method
         raise ParameterError(
-            f"{source} comes from {original.method}, and holds no private summary to recluster. "
+            f"{source} comes from {origin}, and holds no private summary to recluster. "
             f"Run `privclust cluster` on the table, with one of: {', '.join(PRIVATE)}."
         )
     estimator = make_reclusterer(method or original.method, settings, n_clusters=clusters)

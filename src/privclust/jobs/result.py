@@ -59,10 +59,10 @@ def spare_inputs(outputs: Iterable[Path], inputs: Sequence[Path]) -> None:
             raise OutputError(f"{out} is an input of this command. Move it, or write elsewhere.")
 
 
-def write_release(draft: DraftFolder, release: Release) -> None:
+def write_release(draft: DraftFolder, release: Release, folder: Path = Path()) -> None:
     """Only a release and its report can lie outside `confidential/`, if the guarantee allows."""
     shareable = release.guarantee.shareable
-    release.save(draft.path(RELEASE, shareable=shareable))
+    release.save(draft.path(str(folder / RELEASE), shareable=shareable))
     try:
         page = segments_page(release).encode(errors="replace")
     except Exception as error:  # the release was paid for, and must outlive a bug in drawing it
@@ -73,7 +73,8 @@ def write_release(draft: DraftFolder, release: Release) -> None:
             RELEASE,
         )
         return
-    with write_file(draft.path(REPORT, shareable=shareable), private=not shareable) as file:
+    path = draft.path(str(folder / REPORT), shareable=shareable)
+    with write_file(path, private=not shareable) as file:
         file.write(page)
 
 

@@ -13,7 +13,7 @@ from privclust.clustering.scaling import Scaler
 from privclust.engines import Blocks
 from privclust.errors import TableError
 from privclust.jobs import Notify
-from privclust.perturb.units import Units
+from privclust.release.units import Units
 from privclust.tables.aggregates import aggregate
 from privclust.tables.identifiers import may_name_people, to_identifiers
 from privclust.tables.names import is_identifier, listed, locate

@@ -12,7 +12,7 @@ from privclust.parameters import check_choice, check_whole
 from privclust.perturb.estimator import MAX_BYTES, Found, PerturbedClusterer
 from privclust.perturb.messages import NoisyPropagation, Placement
 from privclust.perturb.stages import Stages, nearest
-from privclust.perturb.units import Units
+from privclust.release.units import Units
 
 BYTES_PER_PAIR = 24  # a similarity, a responsibility and an availability
 LARGEST_PART = math.isqrt(MAX_BYTES // BYTES_PER_PAIR)

@@ -17,10 +17,10 @@ from privclust.clustering.cells import Cells
 from privclust.engines import Blocks
 from privclust.errors import ParameterError, PrivclustWarning, TableError
 from privclust.parameters import check_choice, check_seed
-from privclust.perturb.units import Units
 from privclust.privacy.guarantee import Guarantee
 from privclust.release import Release, Summary
 from privclust.release.space import numeric_names
+from privclust.release.units import Units
 from privclust.tables.frames import as_table
 from privclust.tables.partitioned import gather_labels
 from privclust.tables.schema import Schema

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, model_validator
 
 from privclust.clustering.cells import Cells
+from privclust.privacy.guarantee import Guarantee
 
 MARGIN = 2.1
 """Standard deviations that hold about 95% of the noise, whether Gaussian or Laplace."""
@@ -13,6 +14,28 @@ MARGIN = 2.1
 
 class Part(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
+
+
+class Decrypted(Guarantee):
+    """A scheme's guarantee against its server, on a result that it does not cover."""
+
+    decrypted: Literal[True]
+
+    @classmethod
+    def under(cls, scheme: Guarantee) -> Self:
+        exposed = (
+            "This result is decrypted and exact, so it exposes the rows to whoever reads it. "
+            "To publish segments, use `privclust cluster`."
+        )
+        return cls(**{**dict(scheme), "discloses": (*scheme.discloses, exposed)}, decrypted=True)
+
+    @property
+    def shareable(self) -> bool:
+        return False
+
+    @property
+    def headline(self) -> str:
+        return f"Decrypted, and confidential. On the server: {super().headline}"
 
 
 class Bounds(Part):

@@ -23,7 +23,7 @@ from privclust.arrays import Floats, Ints
 from privclust.clustering.tiles import Tiles
 from privclust.errors import FormatError
 from privclust.privacy.guarantee import Guarantee
-from privclust.release.parts import Bounds, Part, Profile, Summary
+from privclust.release.parts import Bounds, Decrypted, Part, Profile, Summary
 from privclust.release.space import Space, categories_of, numeric_names, width_of
 from privclust.tables.frames import as_table
 from privclust.tables.output import write_file
@@ -51,7 +51,7 @@ class Release(Part):
     size_margins: list[NonNegativeFloat]
     categories: list[Profile] = Field(default_factory=list)
     notes: tuple[str, ...] = ()
-    guarantee: Guarantee
+    guarantee: Decrypted | Guarantee = Field(union_mode="left_to_right")
     bounds: list[Bounds]
     schema_: Schema = Field(alias="schema")
     """What was declared about the columns, and so how to read a table to predict on."""

@@ -95,8 +95,7 @@ def _of_others(values: Floats, weights: Floats) -> Floats:
     """For each segment, the mean over all the others. A lone segment is compared with itself."""
     if len(weights) == 1:
         return values
-    mix = weights[:, None] * (1 - np.eye(len(weights)))
-    return np.asarray(values @ (mix / mix.sum(axis=0)))
+    return np.asarray(((values @ weights)[:, None] - values * weights) / (1 - weights))
 
 
 def _widening(comparisons: int) -> float:

@@ -12,7 +12,7 @@ from privclust.arrays import Floats, Ints
 from privclust.clustering.scaling import Scaler
 from privclust.engines import Blocks
 from privclust.errors import SchemaError, TableError
-from privclust.release import Bounds
+from privclust.release.parts import Bounds
 from privclust.release.space import numeric_names
 from privclust.tables.table import Table
 
@@ -27,8 +27,8 @@ class Units:
     bounds: list[Bounds]
     scaler: Scaler
     scaled: bool
-    to_points: Callable[[Floats], Floats]
-    """From a block of the table to a block of points."""
+    to_values: Callable[[Floats], Floats]
+    """From a block of the table to its numbers, filled but not scaled."""
     notes: tuple[str, ...]
 
     @classmethod
@@ -37,7 +37,7 @@ class Units:
         if not names:
             raise SchemaError(
                 "This method clusters on numbers, and the table has only categories. "
-                "Add a numeric column, or use the method 'kmeans'."
+                "Add a numeric column, or use `privclust cluster` with the method 'kmeans'."
             )
         numeric = [at for at, column in enumerate(table.columns.values()) if not column.categories]
         surveys = table.blocks.run(partial(_survey, numeric), "Measuring")
@@ -62,8 +62,8 @@ class Units:
             notes.append(f"This method uses numbers only, so it left out {', '.join(left_out)}.")
         if missing := int((sizes.sum() - present).sum()):
             notes.append(f"{missing:,} missing cell(s) were filled with their column's mean.")
-        to_points = partial(_points, numeric, fill, scaler if scale else None)
-        return cls(table, sizes.tolist(), bounds, scaler, scale, to_points, tuple(notes))
+        to_values = partial(_values, numeric, fill)
+        return cls(table, sizes.tolist(), bounds, scaler, scale, to_values, tuple(notes))
 
     def __len__(self) -> int:
         return sum(self.sizes)
@@ -75,7 +75,8 @@ class Units:
     @property
     def blocks(self) -> Blocks[Floats]:
         """The points, for a method that need not hold them all. A block may be empty."""
-        return self.table.blocks.map(self.to_points)
+        values = self.table.blocks.map(self.to_values)
+        return values.map(self.scaler.scale) if self.scaled else values
 
     def collect(self) -> Floats:
         return np.concatenate(list(self.blocks.run(np.asarray, "Reading")))
@@ -110,10 +111,9 @@ def _survey(numeric: list[int], block: Floats) -> tuple[int, Floats, Floats, Flo
     )
 
 
-def _points(numeric: list[int], fill: Floats, scaler: Scaler | None, block: Floats) -> Floats:
+def _values(numeric: list[int], fill: Floats, block: Floats) -> Floats:
     values = block[:, numeric]
-    values = np.ascontiguousarray(np.where(np.isfinite(values), values, fill))
-    return scaler.scale(values) if scaler else values
+    return np.ascontiguousarray(np.where(np.isfinite(values), values, fill))
 
 
 def _digest(block: Floats) -> bytes:

@@ -1,0 +1,110 @@
+"""The key file: all that the owner must keep about one encrypted table."""
+
+import io
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import polars as pl
+from pydantic import Field, PositiveInt
+
+from privclust.cloud.package import Header, Package, write_package
+from privclust.cloud.schemes import OwnerSide, owner_side
+from privclust.errors import FormatError, OutputError, WrongKeyError
+from privclust.release import Bounds
+from privclust.tables.output import write_file
+from privclust.tables.schema import Schema
+
+Place: TypeAlias = str | PathLike[str]
+
+
+class Facts(Header):
+    """What the owner knows of the table, and the server must not."""
+
+    digest: str = Field(pattern="^[0-9a-f]{64}$")
+    """The ciphertext's."""
+    units: PositiveInt
+    """How many rows, or people, were encrypted."""
+    declared: Schema
+    bounds: list[Bounds]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, repr=False)
+class Key:
+    path: Path
+    scheme: str
+    facts: Facts
+    secret: Mapping[str, Any]
+    sheet: pl.DataFrame | None
+    """The future labels.csv, in which `cluster` is still the row's place in the ciphertext, or -1.
+
+    None where that would only count the rows.
+    """
+
+    @classmethod
+    def load(cls, path: Place) -> Self:
+        package = Package.open(Path(path), "key")
+        facts = package.header(Facts)
+        try:
+            secret = json.loads(package.read("secret"))
+            sheet = pl.read_parquet(package.read("rows")) if "rows" in package.sizes else None
+        except (ValueError, pl.exceptions.PolarsError):
+            raise FormatError(f"The key {path} cannot be used. Restore it from a copy.") from None
+        return cls(Path(path), package.scheme, facts, secret, sheet)
+
+    def save(self) -> None:
+        sections = {"secret": json.dumps(self.secret).encode()}
+        if self.sheet is not None:
+            self.sheet.write_parquet(rows := io.BytesIO())
+            sections["rows"] = rows.getvalue()
+        with write_file(self.path, private=True, overwrite=False) as file:
+            write_package(file, "key", self.scheme, self.facts, sections.items())
+
+    @property
+    def digest(self) -> str:
+        """The name by which a server knows this key's table."""
+        return self.facts.digest
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.facts.declared.columns)
+
+    @property
+    def side(self) -> OwnerSide:
+        return owner_side(self.scheme)
+
+    @property
+    def rows(self) -> pl.DataFrame:
+        if self.sheet is not None:
+            return self.sheet
+        places = np.arange(self.facts.units)
+        return pl.DataFrame({"row": places + 1, "cluster": places})
+
+    def open(self, ciphertext: Place) -> Package:
+        """The ciphertext, if it is whole and was made with this key."""
+        table = Package.open(Path(ciphertext), "ciphertext")
+        if table.digest != self.digest:
+            raise WrongKeyError(
+                f"{self.path} is the wrong key for {ciphertext}. Each table has its own: give the "
+                "one that was made with it."
+            )
+        return table
+
+    def __repr__(self) -> str:
+        return f"<Key: {self.scheme}, {self.path}>"
+
+
+def spare_key(out: Path) -> None:
+    """Even --force must not replace a key, as its table would be lost with it."""
+    if not out.is_file():
+        return
+    try:
+        Package.open(out, "key", verify=False)
+    except FormatError:
+        return
+    raise OutputError(f"{out} is a key, and a key is never replaced. Choose another --out.")

@@ -1,0 +1,115 @@
+"""A table to a ciphertext and its key, and back, under any scheme."""
+
+import os
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from privclust.arrays import Ints
+from privclust.cloud.keys import Facts, Key, Place, spare_key
+from privclust.cloud.package import write_package
+from privclust.cloud.schemes import SCHEMES, owner_side
+from privclust.engines import Blocks
+from privclust.errors import OutputError, PrivclustWarning
+from privclust.parameters import check_choice
+from privclust.release.space import numeric_names
+from privclust.release.units import Units
+from privclust.tables.frames import as_table
+from privclust.tables.output import write_file
+from privclust.tables.schema import Schema
+from privclust.tables.table import Table
+
+MakeSheet: TypeAlias = Callable[[Blocks[Ints]], pl.DataFrame]
+"""From each input row's place in the ciphertext to a key's `sheet`."""
+
+
+def encrypt(
+    X: Any,
+    key: Place,
+    out: Place,
+    *,
+    scheme: str = SCHEMES[0],
+    scale: bool = True,
+    schema: Schema | None = None,
+    force: bool = False,
+    **settings: Any,
+) -> Key:
+    """Encrypt an array or a frame into the file `out`, under a new key in the file `key`."""
+    check_places(Path(key), Path(out))
+    table = as_table(X, schema)
+    made = encrypt_table(table, Path(key), Path(out), scheme, scale, settings, force=force)
+    for note in (*table.notices, *made.facts.notes):
+        warnings.warn(note, PrivclustWarning, stacklevel=2)
+    return made
+
+
+def decrypt(ciphertext: Place, key: Key | Place) -> pl.DataFrame:
+    """The values that were encrypted, under their names."""
+    key = key if isinstance(key, Key) else Key.load(key)
+    values = key.side.decrypt(key.secret, key.open(ciphertext))
+    return pl.DataFrame(values, schema=key.columns, orient="row")
+
+
+def check_places(key: Path, out: Path) -> None:
+    if os.path.lexists(key):
+        raise OutputError(
+            f"{key} already exists, and a key is never replaced. Each table gets a new one: "
+            "choose another --key."
+        )
+    if os.path.realpath(key) == os.path.realpath(out):
+        raise OutputError("The key and the ciphertext need a file each. Choose another --out.")
+    spare_key(out)
+
+
+def encrypt_table(
+    table: Table,
+    key: Path,
+    out: Path,
+    scheme: str,
+    scale: bool,
+    settings: Mapping[str, Any],
+    *,
+    force: bool,
+    make_sheet: MakeSheet | None = None,
+) -> Key:
+    """Write both files, or neither. `check_places` comes first."""
+    side = owner_side(scheme)
+    check_choice("scale", scale, (True, False))
+    with ExitStack() as undo:
+        # Private, as a scheme may hide little from whoever holds its ciphertext.
+        with write_file(out, private=True, overwrite=force) as file:
+            # A scheme scales by the ranges that it finds, and nothing is clipped.
+            columns = {n: c.model_copy(update={"bounds": None}) for n, c in table.columns.items()}
+            units = Units.of(replace(table, columns=columns), scale)
+            values = np.concatenate(list(table.blocks.run(units.to_values, "Reading")))
+            encrypted = side.encrypt(values, scale, settings)
+            numeric = {name: columns[name] for name in numeric_names(columns)}
+            facts = Facts(
+                digest=write_package(
+                    file, "ciphertext", scheme, encrypted.header, encrypted.sections
+                ),
+                units=len(units),
+                declared=Schema(person=table.person, columns=numeric),
+                bounds=units.bounds,
+                notes=(*units.notes, *encrypted.notes),
+            )
+            sheet = None
+            if make_sheet or table.person:
+                sheet = (make_sheet or _numbered)(units.row_labels(np.arange(len(units))))
+            made = Key(key, scheme, facts, encrypted.secret, sheet)
+            # The key lands first: it can be taken back, and a replaced ciphertext cannot.
+            made.save()
+            undo.callback(key.unlink)
+        undo.pop_all()
+    return made
+
+
+def _numbered(places: Blocks[Ints]) -> pl.DataFrame:
+    joined = np.concatenate(list(places.run(np.asarray, "Labelling")))
+    return pl.DataFrame({"cluster": joined}).with_row_index("row", 1)

@@ -1,0 +1,88 @@
+"""A scheme's decrypted answer, as labels for the input's rows and a confidential release."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from privclust.arrays import Floats, Ints
+from privclust.cloud.keys import Key
+from privclust.cloud.schemes import Clustering
+from privclust.clustering.cells import Cells
+from privclust.errors import ServerError
+from privclust.release import Decrypted, Release, Summary
+from privclust.release.space import Space
+
+
+@dataclass(frozen=True)
+class Segments:
+    """All of it is confidential."""
+
+    labels: Ints
+    """For each input row, its cluster, largest first; or -1."""
+    centers: Floats
+    """A row for each cluster, in the columns' own units."""
+    release: Release | None
+    """None if no cluster was found."""
+    notes: tuple[str, ...]
+    iterations: int | None
+    converged: bool
+    tree: Floats | None
+    """For hierarchical clustering, the merges of the encrypted rows, in SciPy's form."""
+
+    @classmethod
+    def of(cls, key: Key, method: str, found: Clustering) -> Self:
+        _check(key, found)
+        sizes = np.bincount(found.labels + 1, minlength=len(found.centres) + 1)[1:]
+        order = np.argsort(-sizes, kind="stable")
+        # The last place of each array is where -1 leads.
+        labels = np.append(np.append(np.argsort(order), -1)[found.labels], -1)
+        order = order[: np.count_nonzero(sizes)]
+        centres = found.centres[order]
+        notes = (*key.facts.notes, *found.notes)
+        release = None
+        if len(order):
+            release = _release(key, method, centres, sizes[order], notes, found.iterations)
+        else:
+            notes += (f"{method} found no cluster, so every label is -1. Try other parameters.",)
+        labels = labels[key.rows["cluster"].to_numpy()]
+        return cls(labels, centres, release, notes, found.iterations, found.converged, found.tree)
+
+
+def _check(key: Key, found: Clustering) -> None:
+    labels, centres = found.labels, found.centres
+    if not (
+        labels.shape == (key.facts.units,)
+        and -1 <= labels.min() <= labels.max() < len(centres)
+        and centres.size == len(centres) * len(key.columns)
+        and np.isfinite(centres).all()
+    ):
+        raise ServerError("The server's answer does not fit the table. Tell its operator.")
+
+
+def _release(
+    key: Key,
+    method: str,
+    centres: Floats,
+    sizes: Ints,
+    notes: tuple[str, ...],
+    iterations: int | None,
+) -> Release:
+    facts, zeros = key.facts, np.zeros(len(sizes))
+    points = Space.of(facts.declared.columns, facts.bounds).numbers.scale(centres)
+    return Release(
+        method=method,
+        columns=key.columns,
+        centers=centres.tolist(),
+        margins=np.zeros_like(centres).tolist(),
+        sizes=sizes.tolist(),
+        size_margins=zeros.tolist(),
+        notes=notes,
+        guarantee=Decrypted.under(key.side.GUARANTEE),
+        bounds=facts.bounds,
+        schema=facts.declared,
+        # The clusters' radii are not known without the rows.
+        summary=Summary.of(Cells(points, sizes.astype(np.float64), zeros, zeros, zeros)),
+        cell_clusters=list(range(len(sizes))),
+        iterations=iterations,
+    )
