@@ -101,6 +101,20 @@ def experiment(folder, counts):
             print(f"| {count:,} | {name} | {scores} | {error} | {ours:.3f} | {theirs:.3f} |")
 
 
+def ties(folder):
+    """The real rows are whole numbers, so distances tie. Is that all that parts two Ward trees?"""
+    rows, generator = enlarged(folder, 10_000), np.random.default_rng(1)
+    truth = plain(rows, "ward")[0]
+    orders = [generator.permutation(len(rows)) for _ in range(6)]
+    trees = [(order, fastcluster.linkage_vector(rows[order], "ward")) for order in orders]
+    print("Plain, shuffled:", *(f"{accuracy(truth[o], cut(t, CLUSTERS)):.4f}" for o, t in trees))
+    untied, real = rows.copy(), (rows % 1 == 0).all(axis=1)
+    untied[real] += generator.uniform(-0.5, 0.5, (real.sum(), 3))
+    for name, table, labels in ("tied", rows, truth), ("untied", untied, plain(untied, "ward")[0]):
+        results = (outsourced(*encrypt(table), "ward", None)[0] for _ in range(6))
+        print(f"Six keys, {name}:", *(f"{accuracy(labels, r.labels):.4f}" for r in results))
+
+
 def encrypt_by_row(own, rows):
     public, most = own.key.public.values, own.key.most_noise
     basis, direction, hashing = public[:-2], public[-2], public[-1]
@@ -151,3 +165,4 @@ if __name__ == "__main__":
     million(options.data)  # first, as the peak of memory never falls
     batching(options.data)
     experiment(options.data, options.rows)
+    ties(options.data)
