@@ -38,7 +38,9 @@ def encrypt(
     key: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the new key.")],
     scheme: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="ppcm, the default, which is obfuscation only."),
+        typer.Option(
+            metavar="NAME", help="ckks (encryption; k-means), or ppcm (obfuscation only)."
+        ),
     ] = None,
     no_scale: Annotated[
         bool, typer.Option("--no-scale", metavar="", help="Cluster in the columns' own units.")

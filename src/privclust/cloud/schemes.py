@@ -14,7 +14,7 @@ from privclust.cloud.package import Header, Package, Sections
 from privclust.errors import ParameterError, needs_extra
 from privclust.privacy.guarantee import Guarantee
 
-SCHEMES = ("ppcm",)
+SCHEMES = ("ckks", "ppcm")
 """The first is the default. Each is a package with the modules `owner` and `server`."""
 
 Report: TypeAlias = Callable[[float], None]

@@ -1,0 +1,1 @@
+"""k-means on CKKS ciphertext. `server`, `arithmetic`, `seal` and `circuit` hold no secret."""

@@ -1,0 +1,156 @@
+"""Lloyd's rounds, as the owner steers them. Nothing here grows with the table but the labels."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.cluster import KMeans, kmeans_plusplus
+
+from privclust.arrays import Floats
+from privclust.cloud.ckks.circuit import MAX_CLUSTERS, SCHEME, SLOTS
+from privclust.cloud.ckks.rounds import GRID, Exchange
+from privclust.cloud.package import Header, Package, write_package
+from privclust.cloud.schemes import Clustering, Session
+from privclust.errors import ParameterError, ServerError
+from privclust.parameters import check_whole
+from privclust.tables.output import write_file
+
+_SHARP_ENOUGH = 0.9
+_MOST_RESTARTS = 64
+
+
+class Options(Header):
+    n_clusters: int
+    max_iter: int = 30
+    rounds: int | None = None
+    """Exactly this many, so that the server does not learn when the run converged."""
+    init: list[list[float]] | None = None
+    random_state: int | None = None
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any], rows: int, width: int) -> Self:
+        given = {name: value for name, value in settings.items() if value is not None}
+        if unknown := sorted(given.keys() - cls.model_fields.keys()):
+            raise ParameterError(
+                f"k-means on CKKS has no setting {unknown[0]!r}. "
+                f"Choose from: {', '.join(cls.model_fields)}."
+            )
+        if given.get("n_clusters") not in range(2, min(MAX_CLUSTERS, rows) + 1):
+            raise ParameterError(
+                f"CKKS needs -k from 2 to {MAX_CLUSTERS}, and no more than the rows. For more, "
+                "use `privclust cluster` here, or --scheme ppcm, which only obfuscates."
+            )
+        for name, least in (("max_iter", 1), ("rounds", 1), ("random_state", 0)):
+            check_whole(name, given.get(name, least), least)
+        if "init" in given:
+            try:
+                start = np.asarray_chkfinite(given["init"], float)
+                given["init"] = start.reshape(given["n_clusters"], width).tolist()
+            except (TypeError, ValueError):
+                raise ParameterError(f"init needs k rows of {width} finite numbers.") from None
+        return cls(**given)
+
+
+class _Place(Header):
+    """Where a run stands after a round."""
+
+    options: Options
+    done: int = 0
+    centres: list[list[list[float]]]
+    best: int = 0
+    converged: bool = False
+    notes: tuple[str, ...] = ()
+
+    @property
+    def finished(self) -> bool:
+        if self.options.rounds:
+            return self.done >= self.options.rounds
+        return self.converged or self.done >= self.options.max_iter
+
+
+def run_lloyd(exchange: Exchange, sample: Floats, options: Options, session: Session) -> Clustering:
+    place, request = _resumed(options, session)
+    place = place or _Place(options=options, centres=_starts(exchange, sample, options).tolist())
+    while not place.finished:
+        request = request or exchange.round_request(np.array(place.centres))
+        place, request = _after(exchange, place, _ask(place, request, session), session), None
+
+    centres = np.array(place.centres[place.best])
+    answer = _ask(place, request or exchange.labels_request(centres), session)
+    labels, unscaled = exchange.read_labels(answer, len(centres)), exchange.scaling.unscale(centres)
+    return Clustering(labels, unscaled, place.done, place.converged, place.notes)
+
+
+def _ask(place: _Place, request: bytes, session: Session) -> Package:
+    """The request is kept too: encryption is random, and only the same bytes find the same job."""
+    if session.checkpoint:
+        with write_file(session.checkpoint, private=True) as file:
+            write_package(file, "checkpoint", SCHEME, place, [("request", request)])
+    return session.ask(request)
+
+
+def _resumed(options: Options, session: Session) -> tuple[_Place | None, bytes | None]:
+    if session.checkpoint and session.checkpoint.exists():
+        saved = Package.open(session.checkpoint, "checkpoint")
+        if (place := saved.header(_Place)).options == options:
+            session.tell(f"Resuming after round {place.done}.")
+            return place, saved.read("request")
+    return None, None
+
+
+def _starts(exchange: Exchange, sample: Floats, options: Options) -> Floats:
+    """Centres for each copy of the table in the slots."""
+    copies, clusters = SLOTS // exchange.shape.tile, options.n_clusters
+    seeds = np.random.default_rng(options.random_state).integers(2**31, size=_MOST_RESTARTS)
+    if options.init is not None:
+        starts = [exchange.scaling.scale(np.array(options.init))]
+    elif copies == 1 and len(np.unique(sample, axis=0)) >= clusters:
+        # With no slots to spare, the restarts are made on the sample instead.
+        starts = [KMeans(clusters, n_init=10, random_state=seeds[0]).fit(sample).cluster_centers_]
+    else:
+        starts = [kmeans_plusplus(sample, clusters, random_state=s)[0] for s in seeds[:copies]]
+    return np.resize(starts, (copies, *starts[0].shape))
+
+
+def _after(exchange: Exchange, place: _Place, answer: Package, session: Session) -> _Place:
+    before = np.array(place.centres)
+    sums = exchange.read_sums(answer, before.shape[1])
+    counts = sums.counts[..., None]
+    means = np.where(counts >= 0.5, sums.totals / np.maximum(counts, 0.5), before)
+    # An overflow or a wrong key decrypts to nonsense, which no sound round comes near.
+    radius = exchange.scaling.radius
+    if abs(sums.counts).max() > 1.1 * exchange.rows + 1 or abs(means).max() > 1.1 * radius + 0.1:
+        raise ServerError(
+            "The server's answer decrypts to nonsense: its counts do not add up to the rows. "
+            "Check that the key is this table's, and that the server follows the protocol."
+        )
+    centres = np.round(means / GRID) * GRID
+
+    counted = sums.counts.sum(axis=1) / exchange.rows
+    gains = (counts * means**2).sum(axis=(1, 2))  # the more, the lower the k-means cost
+    best = int(gains.argmax())
+    moves = abs(centres - before).max(axis=(1, 2))
+    notes = []
+    if abs(counted[best] - 1) > 0.02:
+        notes.append(
+            f"The clusters' counts add up to {counted[best]:.0%} of the rows, so the centres may "
+            "be wrong. Try fewer clusters."
+        )
+    if sums.sharpness[best] < _SHARP_ENOUGH:
+        notes.append(
+            f"The assignment was not sharp ({sums.sharpness[best]:.2f}, where 1 is exact), so the "
+            "centres may be wrong. Many rows lie between centres, or far rows squeeze the others "
+            "together: try fewer clusters, or transform skewed columns."
+        )
+    session.tell(f"Round {place.done + 1}: the centres moved {moves[best]:.1%} of a range.")
+    # A restart that is still moving may yet overtake the best one.
+    settled = moves <= 2 * GRID
+    converged = bool(settled[best] and settled.mean() >= 0.5)
+    return _Place(
+        options=place.options,
+        done=place.done + 1,
+        centres=centres.tolist(),
+        best=best,
+        converged=converged,
+        notes=tuple(notes),
+    )

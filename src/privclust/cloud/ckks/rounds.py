@@ -1,0 +1,123 @@
+"""The owner's half of one exchange: encrypt the planes, and decrypt what comes back."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from tenseal import sealapi
+
+from privclust.arrays import Floats, Ints
+from privclust.cloud.ckks import circuit, seal
+from privclust.cloud.ckks.circuit import SCALE, SCHEME, SLOTS, Request, Shape, section
+from privclust.cloud.ckks.scaling import Scaling, bisector
+from privclust.cloud.package import Package, pack
+
+GRID = 2.0**-11
+"""Decrypted values are rounded to this, well above their error, as exact ones can leak the key."""
+
+
+@dataclass(frozen=True)
+class Sums:
+    """What a round found, for each restart and cluster."""
+
+    totals: Floats
+    counts: Floats
+    sharpness: Floats
+    """For each restart, Σ mask² / Σ mask: 1 if every row fell wholly in one cluster."""
+
+
+class Cipher:
+    def __init__(self, secret_key: Any) -> None:
+        self._encryptor = sealapi.Encryptor(seal.context(), secret_key)
+        self._decryptor = sealapi.Decryptor(seal.context(), secret_key)
+
+    def encrypt(self, slots: Any, primes_left: int, scale: float) -> bytes:
+        plain = seal.encode(slots.astype(complex).tolist(), primes_left, scale)
+        return seal.dump(self._encryptor.encrypt_symmetric(plain))
+
+    def decrypt(self, data: bytes) -> Any:
+        self._decryptor.decrypt(seal.load(data), plain := sealapi.Plaintext())
+        return np.array(seal.encoder().decode_complex(plain))
+
+
+@dataclass(frozen=True)
+class Exchange:
+    cipher: Cipher
+    scaling: Scaling
+    shape: Shape
+    rows: int
+
+    def round_request(self, centres: Floats) -> bytes:
+        """`centres` is (restarts, clusters, columns)."""
+        clusters = centres.shape[1]
+        planes = [bisector(centres[:, i], centres[:, j]) for i, j in circuit.pairs(clusters)]
+        # Halved, since the server takes a real part by adding the conjugate.
+        halves = self.scaling.bounded(np.array(planes)) / 2
+        request = Request(task="round", clusters=clusters)
+        return self._pack(request, halves, circuit.primes_needed(clusters), _plane_scale(clusters))
+
+    def read_sums(self, answer: Package, clusters: int) -> Sums:
+        lanes, width = range(self.shape.lanes + 1), len(self.scaling.mean)
+        slots = [
+            [self.cipher.decrypt(answer.read(section(c, j))) for j in lanes]
+            for c in range(clusters)
+        ]
+        found = np.array(slots)[..., :: self.shape.tile].transpose(2, 0, 1)
+        sums = from_lanes(found[..., :-1])
+        counts = sums[..., width]
+        # A row of padding lies on every plane, so each of its factors is ½.
+        padding = (self.shape.chunks * self.shape.tile - self.rows) * 0.25 ** (clusters - 1)
+        squares = (found[..., -1].real - padding).sum(axis=1)
+        return Sums(sums[..., :width], counts, squares / np.maximum(counts.sum(axis=1), 1e-9))
+
+    def labels_request(self, centres: Floats) -> bytes:
+        planes = bisector(centres[1:], centres[:1])[:, None].repeat(
+            SLOTS // self.shape.tile, axis=1
+        )
+        request = Request(task="labels", clusters=len(centres))
+        return self._pack(request, planes, circuit.SUM_PRIMES, circuit.LABEL_SCALE)
+
+    def read_labels(self, answer: Package, clusters: int) -> Ints:
+        labels = []
+        for chunk in range(self.shape.chunks):
+            parts = (answer.read(section(chunk, plane)) for plane in range(clusters - 1))
+            scores = [self.cipher.decrypt(part).real[: self.shape.tile] for part in parts]
+            labels.append(np.argmax([np.zeros(self.shape.tile), *scores], axis=0))
+        return np.concatenate(labels)[: self.rows].astype(np.int32)
+
+    def _pack(self, request: Request, planes: Floats, primes_left: int, scale: float) -> bytes:
+        """`planes` is (planes, restarts, columns + 1)."""
+        # Conjugates, so that the real part of a lane's product adds up both its columns.
+        weights = to_lanes(planes).conj().transpose(0, 2, 1)
+        sections = (
+            (
+                section(*at),
+                self.cipher.encrypt(weights[at].repeat(self.shape.tile), primes_left, scale),
+            )
+            for at in np.ndindex(weights.shape[:2])
+        )
+        return pack("request", SCHEME, request, sections)
+
+
+def to_lanes(values: Floats) -> Any:
+    """Each two columns as one of complex numbers, which halves what is sent and multiplied."""
+    padding = [(0, 0)] * (values.ndim - 1) + [(0, values.shape[-1] % 2)]
+    return np.ascontiguousarray(np.pad(values, padding), np.float64).view(complex)
+
+
+def from_lanes(lanes: Any) -> Floats:
+    return np.ascontiguousarray(lanes).view(np.float64)
+
+
+def _plane_scale(clusters: int) -> float:
+    """The scale from which the server's stages end at SCALE, worked back through their primes."""
+    *primes, top = seal.primes()[: circuit.primes_needed(clusters)]
+    stages = circuit.stages(clusters)
+    upcoming = iter(primes[len(primes) - sum(map(circuit.depth_of, stages)) :])
+    scale = SCALE
+    for stage in reversed(stages):
+        powers = (1, 2, 3) if len(stage) == 4 else (1, 1)
+        used = math.prod(next(upcoming) ** power for power in powers)
+        scale = (scale * abs(stage[-1]) * used) ** (1 / (2 * len(stage) - 1))
+    return scale * top / SCALE
