@@ -87,7 +87,8 @@ def costs(count, width, clusters):
     os.sched_setaffinity(0, cores)
     print(
         f"| {count:,} × {width}, {clusters} | {alone:.1f} | {alone / floor:.2f} | "
-        f"{alone / both:.2f} | {asking + reading:.1f} | {len(request) / 1e6:.0f} / {len(reply.source) / 1e6:.1f} |",
+        f"{alone / both:.2f} | {asking + reading:.1f} | "
+        f"{len(request) / 1e6:.0f} / {len(reply.source) / 1e6:.1f} |",
         flush=True,
     )
 

@@ -114,7 +114,7 @@ def plan(secret: Mapping[str, Any], method: str, settings: Mapping[str, Any]) ->
     shape, clusters = known.shape, _options(known, method, settings).n_clusters
     planes, primes = len(circuit.pairs(clusters)), circuit.primes_needed(clusters)
     megabytes = planes * shape.lanes * primes * 0.072
-    seconds = shape.chunks * planes * (0.022 + 0.001 * shape.lanes) * primes
+    seconds = shape.chunks * planes * (0.05 + 0.002 * shape.lanes) * primes
     seconds += 0.07 * clusters * (shape.lanes + 1)
     return [
         f"Each round sends about {megabytes:,.0f} MB, and takes about {seconds:,.0f} s on one of "
