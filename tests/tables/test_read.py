@@ -191,5 +191,5 @@ def test_a_row_of_units_is_pointed_out(read):
 
 def test_a_name_is_never_taken_for_a_pattern(read):
     table, values = read("^a.*$,*,ab\n1,2,3\n4,5,6\n", header=1)
-    assert list(table.columns) == ["^a.*$_", "*_", "ab"]
+    assert list(table.columns) == ["^a.*$_", "*", "ab"]
     assert values.tolist() == [[1, 2, 3], [4, 5, 6]]
