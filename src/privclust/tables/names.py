@@ -27,7 +27,7 @@ def tidy(raw: Iterable[str | None]) -> tuple[str, ...]:
     names: dict[str, None] = {}
     for position, text in enumerate(raw, start=1):
         name = " ".join((text or "").split()) or f"column_{position}"
-        if re.fullmatch(r"\^.*\$|\*", name):  # Polars would take it for a pattern
+        if re.fullmatch(r"\^.*\$", name):  # Polars would take it for a pattern
             name += "_"
         while name in names:
             name = f"{name}_{position}"
