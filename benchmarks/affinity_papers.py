@@ -9,18 +9,15 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from plots import labelled_table, show
 from sklearn.cluster import AffinityPropagation
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import minmax_scale
 
+from privclust import PrivateAffinityPropagation, PrivateKMeans, PrivateSpectralClustering
 from privclust.perturb import DPAP, DPDisAP
 from privclust.perturb.messages import similarities
-
-
-def labelled_table(folder, name):
-    frame = pd.read_csv(folder / f"{name}.csv", na_values="?").dropna()
-    return frame.drop(columns=["id", "class"], errors="ignore").to_numpy(float), frame["class"]
 
 
 def blobs(count):
@@ -80,15 +77,48 @@ def against_one_another(folder, runs):
         print(f"| {name}, {len(rows):,} rows |", *shown, flush=True)
 
 
+def paper(folder, runs, plot):
+    """The private methods get the table's range as bounds, and k if they need it."""
+    scores = {}
+    for name in ("iris", "breast-cancer", "s1"):
+        rows, truth = labelled_table(folder, name)
+        rows, k = rows.to_numpy(float), truth.nunique()
+        bounds = rows.min(axis=0), rows.max(axis=0)
+        models = {
+            "dp-ap": DPAP(),
+            "dp-disap": DPDisAP(),
+            "affinity": PrivateAffinityPropagation(bounds=bounds),
+            "kmeans": PrivateKMeans(k, bounds=bounds),
+            "spectral": PrivateSpectralClustering(k, bounds=bounds),
+        }
+        if len(rows) > 1000:
+            del models["dp-ap"]  # too slow to repeat
+        noiseless = medians(DPDisAP(epsilon=np.inf), rows, truth, runs)[0]
+        for epsilon in (0.1, 1, 10):
+            for method, model in models.items():
+                model.set_params(epsilon=epsilon)
+                scores[name, method, epsilon] = medians(model, rows, truth, runs)[0]
+            scores[name, "DisAP, no noise", epsilon] = noiseless
+    figures = pd.Series(scores).rename_axis(["Table", "Method", "ε"]).to_frame("ARI")
+    show(figures, plot, logarithmic=["ε"])
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder with iris, breast-cancer and s1.csv")
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--paper", action="store_true", help="run the paper's experiment instead")
+    parser.add_argument("--plot", type=Path, help="a PNG file for that experiment's plot")
     options = parser.parse_args()
+    if options.paper and not options.data:
+        parser.error("--paper needs --data")
     warnings.simplefilter("ignore")
     DPAP().fit(blobs(50)[0])  # compiles
-    largest()  # first, so that the peak of memory is its own
-    against_scikit_learn()
-    if options.data:
-        placements(options.data, options.runs)
-        against_one_another(options.data, options.runs)
+    if options.paper:
+        paper(options.data, options.runs, options.plot)
+    else:
+        largest()  # first, so that the peak of memory is its own
+        against_scikit_learn()
+        if options.data:
+            placements(options.data, options.runs)
+            against_one_another(options.data, options.runs)

@@ -1,7 +1,7 @@
 """The PPCM paper's experiment, the gain from batching, and the memory for a million rows.
 
-Above 20,000 rows scikit-learn's Ward needs too much memory, and the peer is fastcluster, which
-must be installed. Server jobs run in this process, from the ciphertext to the written answer.
+Above 20,000 rows scikit-learn's Ward needs too much memory, and the peer is fastcluster.
+Server jobs run in this process, from the ciphertext to the written answer.
 """
 
 import argparse
@@ -15,17 +15,19 @@ from pathlib import Path
 import fastcluster
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
+from plots import show
 from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
-from sklearn.metrics.cluster import contingency_matrix
 
 from privclust.cloud.package import Package, pack
 from privclust.cloud.ppcm import owner, server
 from privclust.cloud.ppcm.formats import open_table, read_rows
 from privclust.cloud.ppcm.integers import inverse
+from privclust.cloud.ppcm.keys import new_key
 from privclust.cloud.ppcm.secret import Secret
 from privclust.cloud.schemes import Session
 from privclust.clustering.hierarchy import cut
+from privclust.evaluate.leakage import known_rows_recovery
+from privclust.evaluate.utility import matched_accuracy
 from privclust.protect import MDAV, RBT
 
 CLUSTERS, EPS, MIN_SAMPLES = 5, 3.0, 10
@@ -38,9 +40,9 @@ def enlarged(folder, count):
     return np.vstack([real, extra])
 
 
-def timed(function, *arguments):
-    start = time.perf_counter()
-    return function(*arguments), time.perf_counter() - start
+def timed(function, *arguments, clock=time.perf_counter):
+    start = clock()
+    return function(*arguments), clock() - start
 
 
 def encrypt(rows):
@@ -80,8 +82,46 @@ def plain(rows, name):
 
 def accuracy(truth, labels):
     """The paper's formula 9: the share of rows placed alike, after matching clusters."""
-    counts = contingency_matrix(truth, labels)
-    return counts[linear_sum_assignment(counts, maximize=True)].sum() / len(truth)
+    return matched_accuracy(truth, labels + 1)  # DBSCAN's noise counts as a cluster
+
+
+def distances(table):
+    """From the ciphertext to each row's distance from the first."""
+    return np.linalg.norm(server.differences(table, *open_table(table))[0], axis=1)
+
+
+def sums(table, labels):
+    """The server's part of the clusters' means."""
+    blocks = read_rows(table, open_table(table)[0])
+    return sum(server.group_sums(rows, labels[part], CLUSTERS) for part, rows in blocks)
+
+
+def costs(folder, counts, runs, plot):
+    times = {}
+    for count in counts:
+        secret, table = encrypt(rows := enlarged(folder, count))
+        steps = {
+            ("Owner", "Key"): (new_key, 3, 100, 0.9),
+            ("Owner", "Encryption, with key"): (encrypt, rows),
+            ("Owner", "Decryption"): (owner.decrypt, secret, table),
+            ("Owner", "RBT"): (RBT(scale=False).fit_transform, rows),
+            ("Owner", "MDAV"): (MDAV(5).fit_transform, rows),
+            ("Server", "Distances"): (distances, table),
+            ("Server", "Means"): (sums, table, np.arange(count) % CLUSTERS),
+        }
+        for step, call in steps.items():
+            seconds = [timed(*call, clock=time.process_time)[1] for _ in range(runs)]
+            times[*step, count] = 1000 * np.median(seconds)
+    figures = pd.Series(times).rename_axis(["Side", "Step", "Rows"]).to_frame("CPU ms")
+    show(figures, plot, logarithmic=["CPU ms"])
+
+
+def known_rows(folder):
+    _, table = encrypt(rows := enlarged(folder, 10_000))
+    seen = server.differences(table, *open_table(table))[0]
+    for name, copy in ("PPCM", seen), ("RBT", RBT(scale=False).fit_transform(rows)):
+        score = known_rows_recovery(rows, copy, rows.shape[1] + 1, np.random.default_rng(0))
+        print(f"{name}, four known rows and no key: R² {score:.6f}")
 
 
 def experiment(folder, counts):
@@ -161,8 +201,15 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of arrhythmia.csv")
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000, 20_000, 30_000, 40_000])
+    parser.add_argument("--runs", type=int, default=5, help="for the times of single steps")
+    parser.add_argument("--paper", action="store_true", help="run the paper's experiment instead")
+    parser.add_argument("--plot", type=Path, help="a PNG file for that experiment's plot")
     options = parser.parse_args()
-    million(options.data)  # first, as the peak of memory never falls
-    batching(options.data)
-    experiment(options.data, options.rows)
-    ties(options.data)
+    if options.paper:
+        costs(options.data, options.rows, options.runs, options.plot)
+        known_rows(options.data)
+        experiment(options.data, options.rows)
+    else:
+        million(options.data)  # first, as the peak of memory never falls
+        batching(options.data)
+        ties(options.data)

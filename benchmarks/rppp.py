@@ -2,39 +2,52 @@
 
 Accuracy is the ARI over all rows, with the filtered ones given their nearest centre. Leakage is
 the R² of the selected columns, regressed on the copy from twenty known rows and no key.
+
+With --paper, RPPP meets GCCG, AKA and UPA, whose strength is their group size. Loss is the relative
+error of the distances between the published rows, at the best common scale.
 """
 
 import argparse
+import time
 import timeit
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from plots import labelled_table, show
+from scipy.linalg import null_space, orthogonal_procrustes
+from scipy.spatial.distance import cdist, cosine, pdist
+from scipy.stats import ortho_group
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
-from sklearn.linear_model import LinearRegression
-from sklearn.metrics import adjusted_rand_score
+from sklearn.decomposition import PCA
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.metrics import adjusted_rand_score, calinski_harabasz_score, r2_score
 
-from privclust.protect import RPPP, DensityKMeans
+from privclust.evaluate.leakage import known_rows_recovery
+from privclust.protect import AKA, GCCG, RPPP, UPA, DensityKMeans
 from privclust.protect.ranking import symmetric_uncertainty
 
 
+def clustered(model, rows, clusters, classes=None):
+    """The copy, which of its rows are published, and every row's label."""
+    copy = np.asarray(model.fit_transform(rows, classes))
+    kept = model.kept(rows) if isinstance(model, RPPP) else np.ones(len(rows), bool)
+    return copy, kept, DensityKMeans(clusters).fit(copy[kept]).predict(copy)
+
+
 def labels(model, rows, clusters, classes=None):
-    copy, kept = model.fit_transform(rows, classes), model.kept(rows)
-    return DensityKMeans(clusters).fit(copy[kept]).predict(copy)
+    return clustered(model, rows, clusters, classes)[2]
 
 
 def recovered(model, rows, seed):
     copy, truth = model.transform(rows), rows[model.selected_].to_numpy()
-    known = np.random.default_rng(seed).permutation(len(rows)) < 20
-    return LinearRegression().fit(copy[known], truth[known]).score(copy[~known], truth[~known])
+    return known_rows_recovery(truth, copy, 20, np.random.default_rng(seed))
 
 
 def accuracy(folder, runs):
-    rows = pd.read_csv(folder / "breast-cancer.csv", na_values="?").drop(columns="id").dropna()
-    classes = rows.pop("class")
-    print(pd.Series(symmetric_uncertainty(rows, classes), rows.columns).round(3).to_string())
+    rows, classes = labelled_table(folder, "breast-cancer")
     print("| Label | Filter | Strength | Rows kept | Median ARI | Median R² |")
     print("|---" * 6 + "|")
     for label in (None, classes):
@@ -47,6 +60,82 @@ def accuracy(folder, runs):
             ari, leak = np.median(scores, axis=0)
             setting = f"{'no' if label is None else 'yes'} | {name} | {strength}"
             print(f"| {setting} | {model.kept(rows).sum()} | {ari:.2f} | {leak:.2f} |")
+
+
+def ranking(rows, classes):
+    """PCA and LDA rank a column by the size of its weight on their first axis."""
+    scores = {
+        "SU": symmetric_uncertainty(rows, classes),
+        "PCA": PCA(1).fit(rows).components_[0],
+        "LDA": LinearDiscriminantAnalysis().fit(rows, classes).coef_[0],
+    }
+    return pd.DataFrame(scores, rows.columns).abs().sort_values("SU", ascending=False)
+
+
+def measures(model, rows, classes):
+    start = time.process_time()
+    copy, kept, found = clustered(model, rows, 2, classes)
+    seconds = time.process_time() - start
+    likeness = 1 - cosine(pdist(rows[kept]), pdist(copy[kept]))
+    return {
+        "Loss": np.sqrt(1 - likeness**2),
+        "CPU ms": 1000 * seconds,
+        "CH on the copy": calinski_harabasz_score(copy[kept], found[kept]),
+        "CH on the table": calinski_harabasz_score(rows, found),
+    }
+
+
+def given_half_the_key(model, rows, generator):
+    """R² from T and R₂. They fix R₁ up to a rotation: guess it, or fit it to three known rows."""
+    copy, truth = np.asarray(model.transform(rows)), rows[model.selected_].to_numpy()
+    second = model.extract(np.eye(copy.shape[1]))
+    rest, width = null_space(second.T), truth.shape[1]
+    known = generator.permutation(len(rows)) < 3
+    guessed = ortho_group.rvs(rest.shape[1], random_state=generator)
+    fitted = orthogonal_procrustes(truth[known] @ rest[:width], copy[known] @ second)[0]
+    for name, turn in ("R², no known row", guessed), ("R², three known rows", fitted):
+        first = rest @ turn
+        estimate = copy @ second @ first.T + copy @ first @ second.T
+        yield name, r2_score(truth[~known], estimate[~known, :width])
+
+
+def given_two_copies(model, rows):
+    """The share of rows whose nearest in a second copy has their values. Twenty pairs are known."""
+    one, other = (np.asarray(model.transform(rows)) for _ in range(2))
+    truth, width = rows[model.selected_].to_numpy(), one.shape[1]
+    quiet = np.linalg.svd((one - other)[:20])[2][width // 2 :].T
+    for name, view in ("Linked as they are", np.eye(width)), ("Linked, noise removed", quiet):
+        nearest = cdist(one[20:] @ view, other @ view).argmin(axis=1)
+        yield name, (truth[nearest] == truth[20:]).all(axis=1).mean()
+
+
+def security(rows, classes, runs):
+    def once(strength, seed):
+        model = RPPP(strength=strength, random_state=seed).fit(rows, classes)
+        half = given_half_the_key(model, rows, np.random.default_rng([1, seed]))
+        return dict([*half, *given_two_copies(model, rows)])
+
+    trials = {s: pd.DataFrame(once(s, seed) for seed in range(runs)) for s in (1, 5)}
+    return pd.DataFrame({f"Strength {s}": trial.median() for s, trial in trials.items()})
+
+
+def paper(folder, runs, plot):
+    records = []
+    for name in ("breast-cancer", "diabetes"):
+        rows, classes = labelled_table(folder, name)
+        rows = (rows - rows.min()) / (rows.max() - rows.min())
+        print(name, ranking(rows, classes).round(3), security(rows, classes, runs), sep="\n")
+        for strength in range(1, 6):
+            models = {
+                f"RPPP, {mode}": RPPP(strength=strength, filter=mode)
+                for mode in ("moderate", "strict")
+            }
+            if strength > 1:  # groups of one would be the table itself
+                models |= {kind.__name__: kind(strength) for kind in (GCCG, AKA, UPA)}
+            for method, model in models.items():
+                case = {"Table": name, "Method": method, "Strength": strength}
+                records += [case | measures(model, rows, classes) for _ in range(runs)]
+    show(pd.DataFrame(records).groupby(list(case), sort=False).median(), plot)
 
 
 def speed():
@@ -62,11 +151,17 @@ def speed():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="a folder with breast-cancer.csv")
+    parser.add_argument("--data", type=Path, help="a folder with breast-cancer and diabetes.csv")
     parser.add_argument("--runs", type=int, default=21)
     parser.add_argument("--speed", action="store_true")
+    parser.add_argument("--paper", action="store_true", help="run the paper's experiment instead")
+    parser.add_argument("--plot", type=Path, help="a PNG file for that experiment's plot")
     options = parser.parse_args()
-    if options.data:
+    if options.paper and not options.data:
+        parser.error("--paper needs --data")
+    if options.paper:
+        paper(options.data, options.runs, options.plot)
+    elif options.data:
         accuracy(options.data, options.runs)
     if options.speed or not options.data:
         speed()

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from plots import show
 from sklearn.cluster import SpectralClustering
 from sklearn.datasets import make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score
@@ -22,13 +23,35 @@ from privclust.perturb import DPSC, IDPSC
 EPSILONS = (0.1, 1.0, 2.0, np.inf)
 
 
+def tables(folder):
+    for name in ("iris", "wine", "breast-cancer"):
+        rows = pd.read_csv(folder / f"{name}.csv", na_values="?")
+        yield name, rows.drop(columns=["id", "class"], errors="ignore"), rows["class"]
+
+
+def fits(model, rows, classes, runs):
+    """Each run's ARI and iterations."""
+    return [
+        (adjusted_rand_score(classes, model.fit_predict(rows)), model.n_iter_) for _ in range(runs)
+    ]
+
+
+def paper(folder, runs, plot):
+    means = {}
+    for name, rows, classes in tables(folder):
+        k = classes.nunique()
+        for method, model in ("DP-SC", DPSC(k)), ("IDP-SC", IDPSC()), ("IDP-SC, k given", IDPSC(k)):
+            for epsilon in (0.1, 0.5, 1.0, 1.5, 2.0):
+                found = fits(model.set_params(epsilon=epsilon), rows, classes, runs)
+                means[name, method, epsilon] = np.mean(found, axis=0)
+    figures = pd.DataFrame(means, ["ARI", "Iterations"]).T
+    show(figures.rename_axis(["Table", "Method", "ε"]), plot)
+
+
 def accuracy(folder, runs):
     print("| Data | Method |", " | ".join(f"ε = {epsilon:g}" for epsilon in EPSILONS), "|")
     print("|---" * (2 + len(EPSILONS)) + "|")
-    for name in ("iris", "wine", "breast-cancer"):
-        rows = pd.read_csv(folder / f"{name}.csv", na_values="?")
-        classes = rows.pop("class")
-        rows = rows.drop(columns="id", errors="ignore")
+    for name, rows, classes in tables(folder):
         models = {
             "DP-SC": DPSC(classes.nunique()),
             "DP-SC, all pairs": DPSC(classes.nunique(), noise="pairs"),
@@ -43,19 +66,16 @@ def accuracy(folder, runs):
 
 
 def scores(model, rows, classes, runs):
-    fits = [
-        (adjusted_rand_score(classes, model.fit_predict(rows)), model.n_iter_) for _ in range(runs)
-    ]
-    agreements, iterations = zip(*fits, strict=True)
+    agreements, iterations = zip(*fits(model, rows, classes, runs), strict=True)
     return f"{np.median(agreements):.2f} ({np.mean(iterations):.1f})"
 
 
 def speed(count):
-    tables = {
+    generated = {
         "moons": (*make_moons(count, noise=0.06, random_state=0), 2),
         "five blobs, 6 columns": (*make_blobs(count, 6, centers=5, random_state=0), 5),
     }
-    for name, (rows, classes, clusters) in tables.items():
+    for name, (rows, classes, clusters) in generated.items():
         rows = minmax_scale(rows)
         peer = SpectralClustering(clusters, affinity="nearest_neighbors")
         for model in (IDPSC(), DPSC(clusters), peer):
@@ -73,9 +93,15 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, help="holds iris.csv, wine.csv and breast-cancer.csv")
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--rows", type=int, default=20_000, help="for the timing; 0 skips it")
+    parser.add_argument("--paper", action="store_true", help="run the paper's experiment instead")
+    parser.add_argument("--plot", type=Path, help="a PNG file for that experiment's plot")
     arguments = parser.parse_args()
+    if arguments.paper and not arguments.data:
+        parser.error("--paper needs --data")
     warnings.simplefilter("ignore")
-    if arguments.data:
+    if arguments.paper:
+        paper(arguments.data, arguments.runs, arguments.plot)
+    elif arguments.data:
         accuracy(arguments.data, arguments.runs)
-    if arguments.rows:
+    if arguments.rows and not arguments.paper:
         speed(arguments.rows)
