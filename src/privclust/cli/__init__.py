@@ -14,6 +14,7 @@ from privclust.cli import terminal
 from privclust.cli.analyze import analyze
 from privclust.cli.cloud import cloud
 from privclust.cli.cluster import cluster
+from privclust.cli.compare import compare
 from privclust.cli.ledger import ledger
 from privclust.cli.predict import predict
 from privclust.cli.protect import protect
@@ -32,6 +33,7 @@ app.command()(rank)
 app.command()(protect)
 app.command()(analyze)
 app.command()(rejoin)
+app.command()(compare)
 app.command()(schema)
 app.add_typer(cloud, name="cloud")
 app.add_typer(ledger, name="ledger")

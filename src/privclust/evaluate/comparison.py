@@ -1,0 +1,169 @@
+"""Every method at every setting, several times over, measured alike."""
+
+import math
+import time
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+import numpy as np
+
+from privclust.engines import Progress
+from privclust.errors import PrivclustError
+from privclust.evaluate.contenders import CONTENDERS, Contender, Family
+from privclust.evaluate.membership import epsilon_lower_bound
+from privclust.evaluate.runs import Leak, estimator
+from privclust.evaluate.specimen import Specimen
+from privclust.evaluate.utility import utility
+from privclust.privacy.budget import DEFAULT_DELTA
+
+FALSE_ALARM = 0.001
+LEAST_TRIALS = 24
+_AUDITED_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One method at one setting. Without `aris` it did not run, and `reason` says why."""
+
+    contender: Contender
+    setting: float | None
+    aris: tuple[float, ...] = ()
+    means: dict[str, float] | None = None
+    """Each measure that applies, over the runs."""
+    guarantee: str = ""
+    leak: Leak | None = None
+    reason: str = ""
+
+    @property
+    def ari(self) -> float:
+        return fmean(self.aris)
+
+    @property
+    def label(self) -> str:
+        return self.contender.dial.label(self.setting)
+
+    @property
+    def usual(self) -> bool:
+        return self.setting == self.contender.dial.usual
+
+    @property
+    def refuted(self) -> bool:
+        """Whether the membership test found more leakage than ε allows."""
+        return bool(self.contender.audited and self.leak and self.leak.value > (self.setting or 0))
+
+    def mean(self, measure: str) -> float | None:
+        return (self.means or {}).get(measure)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    entries: list[Entry]
+    repeats: int
+    trials: int
+
+    def ran(self, *families: Family) -> list[Entry]:
+        return [e for e in self.entries if e.aris and e.contender.family in families]
+
+    def ranked(self, *families: Family) -> list[Entry]:
+        """Each method at its usual setting, best first."""
+        return sorted((e for e in self.ran(*families) if e.usual), key=lambda e: -e.ari)
+
+    @property
+    def plain(self) -> Entry:
+        return self.ran("plain")[0]
+
+
+def compare(
+    specimen: Specimen,
+    *,
+    repeats: int,
+    trials: int,
+    slow: bool = False,
+    contenders: Sequence[Contender] = CONTENDERS,
+    progress: Progress | None = None,
+) -> Comparison:
+    plan = [Entry(c, setting) for c in contenders for setting in c.dial.settings]
+    entries = []
+    for done, entry in enumerate(plan, 1):
+        if progress:
+            progress("Comparing", done, len(plan))
+        if entry.contender.slow and not slow:
+            reason = f"It takes minutes. Add --{entry.contender.name} to run it."
+            entries.append(replace(entry, reason=reason))
+            continue
+        try:
+            # Hundreds of runs would repeat their notes, and the scores show what those warn of.
+            with warnings.catch_warnings(action="ignore"):
+                entry = _measured(entry, specimen, 1 if entry.contender.slow else repeats)
+                if entry.contender.audited and entry.usual and trials:
+                    entry = replace(entry, leak=_audit(entry, specimen, trials))
+        except PrivclustError as error:
+            entry = replace(entry, reason=str(error))
+        entries.append(entry)
+    return Comparison(entries, repeats, trials)
+
+
+def detectable(trials: int) -> float:
+    """The membership test's bound if its counted half of the trials told the tables fully apart.
+
+    >>> round(detectable(100), 1), detectable(LEAST_TRIALS) > 0, detectable(22)
+    (1.8, True, 0.0)
+    """
+    least = (FALSE_ALARM / 2) ** (1 / max(trials - trials // 2, 1))
+    return max(math.log(least / (1 - least)), 0.0)
+
+
+def _measured(entry: Entry, specimen: Specimen, repeats: int) -> Entry:
+    scores, seconds, leaks = [], [], []
+    truth = specimen.reference if specimen.truth is None else specimen.truth
+    for _ in range(repeats):
+        start = time.perf_counter()
+        run = entry.contender.run(specimen, entry.setting)
+        seconds.append(time.perf_counter() - start)
+        kept = utility(specimen.points, run.labels, truth, specimen.reference)
+        scores.append(
+            {
+                "ari": kept.ari,
+                "rand": kept.rand,
+                "calinski_harabasz": kept.calinski_harabasz,
+                "cost_ratio": kept.cost_ratio,
+                "accuracy": kept.accuracy,
+                "clusters": len(np.unique(run.labels[run.labels >= 0])),
+                "information_loss": run.loss(),
+                "iterations": run.iterations,
+            }
+        )
+        if (leak := run.leak()) and math.isfinite(leak.value):
+            leaks.append(leak)
+    known = {name: _finite(score[name] for score in scores) for name in scores[0]}
+    means = {name: fmean(values) for name, values in known.items() if values}
+    means["seconds"] = float(np.median(seconds))  # a first run also loads and compiles
+    guarantee = run.guarantee.model_copy(update={"unit": specimen.unit})
+    return replace(
+        entry,
+        aris=tuple(known["ari"]),
+        means=means,
+        guarantee=guarantee.headline,
+        leak=max(leaks, default=None),
+    )
+
+
+def _finite(values: Iterable[float | None]) -> list[float]:
+    return [float(value) for value in values if value is not None and np.isfinite(value)]
+
+
+def _audit(entry: Entry, specimen: Specimen, trials: int) -> Leak:
+    model = estimator(entry.contender.audited, specimen, entry.setting)
+    rows = specimen.points[:: -(-len(specimen.points) // _AUDITED_ROWS)]
+    farthest_corner = (rows.mean(axis=0) < 0.5).astype(np.float64)
+    bound = epsilon_lower_bound(
+        lambda rows, _: model.publish(rows),
+        rows,
+        farthest_corner,
+        trials=trials,
+        delta=DEFAULT_DELTA,
+        false_alarm=FALSE_ALARM,
+    )
+    return Leak(bound, "lower bound on ε")

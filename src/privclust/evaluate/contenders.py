@@ -1,0 +1,75 @@
+"""The table of methods that are compared, and the settings that each is tried at."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+from privclust.evaluate import runs
+from privclust.evaluate.specimen import Specimen
+from privclust.perturb import DPAP, DPSC, IDPSC, DPDisAP
+from privclust.protect import AKA, GCCG, MDAV, UPA
+from privclust.publish.affinity import PrivateAffinityPropagation
+from privclust.publish.dbscan import PrivateDBSCAN
+from privclust.publish.hierarchical import PrivateAgglomerativeClustering
+from privclust.publish.kmeans import PrivateKMeans
+from privclust.publish.spectral import PrivateSpectralClustering
+
+Family = Literal["plain", "private", "perturbed", "grouped", "mapped", "outsourced"]
+
+
+@dataclass(frozen=True)
+class Dial:
+    name: str
+    settings: tuple[float | None, ...]
+    """From the most protective to the least."""
+    usual: float | None
+    """Where methods are ranked, and the membership test is run."""
+
+    def label(self, setting: float | None) -> str:
+        return "" if setting is None else f"{self.name} = {setting:g}"
+
+
+FIXED = Dial("", (None,), None)
+EPSILON = Dial("ε", (0.1, 0.3, 1, 3, 10), 1)
+FEWER_EPSILONS = Dial("ε", (0.1, 1, 10), 1)
+GROUP_SIZE = Dial("group size", (25, 10, 5, 2), 5)
+STRENGTH = Dial("strength", (5, 3, 1), 1)
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    family: Family
+    dial: Dial
+    run: Callable[[Specimen, float | None], runs.Run]
+    audited: Any = None
+    """The class of a private estimator, for the membership test."""
+    slow: bool = False
+    """It runs only on request, and once."""
+
+
+def _private(name: str, kind: Any) -> Contender:
+    return Contender(name, "private", EPSILON, partial(runs.private, kind), audited=kind)
+
+
+CONTENDERS = (
+    Contender("plain k-means", "plain", FIXED, runs.plain),
+    _private("kmeans", PrivateKMeans),
+    _private("spectral", PrivateSpectralClustering),
+    _private("affinity", PrivateAffinityPropagation),
+    _private("dbscan", PrivateDBSCAN),
+    _private("hierarchical", PrivateAgglomerativeClustering),
+    Contender("dp-sc", "perturbed", FEWER_EPSILONS, partial(runs.noisy_graph, DPSC)),
+    Contender("idp-sc", "perturbed", FEWER_EPSILONS, partial(runs.noisy_graph, IDPSC)),
+    Contender("dp-ap", "perturbed", FEWER_EPSILONS, partial(runs.noisy_messages, DPAP)),
+    Contender("dp-disap", "perturbed", FEWER_EPSILONS, partial(runs.noisy_messages, DPDisAP)),
+    Contender("mdav", "grouped", GROUP_SIZE, partial(runs.grouped, MDAV)),
+    Contender("gccg", "grouped", GROUP_SIZE, partial(runs.grouped, GCCG)),
+    Contender("aka", "grouped", GROUP_SIZE, partial(runs.grouped, AKA)),
+    Contender("upa", "grouped", GROUP_SIZE, partial(runs.grouped, UPA)),
+    Contender("rppp", "mapped", STRENGTH, runs.rppp),
+    Contender("rbt", "mapped", FIXED, runs.rbt),
+    Contender("ppcm", "outsourced", FIXED, partial(runs.outsourced, "ppcm")),
+    Contender("ckks", "outsourced", FIXED, partial(runs.outsourced, "ckks"), slow=True),
+)

@@ -1,0 +1,63 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from privclust.errors import MissingExtraError
+from privclust.evaluate.advice import advise
+from privclust.evaluate.comparison import Comparison, Entry, compare, detectable
+from privclust.evaluate.contenders import CONTENDERS
+from privclust.evaluate.specimen import Specimen
+from privclust.jobs.methods import METHODS, PROTECTING
+from privclust.publish.kmeans import PrivateKMeans
+from privclust.report.comparison import comparison_page
+
+NAMED = {contender.name: contender for contender in CONTENDERS}
+PLAIN = CONTENDERS[0]
+
+
+@pytest.fixture(scope="module")
+def specimen():
+    points = np.random.default_rng(0).normal(0, 0.02, (300, 2))
+    return Specimen.of(points + np.tile([[0.1, 0.1], [0.3, 0.8], [0.8, 0.2]], (100, 1)), None)
+
+
+def test_every_method_is_compared():
+    assert {*METHODS, *PROTECTING} <= set(NAMED)
+
+
+def test_without_a_label_plain_kmeans_is_the_truth(specimen):
+    assert specimen.clusters == 3
+    assert compare(specimen, repeats=2, trials=0, contenders=[PLAIN]).plain.aris == (1, 1)
+
+
+def test_a_method_that_cannot_run_is_shown_with_the_reason(specimen):
+    def lacking(*_):
+        raise MissingExtraError("It needs the cloud extra.")
+
+    contenders = [PLAIN, replace(NAMED["ppcm"], run=lacking)]
+    comparison = compare(specimen, repeats=1, trials=0, contenders=contenders)
+    assert "ppcm: It needs the cloud extra." in comparison_page(comparison, "", [])
+
+
+def test_a_method_that_overspends_is_flagged_and_not_recommended(specimen):
+    class Overspending(PrivateKMeans):
+        def publish(self, rows):
+            return PrivateKMeans(3, epsilon=1000, bounds=(0, 1), random_state=0).publish(rows)
+
+    contenders = [PLAIN, replace(NAMED["kmeans"], audited=Overspending)]
+    comparison = compare(specimen, repeats=1, trials=60, contenders=contenders)
+    assert comparison.ranked("private")[0].leak.value == pytest.approx(detectable(60), abs=1e-4)
+    assert advise(comparison)["To publish"].startswith("Publish nothing")
+    assert "above its ε" in comparison_page(comparison, "", [])
+
+
+@pytest.mark.parametrize(
+    ("plain", "advice"),
+    [(0.8, "kmeans --epsilon 1`"), (1.0, "No setting always"), (0.05, "cannot pick a method")],
+)
+def test_the_advice_is_the_smallest_real_epsilon_that_keeps_enough(plain, advice):
+    scores = [("kmeans", 0.1, 0.2), ("kmeans", 1, 0.75), ("kmeans", 3, 0.8), ("dp-sc", 0.1, 1)]
+    entries = [Entry(NAMED[name], epsilon, (ari,)) for name, epsilon, ari in scores]
+    comparison = Comparison([Entry(PLAIN, None, (plain,)), *entries], 1, 0)
+    assert advice in advise(comparison)["To publish"]
