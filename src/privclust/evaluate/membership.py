@@ -31,7 +31,7 @@ def epsilon_lower_bound(
 
     `publish(table, trial)` runs `trials` times on each table. No `trial` number repeats, so it can
     be the seed. A bound above the claimed ε refutes the claim, and one below it proves nothing:
-    at the default rate, it cannot pass 0 with under 24 trials, 1.8 with 100, or 4.2 with 1,000.
+    at the default rate, it can reach only 0 with 20 trials, about 1.8 with 100, and 4.2 with 1,000.
     """
     check_whole("The number of trials", trials, 2)
     if not (0 < false_alarm < 1 and 0 <= delta < 1):
