@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -28,7 +30,8 @@ def test_a_sample_is_compared_labelled_and_kept_confidential(privclust, people):
 
     rows = {row["method"]: row for row in pl.read_csv(files[0]).iter_rows(named=True)}
     assert [name for name, row in rows.items() if not row["runs"]] == ["ckks"]
-    assert rows["plain k-means"]["ari"] == rows["mdav"]["ari"] == 1
+    assert rows["plain k-means"]["ari"] == rows["rbt"]["ari"] == 1
+    assert rows["mdav"]["ari"] > 0.9
     for name in ("rbt", "ppcm", "dp-ap", "dp-disap"):
         assert rows[name]["leakage"] > 0.99
     assert rows["ppcm"]["leakage_measure"] == "R² from 3 known rows"
@@ -52,3 +55,15 @@ def test_a_sample_is_compared_labelled_and_kept_confidential(privclust, people):
 def test_bad_input_is_refused(refused, people, change, options, cause):
     change(people).write_csv("people.csv")
     assert cause in refused(f"compare people.csv {options}")
+
+
+def test_without_the_cloud_extra_the_rest_still_runs(people, tmp_path):
+    program = (
+        "import sys; sys.modules.update(flint=None, tenseal=None);"
+        "from privclust.cli import main; main()"
+    )
+    arguments = f"compare people.csv --ckks {QUICK}".split()
+    subprocess.run([sys.executable, "-c", program, *arguments], cwd=tmp_path, check=True)
+    sheet = pl.read_csv(tmp_path / "comparison/confidential/compare.csv").filter(runs=0)
+    assert sheet["method"].to_list() == ["ppcm", "ckks"]
+    assert all("'cloud' extra" in reason for reason in sheet["reason"])

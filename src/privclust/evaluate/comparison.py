@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from privclust.engines import Progress
 from privclust.errors import PrivclustError
@@ -95,7 +96,8 @@ def compare(
             continue
         try:
             # Hundreds of runs would repeat their notes, and the scores show what those warn of.
-            with warnings.catch_warnings(action="ignore"):
+            # They are small, too, so that a busy machine makes threads slower than none.
+            with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
                 entry = _measured(entry, specimen, 1 if entry.contender.slow else repeats)
                 if entry.contender.audited and entry.usual and trials:
                     entry = replace(entry, leak=_audit(entry, specimen, trials))
@@ -108,7 +110,7 @@ def compare(
 def detectable(trials: int) -> float:
     """The membership test's bound if its counted half of the trials told the tables fully apart.
 
-    >>> round(detectable(100), 1), detectable(LEAST_TRIALS) > 0, detectable(22)
+    >>> round(detectable(100), 1), detectable(LEAST_TRIALS) > 0, detectable(20)
     (1.8, True, 0.0)
     """
     least = (FALSE_ALARM / 2) ** (1 / max(trials - trials // 2, 1))

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from sklearn.metrics import r2_score
+from sklearn.metrics import pairwise_distances_argmin, r2_score
 
 from privclust import cloud
 from privclust.arrays import Floats, Ints
 from privclust.clustering.kmeans import row_kmeans
-from privclust.clustering.seeded import DensityKMeans
 from privclust.evaluate.leakage import (
     known_rows_recovery,
     neighbours_shown,
@@ -45,9 +44,7 @@ class Run:
 
 
 def plain(specimen: Specimen, _: float | None) -> Run:
-    labels, _centres, iterations = row_kmeans(
-        specimen.points, specimen.clusters, np.random.default_rng(0)
-    )
+    labels, _centres, iterations = _kmeans(specimen.points, specimen)
     return Run(labels, Guarantee(kind="none"), iterations)
 
 
@@ -86,11 +83,11 @@ def rppp(specimen: Specimen, strength: float | None) -> Run:
     model, frame = RPPP(strength=int(strength or 1), scale=False), _frame(specimen)
     copy = model.fit(frame, specimen.truth).transform(frame)
     # Filtered rows get their nearest centre, so that every method is scored on the same rows.
-    analyst = DensityKMeans(specimen.clusters).fit(copy[model.kept(frame)])
+    _, centres, iterations = _kmeans(copy[model.kept(frame, specimen.clusters)], specimen)
     return Run(
-        analyst.predict(copy),
+        pairwise_distances_argmin(copy, centres),
         model.guarantee_,
-        analyst.n_iter_,
+        iterations,
         lambda: distance_distortion(specimen.points, copy),
         lambda: _recovery(frame[model.selected_].to_numpy(), copy, _few(copy)),
     )
@@ -99,11 +96,11 @@ def rppp(specimen: Specimen, strength: float | None) -> Run:
 def rbt(specimen: Specimen, _: float | None) -> Run:
     model, points = RBT(scale=False), specimen.points
     copy = model.fit_transform(points)
-    analyst = DensityKMeans(specimen.clusters).fit(copy)
+    labels, _centres, iterations = _kmeans(copy, specimen)
     return Run(
-        analyst.labels_,
+        labels,
         model.guarantee_,
-        analyst.n_iter_,
+        iterations,
         lambda: distance_distortion(points, copy),
         lambda: _recovery(points, copy, points.shape[1] + 1),
     )
@@ -112,7 +109,7 @@ def rbt(specimen: Specimen, _: float | None) -> Run:
 def grouped(kind: Any, specimen: Specimen, size: float | None) -> Run:
     model, frame = kind(int(size or 5)), _frame(specimen)
     copy = model.fit_transform(frame, specimen.truth)
-    analyst = DensityKMeans(specimen.clusters).fit(copy)
+    labels, _centres, iterations = _kmeans(copy, specimen)
 
     def leak() -> Leak:
         original = frame[model.selected_].to_numpy()
@@ -121,9 +118,9 @@ def grouped(kind: Any, specimen: Specimen, size: float | None) -> Run:
         return fitted._replace(value=max(fitted.value, float(r2_score(original, copy))))
 
     return Run(
-        analyst.labels_,
+        labels,
         model.guarantee_,
-        analyst.n_iter_,
+        iterations,
         lambda: distance_distortion(specimen.points, copy),
         leak,
     )
@@ -144,6 +141,11 @@ def outsourced(scheme: str, specimen: Specimen, _: float | None) -> Run:
     return Run(found.labels, key.side.GUARANTEE, found.iterations, leak=leak)
 
 
+def _kmeans(rows: Floats, specimen: Specimen) -> tuple[Ints, Floats, int]:
+    """The same for the table and for its copies, so that any difference is the protection's."""
+    return row_kmeans(rows, specimen.clusters, np.random.default_rng(0))
+
+
 def _frame(specimen: Specimen) -> pl.DataFrame:
     return pl.DataFrame(specimen.points, orient="row")
 
@@ -155,6 +157,6 @@ def _few(copy: Floats) -> int:
 
 def _recovery(original: Floats, copy: Floats, known: int) -> Leak:
     known, generator = min(known, len(original) // 2), np.random.default_rng()
-    # The median, as a draw with repeated rows knows fewer than it seems to.
+    # The best, as a draw with repeated rows knows fewer than it seems to.
     scores = [known_rows_recovery(original, copy, known, generator) for _ in range(_DRAWS)]
-    return Leak(float(np.median(scores)), f"R² from {known:,} known rows")
+    return Leak(float(np.fmax.reduce(scores)), f"R² from {known:,} known rows")

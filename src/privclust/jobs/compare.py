@@ -107,7 +107,7 @@ def _specimen(subjects: Subjects, clusters: int | None, most: int) -> tuple[Spec
     if len(chosen) > most:
         notes.append(
             f"This is a random sample of {most:,} of {len(chosen):,} rows. The private methods do "
-            "better on the whole table, where a smaller ε will do. --rows takes more."
+            "better on the whole table, where a smaller ε may do. --rows takes more."
         )
         chosen = np.random.default_rng(0).choice(chosen, most, replace=False)
     if missing := int(np.isnan(values[chosen]).sum()):
