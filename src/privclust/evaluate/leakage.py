@@ -11,10 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from privclust.arrays import Floats
 from privclust.cloud.package import Package, pack
-from privclust.cloud.ppcm.formats import SCHEME, open_table
-from privclust.cloud.ppcm.owner import encrypt
-from privclust.cloud.ppcm.server import differences
-from privclust.errors import ParameterError
+from privclust.errors import ParameterError, needs_extra
 from privclust.parameters import check_whole
 from privclust.perturb.estimator import PerturbedClusterer
 from privclust.tables.frames import as_table
@@ -46,6 +43,11 @@ def known_rows_recovery(
 
 def ppcm_server_view(rows: Floats) -> Floats:
     """Encrypt under a fresh key, and give the points that the server works out without it."""
+    with needs_extra("cloud", "The scheme ppcm"):
+        from privclust.cloud.ppcm.formats import SCHEME, open_table
+        from privclust.cloud.ppcm.owner import encrypt
+        from privclust.cloud.ppcm.server import differences
+
     encrypted = encrypt(rows, True, {})
     data = pack("ciphertext", SCHEME, encrypted.header, encrypted.sections)
     table = Package.open(data, "ciphertext")
