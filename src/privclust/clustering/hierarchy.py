@@ -8,6 +8,8 @@ from privclust.arrays import Floats, Ints
 
 def ward(points: Floats, weights: Floats) -> Floats:
     """The tree of merges, in the form of `scipy.cluster.hierarchy.linkage`."""
+    if not (np.all(abs(points) < 1e100) and np.all((weights > 0) & (weights < 1e30))):
+        raise ValueError("The search for a nearest group needs finite costs.")
     return linkage_of(_ward_merges(_columns(points), np.array(weights, np.float64)))
 
 

@@ -1,15 +1,17 @@
 """The parts of a release."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, model_validator
 
 from privclust.clustering.cells import Cells
 from privclust.privacy.guarantee import Guarantee
 
 MARGIN = 2.1
 """Standard deviations that hold about 95% of the noise, whether Gaussian or Laplace."""
+Amount = Annotated[float, Field(ge=0, le=1e18)]
+"""Far above any real value, and yet safe to square and add up."""
 
 
 class Part(BaseModel):
@@ -68,12 +70,12 @@ class Profile(Part):
 class Summary(Part):
     """The noisy cells, in the coordinates of the release's `Space`."""
 
-    centers: list[list[float]]
-    counts: list[PositiveFloat]
-    radii: list[NonNegativeFloat]
-    errors: list[NonNegativeFloat]
-    count_errors: list[NonNegativeFloat]
-    bin_width: PositiveFloat | None = None
+    centers: list[list[Annotated[float, Field(ge=-1e3, le=1e3)]]]
+    counts: list[Annotated[float, Field(ge=1e-9, le=1e18)]]
+    radii: list[Amount]
+    errors: list[Amount]
+    count_errors: list[Amount]
+    bin_width: Annotated[float, Field(ge=1e-6, le=1)] | None = None
     """The side of each cell, if the cells are bins of a grid."""
 
     @classmethod
