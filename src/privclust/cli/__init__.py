@@ -3,6 +3,7 @@
 A command imports its job only when it runs, so that `--help` does not load the numerical stack.
 """
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -70,4 +71,9 @@ def main() -> None:
     # Exiting by an exception lets the writer remove its drafts, as it does on Ctrl-C.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     terminal.tolerate_any_encoding()
-    run()
+    # Most of a short run is imports, whose objects the collector would scan again and again.
+    gc.set_threshold(100_000)
+    try:
+        run()
+    finally:
+        gc.freeze()
