@@ -70,4 +70,4 @@ if __name__ == "__main__":
         (wheel,) = Path(name).glob("*.whl")
         check(str(wheel), None, Path(name, "plain"))
         check(f"{wheel}[cloud]", "cloud", Path(name, "cloud"))
-        check(f"privclust[dask] @ git+{ROOT.as_uri()}", "dask", Path(name, "dask"))
+        check(f"privclust[dask] @ git+file://localhost{ROOT}", "dask", Path(name, "dask"))
