@@ -186,3 +186,10 @@ def test_any_name_will_do_and_bounds_clip(done, people, method):
     header = ["cluster", "size", "'=b", "input_size", "input_cluster", "*"]
     assert text("out/confidential/segments.csv").columns == header
     assert pl.read_csv("clipped/confidential/segments.csv")["input_size"].max() == 50
+
+
+def test_analyze_gives_the_same_labels_with_any_seed_or_none(done):
+    done(MDAV)
+    done("analyze out/protected.csv -k 3 --out plain.csv")
+    done("analyze out/protected.csv -k 3 --seed 1 --out seeded.csv")
+    assert text("plain.csv").equals(text("seeded.csv"))

@@ -21,7 +21,9 @@ def analyze(
         int, typer.Option("-k", "--clusters", metavar="K", help="How many segments.")
     ],
     settings: Settings = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Repeatable sampling.")] = None,
+    seed: Annotated[
+        int | None, typer.Option(metavar="N", help="No effect: a copy always gets the same labels.")
+    ] = None,
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="The labels, as CSV.", rich_help_panel=OUTPUT_PANEL)
     ],
@@ -35,9 +37,7 @@ def analyze(
         from privclust.jobs.analyze import analyze_copy
         from privclust.jobs.methods import make_analyzer
 
-        estimator = make_analyzer(
-            parse_settings(settings or ()), n_clusters=clusters, random_state=seed
-        )
+        estimator = make_analyzer(parse_settings(settings or ()), n_clusters=clusters)
         sizes = analyze_copy(
             copy, estimator, out, reading=reading, force=force, engine=Threads(progress=progress)
         )
