@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 @reads_table
 def analyze(
-    copy: Annotated[Path, typer.Argument(metavar="COPY", help="A protected.csv from `protect`.")],
+    copy: Annotated[
+        Path, typer.Argument(metavar="COPY", help="A protected.csv from `protect`, or its folder.")
+    ],
     *,
     clusters: Annotated[
         int, typer.Option("-k", "--clusters", metavar="K", help="How many segments.")

@@ -26,7 +26,10 @@ TablePath = Annotated[
     typer.Argument(metavar="TABLE", help="A CSV, Excel or Parquet file, or a Parquet folder."),
 ]
 ReleasePath = Annotated[
-    Path, typer.Argument(metavar="RELEASE", help="A release.json from `privclust cluster`.")
+    Path,
+    typer.Argument(
+        metavar="RELEASE", help="A release.json from `privclust cluster`, or its folder."
+    ),
 ]
 Label = Annotated[
     str | None,

@@ -12,7 +12,7 @@ from privclust.engines import Engine
 from privclust.errors import TableError
 from privclust.jobs.exchange import open_exchanged, read_text
 from privclust.jobs.records import COPY, TOKEN
-from privclust.jobs.result import spare_inputs
+from privclust.jobs.result import find_file, spare_inputs
 from privclust.jobs.subjects import scaled
 from privclust.tables.csv_output import write_csv
 from privclust.tables.options import ReadOptions
@@ -25,6 +25,7 @@ def analyze_copy(
     source: Path, estimator: Any, out: Path, *, reading: ReadOptions, force: bool, engine: Engine
 ) -> list[int]:
     """Write the labels, and give each segment's size."""
+    source = find_file(source, COPY)
     file, names = open_exchanged(source, reading, engine)
     spare_inputs([out], file.files)
     with write_file(out, private=True, overwrite=force) as sheet:

@@ -11,7 +11,7 @@ from privclust.engines import Engine
 from privclust.errors import ParameterError
 from privclust.jobs import Notify
 from privclust.jobs.labels import LabelSheet
-from privclust.jobs.result import spare_inputs
+from privclust.jobs.result import RELEASE, find_file, spare_inputs
 from privclust.release import Release
 from privclust.tables.identifiers import locate_person
 from privclust.tables.names import locate
@@ -32,6 +32,7 @@ def predict_table(
     engine: Engine,
     notify: Notify,
 ) -> None:
+    release_path = find_file(release_path, RELEASE)
     release = Release.load(release_path)
     table_file = open_table(source, reading, engine)
     sheet = LabelSheet(table_file, keep)

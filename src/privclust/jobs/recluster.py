@@ -7,7 +7,7 @@ from typing import Any
 
 from privclust.errors import OutputError, ParameterError
 from privclust.jobs.methods import PERTURBING, PRIVATE, make_reclusterer
-from privclust.jobs.result import FILES, Result, write_release
+from privclust.jobs.result import FILES, RELEASE, Result, find_file, write_release
 from privclust.release import Decrypted, Release
 from privclust.tables.output import CONFIDENTIAL, write_folder
 
@@ -21,6 +21,7 @@ def recluster_release(
     settings: Mapping[str, Any],
     force: bool,
 ) -> Result:
+    source = find_file(source, RELEASE)
     original = Release.load(source)
     decrypted = isinstance(original.guarantee, Decrypted)
     if decrypted or original.method in PERTURBING:

@@ -1,6 +1,7 @@
 """A result folder: the files it can hold, and the one rule for which of them are confidential."""
 
 import logging
+import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,6 +46,11 @@ def sort_files(folder: Path, files: Sequence[Path]) -> tuple[tuple[Path, ...], t
         tuple(folder / file for file in files if file.parts[0] != CONFIDENTIAL),
         tuple(folder / file for file in files if file.parts[0] == CONFIDENTIAL),
     )
+
+
+def find_file(given: Path, name: str) -> Path:
+    """The file `name` if `given` is a result's folder that holds it, and otherwise `given`."""
+    return next(filter(os.path.isfile, (given / name, given / CONFIDENTIAL / name)), given)
 
 
 def only_confidential(*names: str) -> tuple[str, ...]:
