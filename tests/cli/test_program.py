@@ -35,11 +35,22 @@ def test_version(privclust):
     assert privclust("--version") == (0, f"privclust {version('privclust')}\n", "")
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_the_manual_has_every_option(command, pytestconfig):
+def options_under(command):
+    yield from (option for option in command.params if option.opts[0].startswith("-"))
+    for below in getattr(command, "commands", {}).values():
+        yield from options_under(below)
+
+
+def test_help_shows_no_value_after_a_switch():
+    switches = [option for option in options_under(get_command(app)) if option.is_flag]
+    assert switches
+    assert [option.opts for option in switches if option.metavar != ""] == []
+
+
+def test_the_manual_has_every_option(pytestconfig):
     manual = (pytestconfig.rootpath / "docs" / "commands.md").read_text(encoding="utf-8")
-    flags = {flag for option in COMMANDS[command].params for flag in option.opts if flag[0] == "-"}
-    assert flags <= set(re.findall(r"`(-[\w-]+)", manual))
+    flags = {flag for option in options_under(get_command(app)) for flag in option.opts}
+    assert flags <= set(re.findall(r"[` ](-[\w-]+)", manual))
 
 
 @pytest.mark.usefixtures("people")

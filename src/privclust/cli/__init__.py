@@ -52,7 +52,9 @@ def _show_version(asked: bool) -> None:
 def _privclust(
     version: Annotated[
         bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+        typer.Option(
+            "--version", metavar="", callback=_show_version, is_eager=True, help="Show the version."
+        ),
     ] = False,
 ) -> None:
     """Cluster tables about people without exposing them."""

@@ -27,7 +27,9 @@ def compare(
     trials: Annotated[
         int, typer.Option(metavar="N", help="Trials of the membership test; 0 for none.")
     ] = 100,
-    ckks: Annotated[bool, typer.Option("--ckks", help="Run CKKS too. It takes minutes.")] = False,
+    ckks: Annotated[
+        bool, typer.Option("--ckks", metavar="", help="Run CKKS too. It takes minutes.")
+    ] = False,
     out: OutFolder = Path("comparison"),
     force: Force = False,
     reading: "ReadOptions",

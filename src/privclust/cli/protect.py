@@ -37,7 +37,8 @@ def protect(
         ),
     ],
     group_size: Annotated[
-        int | None, typer.Option(metavar="K", help="The k of k-anonymity: the smallest group.")
+        int | None,
+        typer.Option(metavar="K", help="The k of k-anonymity: the smallest group. 5 if absent."),
     ] = None,
     label: Label = None,
     key: Annotated[

@@ -67,9 +67,14 @@ def token(
     store: StorePath,
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="Whose token it is.")] = None,
     revoke: Annotated[
-        bool, typer.Option("--revoke", help="End NAME's token, and delete its tables and jobs.")
+        bool,
+        typer.Option(
+            "--revoke", metavar="", help="End NAME's token, and delete its tables and jobs."
+        ),
     ] = False,
-    show: Annotated[bool, typer.Option("--list", help="List the tokens' names.")] = False,
+    show: Annotated[
+        bool, typer.Option("--list", metavar="", help="List the tokens' names.")
+    ] = False,
 ) -> None:
     """Print a new token, which is shown only once. Clients read it from PRIVCLUST_TOKEN."""
     from privclust.cloud.server import tokens
