@@ -184,8 +184,9 @@ def test_tls_is_used_and_never_silently_dropped(cluster, files, capsys):
     (files / "key.pem").write_text(security.tls_client_key)
     line = "cluster data --epsilon 1 --out out --tls-ca-file cert.pem --tls-cert cert.pem"
     line += " --tls-key key.pem --scheduler"
-    assert privclust(f"{line} {cluster.scheduler_address}") == 1
-    assert "encryption required" in capsys.readouterr().err
+    for plain in ("tcp", "ws"):
+        assert privclust(f"{line} {cluster.scheduler_address.replace('tcp', plain)}") == 1
+        assert "encryption required" in capsys.readouterr().err
     with LocalCluster(n_workers=1, security=security, protocol="tls", **LOOPBACK) as secure:
         assert privclust(f"{line} {secure.scheduler_address}") == 0
     assert json.loads((files / "out/release.json").read_text())["guarantee"]["epsilon"] == 1

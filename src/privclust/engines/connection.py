@@ -48,6 +48,9 @@ def open_engine(cluster: Cluster | None, progress: Progress | None = None) -> It
             require_encryption=any(files.values()) or None,
             **{name: str(path) for name, path in files.items() if path},
         )
+        # Dask checks that for tcp://, but not for its other transports.
+        if security.require_encryption and not cluster.address.startswith("tls://"):
+            raise ValueError("encryption required, which needs a tls:// address")
         client = Client(cluster.address, timeout=PATIENCE, security=security, set_as_default=False)
     except (OSError, ssl.SSLError, ValueError, TypeError, RuntimeError) as error:
         raise ClusterError(

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ from numpy.polynomial import Polynomial
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 
-from privclust.cloud.ckks import circuit, owner, server
+from privclust.cloud.ckks import circuit, lloyd, owner, server
+from privclust.cloud.ckks.rounds import Sums
 from privclust.cloud.package import Package, pack
 from privclust.cloud.schemes import Session
 from privclust.errors import FormatError, ParameterError, ServerError, TableError
@@ -148,3 +150,12 @@ def test_a_job_past_the_limits_is_refused_by_the_plan(line, method, settings, re
 def test_a_table_past_the_limits_is_refused(shape):
     with pytest.raises(TableError, match="ppcm"):
         owner.encrypt(np.zeros(shape), True, {})
+
+
+def test_ripple_in_an_empty_cluster_keeps_its_centre_and_does_not_end_the_run(line):
+    exchange = owner.Secret.model_validate(line.secret).exchange()
+    ripple = Sums(np.array([[[0, 0, 0], [5, 0, 0]]]), np.array([[1500, 0.6]]), np.ones(1))
+    exchange = SimpleNamespace(**vars(exchange), read_sums=lambda *_: ripple)
+    before = lloyd._Place(options={"n_clusters": 2}, centres=[[[0.25, 0, 0], [0.5, 0, 0]]])
+    after = lloyd._after(exchange, before, None, Session(line.ask, print))
+    assert after.centres == [[[0, 0, 0], [0.5, 0, 0]]]

@@ -116,14 +116,18 @@ def _after(exchange: Exchange, place: _Place, answer: Package, session: Session)
     before = np.array(place.centres)
     sums = exchange.read_sums(answer, before.shape[1])
     counts = sums.counts[..., None]
-    means = np.where(counts >= 0.5, sums.totals / np.maximum(counts, 0.5), before)
     # An overflow or a wrong key decrypts to nonsense, which no sound round comes near.
     radius = exchange.scaling.radius
-    if abs(sums.counts).max() > 1.1 * exchange.rows + 1 or abs(means).max() > 1.1 * radius + 0.1:
+    most = 1.1 * exchange.rows + 1
+    if abs(sums.counts).max() > most or abs(sums.totals).max() > most * (radius + 0.1):
         raise ServerError(
             "The server's answer decrypts to nonsense: its counts do not add up to the rows. "
             "Check that the key is this table's, and that the server follows the protocol."
         )
+    means = sums.totals / np.maximum(counts, 0.5)
+    # The masks' ripple can give an empty cluster a small count, and a mean that no row is near.
+    found = (counts >= 0.5) & (np.linalg.norm(means, axis=2, keepdims=True) <= 1.01 * radius + GRID)
+    means = np.where(found, means, before)
     centres = np.round(means / GRID) * GRID
 
     counted = sums.counts.sum(axis=1) / exchange.rows

@@ -30,7 +30,7 @@ GUARANTEE = Guarantee(
         "The server learns the padded number of rows, the number of columns to within one, k and "
         "the number of rounds. Set rounds to fix the last.",
         "The server is trusted to follow the protocol: its answers are checked for sense, but are "
-        "not authenticated.",
+        "not authenticated, and it sees whether you went on after each.",
         "Never show decrypted values to the server: under CKKS, exact ones can leak the key. What "
         "you decrypt is as confidential as the table.",
     ),

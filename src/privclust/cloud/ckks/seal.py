@@ -1,5 +1,9 @@
 """Microsoft SEAL, through TenSEAL's bindings: the context, and objects to bytes and back."""
 
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,16 +50,27 @@ def encode(values: Any, primes_left: int, scale: float) -> Any:
 
 
 def dump(value: Any) -> bytes:
-    with TemporaryDirectory() as folder:  # mode 0700; the bindings save only to paths
-        value.save(str(path := Path(folder, "object")))
+    with _scratch_file() as path:
+        value.save(str(path))
         return path.read_bytes()
 
 
 def load(data: bytes, kind: Any = sealapi.Ciphertext) -> Any:
-    with TemporaryDirectory() as folder:
-        (path := Path(folder, "object")).write_bytes(data)
+    with _scratch_file() as path:
+        path.write_bytes(data)
         try:
             (value := kind()).load(context(), str(path))
         except (RuntimeError, ValueError):
             raise FormatError("A CKKS key or ciphertext is malformed. Encrypt again.") from None
         return value
+
+
+@contextmanager
+def _scratch_file() -> Iterator[Path]:
+    """The bindings take only paths, and a secret key should not touch a disk on its way."""
+    if sys.platform == "linux":
+        with os.fdopen(os.memfd_create("seal"), "rb") as memory:
+            yield Path(f"/proc/self/fd/{memory.fileno()}")
+    else:
+        with TemporaryDirectory() as folder:
+            yield Path(folder, "object")
