@@ -214,6 +214,7 @@ class Ledger:
                 sqlite3.connect(address, _WAIT_SECONDS, isolation_level=None, uri=True)
             ) as database:
                 database.execute("PRAGMA synchronous = EXTRA")  # a commit outlives a power cut
+                database.execute("PRAGMA fullfsync = ON")  # which macOS needs for that
                 yield database
         except (sqlite3.Error, UnicodeDecodeError) as error:
             name = getattr(error, "sqlite_errorname", "")

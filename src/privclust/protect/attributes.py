@@ -69,7 +69,8 @@ def read_attributes(table: Table, group_size: int) -> tuple[list[Attribute], lis
             "Choose fuller columns, or a smaller group size."
         )
     notes = {
-        f"Left out, with fewer than {group_size:,} values: {', '.join(sparse)}.": sparse,
+        f"Left out, with fewer than {group_size:,} values: {', '.join(sparse)}. A column of text "
+        "needs its categories in a schema.": sparse,
         f"{missing:,} missing cell(s) took their column's mean or commonest category.": missing,
         f"{clipped:,} cell(s) were clipped to their column's declared bounds.": clipped,
     }
