@@ -84,7 +84,7 @@ class PrivateKMeans(PrivateClusterer):
         """The clusters to plan for, and the most cells worth growing for them."""
         if self.n_clusters is None:
             return 4, 128
-        return self.n_clusters, max(min(max(6 * self.n_clusters, 48), MAX_CELLS), self.n_clusters)
+        return self.n_clusters, max(min(max(6 * self.n_clusters, 64), MAX_CELLS), self.n_clusters)
 
     def _form(self, forms: list[Form], table: Table, noisy_count: float) -> Form:
         return quieter_form(forms, table, noisy_count, *self._aim)
