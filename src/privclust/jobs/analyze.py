@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from privclust.arrays import Floats
+from privclust.clustering.observed import scaled
 from privclust.engines import Engine
 from privclust.errors import TableError
 from privclust.jobs.exchange import open_exchanged, read_text
 from privclust.jobs.records import COPY, TOKEN
 from privclust.jobs.result import find_file, spare_inputs
-from privclust.jobs.subjects import scaled
 from privclust.tables.csv_output import write_csv
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import write_file

@@ -6,13 +6,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from privclust.clustering.observed import Observed, scaled
 from privclust.engines import Engine, Progress
 from privclust.errors import ParameterError, TableError
 from privclust.evaluate.comparison import LEAST_TRIALS, Comparison, compare
 from privclust.evaluate.specimen import LEAST_ROWS, Specimen
 from privclust.jobs import Notify
 from privclust.jobs.result import only_confidential, spare_inputs
-from privclust.jobs.subjects import Subjects, scaled
+from privclust.jobs.subjects import Subjects
 from privclust.parameters import check_clusters, check_whole
 from privclust.report.comparison import comparison_page, comparison_sheet
 from privclust.report.pages import counted
@@ -92,7 +93,7 @@ def _specimen(subjects: Subjects, clusters: int | None, most: int) -> tuple[Spec
     if categories := [name for name in table.columns if name not in numeric]:
         notes.append(f"Not all methods take categories, so this leaves out {listed(categories)}.")
     values = subjects.values[:, [name in numeric for name in table.columns]]
-    ends = np.array([np.fmin.reduce(values), np.fmax.reduce(values)])
+    ends = Observed.of(values).bounds
     for at, column in enumerate(numeric.values()):
         ends[:, at] = column.bounds or ends[:, at]
     if undeclared := [name for name, column in numeric.items() if not column.bounds]:

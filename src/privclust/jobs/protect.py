@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from privclust.arrays import Floats, Mask
+from privclust.clustering.observed import scaled
 from privclust.engines import Engine
 from privclust.errors import PrivclustWarning
 from privclust.jobs import Notify
@@ -39,7 +40,7 @@ from privclust.jobs.result import (
     spare_inputs,
     write_notes,
 )
-from privclust.jobs.subjects import Subjects, scaled
+from privclust.jobs.subjects import Subjects
 from privclust.privacy.guarantee import Guarantee
 from privclust.protect.anonymity import verify
 from privclust.protect.loss import distance_distortion

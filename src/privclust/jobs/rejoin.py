@@ -8,12 +8,12 @@ import polars as pl
 
 from privclust.arrays import Floats, Ints
 from privclust.clustering.kmeans import group_means
+from privclust.clustering.observed import scaled
 from privclust.engines import Engine
 from privclust.errors import TableError
 from privclust.jobs.exchange import open_exchanged, read_text
 from privclust.jobs.records import COPY, SEGMENTS, TOKEN, Records
 from privclust.jobs.result import LABELS, only_confidential, spare_inputs
-from privclust.jobs.subjects import scaled
 from privclust.tables.csv_output import write_csv
 from privclust.tables.names import listed
 from privclust.tables.options import ReadOptions

@@ -9,7 +9,6 @@ import numpy as np
 import polars as pl
 
 from privclust.arrays import Floats, Ints
-from privclust.clustering.scaling import Scaler
 from privclust.engines import Blocks
 from privclust.errors import TableError
 from privclust.jobs import Notify
@@ -57,18 +56,6 @@ class Subjects:
         units = Units.of(replace(table, columns=dict.fromkeys(table.columns, Column())), scale=True)
         owners = units.row_labels(np.arange(len(values)))
         return cls(table, values, owners, None if label is None else _classes(file, label, owners))
-
-
-def scaled(values: Floats, like: Floats | None = None) -> Floats:
-    """Each column from 0 to 1 over its range in `like`, with its mean for a missing cell."""
-    like = values if like is None else like
-    low, high = np.nan_to_num(np.fmin.reduce(like)), np.nan_to_num(np.fmax.reduce(like))
-    points = Scaler(low, high).scale(values)
-    missing = np.isnan(points)
-    if not missing.any():
-        return points
-    means = np.nansum(points, axis=0) / np.maximum((~missing).sum(axis=0), 1)
-    return np.where(missing, means, points)
 
 
 def _withheld(

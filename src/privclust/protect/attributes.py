@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from privclust.arrays import Floats
+from privclust.clustering.observed import Observed
 from privclust.clustering.scaling import Scaler
 from privclust.errors import ParameterError, TableError
 from privclust.tables.schema import Column
@@ -80,5 +81,4 @@ def read_attributes(table: Table, group_size: int) -> tuple[list[Attribute], lis
 def _typical(values: Floats, column: Column) -> float:
     if column.categories:
         return float(np.bincount(values.astype(np.intp)).argmax())
-    with np.errstate(over="ignore"):
-        return float(np.clip((values / len(values)).sum(), values.min(), values.max()))
+    return float(Observed.of(values[:, None]).means[0])

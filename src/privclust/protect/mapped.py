@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
-from numba import njit
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
 from privclust.arrays import Floats
+from privclust.clustering.observed import Observed, filled
 from privclust.clustering.scaling import Scaler
 from privclust.engines.threads import Threads
 from privclust.errors import PrivclustWarning, SchemaError, TableError
@@ -26,7 +26,6 @@ from privclust.tables.schema import Column
 SAMPLE = 20_000
 """The most rows that the ranking, the means and the spreads are measured on."""
 _CHUNK = 4096  # rows that stay in the processor's cache
-_LARGEST_UNSCALED = 1e100  # squared distances must stay finite
 
 
 class Numbers(NamedTuple):
@@ -118,16 +117,13 @@ class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def _measure(self, numbers: Numbers) -> tuple[list[KeyColumn], Floats]:
         """How to scale and fill each column, and a sample of the rows so prepared."""
-        lower, upper, missing = _survey(numbers.rows)
-        if not self.scale and max(-lower.min(), upper.max()) > _LARGEST_UNSCALED:
-            raise TableError("Some values are too large to map unscaled. Leave scaling on.")
-        if missing:
-            note = f"{missing:,} missing cell(s) are filled with their column's mean."
+        seen = Observed.of(numbers.rows)
+        if not self.scale:
+            seen.check_unscaled()
+        if seen.missing:
+            note = f"{seen.missing:,} missing cell(s) are filled with their column's mean."
             warnings.warn(note, PrivclustWarning, stacklevel=4)
-        rows = sample(numbers.rows, SAMPLE)
-        known = np.isfinite(rows)
-        means = (rows / np.maximum(known.sum(axis=0), 1)).sum(axis=0, where=known)
-        fill = np.clip(means, lower, upper)
+        (lower, upper), fill, rows = seen.bounds, seen.means, sample(numbers.rows, SAMPLE)
         for at, column in enumerate(numbers.columns.values()):
             if self.scale and column.bounds:
                 lower[at], upper[at] = column.bounds
@@ -194,19 +190,5 @@ def check_columns(key: Key, numbers: Numbers) -> None:
 
 
 def _prepared(rows: Floats, fill: Floats, scaler: Scaler | None) -> Floats:
-    known = np.isfinite(rows)
-    rows = rows if known.all() else np.where(known, rows, fill)
+    rows = filled(rows, fill)
     return scaler.scale(rows) if scaler else rows
-
-
-@njit(nogil=True, cache=True)
-def _survey(rows: Floats) -> tuple[Floats, Floats, int]:
-    """Each column's least and greatest value, or zeros if it is empty; and the missing cells."""
-    lower, upper, missing = np.full(rows.shape[1], np.inf), np.full(rows.shape[1], -np.inf), 0
-    for i in range(len(rows)):
-        for j in range(rows.shape[1]):
-            if np.isfinite(rows[i, j]):
-                lower[j], upper[j] = min(lower[j], rows[i, j]), max(upper[j], rows[i, j])
-            else:
-                missing += 1
-    return np.where(lower > upper, 0, lower), np.where(lower > upper, 0, upper), missing

@@ -7,7 +7,7 @@ import polars as pl
 from numba import njit
 
 from privclust.arrays import Floats, Ints
-from privclust.clustering.scaling import Scaler
+from privclust.clustering.observed import Observed, scaled
 from privclust.errors import TableError
 from privclust.tables.frames import as_table
 
@@ -60,10 +60,8 @@ def rankings(X: Any, y: Any = None) -> Rankings:
     (0, 0)
     """
     rows = _rows(X)
-    points = _scaler(rows).scale(rows)
-    known = np.isfinite(points)
-    means = points.sum(axis=0, where=known) / np.maximum(known.sum(axis=0), 1)
-    centred = np.where(known, points - means, 0)
+    points = scaled(rows)
+    centred = points - points.mean(axis=0)
     lda = None if y is None else _lda(centred, class_codes(y, len(rows)))
     return Rankings(symmetric_uncertainty(rows, y), _pca(centred), lda)
 
@@ -99,13 +97,9 @@ def _rows(X: Any) -> Floats:
     return np.where(np.isinf(X), np.nan, X) if np.isinf(X).any() else np.asarray(X)
 
 
-def _scaler(rows: Floats) -> Scaler:
-    return Scaler(np.nan_to_num(np.fmin.reduce(rows)), np.nan_to_num(np.fmax.reduce(rows)))
-
-
 def _binned(rows: Floats) -> Any:
     """A row of bins for each column, and -1 for a missing cell."""
-    scaler = _scaler(rows)
+    scaler = Observed.of(rows).scaler
     bins = np.empty(rows.shape[::-1], np.int8)
     for start in range(0, len(rows), 4096):
         # The nudge keeps a value on an edge in the upper bin, whichever way it was rounded.

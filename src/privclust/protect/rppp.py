@@ -17,6 +17,7 @@ from privclust.protect.mapped import SAMPLE, MappedCopy, Numbers, check_columns
 from privclust.protect.maps import fuse, orthonormal
 from privclust.protect.mic import without_redundant
 from privclust.protect.ranking import class_codes, sample, symmetric_uncertainty
+from privclust.tables.names import listed
 
 _REUSE = (
     "The key was used before. Known rows in any one copy undo every copy made with it; a person "
@@ -123,6 +124,18 @@ class RPPP(MappedCopy):
             raise ParameterError(f"{self.key} is a key for {key.method}. Use one made for rppp.")
         check_columns(key, numbers)
         warnings.warn(_REUSE, PrivclustWarning, stacklevel=4)
+        cells = dict(zip(numbers.columns, numbers.rows.T, strict=True))
+        beyond = [
+            c.name
+            for c in key.selected
+            if np.any((cells[c.name] < c.lower) | (cells[c.name] > c.upper))
+        ]
+        if key.scale and beyond:
+            note = (
+                f"Values of {listed(beyond)} lie outside the range that the key was made for, and "
+                "are clipped to it. To avoid that, declare wide bounds when making a key."
+            )
+            warnings.warn(note, PrivclustWarning, stacklevel=4)
         return key
 
     def _map(self, points: Floats, generator: np.random.Generator) -> Floats:

@@ -9,14 +9,13 @@ from typing import Self
 import numpy as np
 
 from privclust.arrays import Floats, Ints
+from privclust.clustering.observed import Observed, filled
 from privclust.clustering.scaling import Scaler
 from privclust.engines import Blocks
 from privclust.errors import SchemaError, TableError
 from privclust.release.parts import Bounds
 from privclust.release.space import numeric_names
 from privclust.tables.table import Table
-
-_LARGEST_UNSCALED = 1e100  # squared distances, and sums of them, must stay finite
 
 
 @dataclass(frozen=True)
@@ -40,30 +39,27 @@ class Units:
                 "Add a numeric column, or use `privclust cluster` with the method 'kmeans'."
             )
         numeric = [at for at, column in enumerate(table.columns.values()) if not column.categories]
-        surveys = table.blocks.run(partial(_survey, numeric), "Measuring")
-        sizes, lows, highs, means, known = map(np.array, zip(*surveys, strict=True))
-        if not sizes.sum():
+        blocks = list(table.blocks.run(partial(_observe, numeric), "Measuring"))
+        seen = Observed.joined(blocks)
+        if not seen.rows:
             raise TableError("The table has no rows to cluster. Give it at least one.")
-        present = known.sum(axis=0)
-        fill = (means * (known / np.maximum(present, 1))).sum(axis=0)
-        observed = np.where(present, [lows.min(axis=0), highs.max(axis=0)], 0).T
-        if not scale and np.abs(observed).max() > _LARGEST_UNSCALED:
-            raise TableError("Some values are too large to cluster unscaled. Leave scaling on.")
+        if not scale:
+            seen.check_unscaled()
         bounds = [
             Bounds(lower=declared[0], upper=declared[1], source="declared")
             if scale and (declared := table.columns[name].bounds)
             else Bounds(lower=low, upper=high, source="observed")
-            for name, (low, high) in zip(names, observed.tolist(), strict=True)
+            for name, (low, high) in zip(names, seen.bounds.T.tolist(), strict=True)
         ]
         scaler = Scaler(np.array([b.lower for b in bounds]), np.array([b.upper for b in bounds]))
 
         notes = []
         if left_out := [repr(name) for name in table.columns if name not in names]:
             notes.append(f"This method uses numbers only, so it left out {', '.join(left_out)}.")
-        if missing := int((sizes.sum() - present).sum()):
-            notes.append(f"{missing:,} missing cell(s) were filled with their column's mean.")
-        to_values = partial(_values, numeric, fill)
-        return cls(table, sizes.tolist(), bounds, scaler, scale, to_values, tuple(notes))
+        if seen.missing:
+            notes.append(f"{seen.missing:,} missing cell(s) were filled with their column's mean.")
+        to_values = partial(_values, numeric, seen.means)
+        return cls(table, [b.rows for b in blocks], bounds, scaler, scale, to_values, tuple(notes))
 
     def __len__(self) -> int:
         return sum(self.sizes)
@@ -98,22 +94,12 @@ class Units:
         return self.table.row_labels(partial(_look_up, by_digest))
 
 
-def _survey(numeric: list[int], block: Floats) -> tuple[int, Floats, Floats, Floats, Ints]:
-    values = block[:, numeric]
-    known = np.isfinite(values)
-    counts = known.sum(axis=0)
-    return (
-        len(values),
-        values.min(axis=0, where=known, initial=np.inf),
-        values.max(axis=0, where=known, initial=-np.inf),
-        (values / np.maximum(counts, 1)).sum(axis=0, where=known),
-        counts,
-    )
+def _observe(numeric: list[int], block: Floats) -> Observed:
+    return Observed.of(block.take(numeric, axis=1))
 
 
 def _values(numeric: list[int], fill: Floats, block: Floats) -> Floats:
-    values = block[:, numeric]
-    return np.ascontiguousarray(np.where(np.isfinite(values), values, fill))
+    return filled(block.take(numeric, axis=1), fill)
 
 
 def _digest(block: Floats) -> bytes:
