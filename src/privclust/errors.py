@@ -16,6 +16,10 @@ class TableError(PrivclustError, ValueError):
     """A table cannot be read, or lacks what the job needs."""
 
 
+class NoColumnError(TableError):
+    """None of a table's columns can be used."""
+
+
 class SchemaError(PrivclustError, ValueError):
     """A schema cannot be read, or contradicts itself."""
 

@@ -19,7 +19,6 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 from privclust import Ledger, PrivateKMeans, Schema
-from privclust.cli import run
 from privclust.engines import connection
 from privclust.engines.dask import Dask
 from privclust.tables.frames import as_table
@@ -52,12 +51,6 @@ def files(tmp_path, monkeypatch):
     return tmp_path
 
 
-def privclust(line):
-    with pytest.raises(SystemExit) as exit_:
-        run(line.split())
-    return exit_.value.code
-
-
 @pytest.mark.parametrize(
     "options",
     [
@@ -68,11 +61,11 @@ def privclust(line):
         "--method hierarchical --person patient --bounds -15:15",
     ],
 )
-def test_a_seeded_release_and_its_labels_are_those_of_threads(cluster, files, options):
+def test_a_seeded_release_and_its_labels_are_those_of_threads(privclust, cluster, files, options):
     common = f"{options} --epsilon 2 --seed 0 --keep patient"
-    assert privclust(f"cluster whole.parquet {common} --out here") == 0
+    assert privclust(f"cluster whole.parquet {common} --out here").status == 0
     remote = f"cluster data/*.parquet {common} --scheduler {cluster.scheduler_address}"
-    assert privclust(f"{remote} --out there") == 0
+    assert privclust(f"{remote} --out there").status == 0
     here, there = (files / name / "confidential" for name in ("here", "there"))
     assert (there / "release.json").read_text() == (here / "release.json").read_text()
     labels = pl.read_parquet(there / "labels")
@@ -82,24 +75,24 @@ def test_a_seeded_release_and_its_labels_are_those_of_threads(cluster, files, op
     assert labels["row"][[99, 100, 8999]].to_list() == [100, 1, 3000]
 
 
-def test_results_are_replaced_whole_and_predict_writes_parts_or_a_file(cluster, files):
+def test_results_are_replaced_whole_and_predict_writes_parts_or_a_file(privclust, cluster, files):
     at = f"--scheduler {cluster.scheduler_address}"
     fit = "cluster data --epsilon 1 -k 3 --out out"
-    assert [privclust(f"{fit} {at} {more}") for more in ("", "", "--force")] == [0, 1, 0]
+    assert [privclust(f"{fit} {at} {more}").status for more in ("", "", "--force")] == [0, 1, 0]
     fitted = pl.read_parquet("out/confidential/labels")["cluster"]
     VISITS.to_csv("visits.csv.gz", index=False)
-    assert privclust(f"predict out/release.json data {at} --out parts") == 0
-    assert privclust(f"predict out/release.json visits.csv.gz {at} --out labels.csv") == 0
+    assert privclust(f"predict out/release.json data {at} --out parts").status == 0
+    assert privclust(f"predict out/release.json visits.csv.gz {at} --out labels.csv").status == 0
     assert pl.read_parquet("parts")["cluster"].equals(fitted)
     assert pl.read_csv("labels.csv")["cluster"].to_list() == fitted.to_list()
     assert (files / "parts").stat().st_mode & 0o777 == 0o700
-    assert privclust(f"{fit} --force") == 0
+    assert privclust(f"{fit} --force").status == 0
     assert not (files / "out/confidential/labels").exists()
 
 
-def test_dp_disap_runs_its_stages_on_the_workers(cluster, files):
+def test_dp_disap_runs_its_stages_on_the_workers(privclust, cluster, files):
     line = f"cluster data --method dp-disap --epsilon 10 --scheduler {cluster.scheduler_address}"
-    assert privclust(f"{line} --seed 0 --out out") == 0
+    assert privclust(f"{line} --seed 0 --out out").status == 0
     assert adjusted_rand_score(pl.read_parquet("out/confidential/labels")["cluster"], TRUTH) > 0.9
 
 
@@ -121,7 +114,7 @@ def test_dask_frames_and_arrays_fit_as_their_contents_do(cluster, partitions):
             np.testing.assert_array_equal(fitted.predict(lazy), expected.labels_)
 
 
-def test_no_rows_reach_the_client(cluster, files, monkeypatch):
+def test_no_rows_reach_the_client(privclust, cluster, files, monkeypatch):
     received, gather = [], Dask.gather
 
     def recording(engine, futures):
@@ -130,7 +123,7 @@ def test_no_rows_reach_the_client(cluster, files, monkeypatch):
 
     monkeypatch.setattr(Dask, "gather", recording)
     line = f"cluster data --person patient --epsilon 1 --scheduler {cluster.scheduler_address}"
-    assert privclust(f"{line} --keep patient --out out") == 0
+    assert privclust(f"{line} --keep patient --out out").status == 0
     arrays = [value for value in received if hasattr(value, "shape")]
     assert arrays
     # Integer tallies for each cell or column, and a check for a row of totals.
@@ -160,7 +153,7 @@ def test_a_worker_killed_in_mid_fit_changes_nothing_and_costs_nothing(cluster, t
     assert len(set(purposes)) == len(purposes)
 
 
-def test_mistakes_cost_nothing_and_leave_nothing(cluster, files, monkeypatch, capsys):
+def test_mistakes_cost_nothing_and_leave_nothing(refused, cluster, files, monkeypatch):
     monkeypatch.setattr(connection, "PATIENCE", 1)
     ledger = Ledger.create("ledger", 5, 1e-6)
     VISITS.rename(columns={"a": "z"}).to_parquet("whole2.parquet")
@@ -172,23 +165,21 @@ def test_mistakes_cost_nothing_and_leave_nothing(cluster, files, monkeypatch, ca
             ("whole*.parquet", cluster.scheduler_address, "differ"),
         ):
             line = f"cluster {source} --epsilon 1 --ledger ledger --scheduler {address} --out out"
-            assert privclust(line) == 1
-            assert message in capsys.readouterr().err
+            assert message in refused(line)
     assert not ledger.account().entries
-    assert not (files / "out").exists()
 
 
-def test_tls_is_used_and_never_silently_dropped(cluster, files, capsys):
+def test_tls_is_used_and_never_silently_dropped(privclust, refused, cluster, files):
     security = Security.temporary()
     (files / "cert.pem").write_text(security.tls_client_cert)
     (files / "key.pem").write_text(security.tls_client_key)
     line = "cluster data --epsilon 1 --out out --tls-ca-file cert.pem --tls-cert cert.pem"
     line += " --tls-key key.pem --scheduler"
     for plain in ("tcp", "ws"):
-        assert privclust(f"{line} {cluster.scheduler_address.replace('tcp', plain)}") == 1
-        assert "encryption required" in capsys.readouterr().err
+        address = cluster.scheduler_address.replace("tcp", plain)
+        assert "encryption required" in refused(line, address)
     with LocalCluster(n_workers=1, security=security, protocol="tls", **LOOPBACK) as secure:
-        assert privclust(f"{line} {secure.scheduler_address}") == 0
+        assert privclust(f"{line} {secure.scheduler_address}").status == 0
     assert json.loads((files / "out/release.json").read_text())["guarantee"]["epsilon"] == 1
 
 

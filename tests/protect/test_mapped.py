@@ -123,6 +123,13 @@ def test_a_later_batch_gets_the_same_map(tmp_path):
     assert "used before" in str(later.guarantee_)
 
 
+@reusing
+def test_a_later_batch_is_told_what_the_key_clips(key):
+    column = RPPP(key=key).fit(X).selected_[0]
+    with pytest.warns(PrivclustWarning, match=f"Values of '{column}' lie outside"):
+        RPPP(key=key).fit(X.assign(**{column: X[column] + 1000}))
+
+
 def test_a_key_is_private_and_never_replaced(key):
     before = key.read_bytes()
     with pytest.raises(OutputError, match="never replaces"):

@@ -140,7 +140,7 @@ def test_text_written_by_the_csv_module_comes_back(tmp_path, notes):
     [
         pytest.param("", "empty", id="empty"),
         pytest.param("\ufeff\n \n", "empty", id="blank"),
-        pytest.param("a,b\n", "no usable column", id="header only"),
+        pytest.param("a,b\n", "names but no rows", id="header only"),
         pytest.param("id,name\n1,Ann\n2,Bob\n", "no usable column", id="no numbers"),
         pytest.param("a,b\n1,5,2,5\n3,5,4,5\n", "2 names.*4 cells", id="unquoted commas"),
         pytest.param("body mass age\n1 2\n3 4\n", "quotes around names", id="spaced names"),

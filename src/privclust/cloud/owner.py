@@ -21,7 +21,7 @@ from privclust.parameters import check_choice
 from privclust.release.space import numeric_names
 from privclust.release.units import Units
 from privclust.tables.frames import as_table
-from privclust.tables.output import write_file
+from privclust.tables.output import check_vacant, write_file
 from privclust.tables.schema import Schema
 from privclust.tables.table import Table
 
@@ -41,7 +41,7 @@ def encrypt(
     **settings: Any,
 ) -> Key:
     """Encrypt an array or a frame into the file `out`, under a new key in the file `key`."""
-    check_places(Path(key), Path(out))
+    check_places(Path(key), Path(out), force)
     table = as_table(X, schema)
     made = encrypt_table(table, Path(key), Path(out), scheme, scale, settings, force=force)
     for note in (*table.notices, *made.facts.notes):
@@ -56,7 +56,7 @@ def decrypt(ciphertext: Place, key: Key | Place) -> pl.DataFrame:
     return pl.DataFrame(values, schema=key.columns, orient="row")
 
 
-def check_places(key: Path, out: Path) -> None:
+def check_places(key: Path, out: Path, force: bool) -> None:
     if os.path.lexists(key):
         raise OutputError(
             f"{key} already exists, and a key is never replaced. Each table gets a new one: "
@@ -65,6 +65,7 @@ def check_places(key: Path, out: Path) -> None:
     if os.path.realpath(key) == os.path.realpath(out):
         raise OutputError("The key and the ciphertext need a file each. Choose another --out.")
     spare_key(out)
+    check_vacant(out, force)
 
 
 def encrypt_table(

@@ -73,7 +73,7 @@ def encrypt_file(
 ) -> Key:
     scheme = scheme or SCHEMES[0]
     owner_side(scheme)  # to refuse a wrong name before the table is read
-    check_places(key, out)
+    check_places(key, out, force)
     file = open_table(source, reading, engine)
     spare_inputs([out], file.files)
     sheet = LabelSheet(file, keep)

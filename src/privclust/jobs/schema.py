@@ -8,9 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from privclust.engines import Engine
-from privclust.errors import TableError
+from privclust.errors import NoColumnError
 from privclust.jobs import Notify
-from privclust.tables.marks import inferred_marks
 from privclust.tables.names import is_identifier, locate
 from privclust.tables.numbers import Style
 from privclust.tables.options import ReadOptions
@@ -46,7 +45,6 @@ _CHECK_NAMES = (
     "With no numbers to go by, a person's row can pass for the header. Check the names in the "
     "draft before you share it, and give --header 0 if the file has none."
 )
-_STYLES = Style(".", ""), Style(".", ","), Style(",", ""), Style(",", ".")
 _SEPARATOR_WORDS = {mark: word for word, mark in SEPARATORS.items()}
 
 
@@ -55,22 +53,19 @@ def draft_schema(source: Path, *, reading: ReadOptions, engine: Engine, notify: 
     file = open_table(source, reading, engine)
     try:
         table = file.table()
-    except TableError as error:
-        if "no usable column" not in str(error):
-            raise
+        columns, person, style = table.columns, table.person, table.style
+        notify((*table.notices, *file.unit_notices()))
+    except NoColumnError:
         # A table of text alone is the one that most needs a schema.
-        columns, person, inferred = {}, None, inferred_marks(Style(), reading.layout)
+        columns, person, style = {}, None, Style("," if reading.layout.thousands == "." else ".")
         if reading.layout.header is None:
             notify([_CHECK_NAMES])
-    else:
-        columns, person, inferred = table.columns, table.person, table.inferred
-        notify((*table.notices, *file.unit_notices()))
 
     unused = _unused(file, columns, person)
     sections = (
         _OPENING,
         _person(person, [name for name in unused if is_identifier(name)]),
-        *_layout(file, inferred),
+        *_layout(file, style),
         *_columns(columns, [name for name in unused if not is_identifier(name)]),
     )
     return "\n\n".join(sections) + "\n"
@@ -92,14 +87,11 @@ def _person(person: str | None, identifiers: Sequence[str]) -> str:
     return "\n".join((_PERSON, *suggestions))
 
 
-def _layout(file: TableFile, inferred: Sequence[str]) -> Iterator[str]:
-    given = file.options.layout
-    each = [_found(s.separator, len(s.names), s.inferred) for s in file.sources]
+def _layout(file: TableFile, style: Style | None) -> Iterator[str]:
+    given, each = file.options.layout, [source.pins for source in file.sources]
     found = {key: v for key, v in each[0].items() if all(other.get(key) == v for other in each)}
-    for style in _STYLES:
-        if (marks := inferred_marks(style, given)) and set(marks) <= set(inferred):
-            found |= {"decimal": style.decimal, "thousands": style.thousands}
-            break
+    if style:
+        found |= {"decimal": style.decimal, "thousands": style.thousands}
     pinned = found | given.model_dump(exclude_none=True)
     if separator := _SEPARATOR_WORDS.get(str(pinned.get("separator"))):
         pinned["separator"] = separator
@@ -111,19 +103,6 @@ def _layout(file: TableFile, inferred: Sequence[str]) -> Iterator[str]:
         lines.append(_UNPINNED_HEADER)
     if lines:
         yield "\n".join(("[layout]", *lines))
-
-
-def _found(separator: str | None, width: int, inferred: Sequence[str]) -> dict[str, object]:
-    """The settings that stand for what the reader says it inferred about one file."""
-    found: dict[str, object] = {"separator": separator} if separator else {}
-    said = "; ".join(inferred)
-    if header := re.search(r"a header in row (\d+)", said):
-        found["header"] = int(header[1])
-    elif "no header" in said and "data from row" not in said:  # header = 0 would skip no titles
-        found["header"] = 0
-    if "a width of" in said:
-        found["width"] = width
-    return found
 
 
 def _columns(columns: Mapping[str, Column], text: Sequence[str]) -> Iterator[str]:

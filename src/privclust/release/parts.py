@@ -37,7 +37,9 @@ class Decrypted(Guarantee):
 
     @property
     def headline(self) -> str:
-        return f"Decrypted, and confidential. On the server: {super().headline}"
+        if self.kind == "encryption":
+            return "Decrypted, and confidential. Encryption hid the table from the server only"
+        return "Decrypted, and confidential. The server's copy is obfuscated: known rows undo it"
 
 
 class Bounds(Part):

@@ -145,7 +145,14 @@ def open_delimited(file: Path, layout: Layout) -> Source:
     if not layout.separator:
         inferred = ("one column" if len(names) == 1 else describe(separator), *inferred)
     return Source(
-        names, chunks or whole, sample, None, separator, inferred, header.notices, chunks or [whole]
+        names,
+        chunks or whole,
+        sample,
+        separator=separator,
+        inferred=inferred,
+        notices=header.notices,
+        remote_parts=chunks or [whole],
+        pins={"separator": separator, **header.pins},
     )
 
 

@@ -56,7 +56,7 @@ def open_workbook(file: Path, layout: Layout) -> Source:
     sample = parts[0].load(names, Form.STORED).head(SAMPLE_ROWS)
     # Reading starts at the first column in use, which matters where no name anchors a column.
     inferred = header.inferred if header.cells else (*header.inferred, "the first column in use")
-    return Source(names, parts, sample, inferred=inferred, notices=header.notices)
+    return Source(names, parts, sample, inferred=inferred, notices=header.notices, pins=header.pins)
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> str:

@@ -5,8 +5,8 @@ Names are published, so a row gives them only if it is all text or the user has 
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from privclust.errors import TableError
@@ -30,6 +30,8 @@ class Header:
     notices: tuple[str, ...] = ()
     cells: Row = ()
     """The row that gave the names, if one did."""
+    pins: Mapping[str, int] = field(default_factory=dict)
+    """The layout settings that would say what was inferred, where some can."""
 
 
 def is_number(cell: str) -> bool:
@@ -52,7 +54,8 @@ def find_header(rows: Sequence[Row], pinned: int | None, width: int | None = Non
     if len(names) == len(row) == _reach(row):
         return header
     # The rows had a say in the width, which decides the rows that count as misaligned.
-    return replace(header, inferred=(*header.inferred, f"a width of {len(names)}"))
+    inferred = (*header.inferred, f"a width of {len(names)}")
+    return replace(header, inferred=inferred, pins={**header.pins, "width": len(names)})
 
 
 def _find(rows: Sequence[Row], pinned: int | None) -> Header:
@@ -84,7 +87,8 @@ def _find(rows: Sequence[Row], pinned: int | None) -> Header:
         # The earliest of the fullest: titles are shorter, and later rows may be people.
         # A header's first cell may be blank, above the rows' names.
         at, row = max(candidates, key=lambda candidate: _filled(candidate[1][1:]))
-        return Header(_names(row, rows[at:]), at, (f"a header in row {at}",), cells=row)
+        inferred = (f"a header in row {at}",)
+        return Header(_names(row, rows[at:]), at, inferred, cells=row, pins={"header": at})
     return _no_header(top, numeric, _usual_length(rows))
 
 
@@ -98,8 +102,9 @@ def _no_header(top: Sequence[tuple[int, Row]], numeric: Sequence[int], length: i
     above = [row for position, row in top if position < at]
     if above and 1 < len(above[-1]) == sum(map(_is_name, above[-1])):
         raise _too_few_names(len(above[-1]), length)
-    titles = (f"data from row {at}",) if at > top[0][0] else ()
-    return Header(unnamed(length), at - 1, ("no header", *titles))
+    if at > top[0][0]:  # no setting skips titles without also naming a header
+        return Header(unnamed(length), at - 1, ("no header", f"data from row {at}"))
+    return Header(unnamed(length), at - 1, ("no header",), pins={"header": 0})
 
 
 def _is_header(row: Row, numeric: Sequence[int], rows: Sequence[Row]) -> bool:

@@ -26,7 +26,7 @@ def write_file(
     """
     path = Path(path)
     with _explained(path), ExitStack() as cleanup:
-        _check_vacant(path, overwrite)
+        check_vacant(path, overwrite)
         target = Path(os.path.realpath(path))  # write through a link instead of replacing it
         _make_folders(target.parent, cleanup)
         draft = _draft_in(target.parent)
@@ -35,7 +35,7 @@ def write_file(
             yield file
             file.flush()
             os.fsync(file.fileno())
-        _check_vacant(path, overwrite)
+        check_vacant(path, overwrite)
         draft.replace(target)
 
 
@@ -43,13 +43,13 @@ def write_file(
 def write_parts(path: Path, *, overwrite: bool) -> Iterator[Path]:
     """Yield the name for a folder of parts, which takes the place of `path` if all ends well."""
     with _explained(path), ExitStack() as cleanup:
-        _check_vacant(path, overwrite)
+        check_vacant(path, overwrite)
         _make_folders(path.parent, cleanup)
         room = _draft_in(path.parent)
         room.mkdir(mode=0o700)
         cleanup.callback(shutil.rmtree, room, ignore_errors=True)
         yield room / "new"
-        _check_vacant(path, overwrite)
+        check_vacant(path, overwrite)
         _move_all([*([(path, room / "old")] if path.exists() else []), (room / "new", path)])
 
 
@@ -81,7 +81,7 @@ def write_folder(
     slots = [home / name for home in (folder, confidential) for name in names]
     with _explained(folder), ExitStack() as cleanup:
         for slot in slots:
-            _check_vacant(slot, overwrite)
+            check_vacant(slot, overwrite)
         _make_folders(confidential, cleanup)
         confidential.chmod(0o700)
         if not os.access(folder, os.W_OK):
@@ -94,7 +94,7 @@ def write_folder(
         yield draft
 
         for slot in slots:
-            _check_vacant(slot, overwrite)
+            check_vacant(slot, overwrite)
         # Shareable files leave first and arrive last, so they never stand beside another result.
         arrivals = sorted(draft.files, key=lambda file: file.parent.name != CONFIDENTIAL)
         retired = {slot: _draft_in(confidential) for slot in slots if slot.exists()}
@@ -117,7 +117,7 @@ def _move_back(source: Path, target: Path) -> None:
         target.replace(source)
 
 
-def _check_vacant(path: Path, overwrite: bool) -> None:
+def check_vacant(path: Path, overwrite: bool) -> None:
     if not path.exists():
         return
     if not (path.is_file() or _holds_parts(path)):

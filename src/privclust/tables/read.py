@@ -12,7 +12,7 @@ import polars as pl
 from privclust.arrays import Floats
 from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
-from privclust.errors import TableError
+from privclust.errors import NoColumnError, TableError
 from privclust.tables.checking import Checked, Wanted, check, load
 from privclust.tables.files import find_files, open_file
 from privclust.tables.identifiers import locate_person, may_name_people, repeat_notices
@@ -107,6 +107,7 @@ class TableFile:
         columns = selection.columns.values() if selection else [Column()] * len(positions)
         wanted = dict(zip(positions, columns, strict=True))
         named = [("" if c.is_count else self.names[at], c) for at, c in wanted.items()]
+        style = None
         if all(at in (declared or ()) for at, column in wanted.items() if column.holds_numbers):
             checked = check(self.parts, named, person, self._stated_style(declared))
         else:
@@ -126,7 +127,7 @@ class TableFile:
             *checked.notices(used),
         )
         blocks = checked.blocks.map(partial(_take, used))
-        table = Table(selection.columns, blocks, choices, notices, checked.sizes)
+        table = Table(selection.columns, blocks, choices, notices, checked.sizes, style)
         if person is None:
             return table
         rows = checked.blocks.map(partial(_rows, used))
@@ -169,6 +170,11 @@ class TableFile:
         return select_numeric(self.names, maybe, self._excluded).positions
 
     def _select_by_majority(self, positions: Sequence[int], checked: Checked) -> Selection:
+        if not checked.rows:
+            raise NoColumnError(
+                "The table has names but no rows. Check the file, or give --header 0 if its one "
+                "row is data."
+            )
         numeric, empty = (set(np.compress(m, positions)) for m in (checked.numeric, checked.empty))
         return select_numeric(self.names, numeric, self._excluded, empty)
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from privclust.errors import SchemaError, TableError
+from privclust.errors import NoColumnError, SchemaError, TableError
 from privclust.tables.names import is_identifier, listed, locate
 from privclust.tables.schema import Column, Schema
 
@@ -94,5 +94,5 @@ def select_numeric(
     notices = tuple(f"Left out as {why}: {listed(which)}." for why, which in left_out.items())
     if not positions:
         remedy = "Name the columns that hold numbers with --columns or in a schema."
-        raise TableError(" ".join(("The table has no usable column.", *notices, remedy)))
+        raise NoColumnError(" ".join(("The table has no usable column.", *notices, remedy)))
     return Selection({names[at]: Column() for at in positions}, tuple(positions), notices)

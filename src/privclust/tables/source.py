@@ -1,7 +1,7 @@
 """What every file format gives the reader: names, a sample, and parts that load themselves."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
 from typing import Protocol
@@ -48,6 +48,8 @@ class Source:
     notices: tuple[str, ...] = ()
     remote_parts: Sequence[Part] | None = None
     """Parts, maybe coarser, that carry no rows. None if the format can only be read whole."""
+    pins: Mapping[str, object] = field(default_factory=dict)
+    """The layout settings that would say what was inferred, where some can."""
 
 
 def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
+from privclust.tables.numbers import Style
 from privclust.tables.schema import Column
 
 
@@ -28,6 +29,9 @@ class Table:
 
     input_sizes: Sequence[int] = ()
     """For a table read from files, the exact number of input rows in each block. Confidential."""
+
+    style: Style | None = None
+    """The marks by which text was read as numbers, if any was."""
 
     person: str | None = None
     """The column that said which rows are one person's."""
