@@ -63,6 +63,13 @@ def test_rho_lies_between_the_textbook_bound_and_the_exact_gaussian_curve(epsilo
     assert tail(mu / 2 - epsilon / mu) - math.exp(epsilon) * tail(-mu / 2 - epsilon / mu) <= delta
 
 
+@pytest.mark.parametrize("distribution", ["laplace", "gaussian"])
+def test_no_thread_repeats_noise(distribution):
+    """At this scale, two of these values are equal by chance with probability under 1e-9."""
+    drawn = [ExactNoise().add(np.zeros(1000, int), distribution, 1e15) for _ in range(2)]
+    assert len(np.unique(drawn)) == 2000
+
+
 @pytest.mark.parametrize("noise", [ExactNoise(), SeededNoise(np.random.default_rng(1))])
 @pytest.mark.parametrize("form, law", [(0, stats.laplace), (1, stats.norm)])
 def test_noise_has_the_stated_law_and_scale(noise, form, law):

@@ -49,25 +49,29 @@ def gap(value: np.float32, centre: np.float32) -> np.float32:
 @njit(nogil=True, cache=True)
 def nearest_in_tile(tile: Floats, centres: Floats, reach: float, labels: Ints) -> None:
     """Overwrite the label of each row that has a centre within reach."""
-    width = len(tile)
+    width, last = len(tile), len(centres) - 1
     best = np.full(TILE, reach * reach, np.float32)
-    distance = np.zeros(TILE, np.float32)
-    for cell in range(len(centres)):
-        # Four columns at a time: loads and stores of the running sum are what costs.
-        for j in range(0, width - 3, 4):
-            c0, c1 = centres[cell, j], centres[cell, j + 1]
-            c2, c3 = centres[cell, j + 2], centres[cell, j + 3]
-            x0, x1, x2, x3 = tile[j], tile[j + 1], tile[j + 2], tile[j + 3]
+    distances = np.zeros((4, TILE), np.float32)
+    absent = np.full(TILE, np.nan, np.float32)
+    # Four centres and two columns at a time, since loads and stores cost more than arithmetic.
+    for a in range(0, len(centres), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        for j in range(0, width, 2):
+            k = min(j + 1, width - 1)
+            xs, ys = tile[j], tile[k] if k > j else absent
+            ax, bx, cx, dx = centres[a, j], centres[b, j], centres[c, j], centres[d, j]
+            ay, by, cy, dy = centres[a, k], centres[b, k], centres[c, k], centres[d, k]
             for i in range(TILE):
-                g0, g1, g2, g3 = gap(x0[i], c0), gap(x1[i], c1), gap(x2[i], c2), gap(x3[i], c3)
-                distance[i] += (g0 * g0 + g1 * g1) + (g2 * g2 + g3 * g3)
-        for j in range(width - width % 4, width):
-            c0, x0 = centres[cell, j], tile[j]
-            for i in range(TILE):
-                g0 = gap(x0[i], c0)
-                distance[i] += g0 * g0
+                x, y = xs[i], ys[i]
+                distances[0, i] += gap(x, ax) ** 2 + gap(y, ay) ** 2
+                distances[1, i] += gap(x, bx) ** 2 + gap(y, by) ** 2
+                distances[2, i] += gap(x, cx) ** 2 + gap(y, cy) ** 2
+                distances[3, i] += gap(x, dx) ** 2 + gap(y, dy) ** 2
         for i in range(TILE):
-            closer = distance[i] < best[i]
-            best[i] = distance[i] if closer else best[i]
-            labels[i] = np.int32(cell) if closer else labels[i]
-            distance[i] = 0
+            least, label = best[i], labels[i]
+            for step in range(4):
+                closer = distances[step, i] < least
+                least = distances[step, i] if closer else least
+                label = np.int32(a + step) if closer else label
+                distances[step, i] = 0
+            best[i], labels[i] = least, label

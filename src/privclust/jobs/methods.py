@@ -64,8 +64,7 @@ class _Private:
     estimator: "PrivateClusterer"
 
     def fit(self, table: "Table") -> Fit:
-        release = self.estimator.publish(table)
-        return Fit(release, table.row_labels(release.labeller()))
+        return Fit(*self.estimator.publish_with_labels(table))
 
 
 @dataclass(frozen=True)

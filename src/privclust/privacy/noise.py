@@ -1,6 +1,6 @@
 """Integer noise: OpenDP's exact samplers, or a seeded stand-in that protects nobody."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -11,8 +11,11 @@ from opendp.metrics import l1_distance, l2_distance
 from opendp.mod import Measurement, OpenDPException, enable_features
 
 from privclust.arrays import Ints
+from privclust.engines.threads import Threads
 
 enable_features("contrib")
+
+_LEAST_PER_THREAD = 128
 
 Distribution: TypeAlias = Literal["laplace", "gaussian"]
 
@@ -25,8 +28,12 @@ class ExactNoise:
     """Discrete noise, sampled without floating point from the system's secure randomness."""
 
     def add(self, exact: Ints, distribution: Distribution, scale: float) -> Ints:
-        noisy = mechanism(distribution, scale)(exact.ravel().tolist())
-        return np.array(noisy, dtype=np.int64).reshape(exact.shape)
+        # OpenDP draws from OpenSSL, which gives each thread a generator of its own.
+        engine = Threads()
+        count = int(np.clip(exact.size // _LEAST_PER_THREAD, 1, engine.workers))
+        parts = engine.blocks(np.array_split(exact.ravel(), count))
+        noisy = parts.run(partial(_with_noise, distribution, scale), "Adding noise")
+        return np.concatenate(list(noisy)).reshape(exact.shape)
 
 
 class SeededNoise:
@@ -38,6 +45,10 @@ class SeededNoise:
     def add(self, exact: Ints, distribution: Distribution, scale: float) -> Ints:
         sample = self._generator.laplace if distribution == "laplace" else self._generator.normal
         return exact + np.rint(sample(0, scale, exact.shape)).astype(np.int64)
+
+
+def _with_noise(distribution: Distribution, scale: float, exact: Ints) -> Ints:
+    return np.array(mechanism(distribution, scale)(exact.tolist()), dtype=np.int64)
 
 
 def mechanism(distribution: Distribution, scale: float) -> Measurement:

@@ -57,7 +57,7 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         table = declared_table(X, self.bounds)
         for notice in table.notices:
             warnings.warn(notice, PrivclustWarning, stacklevel=2)
-        self.release_, points = self._release(table)
+        self.release_, labels = self.publish_with_labels(table)
         self.cluster_centers_ = np.array(self.release_.centers)
         self.n_clusters_ = len(self.release_.sizes)
         self.n_features_in_ = len(table.columns)
@@ -65,10 +65,6 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
             self.feature_names_in_ = np.array(list(table.columns), dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-        if table.person:
-            labels = table.row_labels(self.release_.labeller())
-        else:
-            labels = points.map(self.release_.tile_labeller())  # spares scaling the rows again
         self.labels_ = gather_labels(labels)
         for note in self.release_.notes:
             warnings.warn(note, PrivclustWarning, stacklevel=2)
@@ -78,6 +74,14 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """Spend the budget as `fit` does, but label no rows and keep nothing."""
         self.check()
         return self._release(declared_table(X, self.bounds))[0]
+
+    def publish_with_labels(self, table: Table) -> tuple[Release, Blocks[Ints]]:
+        """`publish`, and the rows' confidential labels in the input's blocks, to be run later."""
+        self.check()
+        release, points = self._release(declared_table(table, self.bounds))
+        if table.person:
+            return release, table.row_labels(release.labeller())
+        return release, points.map(release.tile_labeller())  # spares reading the rows again
 
     def recluster(self, release: Release) -> Release:
         """This method on a saved summary. It needs no data and spends nothing.
@@ -189,4 +193,4 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         segments = self._segment(Survey(points, space, budget, reserved, noisy_count, generator))
         schema = Schema(person=table.person, columns=table.columns)
         release = segments.release(self.method, schema, bounds, notes, Guarantee(kind="none"))
-        return with_profiles(release, table, budget) if reserved else release, points
+        return with_profiles(release, table, points, budget) if reserved else release, points

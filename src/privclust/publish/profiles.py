@@ -6,6 +6,8 @@ from functools import partial
 import numpy as np
 
 from privclust.arrays import Floats, Ints
+from privclust.clustering.tiles import Tiles
+from privclust.engines import Blocks
 from privclust.privacy.budget import Budget, Sensitivity
 from privclust.release import Profile, Release
 from privclust.release.parts import MARGIN
@@ -24,13 +26,16 @@ def profile_share(table: Table, signal: float) -> float:
     return 0.2 if categories_of(table.columns) else 0.1 if signal > 100 else 0
 
 
-def with_profiles(release: Release, table: Table, budget: Budget) -> Release:
+def with_profiles(release: Release, table: Table, points: Blocks[Tiles], budget: Budget) -> Release:
     """Spend what is left of the budget."""
     categories, clusters = categories_of(table.columns), len(release.sizes)
     sensitivity, share = Sensitivity.of_counts(1 + len(categories)), budget.left
     ends = np.cumsum([1, *(category.levels for category in categories)])
-    count = partial(_count_levels, release.labeller(), clusters, categories)
-    exact = sum(table.blocks.run(count, _PURPOSE), np.zeros((clusters, ends[-1]), np.int64))
+    if categories:
+        tallies = table.blocks.map(partial(_count_levels, release.labeller(), clusters, categories))
+    else:  # which spares reading and scaling the rows again
+        tallies = points.map(release.tile_labeller()).map(partial(_count_sizes, clusters))
+    exact = sum(tallies.run(np.asarray, _PURPOSE), np.zeros((clusters, ends[-1]), np.int64))
     noisy = budget.draw(_PURPOSE, exact, sensitivity, share)
     order = np.argsort(-noisy[:, 0], kind="stable")
     sizes, *counts = np.split(noisy[order], ends[:-1], axis=1)
@@ -62,12 +67,16 @@ def _profile(category: Category, levels: tuple[str, ...], noisy: Floats, margin:
     )
 
 
+def _count_sizes(clusters: int, labels: Ints) -> Ints:
+    return np.bincount(labels + 1, minlength=clusters + 1)[1:, None]
+
+
 def _count_levels(
     label: Callable[[Floats], Ints], clusters: int, categories: Sequence[Category], block: Floats
 ) -> Ints:
     """In its own cluster, a unit adds one to the size and to at most one level of each category."""
     labels = label(block).astype(int)
-    counts = [np.bincount(labels[labels >= 0], minlength=clusters)]
+    counts = [_count_sizes(clusters, labels)]
     for category in categories:
         codes = block[:, category.position]
         known = (labels >= 0) & (codes >= 0) & (codes < category.levels)

@@ -37,30 +37,53 @@ def exact_histogram(tiles: Tiles, columns: Ints, side: int) -> Ints:
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def _tally(values: Floats, rows: int, centres: Floats, reaches: Floats, pure: bool) -> Ints:
+    """Each step is a plain loop over a tile's rows, so that it runs in SIMD lanes."""
     width = centres.shape[1]
     tallies = np.zeros((len(centres), width + 2), np.int64)
-    labels = np.empty(TILE, np.int32)
-    offset = np.empty(width, np.float32)
+    labels, room, fixed = (
+        np.empty(TILE, np.int32),
+        np.empty(TILE, np.int32),
+        np.empty(TILE, np.int32),
+    )
+    offsets = np.empty((width, TILE), np.float32)
     for index in range(len(values)):
-        tile = values[index]
         labels[:] = 0
-        nearest_in_tile(tile, centres, np.inf, labels)
-        for i in range(min(TILE, rows - index * TILE)):
-            cell = np.uint32(labels[i])
-            norm = np.float32(0)
-            for j in range(width):
-                offset[j] = step = gap(tile[j, i], centres[cell, j])
-                norm += abs(step) if pure else step * step
-            stretch = np.float32(ONE - 1) / max(norm if pure else np.sqrt(norm), reaches[cell])
-            # Floats only propose an offset. The bound is kept here, in integers, whatever they are.
-            room = ONE if pure else ONE * ONE
-            for j in range(width):
-                scaled = offset[j] * stretch
-                fixed = int(scaled) if abs(scaled) <= ONE else 0
-                used = abs(fixed) if pure else fixed * fixed
-                if used <= room:
-                    room -= used
-                    tallies[cell, j] += fixed
-            tallies[cell, width] += room if pure else room // ONE
-            tallies[cell, width + 1] += 1
+        nearest_in_tile(values[index], centres, np.inf, labels)
+        cells = labels.view(np.uint32)[: rows - index * TILE]
+        stretch = _propose(values[index], labels.view(np.uint32), centres, reaches, pure, offsets)
+        # Floats only propose an offset. The bound is kept here, in integers, whatever they are.
+        room[:] = ONE if pure else ONE * ONE
+        for j in range(width):
+            for i in range(TILE):
+                scaled = offsets[j, i] * stretch[i]
+                step = np.int32(scaled if abs(scaled) <= np.float32(ONE) else np.float32(0))
+                used = np.int32(abs(step) if pure else step * step)
+                fits = used <= room[i]
+                room[i] -= used if fits else 0
+                fixed[i] = step if fits else 0
+            for i in range(len(cells)):
+                tallies[cells[i], j] += fixed[i]
+        for i in range(len(cells)):
+            tallies[cells[i], width] += room[i] if pure else room[i] // ONE
+            tallies[cells[i], width + 1] += 1
     return tallies
+
+
+@njit(nogil=True, cache=True, error_model="numpy")
+def _propose(
+    tile: Floats, cells: Ints, centres: Floats, reaches: Floats, pure: bool, offsets: Floats
+) -> Floats:
+    """Fill in each row's step from its centre, and give the factor that takes it to fixed point."""
+    norms, stretch = np.zeros(TILE, np.float32), np.empty(TILE, np.float32)
+    for j in range(len(tile)):
+        for i in range(TILE):
+            offsets[j, i] = centres[cells[i], j]
+        for i in range(TILE):
+            offsets[j, i] = step = gap(tile[j, i], offsets[j, i])
+            norms[i] += abs(step) if pure else step * step
+    for i in range(TILE):
+        stretch[i] = reaches[cells[i]]
+    for i in range(TILE):
+        length = norms[i] if pure else np.sqrt(norms[i])
+        stretch[i] = np.float32(ONE - 1) / (length if length > stretch[i] else stretch[i])
+    return stretch
