@@ -146,3 +146,13 @@ def test_mistakes_are_named(settings, cause):
     with pytest.raises(PrivclustError, match=cause) as caught:
         PrivateKMeans(**settings).fit(X)
     assert isinstance(caught.value, ValueError)
+
+
+def test_a_large_table_takes_more_rounds_only_where_its_bounds_are_loose():
+    rows, truth = make_blobs(50_000, 5, centers=4, random_state=0)
+    tight, loose = (
+        PrivateKMeans(4, epsilon=10, bounds=(-15, upper), random_state=0).fit(rows)
+        for upper in (15, 1e6)
+    )
+    assert adjusted_rand_score(truth, loose.labels_) > 0.99
+    assert len(loose.release_.guarantee.draws) > len(tight.release_.guarantee.draws) + 3

@@ -47,16 +47,19 @@ def test_tallies_are_the_cut_offsets(pure):
 
 
 @pytest.mark.parametrize("extra", [np.nan, np.inf, -1e308, 0.0, 7.3])
-@pytest.mark.parametrize("bounds, delta", [(None, 1e-6), (None, 0), ((0, 10), 1e-6), ((0, 10), 0)])
+@pytest.mark.parametrize(
+    "bounds, epsilon, delta",
+    [(None, 1, 1e-6), (None, 1, 0), ((0, 10), 1, 1e-6), ((0, 10), 1, 0), ((0, 1e4), 1e3, 1e-6)],
+)
 @pytest.mark.parametrize(
     "method, width", [(PrivateKMeans, 5), (PrivateDBSCAN, 2), (PrivateAffinityPropagation, 1)]
 )
 def test_a_release_depends_on_the_rows_only_through_bounded_draws(
-    monkeypatch, method, width, extra, bounds, delta
+    monkeypatch, method, width, extra, bounds, epsilon, delta
 ):
     """Replay one fit's noisy values on a table with one more row: nothing else may differ."""
     rows = np.random.default_rng(0).gamma(2, 1.5, (3000, width))
-    model = method(delta=delta, bounds=bounds, random_state=0)
+    model = method(epsilon=epsilon, delta=delta, bounds=bounds, random_state=0)
     add, recorded, changes = SeededNoise.add, [], []
 
     def record(noise, exact, *law):

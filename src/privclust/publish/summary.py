@@ -7,12 +7,14 @@ import numpy as np
 
 from privclust.arrays import Floats, Ints
 from privclust.clustering.cells import Cells
+from privclust.clustering.density import typical
 from privclust.privacy.budget import Form
 from privclust.publish.survey import Precision, Survey
 from privclust.release.space import width_of
 from privclust.tables.table import Table
 
 MAX_CELLS = 512
+_MOST_REPEATS = 8
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,13 @@ class Plan:
         return min(max(0.55 * self.signal, 1), self.clusters)
 
     @property
+    def ample(self) -> bool:
+        """Whether the noise is so slight that rounds are better added when needed than planned."""
+        return self.signal > 250 * self.cells
+
+    @property
     def rounds(self) -> int:
-        spare = math.log2(min(self.signal, 50 * self.cells) / self.cells)
+        spare = 0 if self.ample else math.log2(min(self.signal, 50 * self.cells) / self.cells)
         return max(0, round(0.88 * math.log2(self.cells) + 0.47 * spare + 0.15))
 
     def cells_in(self, round_: int) -> int:
@@ -73,7 +80,7 @@ def grow(survey: Survey, clusters: int, most_cells: int, reserve: bool) -> tuple
         0.1 * diagonal,
         population,
     )
-    done = 0
+    done = repeats = 0
     while True:
         # Each round sharpens the noisy count, so the plan is made afresh.
         signal = signal_of(survey.budget.form, survey.width, survey.population, available)
@@ -83,8 +90,14 @@ def grow(survey: Survey, clusters: int, most_cells: int, reserve: bool) -> tuple
         share = survey.left * plan.share_of(done, reserve)
         smallest = 1.35 * survey.precision(share).offset
         cells = split(survey, cells, plan.cells_in(done), smallest)
-        done += 1
-        cells = survey.measure(cells, share, f"Summary, round {done}")
+        expected = typical(cells.radii, cells.counts)
+        cells = survey.measure(cells, share, f"Summary, round {done + repeats + 1}")
+        # Cells that shrink this fast are still closing in, on rows that fill little of the bounds.
+        closing_in = typical(cells.radii, cells.counts) < 0.3 * expected
+        if plan.ample and closing_in and repeats < _MOST_REPEATS:
+            repeats += 1
+        else:
+            done += 1
 
 
 def split(
