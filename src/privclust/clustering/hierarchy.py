@@ -97,7 +97,9 @@ def _ward_merges(columns: Floats, weights: Floats) -> Floats:
         if count - done < 0.9 * len(weights):
             # Drop the empty slots. The order stays, and with it the way that ties fall.
             kept = np.flatnonzero(weights)
-            chain[:length] = np.searchsorted(kept, chain[:length])
+            places = np.cumsum(weights > 0) - 1
+            for at in range(length):  # assigning to a slice would take Numba seconds to compile
+                chain[at] = places[chain[at]]
             columns = np.ascontiguousarray(columns[:, kept])
             weights, names, costs = weights[kept], names[kept], costs[kept]
         if length == 0:

@@ -54,7 +54,8 @@ def _best_grid(free: Floats, even: Floats, cells: int) -> float:
         for i in range(size):
             below[int(free[i] * cuts) + 1, int(even[i] * levels)] += 1
         for cut in range(cuts):
-            below[cut + 1] += below[cut]
+            for level in range(levels):
+                below[cut + 1, level] += below[cut, level]
         # least[bins, end]: the entropy left when the rows below `end` lie in so many bins.
         least = np.full((most + 1, cuts + 1), np.inf)
         least[:, 0] = 0

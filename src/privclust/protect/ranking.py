@@ -112,11 +112,15 @@ def _binned(rows: Floats) -> Any:
 def _against(bins: Any, classes: Ints, count: int) -> Floats:
     scores = np.zeros(len(bins))
     for j in range(len(bins)):
-        joint = np.zeros((BINS, count))
+        joint, own, theirs = np.zeros((BINS, count)), np.zeros(BINS), np.zeros(count)
         for i in range(len(classes)):
             if bins[j, i] >= 0 and classes[i] >= 0:
                 joint[bins[j, i], classes[i]] += 1
-        apart = _entropy(joint.sum(axis=0)) + _entropy(joint.sum(axis=1))
+        for row in range(BINS):  # sums along an axis would take Numba seconds to compile
+            for column in range(count):
+                own[row] += joint[row, column]
+                theirs[column] += joint[row, column]
+        apart = _entropy(theirs) + _entropy(own)
         if apart > 0:
             scores[j] = max(0.0, 2 - 2 * _entropy(joint.ravel()) / apart)
     return scores
