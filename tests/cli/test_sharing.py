@@ -108,6 +108,26 @@ def test_analyze_keeps_a_mapped_copy_s_distances(done):
     assert adjusted_rand_score(wide > 5, text("labels.csv")["cluster"]) > 0.9
 
 
+def test_analyze_reads_a_copy_under_a_title_but_not_a_damaged_one(done, refused):
+    done(MDAV)
+    done("analyze out -k 2 --out clean.csv")
+    Path("titled.csv").write_text(f"Our copy\n\n{Path('out/protected.csv').read_text()}")
+    done("analyze titled.csv -k 2 --out titled-labels.csv")
+    assert text("titled-labels.csv").equals(text("clean.csv"))
+    for cell in ("", "about 31"):
+        copy = text("out/protected.csv")
+        copy[0, "age"] = cell
+        copy.write_csv("damaged.csv")
+        assert f"also {cell!r}" in refused("analyze damaged.csv -k 2 --out labels.csv")
+
+
+def test_a_label_s_case_makes_no_class(done, people):
+    clean = done("rank people.csv --label group").out
+    shouted = pl.when(pl.col("weight") % 2 < 1).then(pl.col("group").str.to_uppercase())
+    people.with_columns(group=shouted.otherwise("group")).write_csv("people.csv")
+    assert done("rank people.csv --label group").out == clean
+
+
 def test_no_key_is_ever_lost(done, refused):
     done(RPPP)
     key = Path("out/confidential/key.json")
@@ -133,6 +153,8 @@ def test_labels_come_from_any_tool_but_must_match(done, refused):
         (labels.with_columns(pl.col("Token") + "x"), "not in it: 3,000"),
         (labels.drop("Token"), "no column 'token'"),
         (copy, "--columns"),
+        (labels.with_columns(kind=pl.Series(["NaN", *"12" * 1499, "1"])), "no label in 'kind': 1"),
+        (labels.with_columns(kind=pl.Series(["#REF!", *"12" * 1499, "1"])), "also '#REF!'"),
     ):
         wrong.write_csv("labels.csv")
         assert message in refused("rejoin out labels.csv")
@@ -185,7 +207,8 @@ def test_any_name_will_do_and_bounds_clip(done, people, method):
         done(f"rejoin {folder} {folder}.csv")
     header = ["cluster", "size", "'=b", "input_size", "input_cluster", "*"]
     assert text("out/confidential/segments.csv").columns == header
-    assert pl.read_csv("clipped/confidential/segments.csv")["input_size"].max() == 50
+    # The old are about 70 unclipped, and RPPP's noise may put a young one among them.
+    assert 40 < pl.read_csv("clipped/confidential/segments.csv")["input_size"].max() <= 50
 
 
 def test_analyze_gives_the_same_labels_with_any_seed_or_none(done):

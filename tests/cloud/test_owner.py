@@ -32,7 +32,7 @@ def test_a_table_is_clustered_and_comes_back(key):
     assert found.labels.tolist() == found.release.predict(X).tolist() == [1, 1, 0, 0, 0]
     assert np.allclose(found.centers, [[91, 51], [0, 1.5]], atol=1e-5)
     assert not found.release.guarantee.shareable
-    assert np.allclose(cloud.decrypt("table", key), X, atol=1e-5)
+    assert np.array_equal(cloud.decrypt("table", key), X)
 
 
 def test_a_missing_cell_gets_the_mean_and_another_table_s_key_is_refused(key):

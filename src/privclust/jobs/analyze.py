@@ -11,7 +11,7 @@ from privclust.arrays import Floats
 from privclust.clustering.observed import scaled
 from privclust.engines import Engine
 from privclust.errors import TableError
-from privclust.jobs.exchange import open_exchanged, read_text
+from privclust.jobs.exchange import check_no_stray_text, open_exchanged, read_text
 from privclust.jobs.records import COPY, TOKEN
 from privclust.jobs.result import find_file, spare_inputs
 from privclust.tables.csv_output import write_csv
@@ -66,6 +66,7 @@ def _is_range_end(name: str, names: list[str]) -> bool:
 def _corners(cells: pl.Series) -> Floats:
     """Categories lie 1 apart, and a set of them, such as F|M, lies at their mean."""
     cells = cells.fill_null("")
+    check_no_stray_text(cells, f"Give {COPY} as it was written.")
     sets = [cell.split("|") for cell in cells.unique().sort()]
     levels = {level: at for at, level in enumerate(sorted({one for s in sets for one in s}))}
     if len(levels) > MAX_CATEGORIES:

@@ -1,5 +1,6 @@
 """The files that pass between holder and analyst, which have a header and a column of tokens."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,22 +18,37 @@ def open_exchanged(path: Path, reading: ReadOptions, engine: Engine) -> tuple[Ta
     """The file, and its columns other than the token."""
     if reading.person_column is not None:
         raise TableError(f"{path} has one row for each token already. Drop --person.")
-    if reading.layout.header is None:  # with text alone, a header cannot be told from a row
-        reading = replace(reading, header=1)
-    file = open_table(path, reading, engine)
-    try:
-        (token,) = locate([TOKEN], file.names)
-    except TableError:
-        raise TableError(
-            f"{path} has no column {TOKEN!r}. Give a file with a header, and with that column "
-            f"from {COPY}."
-        ) from None
-    gone = {token, *locate(reading.exclude, file.names)}
+    file = _open_at_header(path, reading, engine)
+    gone = set(locate([TOKEN, *reading.exclude], file.names))
     places = locate(reading.columns or file.names, file.names)
     others = [file.names[at] for at in dict.fromkeys(places) if at not in gone]
     if not others:
         raise TableError(f"{path} has no column to use beside {TOKEN!r}. Give it one.")
     return file, others
+
+
+def _open_at_header(path: Path, reading: ReadOptions, engine: Engine) -> TableFile:
+    if reading.layout.header is None:
+        # With text alone a header cannot be told from a row, so row 1 is tried before any search.
+        with suppress(TableError):
+            return _open_at_header(path, replace(reading, header=1), engine)
+    file = open_table(path, reading, engine)
+    try:
+        locate([TOKEN], file.names)
+    except TableError:
+        raise TableError(
+            f"{path} has no column {TOKEN!r}. Give a file with a header, and with that column "
+            f"from {COPY}."
+        ) from None
+    return file
+
+
+def check_no_stray_text(cells: pl.Series, remedy: str) -> None:
+    """Refuse numbers with a damaged cell among them, which would turn them all into names."""
+    text = cells.filter(~cells.cast(pl.Float64, strict=False).is_finite().fill_null(False))
+    strays = text.filter(text.is_unique() | (text == ""))
+    if len(strays) and 2 * len(text) < len(cells):
+        raise TableError(f"{cells.name!r} holds numbers, but also {strays[0][:40]!r}. {remedy}")
 
 
 def read_text(file: TableFile, names: list[str]) -> pl.DataFrame:

@@ -11,10 +11,11 @@ from privclust.clustering.kmeans import group_means
 from privclust.clustering.observed import scaled
 from privclust.engines import Engine
 from privclust.errors import TableError
-from privclust.jobs.exchange import open_exchanged, read_text
+from privclust.jobs.exchange import check_no_stray_text, open_exchanged, read_text
 from privclust.jobs.records import COPY, SEGMENTS, TOKEN, Records
 from privclust.jobs.result import LABELS, only_confidential, spare_inputs
 from privclust.tables.csv_output import write_csv
+from privclust.tables.identifiers import to_identifiers
 from privclust.tables.names import listed
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import write_file, write_folder
@@ -65,11 +66,12 @@ def _read_labels(file: TableFile, others: list[str]) -> pl.DataFrame:
             f"The labels could be in any of {listed(usual or others)}. Name one with --columns."
         )
     tokens, labels = read_text(file, [TOKEN, *(usual or others)])
-    if blank := int((labels.fill_null("") == "").sum()):
+    if blank := to_identifiers(labels).null_count():
         raise TableError(
             f"Rows with no label in {labels.name!r}: {blank:,}. Use {NO_LABEL} for no segment."
         )
     numbers = labels.cast(pl.Float64, strict=False)
+    check_no_stray_text(labels, "Give each row a number, or each a name.")
     if ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all(ignore_nulls=False):
         labels = numbers.cast(pl.Int64)  # some tools write 1.0, and 10 should sort after 9
     return pl.DataFrame({TOKEN: tokens.fill_null(""), "label": labels})

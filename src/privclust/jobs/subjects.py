@@ -88,6 +88,7 @@ def _counts_up(cells: pl.Series) -> bool:
 def _classes(file: TableFile, label: str, owners: Blocks[Ints]) -> Floats:
     """A person's label is the most frequent among their rows."""
     cells = to_identifiers(pl.concat(file.text([label]).run(pl.DataFrame, "Reading"))[label])
+    cells = cells.str.normalize("NFC").str.to_lowercase()  # as the reader compares categories
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() == cells.null_count():
         cells = numbers

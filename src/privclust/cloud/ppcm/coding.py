@@ -35,6 +35,16 @@ class Coding:
         with np.errstate(over="ignore"):
             return np.clip(points * self._halves + self._middle, self.lower, self.upper)
 
+    def restore(self, coded: Floats) -> Floats:
+        """`decode` for rows: 75.999999994 is 76 again, if the grid cannot tell the two apart."""
+        rows = self.decode(coded)
+        errors = self._halves / self.gain * math.sqrt(rows.shape[1]) / 2
+        with np.errstate(all="ignore"):
+            for values, error in zip(rows.T, errors, strict=True):
+                rounded = values.round(-math.ceil(math.log10(max(2 * error, 1e-300))))
+                np.copyto(values, rounded, where=abs(rounded - values) <= error)
+        return np.clip(rows, self.lower, self.upper)
+
     @property
     def step(self) -> float:
         """A grid step, in the units that are clustered: the table's, or a range of 1 if scaled."""
@@ -55,8 +65,8 @@ class Coding:
 
 def new_coding(rows: Floats, scale: bool) -> Coding:
     width = rows.shape[1]
-    # Rounding moves a row by up to √d / 2 steps, so the grid is that much finer.
-    gain = STEPS * math.sqrt(width) / 4 * _SYSTEM.uniform(1, 2)
+    # Rounding moves a row by up to √d / 2 steps, and `restore` as far again.
+    gain = STEPS * math.sqrt(width) / 4 * _SYSTEM.uniform(2, 3)
     shift = np.array([_SYSTEM.uniform(-STEPS, STEPS) for _ in range(width)])
     return Coding(rows.min(axis=0), rows.max(axis=0), scale, _rotation(width), gain, shift)
 

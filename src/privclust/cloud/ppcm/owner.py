@@ -86,7 +86,7 @@ def decrypt(secret: Mapping[str, Any], table: Package) -> Floats:
         # Rounding gives some answer for any row. The hash shows whether it is the right one.
         if not np.array_equal(coded, public.solve(rows)):
             raise FormatError(f"{table.name} was altered. Copy or make it again.")
-        points[part] = own.coding.decode(coded.astype(np.float64))
+        points[part] = own.coding.restore(coded.astype(np.float64))
     return points
 
 
