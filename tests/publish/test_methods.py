@@ -169,3 +169,16 @@ NOT_FOR_A_GRID = {"check_clustering": "its 50 rows make a grid of only 5 × 5 bi
 )
 def test_scikit_learn_contract(estimator, check):
     check(estimator)
+
+
+def test_the_last_round_takes_what_is_left_however_the_plan_moves():
+    """Few rows make the planned rounds waver, and few patterns make rounds repeat."""
+    patterns = np.random.default_rng(0).random((100, 4))
+    for seed in range(60):
+        rows, epsilon = (200, 0.5 + seed / 20) if seed % 6 else (20_000, 200)
+        model = PrivateAgglomerativeClustering(
+            4, epsilon=epsilon, delta=0, bounds=(0, 1), random_state=seed
+        )
+        draws = model.publish(patterns[np.arange(rows) % 100]).guarantee.draws
+        assert sum(draw.cost for draw in draws) == pytest.approx(epsilon)
+        assert min(draw.cost for draw in draws) > 1e-3 * epsilon

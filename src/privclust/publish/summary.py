@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -25,6 +26,8 @@ class Plan:
     """The units over the size of a cell whose centre the whole budget could just place."""
     clusters: int
     most_cells: int
+    ample: bool = False
+    """Whether the noise is so slight that rounds are better added when needed than planned."""
 
     @property
     def cells(self) -> float:
@@ -35,21 +38,16 @@ class Plan:
         return min(max(0.55 * self.signal, 1), self.clusters)
 
     @property
-    def ample(self) -> bool:
-        """Whether the noise is so slight that rounds are better added when needed than planned."""
-        return self.signal > 250 * self.cells
-
-    @property
     def rounds(self) -> int:
         spare = 0 if self.ample else math.log2(min(self.signal, 50 * self.cells) / self.cells)
         return max(0, round(0.88 * math.log2(self.cells) + 0.47 * spare + 0.15))
 
     def cells_in(self, round_: int) -> int:
-        return round(math.pow(self.cells, (round_ + 4) / (self.rounds + 3)))
+        return round(math.pow(self.cells, min((round_ + 4) / (self.rounds + 3), 1)))
 
     def share_of(self, round_: int, reserve: bool) -> float:
         """The part of the budget left that this round takes. Later rounds matter more."""
-        weights = 1.5 ** np.arange(self.rounds - round_)
+        weights = 1.5 ** np.arange(max(self.rounds - round_, 1))
         kept = weights[-1] * 1.4 if reserve else 0
         return float(1 / (weights.sum() + kept))
 
@@ -80,21 +78,24 @@ def grow(survey: Survey, clusters: int, most_cells: int, reserve: bool) -> tuple
         0.1 * diagonal,
         population,
     )
+    signal = partial(signal_of, survey.budget.form, survey.width, share=available)
+    ample = signal(survey.population) > 250 * most_cells
     done = repeats = 0
     while True:
         # Each round sharpens the noisy count, so the plan is made afresh.
-        signal = signal_of(survey.budget.form, survey.width, survey.population, available)
-        plan = Plan(signal, clusters, most_cells)
-        if done >= plan.rounds:
+        plan = Plan(signal(survey.population), clusters, most_cells, ample)
+        if reserve and done >= plan.rounds:
             return cells, plan
         share = survey.left * plan.share_of(done, reserve)
         smallest = 1.35 * survey.precision(share).offset
         cells = split(survey, cells, plan.cells_in(done), smallest)
         expected = typical(cells.radii, cells.counts)
         cells = survey.measure(cells, share, f"Summary, round {done + repeats + 1}")
+        if not reserve and done + 1 >= plan.rounds:  # that round took all that was left
+            return cells, plan
         # Cells that shrink this fast are still closing in, on rows that fill little of the bounds.
         closing_in = typical(cells.radii, cells.counts) < 0.3 * expected
-        if plan.ample and closing_in and repeats < _MOST_REPEATS:
+        if ample and closing_in and repeats < _MOST_REPEATS:
             repeats += 1
         else:
             done += 1
