@@ -142,17 +142,12 @@ def experiment(folder, counts):
 
 
 def ties(folder):
-    """The real rows are whole numbers, so distances tie. Is that all that parts two Ward trees?"""
-    rows, generator = enlarged(folder, 10_000), np.random.default_rng(1)
-    truth = plain(rows, "ward")[0]
-    orders = [generator.permutation(len(rows)) for _ in range(6)]
-    trees = [(order, fastcluster.linkage_vector(rows[order], "ward")) for order in orders]
-    print("Plain, shuffled:", *(f"{accuracy(truth[o], cut(t, CLUSTERS)):.4f}" for o, t in trees))
-    untied, real = rows.copy(), (rows % 1 == 0).all(axis=1)
-    untied[real] += generator.uniform(-0.5, 0.5, (real.sum(), 3))
-    for name, table, labels in ("tied", rows, truth), ("untied", untied, plain(untied, "ward")[0]):
-        results = (outsourced(*encrypt(table), "ward", None)[0] for _ in range(6))
-        print(f"Six keys, {name}:", *(f"{accuracy(labels, r.labels):.4f}" for r in results))
+    """The real rows are whole numbers, so distances tie. Does the key then change Ward's tree?"""
+    for count in 451, 10_000:
+        truth = plain(rows := enlarged(folder, count), "ward")[0]
+        results = (outsourced(*encrypt(rows), "ward", None)[0] for _ in range(12))
+        least = min(accuracy(truth, result.labels) for result in results)
+        print(f"Ward on {count:,} rows, the worst of twelve keys: {least:.4f}")
 
 
 def encrypt_by_row(own, rows):

@@ -6,11 +6,14 @@ from numba import njit
 from privclust.arrays import Floats, Ints
 
 
-def ward(points: Floats, weights: Floats) -> Floats:
-    """The tree of merges, in the form of `scipy.cluster.hierarchy.linkage`."""
+def ward(points: Floats, weights: Floats, slack: float = 0.0) -> Floats:
+    """The tree of merges, in the form of `scipy.cluster.hierarchy.linkage`.
+
+    Heights within `slack` of each other are tied, and a tie goes by the points' order.
+    """
     if not (np.all(abs(points) < 1e100) and np.all((weights > 0) & (weights < 1e30))):
         raise ValueError("The search for a nearest group needs finite costs.")
-    return linkage_of(_ward_merges(_columns(points), np.array(weights, np.float64)))
+    return linkage_of(_ward_merges(_columns(points), np.array(weights, np.float64), slack))
 
 
 def single(points: Floats) -> Floats:
@@ -86,8 +89,13 @@ def _spanning_tree(columns: Floats) -> Floats:
     return merges
 
 
+@njit(inline="always")
+def _clearly_below(cost: float, slack: float) -> float:
+    return float(min(cost, max(np.sqrt(2 * cost) - slack, 0.0) ** 2 / 2)) if slack else cost
+
+
 @njit(nogil=True, cache=True, error_model="numpy")
-def _ward_merges(columns: Floats, weights: Floats) -> Floats:
+def _ward_merges(columns: Floats, weights: Floats, slack: float) -> Floats:
     """The nearest-neighbour chain. A merged group takes one slot, and the other weighs nothing."""
     count = len(weights)
     merges, costs = np.empty((count - 1, 3)), np.empty(count)
@@ -103,7 +111,7 @@ def _ward_merges(columns: Floats, weights: Floats) -> Floats:
             columns = np.ascontiguousarray(columns[:, kept])
             weights, names, costs = weights[kept], names[kept], costs[kept]
         if length == 0:
-            chain[0], length = np.argmax(weights), 1
+            chain[0], length = np.argmax(weights > 0), 1
         tip = chain[length - 1]
         previous = chain[length - 2] if length > 1 else -1
         _squared_distances(columns, tip, costs)
@@ -111,15 +119,19 @@ def _ward_merges(columns: Floats, weights: Floats) -> Floats:
         for other in range(len(costs)):
             cost = costs[other] * (weight * weights[other] / (weight + weights[other]))
             costs[other] = cost if weights[other] else np.inf
-        costs[tip] = np.inf
         nearest, least = previous, costs[previous] if length > 1 else np.inf
+        for at in range(length):  # only rounding could make one of these the nearest
+            costs[chain[at]] = np.inf
+        to_beat = _clearly_below(least, slack)
         for other in range(len(costs)):
-            if costs[other] < least:
+            if costs[other] < to_beat:
                 nearest, least = other, costs[other]
+                to_beat = _clearly_below(least, slack)
         if nearest != previous:
             chain[length] = nearest
             length += 1
             continue
+        nearest, tip = min(nearest, tip), max(nearest, tip)  # as SciPy does, for ties to fall alike
         merges[done, 0], merges[done, 1] = names[tip], names[nearest]
         merges[done, 2] = np.sqrt(2 * least)
         weights[tip] += weights[nearest]

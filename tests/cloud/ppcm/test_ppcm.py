@@ -8,8 +8,9 @@ import pytest
 from flint import fmpz_mat
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.cluster.hierarchy import linkage
+from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.cluster import DBSCAN, KMeans
+from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import minmax_scale
 
 from privclust.cloud.package import Package, pack
@@ -19,6 +20,7 @@ from privclust.cloud.ppcm.keys import new_key
 from privclust.cloud.ppcm.requests import make_request
 from privclust.cloud.ppcm.secret import Secret
 from privclust.cloud.schemes import Session
+from privclust.clustering.hierarchy import cut
 from privclust.errors import FormatError, ParameterError, ServerError, TableError, WrongKeyError
 
 ROWS = np.random.default_rng(0).normal((50, 70, 0), (15, 20, 5), (300, 3))
@@ -125,6 +127,16 @@ def test_results_are_those_on_plaintext(scale, size):
     assert np.array_equal(result.labels, DBSCAN(eps).fit_predict(rows))
     means = [ROWS[result.labels == label].mean(0) for label in range(result.labels.max() + 1)]
     np.testing.assert_allclose(result.centres, means, atol=1e-6)
+
+
+def test_the_key_does_not_decide_ties_in_ward_s_tree():
+    generator = np.random.default_rng(0)
+    rows = np.cumsum(generator.integers(1, 3, (40, 1)) + 0.0, axis=0) * [1, 1]
+    trees = [cluster(*encrypt(rows), "hierarchical", n_clusters=3).tree for _ in range(5)]
+    expected = linkage(rows, "ward")
+    for tree in trees:
+        np.testing.assert_allclose(tree[:, 2], expected[:, 2], atol=1e-5)
+        assert adjusted_rand_score(fcluster(expected, 3, "maxclust"), cut(tree, 3)) == 1
 
 
 def test_rows_exactly_eps_apart_stay_neighbours():

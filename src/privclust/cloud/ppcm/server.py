@@ -45,7 +45,9 @@ def answer(table: Package, request: Package, out: BinaryIO, report: Report) -> N
         # Empty clusters have no mean, so they get no number.
         labels = (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
     elif job.method == "hierarchical":
-        tree = single(points) if job.linkage == "single" else ward(points, np.ones(shape.rows))
+        # The grid moves a distance by up to √d steps, which must not decide between tied ones.
+        weights, slack = np.ones(shape.rows), 2 * shape.columns**0.5
+        tree = single(points) if job.linkage == "single" else ward(points, weights, slack)
         labels = cut(tree, job.n_clusters)
         sections["tree"] = tree.astype("<f8").tobytes()
     else:
