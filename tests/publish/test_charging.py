@@ -13,7 +13,8 @@ from sklearn.model_selection import GridSearchCV
 
 from privclust import PrivateKMeans
 from privclust.errors import BudgetError, ParameterError, TooFewRowsError
-from privclust.privacy.ledger import Amount, Ledger
+from privclust.privacy.account import Amount
+from privclust.privacy.ledger import Ledger
 
 pytestmark = pytest.mark.filterwarnings("ignore::privclust.errors.PrivclustWarning")
 

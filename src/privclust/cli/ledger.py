@@ -40,7 +40,7 @@ def show(file: LedgerPath) -> None:
 
 def _show(book: "Ledger") -> None:
     from privclust.jobs.ledger import charges, totals
-    from privclust.privacy.ledger import digits
+    from privclust.privacy.account import digits
 
     account = book.account()
     runs = charges(account)

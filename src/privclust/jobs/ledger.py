@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from privclust.privacy.ledger import Account, Amount
+from privclust.privacy.account import Account, Amount
 
 
 @dataclass(frozen=True)

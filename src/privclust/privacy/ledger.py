@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
-from functools import reduce
+from decimal import Decimal
 from pathlib import Path
 from typing import Self
 
 from privclust.errors import BudgetError, FormatError, OutputError, ParameterError
+from privclust.privacy.account import Account, Amount, Entry, as_written, digits
 from privclust.privacy.budget import check_budget
 
 FORMAT = 1
@@ -26,86 +26,6 @@ CREATE TABLE charges (
     epsilon TEXT NOT NULL, delta TEXT NOT NULL, kept_epsilon TEXT
 );
 """
-_EXACT = Context(prec=1000)  # enough digits for any sum of floats
-# Amounts that we work out have few digits, so that a float holds them and a person can add them.
-_DOWN = Context(prec=6, rounding=ROUND_FLOOR, Emin=-300)
-_UP = Context(prec=6, rounding=ROUND_CEILING, Emin=-300)
-
-
-@dataclass(frozen=True)
-class Amount:
-    """An exact (ε, δ)."""
-
-    epsilon: Decimal = Decimal(0)
-    delta: Decimal = Decimal(0)
-
-    def __add__(self, other: "Amount") -> "Amount":
-        return Amount(_EXACT.add(self.epsilon, other.epsilon), _EXACT.add(self.delta, other.delta))
-
-    def __neg__(self) -> "Amount":
-        return Amount(_EXACT.minus(self.epsilon), _EXACT.minus(self.delta))
-
-    def __sub__(self, other: "Amount") -> "Amount":
-        return self + -other
-
-    def __str__(self) -> str:
-        return f"ε = {digits(self.epsilon)} and δ = {digits(self.delta)}"
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One run, as recorded."""
-
-    number: int
-    time: str
-    unit: str
-    purpose: str
-    reserved: Amount
-    kept: Amount | None  # set by a refund
-
-    @property
-    def cost(self) -> Amount:
-        return self.reserved if self.kept is None else self.kept
-
-
-@dataclass(frozen=True)
-class Account:
-    """What a ledger held at one moment."""
-
-    total: Amount
-    entries: tuple[Entry, ...]
-
-    @property
-    def unit(self) -> str | None:
-        return self.entries[0].unit if self.entries else None
-
-    @property
-    def spent(self) -> Amount:
-        return reduce(Amount.__add__, (entry.cost for entry in self.entries), Amount())
-
-    @property
-    def left(self) -> Amount:
-        return self.total - self.spent
-
-    def price(self, epsilon: float, delta: float | None) -> Amount:
-        """What a run would be charged, unless that is more than is left."""
-        check_budget(epsilon, 0 if delta is None else delta)
-        left = self.left
-        if delta is None:
-            product = _EXACT.multiply(self.total.delta, _exact(epsilon))
-            share = _DOWN.divide(product, self.total.epsilon)
-            # Less than the share is left only after a run that named a larger δ.
-            asked = Amount(_exact(epsilon), min(share, _DOWN.plus(left.delta)))
-        else:
-            asked = Amount(_exact(epsilon), _exact(delta))
-        if asked.epsilon > left.epsilon or asked.delta > left.delta:
-            named = f"ε = {digits(asked.epsilon)}" if delta is None else asked
-            remedy = "Ask for no more than that." if left.epsilon else "Its budget is used up."
-            raise BudgetError(
-                f"This run asks for {named}, but the ledger has {left} left. "
-                f"{remedy} Nothing was charged."
-            )
-        return asked
 
 
 @dataclass(frozen=True, init=False)
@@ -142,7 +62,7 @@ class Ledger:
                     f"BEGIN; PRAGMA application_id = {_APPLICATION_ID};"
                     f"PRAGMA user_version = {FORMAT}; {_TABLES}"
                 )
-                total = digits(_exact(epsilon)), digits(_exact(delta))
+                total = digits(as_written(epsilon)), digits(as_written(delta))
                 database.execute("INSERT INTO budget (epsilon, delta) VALUES (?, ?)", total)
                 _commit(database)
         except BaseException:
@@ -247,7 +167,7 @@ class Charge:
         """Return all but this ε. Only for a run that stopped having drawn pure-ε noise alone."""
         if not 0 <= spent_epsilon <= float(self.entry.reserved.epsilon):
             raise ParameterError(f"A charge of {self.entry.reserved} cannot keep {spent_epsilon}.")
-        kept = min(_UP.plus(_exact(spent_epsilon)), self.entry.reserved.epsilon)
+        kept = self.entry.kept_for(spent_epsilon)
         with self.ledger._transaction("IMMEDIATE") as (database, account):
             if self.entry not in account.entries:
                 raise BudgetError("This charge was refunded already, or the ledger was replaced.")
@@ -256,20 +176,6 @@ class Charge:
                 (digits(kept), self.entry.number),
             )
             _commit(database)
-
-
-def digits(amount: Decimal) -> str:
-    """An amount in full, and without an exponent, so that a column of them can be added up.
-
-    >>> digits(Decimal("2.50E-7")), digits(Decimal("10.0"))
-    ('0.00000025', '10')
-    """
-    return f"{_EXACT.normalize(amount):zf}"
-
-
-def _exact(number: float) -> Decimal:
-    """The number that was written: 0.1 is a tenth, though the nearest float is not."""
-    return Decimal(repr(float(number)))
 
 
 def _account(database: sqlite3.Connection) -> Account:

@@ -43,7 +43,7 @@ class Coding:
             for values, error in zip(rows.T, errors, strict=True):
                 rounded = values.round(-math.ceil(math.log10(max(2 * error, 1e-300))))
                 np.copyto(values, rounded, where=abs(rounded - values) <= error)
-        return np.clip(rows, self.lower, self.upper)
+        return np.clip(rows, self.lower, self.upper) + 0.0  # + 0.0: no "-0"
 
     @property
     def step(self) -> float:
