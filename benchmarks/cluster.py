@@ -33,11 +33,11 @@ CENTRES = np.random.default_rng(0).random((64, 10))
 TALLY = partial(exact_tallies, centres=CENTRES, reaches=np.ones(64), pure=False)
 
 
-def write_files(folder, count, partition_rows):
+def write_files(folder, count):
     centres = make_blobs(8, 10, centers=8, random_state=0)[0]
     for at in range(count):
         rows, _ = make_blobs(FILE_ROWS, 10, centers=centres, random_state=at)
-        pl.DataFrame(rows).write_parquet(folder / f"{at:03}.parquet", row_group_size=partition_rows)
+        pl.DataFrame(rows).write_parquet(folder / f"{at:03}.parquet", row_group_size=100_000)
 
 
 def timed_command(pattern, out, *more, workers=()):
@@ -108,8 +108,7 @@ def single_passes(folder):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--passes", action="store_true", help="time single passes, not whole fits")
-    parser.add_argument("--partition-rows", type=int, default=100_000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
-        write_files(Path(name), 20 if options.passes else 100, options.partition_rows)
+        write_files(Path(name), 20 if options.passes else 100)
         (single_passes if options.passes else whole_fits)(Path(name))

@@ -20,6 +20,7 @@ from privclust.tables.source import Form, Part, Source
 from privclust.tables.text import as_text
 
 _BUFFER_BYTES = 2**16
+_BLOCKS_PER_TASK = 5  # scheduling a task on a cluster takes about as long as one block's work
 
 
 @dataclass(frozen=True)
@@ -65,11 +66,14 @@ def open_parquet(file: Path) -> Source:
         raise TableError("Two columns have the same name. Rename one.")
     fields = dict(zip(names, schema.names, strict=True))
     step = block_rows(len(names))
-    groups = [Groups(file, run, fields) for run in _runs(sizes, step)]
+    groups, coarse = (
+        [Groups(file, run, fields) for run in _runs(sizes, rows)]
+        for rows in (step, _BLOCKS_PER_TASK * step)
+    )
     parts = _Streamed(file, fields) if max(sizes, default=0) > 2 * step else groups
     numeric = frozenset(name for name, dtype in dtypes.items() if _is_number(dtype))
     sample = pl.DataFrame(schema=dict.fromkeys(names, pl.String))
-    return Source(names, parts, sample, numeric, remote_parts=groups)
+    return Source(names, parts, sample, numeric, remote_parts=coarse)
 
 
 def _runs(sizes: Sequence[int], step: int) -> Iterator[range]:
