@@ -10,6 +10,7 @@ import resource
 import secrets
 import sys
 import time
+from itertools import product
 from pathlib import Path
 
 import fastcluster
@@ -142,12 +143,12 @@ def experiment(folder, counts):
 
 
 def ties(folder):
-    """The real rows are whole numbers, so distances tie. Does the key then change Ward's tree?"""
-    for count in 451, 10_000:
-        truth = plain(rows := enlarged(folder, count), "ward")[0]
-        results = (outsourced(*encrypt(rows), "ward", None)[0] for _ in range(12))
+    """The real rows are whole numbers, so distances tie. Does the key then change the result?"""
+    for count, name in product((451, 10_000), ("kmeans", "single", "ward", "dbscan")):
+        truth = plain(rows := enlarged(folder, count), name)[0]
+        results = (outsourced(*encrypt(rows), name, rows[:CLUSTERS])[0] for _ in range(12))
         least = min(accuracy(truth, result.labels) for result in results)
-        print(f"Ward on {count:,} rows, the worst of twelve keys: {least:.4f}")
+        print(f"{name} on {count:,} rows, the worst of twelve keys: {least:.4f}")
 
 
 def encrypt_by_row(own, rows):

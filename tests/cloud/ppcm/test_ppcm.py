@@ -139,6 +139,15 @@ def test_the_key_does_not_decide_ties_in_ward_s_tree():
         assert adjusted_rand_score(fcluster(expected, 3, "maxclust"), cut(tree, 3)) == 1
 
 
+def test_a_row_midway_between_two_starts_joins_the_first_under_any_key():
+    # Each middle row stays with whichever neighbour it joins first.
+    rows = (np.arange(0, 80, 10)[:, None] + [0.0, 1, 2]).reshape(-1, 1) * [1, 2, 3]
+    start = np.delete(rows, np.s_[1::3], axis=0)
+    expected = (np.arange(0, 16, 2)[:, None] + [0, 0, 1]).ravel()
+    for _ in range(3):
+        assert cluster(*encrypt(rows), "kmeans", init=start).labels.tolist() == expected.tolist()
+
+
 def test_rows_exactly_eps_apart_stay_neighbours():
     rows = np.unique(np.random.default_rng(0).integers(0, 9, (200, 3)), axis=0).astype(float)
     labels = cluster(*encrypt(rows), "dbscan", eps=1, min_samples=3).labels

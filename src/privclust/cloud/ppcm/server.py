@@ -21,7 +21,7 @@ from privclust.cloud.ppcm.lattice import PublicKey
 from privclust.cloud.schemes import Report
 from privclust.clustering.dbscan import dbscan, usual_radius
 from privclust.clustering.hierarchy import cut, single, ward
-from privclust.clustering.kmeans import row_kmeans
+from privclust.clustering.kmeans import kmeans_from, row_kmeans
 
 
 def check_table(table: Package) -> None:
@@ -38,15 +38,19 @@ def answer(table: Package, request: Package, out: BinaryIO, report: Report) -> N
     points, reference = differences(table, shape, public)
     report(0.1)
     sections, iterations, radius = {}, None, None
+    # The grid moves a distance by up to √d steps, which must not decide between tied ones.
+    slack = 2 * shape.columns**0.5
     if job.method == "kmeans":
         generator = np.random.default_rng(job.random_state)
-        centres = None if start is None else start - reference
-        labels, _, iterations = row_kmeans(points, job.n_clusters, generator, centres, job.max_iter)
+        labels, _, iterations = (
+            row_kmeans(points, job.n_clusters, generator, max_iter=job.max_iter)
+            if start is None
+            else kmeans_from(points, start - reference, generator, job.max_iter, slack)
+        )
         # Empty clusters have no mean, so they get no number.
         labels = (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
     elif job.method == "hierarchical":
-        # The grid moves a distance by up to √d steps, which must not decide between tied ones.
-        weights, slack = np.ones(shape.rows), 2 * shape.columns**0.5
+        weights = np.ones(shape.rows)
         tree = single(points) if job.linkage == "single" else ward(points, weights, slack)
         labels = cut(tree, job.n_clusters)
         sections["tree"] = tree.astype("<f8").tobytes()
