@@ -72,22 +72,30 @@ def timed(job, *arguments):
     return job(*arguments), time.perf_counter() - start
 
 
-def costs(count, width, clusters):
-    _, secret, table, start = encrypted_blobs(count, width, clusters)
-    exchange, cores = owner.Secret.model_validate(secret).exchange(), os.sched_getaffinity(0)
-    centres = np.resize(exchange.scaling.scale(start), (8192 // exchange.shape.tile, *start.shape))
-    request, asking = timed(exchange.round_request, centres)
-    arithmetic = server._arithmetic(table)  # the keys are loaded once, not in every round
-    reply, both = timed(answer, table, request)
-    _, reading = timed(exchange.read_sums, reply, clusters)
+def trial(table, request):
+    """One round's seconds on one core, that over its floor, and that over its seconds on all."""
+    arithmetic, cores = server._arithmetic(table), os.sched_getaffinity(0)
+    both = timed(answer, table, request)[1]
     os.sched_setaffinity(0, {min(cores)})
     arithmetic.evaluator = counting = Counting(arithmetic.evaluator)
-    _, alone = timed(answer, table, request)
+    alone = timed(answer, table, request)[1]
     floor = counting.floor()
+    arithmetic.evaluator = counting.evaluator
     os.sched_setaffinity(0, cores)
+    return alone, alone / floor, alone / both
+
+
+def costs(count, width, clusters, runs):
+    _, secret, table, start = encrypted_blobs(count, width, clusters)
+    exchange = owner.Secret.model_validate(secret).exchange()
+    centres = np.resize(exchange.scaling.scale(start), (8192 // exchange.shape.tile, *start.shape))
+    request, asking = timed(exchange.round_request, centres)
+    reply = answer(table, request)  # loads the keys, which later rounds do not
+    _, reading = timed(exchange.read_sums, reply, clusters)
+    alone, over_floor, gain = np.median([trial(table, request) for _ in range(runs)], axis=0)
     print(
-        f"| {count:,} × {width}, {clusters} | {alone:.1f} | {alone / floor:.2f} | "
-        f"{alone / both:.2f} | {asking + reading:.1f} | "
+        f"| {count:,} × {width}, {clusters} | {alone:.1f} | {over_floor:.2f} | "
+        f"{gain:.2f} | {asking + reading:.1f} | "
         f"{len(request) / 1e6:.0f} / {len(reply.source) / 1e6:.1f} |",
         flush=True,
     )
@@ -106,10 +114,12 @@ def agreement(count, width, clusters):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agreement", action="store_true", help="run to convergence instead")
-    if parser.parse_args().agreement:
+    parser.add_argument("--runs", type=int, default=5)
+    options = parser.parse_args()
+    if options.agreement:
         agreement(40_000, 3, 3)
         agreement(10_000, 10, 5)
     else:
         print("| Table, k | One core, s | Over floor | Gain on two | Owner, s | Up / down, MB |")
         for shape in SHAPES:
-            costs(*shape)
+            costs(*shape, options.runs)

@@ -92,7 +92,7 @@ def speed():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder of public tables")
-    parser.add_argument("--runs", type=int, default=21)
+    parser.add_argument("--runs", type=int, default=201)
     parser.add_argument("--speed", action="store_true", help="time the methods instead")
     options = parser.parse_args()
     speed() if options.speed else accuracy(options.data, options.runs)
