@@ -31,6 +31,7 @@ PRIVCLUST = Path(sys.executable).with_name("privclust")
 FILE_ROWS = 500_000
 CENTRES = np.random.default_rng(0).random((64, 10))
 TALLY = partial(exact_tallies, centres=CENTRES, reaches=np.ones(64), pure=False)
+ONE_ROW = Scaler(np.zeros(10), np.ones(10)).tiles(np.zeros((1, 10)))
 
 
 def write_files(folder, count):
@@ -76,6 +77,13 @@ def pass_seconds(client, pattern):
         yield np.median(runs[1:])
 
 
+def task_seconds(client, count=2000):
+    """What a round costs for each partition when the partitions hold next to nothing."""
+    blocks = Dask(client).blocks([ONE_ROW] * count).keep(2**30)
+    runs = timeit.repeat(lambda: sum(blocks.run(TALLY, "")), number=1, repeat=4)
+    return np.median(runs[1:]) / count
+
+
 def local_cluster(workers):
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     return LocalCluster(n_workers=workers, threads_per_worker=1, memory_limit="2GB", **loopback)
@@ -93,13 +101,14 @@ def whole_fits(folder):
 
 
 def single_passes(folder):
-    print("| Workers | Reading 10M rows, s | Holding them, s |")
+    print("| Workers | Reading 10M rows, s | Holding them, s | An idle task, ms |")
     for workers in (1, 2):
         with local_cluster(workers) as cluster, Client(cluster) as client:
             pinned(client)
             reading, holding = pass_seconds(client, f"{folder}/0[01]?.parquet")
-        print(f"| {workers} | {reading:.2f} | {holding:.2f} |", flush=True)
-    tallies = TALLY(Scaler(np.zeros(10), np.ones(10)).tiles(np.zeros((1, 10))))
+            idle = 1000 * task_seconds(client)
+        print(f"| {workers} | {reading:.2f} | {holding:.2f} | {idle:.1f} |", flush=True)
+    tallies = TALLY(ONE_ROW)
     print(
         f"Bytes to a partition: {len(pickle.dumps(TALLY)):,}; back: {len(pickle.dumps(tallies)):,}"
     )
