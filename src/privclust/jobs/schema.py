@@ -10,6 +10,7 @@ from pathlib import Path
 from privclust.engines import Engine
 from privclust.errors import NoColumnError
 from privclust.jobs import Notify
+from privclust.tables.marks import pinned_decimal
 from privclust.tables.names import is_identifier, locate
 from privclust.tables.numbers import Style
 from privclust.tables.options import ReadOptions
@@ -57,7 +58,7 @@ def draft_schema(source: Path, *, reading: ReadOptions, engine: Engine, notify: 
         notify((*table.notices, *file.unit_notices()))
     except NoColumnError:
         # A table of text alone is the one that most needs a schema.
-        columns, person, style = {}, None, Style("," if reading.layout.thousands == "." else ".")
+        columns, person, style = {}, None, Style(pinned_decimal(reading.layout) or ".")
         if reading.layout.header is None:
             notify([_CHECK_NAMES])
 

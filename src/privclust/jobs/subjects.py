@@ -15,7 +15,7 @@ from privclust.jobs import Notify
 from privclust.release.units import Units
 from privclust.tables.aggregates import aggregate
 from privclust.tables.identifiers import may_name_people, to_identifiers
-from privclust.tables.names import is_identifier, listed, locate
+from privclust.tables.names import category_key, is_identifier, listed, locate
 from privclust.tables.read import TableFile
 from privclust.tables.schema import Column
 from privclust.tables.table import Table
@@ -88,7 +88,7 @@ def _counts_up(cells: pl.Series) -> bool:
 def _classes(file: TableFile, label: str, owners: Blocks[Ints]) -> Floats:
     """A person's label is the most frequent among their rows."""
     cells = to_identifiers(pl.concat(file.text([label]).run(pl.DataFrame, "Reading"))[label])
-    cells = cells.str.normalize("NFC").str.to_lowercase()  # as the reader compares categories
+    cells = cells.replace({cell: str(category_key(cell)) for cell in cells.drop_nulls().unique()})
     numbers = cells.cast(pl.Float64, strict=False)
     if numbers.null_count() == cells.null_count():
         cells = numbers

@@ -57,7 +57,7 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         table = declared_table(X, self.bounds)
         for notice in table.notices:
             warnings.warn(notice, PrivclustWarning, stacklevel=2)
-        self.release_, labels = self.publish_with_labels(table)
+        self.release_, labels = self._release_and_labels(table)
         self.cluster_centers_ = np.array(self.release_.centers)
         self.n_clusters_ = len(self.release_.sizes)
         self.n_features_in_ = len(table.columns)
@@ -78,10 +78,7 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def publish_with_labels(self, table: Table) -> tuple[Release, Blocks[Ints]]:
         """`publish`, and the rows' confidential labels in the input's blocks, to be run later."""
         self.check()
-        release, points = self._release(declared_table(table, self.bounds))
-        if table.person:
-            return release, table.row_labels(release.labeller())
-        return release, points.map(release.tile_labeller())  # spares reading the rows again
+        return self._release_and_labels(declared_table(table, self.bounds))
 
     def recluster(self, release: Release) -> Release:
         """This method on a saved summary. It needs no data and spends nothing.
@@ -147,6 +144,12 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         if not isinstance(self.ledger, str | PathLike):
             raise ParameterError(f"ledger must be a Ledger or its path, not {self.ledger!r}.")
         return Ledger(self.ledger)
+
+    def _release_and_labels(self, table: Table) -> tuple[Release, Blocks[Ints]]:
+        release, points = self._release(table)
+        if table.person:
+            return release, table.row_labels(release.labeller())
+        return release, points.map(release.tile_labeller())  # spares reading the rows again
 
     def _release(self, table: Table) -> tuple[Release, Blocks[Tiles]]:
         if not width_of(table.columns):

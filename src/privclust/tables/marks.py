@@ -52,7 +52,7 @@ def judge(shapes: Ints, names: list[str], layout: Layout, separator: str | None)
     proves = {".": shapes[0], ",": shapes[1]}
     one_group = {".": shapes[2], ",": shapes[3]}
     points, commas = int(shapes[0].sum()), int(shapes[1].sum())
-    pinned = _pinned_decimal(layout)
+    pinned = pinned_decimal(layout)
     # One cell decides nothing against a decimal point, and nor does a small minority.
     decimal = pinned or ("," if commas > max(1, points) else ".")
     other = Style(decimal).other
@@ -83,14 +83,14 @@ def judge(shapes: Ints, names: list[str], layout: Layout, separator: str | None)
 
 
 def inferred_marks(style: Style, layout: Layout) -> tuple[str, ...]:
-    decimal = () if _pinned_decimal(layout) else (f"a decimal {_WORDS[style.decimal]}",)
+    decimal = () if pinned_decimal(layout) else (f"a decimal {_WORDS[style.decimal]}",)
     if layout.thousands is not None:
         return decimal
     mark = f"a {_WORDS[style.thousands]} as the" if style.thousands else "no"
     return (*decimal, f"{mark} thousands mark")
 
 
-def _pinned_decimal(layout: Layout) -> Literal[".", ","] | None:
+def pinned_decimal(layout: Layout) -> Literal[".", ","] | None:
     if layout.decimal or layout.thousands not in (".", ","):
         return layout.decimal
     return "," if layout.thousands == "." else "."
