@@ -196,9 +196,10 @@ def test_rank_puts_the_telling_column_first(done, people):
 
 
 @pytest.mark.parametrize("method", ["rppp", "mdav"])
-def test_any_name_will_do_and_bounds_clip(done, people, method):
+def test_any_name_will_do_and_bounds_clip(done, method):
     names = ["=b", "size", "cluster", "*"]
-    pl.DataFrame(dict.fromkeys(names, people["age"][:60])).write_csv("odd.csv")
+    ages = np.tile([10, 70], 30) + np.arange(60) / 10  # too far apart for RPPP's noise to mix
+    pl.DataFrame(dict.fromkeys(names, ages)).write_csv("odd.csv")
     Path("s.toml").write_text("[columns]\nsize = {bounds = [0, 50]}")
     done(f"protect odd.csv --method {method} --out out")
     done(f"protect odd.csv --method {method} --schema s.toml --out clipped")
@@ -207,8 +208,7 @@ def test_any_name_will_do_and_bounds_clip(done, people, method):
         done(f"rejoin {folder} {folder}.csv")
     header = ["cluster", "size", "'=b", "input_size", "input_cluster", "*"]
     assert text("out/confidential/segments.csv").columns == header
-    # The old are about 70 unclipped, and RPPP's noise may put a young one among them.
-    assert 40 < pl.read_csv("clipped/confidential/segments.csv")["input_size"].max() <= 50
+    assert pl.read_csv("clipped/confidential/segments.csv")["input_size"].max() == 50
 
 
 def test_analyze_gives_the_same_labels_with_any_seed_or_none(done):
