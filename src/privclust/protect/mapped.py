@@ -24,7 +24,7 @@ from privclust.tables.names import listed
 from privclust.tables.schema import Column
 
 SAMPLE = 20_000
-"""The most rows that the ranking, the means and the spreads are measured on."""
+"""The most rows that the ranking, and the filter's means and spreads, are measured on."""
 _CHUNK = 4096  # rows that stay in the processor's cache
 
 
