@@ -23,9 +23,9 @@ from sklearn.datasets import make_blobs
 from privclust.clustering.scaling import Scaler
 from privclust.engines.dask import Dask
 from privclust.publish.tally import exact_tallies
-from privclust.tables.checking import load
+from privclust.tables.columns.checking import load
 from privclust.tables.read import open_table
-from privclust.tables.source import Form
+from privclust.tables.sources.source import ReadAs
 
 PRIVCLUST = Path(sys.executable).with_name("privclust")
 FILE_ROWS = 500_000
@@ -70,7 +70,7 @@ def pass_seconds(client, pattern):
     """The median time of a round of 64 cells, on rows read from the files and on rows held."""
     table = open_table(pattern, engine=Dask(client))
     # Straight from the parts, since the reader would hold more rows on two workers than on one.
-    points = table.parts.map(partial(load, table.names, Form.STORED)).map(pl.DataFrame.to_numpy)
+    points = table.parts.map(partial(load, table.names, ReadAs.STORED)).map(pl.DataFrame.to_numpy)
     points = points.map(Scaler(np.full(10, -20.0), np.full(10, 20.0)).tiles)
     for blocks in (points, points.keep(2**30)):
         runs = timeit.repeat(lambda b=blocks: sum(b.run(TALLY, "")), number=1, repeat=6)

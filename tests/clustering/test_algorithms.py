@@ -5,9 +5,9 @@ import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
-from privclust.clustering.cells import Cells
 from privclust.clustering.hierarchy import cut, ward
 from privclust.clustering.kmeans import group_means, weighted_kmeans
+from privclust.clustering.microclusters import Microclusters
 from privclust.clustering.scaling import Scaler
 
 
@@ -41,7 +41,7 @@ def test_equal_points_leave_no_cluster_empty():
 def test_merged_cells_have_the_mean_and_spread_of_their_rows():
     rows = np.random.default_rng(0).normal(size=(300, 2))
     labels = (rows[:, 0] > 0).astype(int)
-    single = Cells(rows, np.ones(300), *np.zeros((3, 300)))
+    single = Microclusters(rows, np.ones(300), *np.zeros((3, 300)))
     whole = single.merged(labels).merged(np.zeros(2, int))
     np.testing.assert_allclose(whole.centres[0], rows.mean(axis=0))
     assert whole.radii[0] ** 2 == pytest.approx(rows.var(axis=0).sum())

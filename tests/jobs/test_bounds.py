@@ -3,10 +3,12 @@ import pytest
 from privclust.engines.threads import Threads
 from privclust.errors import ParameterError
 from privclust.jobs.bounds import parse_bounds, with_bounds
-from privclust.tables.schema import Column
+from privclust.tables.schema import CategoryColumn, NumberColumn
 from privclust.tables.table import Table
 
-TABLE = Table({"a": Column(bounds=(0, 1), missing=("9",)), "b": Column()}, Threads().blocks([]))
+TABLE = Table(
+    {"a": NumberColumn(bounds=(0, 1), missing=("9",)), "b": NumberColumn()}, Threads().blocks([])
+)
 
 
 def test_a_name_may_hold_the_separators():
@@ -35,6 +37,6 @@ def test_named_bounds_beat_bare_ones_which_beat_the_schema(texts, expected):
 
 
 def test_bare_bounds_skip_categories():
-    table = Table({"a": Column(), "sex": Column(categories=("F", "M"))}, TABLE.blocks)
+    table = Table({"a": NumberColumn(), "sex": CategoryColumn(categories=("F", "M"))}, TABLE.blocks)
     columns = with_bounds(table, parse_bounds(["4:5"])).columns
     assert [column.bounds for column in columns.values()] == [(4, 5), None]

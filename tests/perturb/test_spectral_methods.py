@@ -12,7 +12,7 @@ from privclust.errors import ParameterError, PrivclustWarning, SchemaError, Tabl
 from privclust.perturb import DPSC, IDPSC
 from privclust.release import Release
 from privclust.tables.frames import as_table
-from privclust.tables.schema import Column, Schema
+from privclust.tables.schema import CategoryColumn, NumberColumn, Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 both = pytest.mark.parametrize("method", [DPSC, IDPSC])
@@ -72,7 +72,11 @@ def test_people_are_clustered_and_their_rows_labelled():
 
 def test_declared_bounds_missing_cells_and_categories():
     frame = pl.DataFrame({"a": [1, 2, None, 9], "b": [None] * 4, "sex": list("FMFM")})
-    columns = {"a": Column(bounds=(0, 5)), "b": Column(), "sex": Column(categories=("F", "M"))}
+    columns = {
+        "a": NumberColumn(bounds=(0, 5)),
+        "b": NumberColumn(),
+        "sex": CategoryColumn(categories=("F", "M")),
+    }
     release = DPSC(1).fit(as_table(frame, Schema(columns=columns))).release_
     assert release.centers == [[pytest.approx((1 + 2 + 4 + 5) / 4), 0]]
     assert [bounds.source for bounds in release.bounds] == ["declared", "observed"]

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from privclust import PrivateKMeans, PrivclustError, PrivclustWarning, Schema
 from privclust.engines.threads import Threads
-from privclust.tables.schema import Column
+from privclust.tables.schema import NumberColumn
 from privclust.tables.table import Table
 
 pytestmark = pytest.mark.filterwarnings(
@@ -67,7 +67,9 @@ def test_a_seeded_release_is_marked_and_holds_no_seed():
 def test_a_seeded_release_is_the_same_in_any_order_block_size_and_thread_count(bounds):
     def release(rows, size, workers):
         parts = [rows[start : start + size] for start in range(0, len(rows), size)]
-        table = Table(dict.fromkeys("abcde", Column()), Threads(workers).blocks([rows[:0], *parts]))
+        table = Table(
+            dict.fromkeys("abcde", NumberColumn()), Threads(workers).blocks([rows[:0], *parts])
+        )
         return PrivateKMeans(bounds=bounds, random_state=0).publish(table)
 
     shuffled = np.random.default_rng(0).permutation(X)

@@ -4,7 +4,7 @@ from numpy.testing import assert_array_equal
 
 from privclust import Schema
 from privclust.errors import TableError
-from privclust.tables.header import find_header
+from privclust.tables.layout.header import find_header
 
 BODY = "F,34,61.5\nM,51,80\nF,29,55\nM,47,72\nF,60,66\nM,38,90\nF,41,58\nM,22,77\nF,33,61\n"
 

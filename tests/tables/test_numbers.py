@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from privclust.errors import TableError
-from privclust.tables.numbers import Style, to_numbers
+from privclust.tables.columns.numbers import Style, to_numbers
 from privclust.tables.schema import Schema
 
 STYLES = [Style(".", ""), Style(".", ","), Style(",", ""), Style(",", ".")]

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 
 from privclust.errors import TableError
 from privclust.tables.read import open_table
-from privclust.tables.schema import Column, Layout, Schema
+from privclust.tables.schema import Layout, NumberColumn, Schema
 
 NAN = np.nan
 PEOPLE = "Patient ID,Age,Sex,Weight\n" + "".join(f"{n},{20 + n},F,{n}.5\n" for n in range(20))
@@ -27,7 +27,7 @@ def test_named_columns_are_used_whatever_their_kind(read):
 def test_options_narrow_a_schema(read):
     schema = Schema(columns={"weight": {"bounds": (0, 9)}, "age": {}})
     assert read(PEOPLE, schema=schema, exclude=["AGE"])[0].columns == {
-        "weight": Column(bounds=(0, 9))
+        "weight": NumberColumn(bounds=(0, 9))
     }
     assert list(read(PEOPLE, schema=schema, columns=["Age", "Weight"])[0].columns) == [
         "age",

@@ -2,7 +2,7 @@ import pytest
 
 from privclust.errors import ParameterError, SchemaError
 from privclust.tables.options import ReadOptions
-from privclust.tables.schema import Column, Layout, Schema
+from privclust.tables.schema import Layout, NumberColumn, Schema
 
 
 def load(tmp_path, text):
@@ -18,8 +18,8 @@ def test_a_full_schema_keeps_its_order(tmp_path):
         '[columns.weight]\nbounds = [5, 5]\nmissing = [0, "n.d."]\n[columns.age]\n',
     )
     assert list(schema.columns.items()) == [
-        ("weight", Column(bounds=(5.0, 5.0), missing=("0", "n.d."))),
-        ("age", Column()),
+        ("weight", NumberColumn(bounds=(5.0, 5.0), missing=("0", "n.d."))),
+        ("age", NumberColumn()),
     ]
     assert schema.layout == Layout(separator="\t", decimal=",", header=0)
 

@@ -15,11 +15,11 @@ from privclust.arrays import Ints
 from privclust.cloud.keys import Facts, Key, Place, spare_key
 from privclust.cloud.package import write_package
 from privclust.cloud.schemes import SCHEMES, owner_side
+from privclust.clustering.space import numeric_names
+from privclust.clustering.units import Units
 from privclust.engines import Blocks
 from privclust.errors import OutputError, PrivclustWarning
 from privclust.parameters import check_choice
-from privclust.release.space import numeric_names
-from privclust.release.units import Units
 from privclust.tables.frames import as_table
 from privclust.tables.output import check_vacant, write_file
 from privclust.tables.schema import Schema

@@ -8,10 +8,10 @@ import numpy as np
 from privclust.arrays import Floats, Ints
 from privclust.cloud.keys import Key
 from privclust.cloud.schemes import Clustering
-from privclust.clustering.cells import Cells
+from privclust.clustering.microclusters import Microclusters
+from privclust.clustering.space import Space
 from privclust.errors import ServerError
 from privclust.release import Decrypted, Release, Summary
-from privclust.release.space import Space
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ def _release(
         bounds=facts.bounds,
         schema=facts.declared,
         # The clusters' radii are not known without the rows.
-        summary=Summary.of(Cells(points, sizes.astype(np.float64), zeros, zeros, zeros)),
+        summary=Summary.of(Microclusters(points, sizes.astype(np.float64), zeros, zeros, zeros)),
         cell_clusters=list(range(len(sizes))),
         iterations=iterations,
     )

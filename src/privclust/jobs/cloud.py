@@ -31,11 +31,11 @@ from privclust.jobs.result import (
 )
 from privclust.privacy.guarantee import Guarantee
 from privclust.release import Decrypted
+from privclust.tables.columns.selection import block_rows
 from privclust.tables.csv_output import write_csv
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import CONFIDENTIAL, write_file, write_folder
 from privclust.tables.read import open_table
-from privclust.tables.selection import block_rows
 
 if TYPE_CHECKING:
     from privclust.cloud.client import Client

@@ -13,7 +13,7 @@ from privclust.jobs import Notify
 from privclust.jobs.labels import LabelSheet
 from privclust.jobs.result import RELEASE, find_file, spare_inputs
 from privclust.release import Release
-from privclust.tables.identifiers import locate_person
+from privclust.tables.columns.identifiers import locate_person
 from privclust.tables.names import locate
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import write_file, write_parts

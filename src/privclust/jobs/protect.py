@@ -44,11 +44,11 @@ from privclust.jobs.subjects import Subjects
 from privclust.privacy.guarantee import Guarantee
 from privclust.protect.anonymity import verify
 from privclust.protect.loss import distance_distortion
+from privclust.tables.columns.selection import block_rows
 from privclust.tables.csv_output import write_csv
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import CONFIDENTIAL, DraftFolder, write_file, write_folder
 from privclust.tables.read import open_table
-from privclust.tables.selection import block_rows
 
 _FILES = (COPY, STATEMENT, *only_confidential(INDEX, UNITS, ROWS, NOTES, LABELS, SEGMENTS))
 _TOKEN_BYTES = 12

@@ -14,12 +14,12 @@ from privclust.errors import TableError
 from privclust.jobs.exchange import check_no_stray_text, open_exchanged, read_text
 from privclust.jobs.records import COPY, SEGMENTS, TOKEN, Records
 from privclust.jobs.result import LABELS, only_confidential, spare_inputs
+from privclust.tables.columns.identifiers import to_identifiers
+from privclust.tables.columns.people import NO_LABEL
 from privclust.tables.csv_output import write_csv
-from privclust.tables.identifiers import to_identifiers
 from privclust.tables.names import listed
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import write_file, write_folder
-from privclust.tables.people import NO_LABEL
 from privclust.tables.read import TableFile
 
 _USUAL_NAMES = ("cluster", "label", "labels", "segment")

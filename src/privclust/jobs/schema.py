@@ -10,9 +10,9 @@ from pathlib import Path
 from privclust.engines import Engine
 from privclust.errors import NoColumnError
 from privclust.jobs import Notify
-from privclust.tables.marks import pinned_decimal
+from privclust.tables.columns.numbers import Style
+from privclust.tables.layout.marks import pinned_decimal
 from privclust.tables.names import is_identifier, locate
-from privclust.tables.numbers import Style
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import TableFile, open_table
 from privclust.tables.schema import FORMAT, SEPARATORS, Column, Layout

@@ -9,15 +9,15 @@ import numpy as np
 import polars as pl
 
 from privclust.arrays import Floats, Ints
+from privclust.clustering.units import Units
 from privclust.engines import Blocks
 from privclust.errors import TableError
 from privclust.jobs import Notify
-from privclust.release.units import Units
-from privclust.tables.aggregates import aggregate
-from privclust.tables.identifiers import may_name_people, to_identifiers
+from privclust.tables.columns.aggregates import aggregate
+from privclust.tables.columns.identifiers import may_name_people, to_identifiers
 from privclust.tables.names import category_key, is_identifier, listed, locate
 from privclust.tables.read import TableFile
-from privclust.tables.schema import Column
+from privclust.tables.schema import CategoryColumn, NumberColumn
 from privclust.tables.table import Table
 
 _TELLING_RUN = 10  # fewer rows could count upwards by chance
@@ -53,7 +53,9 @@ class Subjects:
             if column.bounds:
                 np.clip(cells, *column.bounds, out=cells)
         # Only the way back to the rows is wanted, so categories may pass for numbers.
-        units = Units.of(replace(table, columns=dict.fromkeys(table.columns, Column())), scale=True)
+        units = Units.of(
+            replace(table, columns=dict.fromkeys(table.columns, NumberColumn())), scale=True
+        )
         owners = units.row_labels(np.arange(len(values)))
         return cls(table, values, owners, None if label is None else _classes(file, label, owners))
 
@@ -96,6 +98,6 @@ def _classes(file: TableFile, label: str, owners: Blocks[Ints]) -> Floats:
     if len(levels) < 2:
         raise TableError(f"{label!r} has fewer than two values. Give another --label, or none.")
     places = (cells.rank("dense").cast(pl.Float64) - 1).to_numpy()
-    column = Column.model_construct(categories=tuple(levels.cast(pl.String)))
+    column = CategoryColumn.model_construct(categories=tuple(levels.cast(pl.String)))
     owner = np.concatenate(list(owners.run(np.asarray, "Reading"))).astype(np.int64)
     return aggregate(places[:, None], owner, [column])[:, 0]

@@ -13,17 +13,17 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 
 from privclust.arrays import Floats, Ints
-from privclust.clustering.cells import Cells
+from privclust.clustering.microclusters import Microclusters
+from privclust.clustering.space import numeric_names
+from privclust.clustering.units import Units
 from privclust.engines import Blocks
 from privclust.errors import ParameterError, PrivclustWarning, TableError
 from privclust.parameters import check_choice, check_seed
 from privclust.privacy.guarantee import Guarantee
 from privclust.release import Release, Summary
-from privclust.release.space import numeric_names
-from privclust.release.units import Units
 from privclust.tables.frames import as_table
-from privclust.tables.partitioned import gather_labels
 from privclust.tables.schema import Schema
+from privclust.tables.sources.partitioned import gather_labels
 from privclust.tables.table import Table
 
 MAX_BYTES = 2 * 2**30
@@ -135,7 +135,7 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
             kind="perturbation", epsilon=float(self.epsilon), discloses=(self.exposes, advice)
         )
 
-    def _release(self, units: Units, cells: Cells, notes: Sequence[str]) -> Release:
+    def _release(self, units: Units, cells: Microclusters, notes: Sequence[str]) -> Release:
         table = units.table
         columns = {name: table.columns[name] for name in numeric_names(table.columns)}
         return Release(
@@ -153,7 +153,7 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
         )
 
 
-def _exact_cells(units: Units, labels: Ints, centres: Floats | None) -> Cells:
+def _exact_cells(units: Units, labels: Ints, centres: Floats | None) -> Microclusters:
     """A cell for each cluster, in the release's coordinates, which are always scaled."""
     to_cube: Callable[[Floats], Floats] = np.asarray if units.scaled else units.scaler.scale
     counts = np.bincount(labels).astype(np.float64)
@@ -164,7 +164,7 @@ def _exact_cells(units: Units, labels: Ints, centres: Floats | None) -> Cells:
     centres = means if centres is None else to_cube(centres)
     spreads = squares / counts + ((centres - means) ** 2 - means**2).sum(axis=1)
     no_error = np.zeros(len(counts))
-    return Cells(centres, counts, np.sqrt(np.maximum(spreads, 0)), no_error, no_error)
+    return Microclusters(centres, counts, np.sqrt(np.maximum(spreads, 0)), no_error, no_error)
 
 
 def _moments(clusters: int, block: tuple[Floats, Ints]) -> Floats:

@@ -17,7 +17,7 @@ from scipy.spatial import KDTree
 from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
 from privclust.perturb.messages import NoisyPropagation
-from privclust.tables.selection import KEEP_BYTES
+from privclust.tables.columns.selection import KEEP_BYTES
 
 MAX_GROUPS = 512  # pieces number blocks times groups
 

@@ -8,11 +8,11 @@ import numpy as np
 from numba import njit
 
 from privclust.arrays import Floats, Ints
+from privclust.clustering.space import numeric_names, width_of
 from privclust.engines import Blocks
 from privclust.errors import TooFewRowsError
 from privclust.privacy.budget import COUNT_SHARE, Budget, Sensitivity
 from privclust.release import Bounds
-from privclust.release.space import numeric_names, width_of
 from privclust.tables.table import Table
 
 _OCTAVES = 128

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from privclust.clustering.space import numeric_names
 from privclust.errors import ParameterError
-from privclust.release.space import numeric_names
 from privclust.tables.frames import as_table
 from privclust.tables.schema import Schema
 from privclust.tables.table import Table

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from privclust.arrays import Ints
+from privclust.clustering.space import Space, categories_of, numeric_names, width_of
 from privclust.clustering.tiles import Tiles
 from privclust.engines import Blocks
 from privclust.errors import ParameterError, PrivclustWarning, SchemaError, TooFewRowsError
@@ -33,9 +34,8 @@ from privclust.publish.statement import SEEDED, differential_privacy
 from privclust.publish.summary import signal_of
 from privclust.publish.survey import Survey
 from privclust.release import Release, Summary
-from privclust.release.space import Space, categories_of, numeric_names, width_of
-from privclust.tables.partitioned import gather_labels
 from privclust.tables.schema import Schema
+from privclust.tables.sources.partitioned import gather_labels
 from privclust.tables.table import Table
 
 _KEPT_BYTES = 512 * 2**20

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from privclust.clustering.cells import Cells
+from privclust.clustering.microclusters import Microclusters
 from privclust.privacy.budget import Sensitivity
 from privclust.publish.survey import Survey
 from privclust.release import Summary
@@ -30,5 +30,7 @@ def grid_summary(survey: Survey) -> Summary:
     centres = np.zeros((len(counts), len(survey.extent)))
     centres[:, survey.extent > 0] = (np.argwhere(kept) + 0.5) / side
     radii = np.full(len(counts), math.sqrt(width / 12) / side)
-    cells = Cells(centres, counts, radii, radii / np.sqrt(counts), np.full(len(counts), deviation))
+    cells = Microclusters(
+        centres, counts, radii, radii / np.sqrt(counts), np.full(len(counts), deviation)
+    )
     return Summary.of(cells.heaviest_first(), bin_width=1 / side)

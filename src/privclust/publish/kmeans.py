@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from privclust.arrays import Ints
-from privclust.clustering.cells import Cells
 from privclust.clustering.kmeans import weighted_kmeans
+from privclust.clustering.microclusters import Microclusters
 from privclust.parameters import check_clusters
 from privclust.privacy.budget import Form
 from privclust.privacy.ledger import Ledger
@@ -93,7 +93,9 @@ class PrivateKMeans(PrivateClusterer):
         wanted, clusters = self._merge(summary.cells, generator)
         return Segments(clusters.heaviest_first(), summary, shortfall(clusters, wanted))
 
-    def _merge(self, cells: Cells, generator: np.random.Generator) -> tuple[int, Cells]:
+    def _merge(
+        self, cells: Microclusters, generator: np.random.Generator
+    ) -> tuple[int, Microclusters]:
         wanted = self.n_clusters or choose_clusters(cells, generator)
         return wanted, cells.merged(weighted_kmeans(cells.centres, cells.counts, wanted, generator))
 
@@ -109,7 +111,7 @@ class PrivateKMeans(PrivateClusterer):
         )
 
 
-def choose_clusters(cells: Cells, generator: np.random.Generator) -> int:
+def choose_clusters(cells: Microclusters, generator: np.random.Generator) -> int:
     """The k with the best silhouette; two where there are too few cells to tell."""
     cells = cells.coarsened(MAX_CELLS)
 

@@ -1,5 +1,6 @@
 """What the methods share that spend all on the summary, and give a row its nearest cell's label."""
 
+from privclust.clustering.space import numeric_names, width_of
 from privclust.privacy.budget import Form
 from privclust.publish.estimator import PrivateClusterer
 from privclust.publish.grid import MOST_BINS_A_SIDE, grid_summary
@@ -7,7 +8,6 @@ from privclust.publish.segments import Segments
 from privclust.publish.summary import grow, quieter_form
 from privclust.publish.survey import Survey
 from privclust.release import Summary
-from privclust.release.space import numeric_names, width_of
 from privclust.tables.table import Table
 
 _MOST_CELLS = 256

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from privclust.arrays import Floats, Ints
+from privclust.clustering.space import Category, categories_of
 from privclust.clustering.tiles import Tiles
 from privclust.engines import Blocks
 from privclust.privacy.budget import Budget, Sensitivity
 from privclust.release import Profile, Release
 from privclust.release.parts import MARGIN
-from privclust.release.space import Category, categories_of
 from privclust.tables.table import Table
 
 _PURPOSE = "Sizes and profiles"

@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 
 from privclust.arrays import Ints
-from privclust.clustering.cells import Cells
+from privclust.clustering.microclusters import Microclusters
+from privclust.clustering.space import Space, numeric_names
 from privclust.privacy.guarantee import Guarantee
 from privclust.release import Bounds, Release, Summary
 from privclust.release.parts import MARGIN
-from privclust.release.space import Space, numeric_names
 from privclust.tables.schema import Schema
 
 MOST_CHOSEN_CLUSTERS = 30
@@ -20,7 +20,7 @@ MOST_CHOSEN_CLUSTERS = 30
 
 @dataclass(frozen=True)
 class Segments:
-    clusters: Cells
+    clusters: Microclusters
     summary: Summary
     notes: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
@@ -69,12 +69,12 @@ class Segments:
         )
 
 
-def cluster_options(cells: Cells) -> range:
+def cluster_options(cells: Microclusters) -> range:
     """The numbers of clusters that a method chooses among."""
     return range(2, min(len(cells), MOST_CHOSEN_CLUSTERS) + 1)
 
 
-def shortfall(measured: Cells, wanted: int) -> tuple[str, ...]:
+def shortfall(measured: Microclusters, wanted: int) -> tuple[str, ...]:
     """A note if fewer than the wanted clusters were placed to within half their radius."""
     placed = int(np.sum(measured.errors < np.maximum(0.5 * measured.radii, 0.02)))
     if placed >= wanted:

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from privclust.arrays import Floats, Ints
-from privclust.clustering.cells import Cells
 from privclust.clustering.density import typical
+from privclust.clustering.microclusters import Microclusters
+from privclust.clustering.space import width_of
 from privclust.privacy.budget import Form
 from privclust.publish.survey import Precision, Survey
-from privclust.release.space import width_of
 from privclust.tables.table import Table
 
 MAX_CELLS = 512
@@ -67,11 +67,13 @@ def quieter_form(
     return min(forms, key=lambda form: Precision.of(form, width, 1 / rounds).offset)
 
 
-def grow(survey: Survey, clusters: int, most_cells: int, reserve: bool) -> tuple[Cells, Plan]:
+def grow(
+    survey: Survey, clusters: int, most_cells: int, reserve: bool
+) -> tuple[Microclusters, Plan]:
     """Spend the budget on a summary; with `reserve`, keep enough for one more round."""
     available = survey.left
     diagonal, population = np.array([[survey.space.diagonal], [max(survey.population, 1)]])
-    cells = Cells(
+    cells = Microclusters(
         survey.space.middle[None],
         population,
         0.28 * diagonal,
@@ -102,8 +104,8 @@ def grow(survey: Survey, clusters: int, most_cells: int, reserve: bool) -> tuple
 
 
 def split(
-    survey: Survey, cells: Cells, target: int, smallest: float = 0, step: float = 0.57
-) -> Cells:
+    survey: Survey, cells: Microclusters, target: int, smallest: float = 0, step: float = 0.57
+) -> Microclusters:
     """Divide the costliest cells, up to `target` in all, into parts of `smallest` units or more."""
     parts = np.ones(len(cells), int)
     costs = cells.counts * cells.radii
@@ -120,7 +122,7 @@ def split(
     )
     # The share of a ball's variance that lies between its parts.
     between = 1 - siblings ** (-2 / survey.width)
-    return Cells(
+    return Microclusters(
         np.clip(parents.centres + steps, 0, survey.extent),
         parents.counts / siblings,
         parents.radii * np.sqrt(1 - 0.3 * between),
@@ -129,7 +131,7 @@ def split(
     )
 
 
-def _directions(survey: Survey, cells: Cells, parts: Ints) -> Floats:
+def _directions(survey: Survey, cells: Microclusters, parts: Ints) -> Floats:
     """Steps of mean length 1 for the parts of each cell, adding up to nothing within a cell."""
     generator, total = survey.generator, parts.sum()
     parent = np.repeat(np.arange(len(cells)), parts)

@@ -11,12 +11,12 @@ from functools import partial
 import numpy as np
 
 from privclust.arrays import Floats
-from privclust.clustering.cells import Cells
+from privclust.clustering.microclusters import Microclusters
+from privclust.clustering.space import Space
 from privclust.clustering.tiles import Tiles
 from privclust.engines import Blocks
 from privclust.privacy.budget import Budget, Form, Sensitivity
 from privclust.publish.tally import ONE, exact_histogram, exact_tallies, tally_sensitivity
-from privclust.release.space import Space
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Survey:
     def precision(self, share: float) -> Precision:
         return Precision.of(self.budget.form, self.width, share)
 
-    def measure(self, cells: Cells, share: float, purpose: str) -> Cells:
+    def measure(self, cells: Microclusters, share: float, purpose: str) -> Microclusters:
         """The cells moved to their rows' noisy means, less any that the noise has drowned."""
         form, precision = self.budget.form, self.precision(share)
         support = cells.counts / precision.offset
@@ -96,7 +96,7 @@ class Survey:
         moved = self._moved(cells, reaches, counts, offsets, fill, precision)
         return moved[kept].heaviest_first()
 
-    def topped_up(self, cells: Cells) -> Cells:
+    def topped_up(self, cells: Microclusters) -> Microclusters:
         """The cells, sharing among them the units of those that were dropped."""
         counts = cells.counts * max(self.population, 1) / cells.counts.sum()
         errors = np.hypot(cells.count_errors, counts - cells.counts)
@@ -112,13 +112,13 @@ class Survey:
 
     def _moved(
         self,
-        cells: Cells,
+        cells: Microclusters,
         reaches: Floats,
         counts: Floats,
         offsets: Floats,
         fill: Floats,
         precision: Precision,
-    ) -> Cells:
+    ) -> Microclusters:
         """Weigh what was measured against what was expected. Lengths here are in reaches.
 
         `fill` is the mean squared length of the cut offsets: near 1, most of them were cut.
@@ -137,7 +137,7 @@ class Survey:
         radii = np.sqrt(fill * (1 + 1.6 * fill**3))
         errors = np.sqrt(shrink * noise)
         centres = np.clip(cells.centres + steps * reaches[:, None], 0, self.extent)
-        return Cells(
+        return Microclusters(
             centres,
             counts,
             np.maximum(radii, 0.1) * reaches,

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, model_validator
 
-from privclust.clustering.cells import Cells
+from privclust.clustering.microclusters import Microclusters
 from privclust.privacy.guarantee import Guarantee
 
 MARGIN = 2.1
@@ -14,7 +14,7 @@ Amount = Annotated[float, Field(ge=0, le=1e18)]
 """Far above any real value, and yet safe to square and add up."""
 
 
-class Part(BaseModel):
+class Stored(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
 
 
@@ -42,23 +42,7 @@ class Decrypted(Guarantee):
         return "Decrypted, and confidential. The server's copy is obfuscated: known rows undo it"
 
 
-class Bounds(Part):
-    lower: float
-    upper: float
-    source: Literal["declared", "estimated", "unknown", "observed"]
-    """A column with unknown bounds took no part, and its centre values mean nothing.
-
-    Observed bounds were read off the table, so only a confidential release has them.
-    """
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.lower > self.upper:
-            raise ValueError("the bounds are reversed")
-        return self
-
-
-class Profile(Part):
+class Profile(Stored):
     """How each cluster divides among the levels of one category, where it is known."""
 
     name: str
@@ -69,7 +53,7 @@ class Profile(Part):
     margins: list[NonNegativeFloat]
 
 
-class Summary(Part):
+class Summary(Stored):
     """The noisy cells, in the coordinates of the release's `Space`."""
 
     centers: list[list[Annotated[float, Field(ge=-1e3, le=1e3)]]]
@@ -81,7 +65,7 @@ class Summary(Part):
     """The side of each cell, if the cells are bins of a grid."""
 
     @classmethod
-    def of(cls, cells: Cells, bin_width: float | None = None) -> Self:
+    def of(cls, cells: Microclusters, bin_width: float | None = None) -> Self:
         return cls(
             centers=cells.centres.tolist(),
             counts=cells.counts.tolist(),
@@ -92,8 +76,8 @@ class Summary(Part):
         )
 
     @property
-    def cells(self) -> Cells:
-        return Cells(*map(np.array, self._fields))
+    def cells(self) -> Microclusters:
+        return Microclusters(*map(np.array, self._fields))
 
     @property
     def _fields(self) -> tuple[list[Any], ...]:

@@ -20,21 +20,21 @@ from pydantic import (
 from scipy.spatial.distance import cdist
 
 from privclust.arrays import Floats, Ints
+from privclust.clustering.space import Bounds, Space, categories_of, numeric_names, width_of
 from privclust.clustering.tiles import Tiles
 from privclust.errors import FormatError
 from privclust.privacy.guarantee import Guarantee
-from privclust.release.parts import Bounds, Decrypted, Part, Profile, Summary
-from privclust.release.space import Space, categories_of, numeric_names, width_of
+from privclust.release.parts import Decrypted, Profile, Stored, Summary
 from privclust.tables.frames import as_table
 from privclust.tables.output import write_file
-from privclust.tables.partitioned import gather_labels
 from privclust.tables.schema import Schema
+from privclust.tables.sources.partitioned import gather_labels
 
 FORMAT = 1
 MAX_BYTES = 512 * 2**20
 
 
-class Release(Part):
+class Release(Stored):
     """Segments with their guarantee. It holds noisy and public values only."""
 
     model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)

@@ -10,19 +10,16 @@ import numpy as np
 from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
 from privclust.errors import TableError
-from privclust.tables.categories import to_places, undeclared_notices
-from privclust.tables.cells import columns_of, is_instance, to_block, to_text
-from privclust.tables.identifiers import (
+from privclust.tables.columns.categories import to_places, undeclared_notices
+from privclust.tables.columns.cells import columns_of, is_instance, to_block, to_text
+from privclust.tables.columns.identifiers import (
     locate_person,
     may_name_people,
     repeat_notices,
     to_identifiers,
 )
-from privclust.tables.names import tidy, unnamed
-from privclust.tables.partitioned import empty_like, is_partitioned, partitions
-from privclust.tables.people import Rows, by_person
-from privclust.tables.schema import Column, Schema
-from privclust.tables.selection import (
+from privclust.tables.columns.people import Rows, by_person
+from privclust.tables.columns.selection import (
     Selection,
     block_rows,
     check_no_aggregates,
@@ -30,6 +27,9 @@ from privclust.tables.selection import (
     select_named,
     select_numeric,
 )
+from privclust.tables.names import tidy, unnamed
+from privclust.tables.schema import Column, NumberColumn, Schema
+from privclust.tables.sources.partitioned import empty_like, is_partitioned, partitions
 from privclust.tables.table import Table
 
 _COMPLEX = "Complex data not supported. Pass the real and imaginary parts as separate columns."
@@ -113,7 +113,7 @@ def _by_position(shape: tuple[int, int], schema: Schema | None) -> Selection:
             "Pass a data frame that has it."
         )
     width = shape[1]
-    columns = (schema and schema.columns) or dict.fromkeys(unnamed(width), Column())
+    columns = (schema and schema.columns) or dict.fromkeys(unnamed(width), NumberColumn())
     if len(columns) != width:
         raise TableError(
             f"X has {width} features, but privclust is expecting {len(columns)} features as "

@@ -13,17 +13,17 @@ from privclust.arrays import Floats
 from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
 from privclust.errors import NoColumnError, TableError
-from privclust.tables.checking import Checked, Wanted, check, load
-from privclust.tables.files import find_files, open_file
-from privclust.tables.identifiers import locate_person, may_name_people, repeat_notices
-from privclust.tables.marks import count_shapes, inferred_marks, judge
+from privclust.tables.columns.checking import Checked, Wanted, check, load
+from privclust.tables.columns.identifiers import locate_person, may_name_people, repeat_notices
+from privclust.tables.columns.numbers import Parsed, Style, looks_like_text
+from privclust.tables.columns.people import Rows, by_person
+from privclust.tables.columns.selection import Selection, select_named, select_numeric
+from privclust.tables.layout.marks import count_shapes, inferred_marks, judge
 from privclust.tables.names import listed, locate
-from privclust.tables.numbers import Parsed, Style, looks_like_text
 from privclust.tables.options import ReadOptions
-from privclust.tables.people import Rows, by_person
-from privclust.tables.schema import Column
-from privclust.tables.selection import Selection, select_named, select_numeric
-from privclust.tables.source import Form, Part, Source
+from privclust.tables.schema import NumberColumn
+from privclust.tables.sources.files import find_files, open_file
+from privclust.tables.sources.source import Partition, ReadAs, Source
 from privclust.tables.table import Table
 
 
@@ -62,7 +62,7 @@ def _for_workers(file: Path, source: Source) -> Source:
 class _Chain:
     sources: tuple[Source, ...]
 
-    def __iter__(self) -> Iterator[Part]:
+    def __iter__(self) -> Iterator[Partition]:
         return (part for source in self.sources for part in source.parts)
 
 
@@ -72,7 +72,7 @@ class TableFile:
 
     files: tuple[Path, ...]
     sources: tuple[Source, ...]
-    parts: Blocks[Part]
+    parts: Blocks[Partition]
     options: ReadOptions
 
     @property
@@ -104,7 +104,7 @@ class TableFile:
         inferred = [choice for source in self.sources for choice in source.inferred]
 
         positions = selection.positions if selection else self._candidates()
-        columns = selection.columns.values() if selection else [Column()] * len(positions)
+        columns = selection.columns.values() if selection else [NumberColumn()] * len(positions)
         wanted = dict(zip(positions, columns, strict=True))
         named = [("" if c.is_count else self.names[at], c) for at, c in wanted.items()]
         style = None
@@ -189,7 +189,7 @@ class TableFile:
         if checked and not checked.other_style.any():
             return first.style, checked
 
-        frames = self.parts.map(partial(load, names, Form.STORED))
+        frames = self.parts.map(partial(load, names, ReadAs.STORED))
         shapes = np.sum(list(frames.run(count_shapes, "Checking numbers")), axis=0)
         final = judge(shapes, names, layout, separator)
         if final.doubt:
@@ -209,10 +209,10 @@ def _rows(used: Sequence[int], block: Parsed) -> Rows:
     return Rows(block.identifiers, _take(used, block))
 
 
-def _repeats(names: list[str], parts: Sequence[Part]) -> tuple[str, ...]:
-    return repeat_notices(pl.concat(part.load(names, Form.TEXT)[names] for part in parts))
+def _repeats(names: list[str], parts: Sequence[Partition]) -> tuple[str, ...]:
+    return repeat_notices(pl.concat(part.load(names, ReadAs.TEXT)[names] for part in parts))
 
 
-def _text(names: dict[str, str], part: Part) -> pl.DataFrame:
-    frame = part.load(list(dict.fromkeys(names.values())), Form.TEXT)
+def _text(names: dict[str, str], part: Partition) -> pl.DataFrame:
+    frame = part.load(list(dict.fromkeys(names.values())), ReadAs.TEXT)
     return pl.DataFrame([frame[found].str.strip_chars().alias(n) for n, found in names.items()])

@@ -4,9 +4,17 @@ import math
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from privclust.errors import SchemaError
 from privclust.tables.names import category_key, suggestion
@@ -35,15 +43,22 @@ class _Section(BaseModel):
         return settings
 
 
-class Column(_Section):
-    bounds: tuple[float, float] | None = None
+class _Column(_Section):
     missing: tuple[str, ...] = ()
     """Cells that mean "not recorded". A number matches by value, so "0" matches 0.0."""
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _one_or_many(cls, markers: Any) -> Any:
+        return (markers,) if isinstance(markers, str | int | float) else markers
+
+
+class NumberColumn(_Column):
+    bounds: tuple[float, float] | None = None
     aggregate: Literal["mean", "sum", "count"] = "mean"
     """Over a person's rows. A "count" column is their number, and need not be in the table."""
-    categories: tuple[str, ...] = ()
-    weight: float | None = Field(default=None, ge=0, le=100)
-    """How far apart two categories lie, where a numeric column's whole range is 1."""
+    categories: ClassVar[tuple[str, ...]] = ()
+    weight: ClassVar[None] = None
 
     @field_validator("bounds", mode="before")
     @classmethod
@@ -63,10 +78,24 @@ class Column(_Section):
                 raise ValueError(f"The bounds are reversed. Write [{upper:g}, {lower:g}].")
         return bounds
 
-    @field_validator("missing", mode="before")
-    @classmethod
-    def _one_or_many(cls, markers: Any) -> Any:
-        return (markers,) if isinstance(markers, str | int | float) else markers
+    @property
+    def is_count(self) -> bool:
+        return self.aggregate == "count"
+
+    @property
+    def holds_numbers(self) -> bool:
+        """Whether the column is read from cells that are numbers."""
+        return not self.is_count
+
+
+class CategoryColumn(_Column):
+    categories: tuple[str, ...] = Field(min_length=1)
+    weight: float | None = Field(default=None, ge=0, le=100)
+    """How far apart two categories lie, where a numeric column's whole range is 1."""
+    bounds: ClassVar[None] = None
+    aggregate: ClassVar[str] = "mean"
+    is_count: ClassVar[bool] = False
+    holds_numbers: ClassVar[bool] = False
 
     @field_validator("categories", mode="before")
     @classmethod
@@ -92,27 +121,36 @@ class Column(_Section):
         return categories
 
     @model_validator(mode="after")
-    def _one_kind(self) -> Self:
-        if not self.categories and self.weight is not None:
-            raise ValueError("Only categories have a weight. Declare them, or remove the weight.")
-        if self.categories and self.bounds is not None:
-            raise ValueError("A column has categories or bounds, never both. Remove one.")
-        if self.categories and self.aggregate != "mean":
-            raise ValueError("A person's category is their most frequent. Remove the aggregate.")
+    def _not_missing(self) -> Self:
         markers = set(map(category_key, self.missing))
         for category in self.categories:
             if category_key(category) in markers:
                 raise ValueError(f"{category!r} is both a category and missing. Remove one.")
         return self
 
-    @property
-    def is_count(self) -> bool:
-        return self.aggregate == "count"
 
-    @property
-    def holds_numbers(self) -> bool:
-        """Whether the column is read from cells that are numbers."""
-        return not (self.categories or self.is_count)
+_MISPLACED = {
+    "weight": "Only categories have a weight. Declare them, or remove the weight.",
+    "bounds": "A column has categories or bounds, never both. Remove one.",
+    "aggregate": "A person's category is their most frequent. Remove the aggregate.",
+}
+
+
+def _of_its_kind(settings: Any) -> Any:
+    """A column of the kind that its keys show. Another kind's keys may be there, if unset."""
+    if isinstance(settings, _Column):
+        return settings
+    if not isinstance(settings, Mapping):
+        raise ValueError("This must be a table.")
+    kind = NumberColumn if settings.get("categories", ()) in ((), []) else CategoryColumn
+    foreign = [key for key in settings if key in kind.__class_vars__]
+    for key in foreign:
+        if key in _MISPLACED and settings[key] != getattr(kind, key):
+            raise ValueError(_MISPLACED[key])
+    return kind(**{key: value for key, value in settings.items() if key not in foreign})
+
+
+Column: TypeAlias = Annotated[NumberColumn | CategoryColumn, BeforeValidator(_of_its_kind)]
 
 
 class Layout(_Section):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
-from privclust.tables.numbers import Style
+from privclust.tables.columns.numbers import Style
 from privclust.tables.schema import Column
 
 

@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 
 from privclust.errors import TableError
-from privclust.tables.delimited import open_delimited
-from privclust.tables.excel import open_workbook
 from privclust.tables.schema import Layout
-from privclust.tables.source import Source
+from privclust.tables.sources.delimited import open_delimited
+from privclust.tables.sources.excel import open_workbook
+from privclust.tables.sources.source import Source
 
 _SUFFIXES = {".parquet", ".parq", ".pq", ".csv", ".tsv", ".gz", ".xlsx", ".xls", ".xlsb", ".ods"}
 
@@ -40,7 +40,7 @@ def open_file(file: Path, layout: Layout) -> Source:
         with file.open("rb") as stream:
             signature = stream.read(5)
         if file.suffix.lower() == ".parquet" or signature in (b"PAR1\x15", b"PAR1\x19"):
-            from privclust.tables.parquet import open_parquet  # PyArrow is slow to import
+            from privclust.tables.sources.parquet import open_parquet  # PyArrow is slow to import
 
             return open_parquet(file)
         if signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):

@@ -14,7 +14,7 @@ MISALIGNED = ""
 SAMPLE_ROWS = 1_000
 
 
-class Form(Enum):
+class ReadAs(Enum):
     """How the cells of a part are wanted. The rows are the same in every form."""
 
     TEXT = auto()
@@ -24,13 +24,13 @@ class Form(Enum):
     """As stored, and text may be parsed already, taking a point as the decimal mark."""
 
 
-class Part(Protocol):
+class Partition(Protocol):
     """A picklable description of consecutive rows, which any worker can load."""
 
     @property
     def file(self) -> Path: ...
 
-    def load(self, names: Sequence[str], form: Form) -> pl.DataFrame: ...
+    def load(self, names: Sequence[str], read_as: ReadAs) -> pl.DataFrame: ...
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Source:
     """One opened file."""
 
     names: tuple[str, ...]
-    parts: Iterable[Part]
+    parts: Iterable[Partition]
     sample: pl.DataFrame
     """The first rows, as stored."""
     numeric: frozenset[str] | None = None
@@ -46,7 +46,7 @@ class Source:
     separator: str | None = None
     inferred: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
-    remote_parts: Sequence[Part] | None = None
+    remote_parts: Sequence[Partition] | None = None
     """Parts, maybe coarser, that carry no rows. None if the format can only be read whole."""
     pins: Mapping[str, object] = field(default_factory=dict)
     """The layout settings that would say what was inferred, where some can."""

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from privclust.errors import TableError
+from privclust.tables.columns.numbers import MISSING
+from privclust.tables.columns.selection import check_width
 from privclust.tables.names import tidy, unnamed
-from privclust.tables.numbers import MISSING
-from privclust.tables.selection import check_width
 
 Row = Sequence[str]
 

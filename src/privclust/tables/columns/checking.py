@@ -9,12 +9,12 @@ import polars as pl
 
 from privclust.arrays import Floats, Ints, Mask
 from privclust.engines import Blocks
-from privclust.tables.categories import counted_notices, to_places, undeclared_notices
-from privclust.tables.identifiers import to_identifiers
-from privclust.tables.numbers import Parsed, Style, parse
+from privclust.tables.columns.categories import counted_notices, to_places, undeclared_notices
+from privclust.tables.columns.identifiers import to_identifiers
+from privclust.tables.columns.numbers import Parsed, Style, parse
+from privclust.tables.columns.selection import KEEP_BYTES, block_rows
 from privclust.tables.schema import Column
-from privclust.tables.selection import KEEP_BYTES, block_rows
-from privclust.tables.source import MISALIGNED, Form, Part
+from privclust.tables.sources.source import MISALIGNED, Partition, ReadAs
 
 Wanted = Sequence[tuple[str, Column]]
 """Columns to read, each under the file's own name for it."""
@@ -89,7 +89,7 @@ class Checked:
         return verdicts[int(np.flatnonzero(self.sizes)[-1])]
 
 
-def check(parts: Blocks[Part], columns: Wanted, person: str | None, style: Style) -> Checked:
+def check(parts: Blocks[Partition], columns: Wanted, person: str | None, style: Style) -> Checked:
     # Rows that are to be grouped are needed only once more, and their people need the memory.
     room = KEEP_BYTES if person is None else KEEP_BYTES // 8
     parsed = parts.map(partial(_read, columns, person, style)).keep(room)
@@ -100,13 +100,13 @@ def check(parts: Blocks[Part], columns: Wanted, person: str | None, style: Style
     )
 
 
-def _read(columns: Wanted, person: str | None, style: Style, part: Part) -> Parsed:
+def _read(columns: Wanted, person: str | None, style: Style, part: Partition) -> Parsed:
     numeric = [at for at, (_, column) in enumerate(columns) if column.holds_numbers]
     if len(numeric) == len(columns) and person is None:
         return _numbers(columns, style, part)
 
     names = [name for name, column in columns if column.categories]
-    text = part.load(names if person is None else [*names, person], Form.TEXT)
+    text = part.load(names if person is None else [*names, person], ReadAs.TEXT)
     misaligned = text.get_column(MISALIGNED, default=pl.repeat(False, len(text), eager=True))
     values = np.ones((len(text), len(columns)))  # which is what a row adds to a count
     counts = np.zeros((3, len(columns)), np.int64)
@@ -123,14 +123,14 @@ def _read(columns: Wanted, person: str | None, style: Style, part: Part) -> Pars
     return Parsed(values, counts[0], counts[1], counts[2], int(misaligned.sum()), identifiers)
 
 
-def _numbers(columns: Wanted, style: Style, part: Part) -> Parsed:
-    form = Form.PARSED if style.decimal == "." else Form.STORED
-    frame = part.load([name for name, _ in columns], form)
+def _numbers(columns: Wanted, style: Style, part: Partition) -> Parsed:
+    read_as = ReadAs.PARSED if style.decimal == "." else ReadAs.STORED
+    frame = part.load([name for name, _ in columns], read_as)
     return parse(frame, style, [column.missing for _, column in columns])
 
 
-def load(names: Sequence[str], form: Form, part: Part) -> pl.DataFrame:
-    return part.load(names, form)
+def load(names: Sequence[str], read_as: ReadAs, part: Partition) -> pl.DataFrame:
+    return part.load(names, read_as)
 
 
 def _counts(block: Parsed) -> tuple[int, tuple[int, int], Ints]:

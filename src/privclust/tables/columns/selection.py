@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from privclust.errors import NoColumnError, SchemaError, TableError
 from privclust.tables.names import is_identifier, listed, locate
-from privclust.tables.schema import Column, Schema
+from privclust.tables.schema import Column, NumberColumn, Schema
 
 MAX_COLUMNS = 5_000
 BLOCK_CELLS = 1_000_000
@@ -54,7 +54,7 @@ def select_named(
     if not positions:
         cause = "--exclude leaves" if person is None else "the person column and --exclude leave"
         raise TableError(f"The table has no usable column: {cause} none of those named.")
-    chosen = dict(entries.get(at, (names[at], Column())) for at in positions)
+    chosen = dict(entries.get(at, (names[at], NumberColumn())) for at in positions)
     if person is None:
         check_no_aggregates(chosen)
     return Selection(chosen, positions)
@@ -95,4 +95,4 @@ def select_numeric(
     if not positions:
         remedy = "Name the columns that hold numbers with --columns or in a schema."
         raise NoColumnError(" ".join(("The table has no usable column.", *notices, remedy)))
-    return Selection({names[at]: Column() for at in positions}, tuple(positions), notices)
+    return Selection({names[at]: NumberColumn() for at in positions}, tuple(positions), notices)

@@ -8,7 +8,7 @@ import numpy as np
 from privclust.arrays import Ints
 from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
-from privclust.tables.cells import is_instance
+from privclust.tables.columns.cells import is_instance
 
 
 def is_partitioned(data: Any) -> bool:

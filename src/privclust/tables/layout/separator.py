@@ -3,8 +3,8 @@
 import re
 
 from privclust.errors import TableError
-from privclust.tables.header import is_number
-from privclust.tables.quoting import standard
+from privclust.tables.layout.header import is_number
+from privclust.tables.layout.quoting import standard
 from privclust.tables.schema import SEPARATORS
 
 _SEPARATOR_WORDS = {mark: word for word, mark in SEPARATORS.items()}

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import polars as pl
 
 from privclust.errors import TableError
+from privclust.tables.columns.numbers import MISSING
 from privclust.tables.names import is_identifier, listed, locate
-from privclust.tables.numbers import MISSING
 
 _NONE = [*MISSING, "nat"]
 _PLACE = re.compile("zip|post|邮编", re.IGNORECASE)

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from privclust.arrays import Floats
-from privclust.tables.categories import to_places
+from privclust.tables.columns.categories import to_places
+from privclust.tables.columns.text import as_text, objects_as_text
 from privclust.tables.schema import Column
-from privclust.tables.text import as_text, objects_as_text
 
 
 def is_instance(data: Any, module: str, name: str) -> bool:

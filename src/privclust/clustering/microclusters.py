@@ -1,4 +1,4 @@
-"""Cells: weighted balls that stand in for many rows."""
+"""Microclusters: weighted balls that stand in for many rows."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from privclust.clustering.kmeans import group_means
 
 
 @dataclass(frozen=True)
-class Cells:
+class Microclusters:
     centres: Floats
     counts: Floats
     radii: Floats
@@ -24,13 +24,13 @@ class Cells:
     def __len__(self) -> int:
         return len(self.counts)
 
-    def __getitem__(self, which: Ints | Mask) -> "Cells":
-        return Cells(*(values[which] for values in vars(self).values()))
+    def __getitem__(self, which: Ints | Mask) -> "Microclusters":
+        return Microclusters(*(values[which] for values in vars(self).values()))
 
-    def heaviest_first(self) -> "Cells":
+    def heaviest_first(self) -> "Microclusters":
         return self[np.argsort(-self.counts, kind="stable")]
 
-    def merged(self, labels: Ints) -> "Cells":
+    def merged(self, labels: Ints) -> "Microclusters":
         """One cell for each label."""
         counts = np.bincount(labels, self.counts).astype(np.float64)
         centres = group_means(self.centres, self.counts, labels)
@@ -41,7 +41,7 @@ class Cells:
         doubts = (shares * self.errors) ** 2 + gaps * (self.count_errors / counts[labels]) ** 2
         errors = np.sqrt(np.bincount(labels, doubts))
         count_errors = np.sqrt(np.bincount(labels, self.count_errors**2))
-        return Cells(centres, counts, radii, errors, count_errors)
+        return Microclusters(centres, counts, radii, errors, count_errors)
 
     def coarse_labels(self, most: int) -> Ints:
         """Groups of neighbouring cells, for steps that are quadratic in their number."""
@@ -49,7 +49,7 @@ class Cells:
             return np.arange(len(self))
         return cut(ward(self.centres, self.counts), most)
 
-    def coarsened(self, most: int) -> "Cells":
+    def coarsened(self, most: int) -> "Microclusters":
         return self if len(self) <= most else self.merged(self.coarse_labels(most))
 
     def silhouette(self, labels: Ints) -> float:

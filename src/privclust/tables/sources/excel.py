@@ -8,11 +8,11 @@ import fastexcel
 import polars as pl
 
 from privclust.errors import TableError
-from privclust.tables.header import find_header
+from privclust.tables.columns.selection import block_rows
+from privclust.tables.layout.header import find_header
 from privclust.tables.names import listed, locate
 from privclust.tables.schema import Layout
-from privclust.tables.selection import block_rows
-from privclust.tables.source import SAMPLE_ROWS, Form, Source, is_blank
+from privclust.tables.sources.source import SAMPLE_ROWS, ReadAs, Source, is_blank
 
 
 @dataclass(frozen=True)
@@ -22,8 +22,8 @@ class Rows:
     numbers: pl.DataFrame
     """The exact value of each number cell, as its text is rounded."""
 
-    def load(self, names: Sequence[str], form: Form) -> pl.DataFrame:
-        if form is Form.TEXT:
+    def load(self, names: Sequence[str], read_as: ReadAs) -> pl.DataFrame:
+        if read_as is ReadAs.TEXT:
             return self.text[list(names)]
         return pl.DataFrame([_stored(self.text[name], self.numbers[name]) for name in names])
 
@@ -53,7 +53,7 @@ def open_workbook(file: Path, layout: Layout) -> Source:
         Rows(file, text.slice(start, step), numbers.slice(start, step))
         for start in range(0, max(1, text.height), step)
     ]
-    sample = parts[0].load(names, Form.STORED).head(SAMPLE_ROWS)
+    sample = parts[0].load(names, ReadAs.STORED).head(SAMPLE_ROWS)
     # Reading starts at the first column in use, which matters where no name anchors a column.
     inferred = header.inferred if header.cells else (*header.inferred, "the first column in use")
     return Source(names, parts, sample, inferred=inferred, notices=header.notices, pins=header.pins)

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from privclust.arrays import Floats, Ints
-from privclust.tables.source import MISALIGNED
+from privclust.tables.sources.source import MISALIGNED
 
 MISSING = frozenset(
     ("", "?", "-", "--", "–", "—", ".", "..", "...", "*", r"\n", "#n/a", "<na>")

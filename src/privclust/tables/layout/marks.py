@@ -8,9 +8,9 @@ import polars as pl
 
 from privclust.arrays import Ints
 from privclust.errors import TableError
-from privclust.tables.numbers import ONE_GROUP, Style, bare, grouped
+from privclust.tables.columns.numbers import ONE_GROUP, Style, bare, grouped
 from privclust.tables.schema import Layout
-from privclust.tables.source import MISALIGNED
+from privclust.tables.sources.source import MISALIGNED
 
 _SHAPES = (
     # Needs a decimal point, unless it is one group; needs a decimal comma, likewise.

@@ -4,15 +4,33 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from privclust.arrays import Floats
 from privclust.clustering.scaling import Scaler
 from privclust.clustering.tiles import Tiles
-from privclust.release.parts import Bounds
 from privclust.tables.schema import Column
+
+
+class Bounds(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
+
+    lower: float
+    upper: float
+    source: Literal["declared", "estimated", "unknown", "observed"]
+    """A column with unknown bounds took no part, and its centre values mean nothing.
+
+    Observed bounds were read off the table, so only a confidential release has them.
+    """
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.lower > self.upper:
+            raise ValueError("the bounds are reversed")
+        return self
 
 
 class Category(NamedTuple):

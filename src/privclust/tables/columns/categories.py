@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 
 from privclust.arrays import Floats
+from privclust.tables.columns.numbers import MISSING
 from privclust.tables.names import category_key
-from privclust.tables.numbers import MISSING
 from privclust.tables.schema import Column
 
 _UNDECLARED = -1.0

@@ -12,16 +12,16 @@ from typing import TextIO
 import polars as pl
 
 from privclust.errors import TableError
-from privclust.tables.header import find_header
-from privclust.tables.quoting import MAX_ROW_BYTES, row_end, standard, swallowed_rows
+from privclust.tables.columns.selection import block_rows
+from privclust.tables.layout.header import find_header
+from privclust.tables.layout.quoting import MAX_ROW_BYTES, row_end, standard, swallowed_rows
+from privclust.tables.layout.separator import describe, find_separator, split_rows
 from privclust.tables.schema import Layout
-from privclust.tables.selection import block_rows
-from privclust.tables.separator import describe, find_separator, split_rows
-from privclust.tables.source import (
+from privclust.tables.sources.source import (
     MISALIGNED,
     SAMPLE_ROWS,
-    Form,
-    Part,
+    Partition,
+    ReadAs,
     Source,
     is_blank,
     without_blank_rows,
@@ -41,9 +41,9 @@ class Chunk:
     names: tuple[str, ...]
     separator: str
 
-    def load(self, names: Sequence[str], form: Form) -> pl.DataFrame:
+    def load(self, names: Sequence[str], read_as: ReadAs) -> pl.DataFrame:
         data = standard(self._bytes(), self.separator)
-        if form is Form.PARSED:
+        if read_as is ReadAs.PARSED:
             # Text is the slower way, kept for chunks in which some cell is not a plain number.
             with suppress(pl.exceptions.ComputeError):
                 return self._frame(data, names, pl.Float64())
@@ -104,7 +104,7 @@ class _Decoded:
     names: tuple[str, ...]
     separator: str
 
-    def __iter__(self) -> Iterator[Part]:
+    def __iter__(self) -> Iterator[Partition]:
         with _text(self.file, self.encoding) as stream:
             window = stream.read(self.start + self.size + MAX_ROW_BYTES).encode()[self.start :]
             while True:
@@ -115,10 +115,10 @@ class _Decoded:
                 if not window:
                     return
 
-    def load(self, names: Sequence[str], form: Form) -> pl.DataFrame:
+    def load(self, names: Sequence[str], read_as: ReadAs) -> pl.DataFrame:
         """The whole file as one part. Chunks may differ in which columns they could parse."""
-        form = Form.STORED if form is Form.PARSED else form
-        return pl.concat(chunk.load(names, form) for chunk in self)
+        read_as = ReadAs.STORED if read_as is ReadAs.PARSED else read_as
+        return pl.concat(chunk.load(names, read_as) for chunk in self)
 
 
 def open_delimited(file: Path, layout: Layout) -> Source:
@@ -140,7 +140,7 @@ def open_delimited(file: Path, layout: Layout) -> Source:
     whole = _Decoded(file, encoding, start, size, names, separator)
     spans = _spans(file, start, size, separator) if seekable else ()
     chunks = [Chunk(file, span, names, separator) for span in spans]
-    sample = Chunk(file, head[start:], names, separator).load(names, Form.TEXT).head(SAMPLE_ROWS)
+    sample = Chunk(file, head[start:], names, separator).load(names, ReadAs.TEXT).head(SAMPLE_ROWS)
     inferred = header.inferred
     if not layout.separator:
         inferred = ("one column" if len(names) == 1 else describe(separator), *inferred)

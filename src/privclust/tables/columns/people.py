@@ -16,9 +16,9 @@ import polars as pl
 
 from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
-from privclust.tables.aggregates import aggregate
+from privclust.tables.columns.aggregates import aggregate
+from privclust.tables.columns.selection import KEEP_BYTES, block_rows
 from privclust.tables.schema import Column
-from privclust.tables.selection import KEEP_BYTES, block_rows
 from privclust.tables.table import Table
 
 NO_LABEL = -1

@@ -11,10 +11,9 @@ import numpy as np
 from privclust.arrays import Floats, Ints
 from privclust.clustering.observed import Observed, filled
 from privclust.clustering.scaling import Scaler
+from privclust.clustering.space import Bounds, numeric_names
 from privclust.engines import Blocks
 from privclust.errors import SchemaError, TableError
-from privclust.release.parts import Bounds
-from privclust.release.space import numeric_names
 from privclust.tables.table import Table
 
 

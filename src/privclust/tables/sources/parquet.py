@@ -14,10 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from privclust.errors import TableError
+from privclust.tables.columns.selection import block_rows, check_width
+from privclust.tables.columns.text import as_text
 from privclust.tables.names import tidy
-from privclust.tables.selection import block_rows, check_width
-from privclust.tables.source import Form, Part, Source
-from privclust.tables.text import as_text
+from privclust.tables.sources.source import Partition, ReadAs, Source
 
 _BUFFER_BYTES = 2**16
 _BLOCKS_PER_TASK = 5  # scheduling a task on a cluster takes about as long as one block's work
@@ -32,7 +32,7 @@ class Groups:
     fields: dict[str, str]
     """The file's own name for each column."""
 
-    def load(self, names: Sequence[str], form: Form) -> pl.DataFrame:
+    def load(self, names: Sequence[str], read_as: ReadAs) -> pl.DataFrame:
         fields = [self.fields[name] for name in names]
         with _reading(self.file):
             rows = self.content
@@ -40,7 +40,7 @@ class Groups:
                 with _open(self.file) as parquet:
                     rows = parquet.read_row_groups(rows, fields, use_threads=False)
             frame = pl.DataFrame(rows.select(fields).rename_columns(list(names)))
-            return pl.DataFrame([_cells(column, form) for column in frame])
+            return pl.DataFrame([_cells(column, read_as) for column in frame])
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class _Streamed:
     file: Path
     fields: dict[str, str]
 
-    def __iter__(self) -> Iterator[Part]:
+    def __iter__(self) -> Iterator[Partition]:
         with _reading(self.file), _open(self.file) as parquet:
             for batch in parquet.iter_batches(block_rows(len(self.fields))):
                 yield Groups(self.file, pa.Table.from_batches([batch]), self.fields)
@@ -95,8 +95,8 @@ def _is_number(dtype: pl.DataType) -> bool:
     return dtype.is_numeric() or dtype == pl.Boolean
 
 
-def _cells(column: pl.Series, form: Form) -> pl.Series:
-    return column if form is not Form.TEXT and _is_number(column.dtype) else as_text(column)
+def _cells(column: pl.Series, read_as: ReadAs) -> pl.Series:
+    return column if read_as is not ReadAs.TEXT and _is_number(column.dtype) else as_text(column)
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Cells to values, and rows to people."""

@@ -1,0 +1,1 @@
+"""How a file is written: its header, separator, quotes and marks."""

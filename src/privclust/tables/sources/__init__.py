@@ -1,0 +1,1 @@
+"""Files and partitioned frames: cells out."""
