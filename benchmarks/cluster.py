@@ -21,8 +21,8 @@ from distributed import Client, LocalCluster
 from sklearn.datasets import make_blobs
 
 from privclust.clustering.scaling import Scaler
+from privclust.curator.offsets import cut_offsets
 from privclust.engines.dask import Dask
-from privclust.publish.tally import exact_tallies
 from privclust.tables.columns.checking import load
 from privclust.tables.read import open_table
 from privclust.tables.sources.source import ReadAs
@@ -30,7 +30,7 @@ from privclust.tables.sources.source import ReadAs
 PRIVCLUST = Path(sys.executable).with_name("privclust")
 FILE_ROWS = 500_000
 CENTRES = np.random.default_rng(0).random((64, 10))
-TALLY = partial(exact_tallies, centres=CENTRES, reaches=np.ones(64), pure=False)
+TALLY = partial(cut_offsets, centres=CENTRES, reaches=np.ones(64), pure=False)
 ONE_ROW = Scaler(np.zeros(10), np.ones(10)).tiles(np.zeros((1, 10)))
 
 

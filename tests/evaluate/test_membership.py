@@ -10,11 +10,12 @@ from threadpoolctl import threadpool_limits
 import privclust
 from privclust.clustering.scaling import Scaler
 from privclust.clustering.tiles import TILE, Tiles
+from privclust.curator import queries
+from privclust.curator.offsets import ONE
 from privclust.errors import ParameterError, TooFewRowsError
 from privclust.evaluate.membership import epsilon_lower_bound
 from privclust.privacy.noise import SeededNoise
-from privclust.publish import estimator, survey
-from privclust.publish.tally import ONE
+from privclust.publish import estimator
 from privclust.release import Bounds
 
 EPSILON, TRIALS, FALSE_ALARM = 1.0, 300, 0.001
@@ -64,12 +65,12 @@ def no_clipping(monkeypatch):
         return sums
 
     monkeypatch.setattr(Scaler, "tiles", tiles)
-    monkeypatch.setattr(survey, "exact_tallies", tallies)
+    monkeypatch.setattr(queries, "cut_offsets", tallies)
 
 
 def bounds_read_off_the_data(monkeypatch):
-    def find_bounds(table, budget, noisy_count):
-        rows = np.concatenate(list(table.blocks.run(np.asarray, "Reading")))
+    def find_bounds(curator, noisy_count):
+        rows = np.concatenate(list(curator._table.blocks.run(np.asarray, "Reading")))
         return [Bounds(lower=c.min(), upper=c.max(), source="declared") for c in rows.T]
 
     monkeypatch.setattr(estimator, "find_bounds", find_bounds)

@@ -6,7 +6,8 @@ import pytest
 from scipy import stats
 
 from privclust.errors import BudgetError
-from privclust.privacy.budget import Budget, Sensitivity
+from privclust.privacy.allowance import Sensitivity
+from privclust.privacy.budget import Budget
 from privclust.privacy.noise import ExactNoise, SeededNoise, largest_rho, mechanism
 
 ZEROS = np.zeros(3, int)
@@ -15,7 +16,7 @@ SENSITIVITY = Sensitivity(l1=7, l2_squared=25)
 
 def settled(form, noise=None, epsilon=1.0):
     budget = Budget(epsilon, 1e-6, noise or SeededNoise(np.random.default_rng(0)))
-    budget.settle(budget.forms[form])
+    budget.settle(budget.allowances[form])
     return budget
 
 
@@ -44,14 +45,14 @@ def test_all_that_is_left_can_be_spent_and_no_more(form):
 def test_settling_twice_does_not_refill_the_budget():
     budget = settled(0)
     with pytest.raises(BudgetError):
-        budget.settle(budget.forms[1])
+        budget.settle(budget.allowances[1])
 
 
 @pytest.mark.parametrize("epsilon", [1e-6, 0.1, 0.3, 1, 7.7, 1e300])
 def test_the_count_and_the_pure_form_fit_in_epsilon_exactly(epsilon):
     budget = Budget(epsilon, 0, ExactNoise())
-    (pure,) = budget.forms
-    assert budget.form.total + pure.total <= Fraction(epsilon)
+    (pure,) = budget.allowances
+    assert budget.allowance.total + pure.total <= Fraction(epsilon)
 
 
 @pytest.mark.parametrize("epsilon, delta", [(0.01, 1e-9), (1.0, 1e-6), (8.0, 1e-4)])
@@ -81,4 +82,4 @@ def test_noise_has_the_stated_law_and_scale(noise, form, law):
     exact = np.arange(40_000)
     drawn = budget.draw("test", exact, SENSITIVITY, 1) - exact
     assert stats.kstest(drawn, law(scale=budget.draws[0].scale).cdf).statistic < 0.018
-    assert drawn.std() == pytest.approx(budget.form.deviation(SENSITIVITY, 1), rel=0.04)
+    assert drawn.std() == pytest.approx(budget.allowance.deviation(SENSITIVITY, 1), rel=0.04)

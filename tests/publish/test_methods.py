@@ -15,9 +15,7 @@ from privclust import (
     PrivateSpectralClustering,
     Release,
 )
-from privclust.clustering.scaling import Scaler
 from privclust.errors import ParameterError
-from privclust.publish.tally import exact_histogram
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::privclust.PrivclustWarning", "error::RuntimeWarning"
@@ -46,14 +44,6 @@ def test_rings_are_followed(method, bounds):
     assert (
         adjusted_rand_score(method(bounds=bounds, random_state=0).fit_predict(rows), truth) > 0.98
     )
-
-
-def test_the_grid_is_numpys_histogram_of_the_complete_rows():
-    rows = np.random.default_rng(0).uniform(-0.2, 1.2, (1000, 3))
-    rows[:50, 0], rows[50:60, 1], rows[60] = np.nan, np.nan, np.inf
-    counts = exact_histogram(Scaler(np.zeros(3), np.ones(3)).tiles(rows), np.array([0, 2]), 8)
-    expected, _ = np.histogramdd(rows[50:, [0, 2]].clip(0, 1), 8, [(0, 1)] * 2)
-    np.testing.assert_array_equal(counts, expected.ravel())
 
 
 def test_dbscan_marks_far_rows_and_obeys_a_given_threshold():

@@ -65,18 +65,22 @@ def width_of(columns: Mapping[str, Column]) -> int:
 
 @dataclass(frozen=True)
 class Space:
-    numeric: list[int]
+    numeric: tuple[int, ...]
     """Where the numeric columns stand in a block."""
-    numbers: Scaler
-    weighted: list[Category]
+    ranges: tuple[tuple[float, float], ...]
+    weighted: tuple[Category, ...]
 
     @classmethod
     def of(cls, columns: Mapping[str, Column], bounds: Sequence[Bounds]) -> Self:
         return cls(
-            [at for at, column in enumerate(columns.values()) if not column.categories],
-            Scaler(np.array([b.lower for b in bounds]), np.array([b.upper for b in bounds])),
-            [category for category in categories_of(columns) if category.weight],
+            tuple(at for at, column in enumerate(columns.values()) if not column.categories),
+            tuple((b.lower, b.upper) for b in bounds),
+            tuple(category for category in categories_of(columns) if category.weight),
         )
+
+    @cached_property
+    def numbers(self) -> Scaler:
+        return Scaler(*np.reshape(self.ranges, (len(self.numeric), 2)).T.copy())
 
     @cached_property
     def extent(self) -> Floats:
@@ -99,7 +103,7 @@ class Space:
         return math.sqrt(self.numbers.extent.sum() + sum(4 * c.weight**2 for c in self.weighted))
 
     def tiles(self, block: Floats) -> Tiles:
-        plain = len(self.numeric) == block.shape[1]
+        plain = self.numeric == tuple(range(block.shape[1]))
         tiles = self.numbers.tiles(block if plain else block[:, self.numeric])
         if not self.weighted:
             return tiles

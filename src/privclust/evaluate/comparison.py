@@ -17,7 +17,7 @@ from privclust.evaluate.membership import epsilon_lower_bound
 from privclust.evaluate.runs import Leak, estimator
 from privclust.evaluate.specimen import Specimen
 from privclust.evaluate.utility import utility
-from privclust.privacy.budget import DEFAULT_DELTA
+from privclust.privacy.allowance import DEFAULT_DELTA
 
 FALSE_ALARM = 0.001
 LEAST_TRIALS = 24

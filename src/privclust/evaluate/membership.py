@@ -73,7 +73,7 @@ def _statistics(release: Release, planted: Floats, middle: Floats, spread: Float
     and the weight of the cells near it.
     """
     space, cells = release.space, release.summary.cells
-    planted, middle, spread = (values[space.numeric] for values in (planted, middle, spread))
+    planted, middle, spread = (v[list(space.numeric)] for v in (planted, middle, spread))
     middle = np.nan_to_num(middle)
     direction = np.nan_to_num(planted - middle) / spread**2
     facing = np.where(direction > 0, space.numbers.upper, space.numbers.lower)

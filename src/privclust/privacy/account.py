@@ -5,7 +5,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import reduce
 
 from privclust.errors import BudgetError
-from privclust.privacy.budget import check_budget
+from privclust.privacy.allowance import check_budget
 
 _EXACT = Context(prec=1000)  # enough digits for any sum of floats
 # Amounts that we work out have few digits, so that a float holds them and a person can add them.

@@ -8,6 +8,7 @@ Kind = Literal[
     "differential-privacy", "perturbation", "k-anonymity", "obfuscation", "encryption", "none"
 ]
 Unit = Literal["row", "person"]
+Distribution = Literal["laplace", "gaussian"]
 
 
 class Draw(BaseModel):
@@ -16,7 +17,7 @@ class Draw(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     purpose: str
-    noise: Literal["laplace", "gaussian"]
+    noise: Distribution
     sensitivity: float
     """How far one unit can move the tallies: in L1 for Laplace noise, in L2 for Gaussian."""
     scale: float

@@ -14,7 +14,7 @@ from typing import Self
 
 from privclust.errors import BudgetError, FormatError, OutputError, ParameterError
 from privclust.privacy.account import Account, Amount, Entry, as_written, digits
-from privclust.privacy.budget import check_budget
+from privclust.privacy.allowance import check_budget
 
 FORMAT = 1
 _APPLICATION_ID = int.from_bytes(b"PCLG")

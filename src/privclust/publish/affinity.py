@@ -9,14 +9,14 @@ from scipy.spatial.distance import cdist
 from privclust.clustering.affinity import propagate
 from privclust.parameters import check_number
 from privclust.privacy.ledger import Ledger
-from privclust.publish.on_cells import CellClusterer
+from privclust.publish.on_summary import SummaryClusterer
 from privclust.publish.segments import MOST_CHOSEN_CLUSTERS, Segments
-from privclust.publish.summary import MAX_CELLS
+from privclust.publish.summary import MAX_MICROCLUSTERS
 from privclust.release import Summary
 
 
-class PrivateAffinityPropagation(CellClusterer):
-    """Affinity propagation under differential privacy. Its exemplars are noisy cells, never rows.
+class PrivateAffinityPropagation(SummaryClusterer):
+    """Affinity propagation under differential privacy. Its exemplars are never rows.
 
     Parameters
     ----------
@@ -72,10 +72,10 @@ class PrivateAffinityPropagation(CellClusterer):
         check_number("max_iter", self.max_iter, above=0.5)
 
     def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
-        groups = summary.cells.coarse_labels(MAX_CELLS)
-        cells = summary.cells.merged(groups)
-        # A cell speaks for all its rows, so dense places make the better exemplars.
-        similarity = -cells.counts[:, None] * cdist(cells.centres, cells.centres, "sqeuclidean")
+        groups = summary.cells.coarse_labels(MAX_MICROCLUSTERS)
+        micro = summary.cells.merged(groups)
+        # A microcluster speaks for all its rows, so dense places make the better exemplars.
+        similarity = -micro.counts[:, None] * cdist(micro.centres, micro.centres, "sqeuclidean")
         single = min(similarity.sum(axis=0).max(), -1e-9)
         sweep = single * np.geomspace(0.6, 2e-4, 20)
 
@@ -86,7 +86,7 @@ class PrivateAffinityPropagation(CellClusterer):
             if len(results[-1].exemplars) > MOST_CHOSEN_CLUSTERS and results[-1].converged:
                 break
         best = max(
-            results, key=lambda r: (len(r.exemplars) > 1, r.converged, cells.silhouette(r.labels))
+            results, key=lambda r: (len(r.exemplars) > 1, r.converged, micro.silhouette(r.labels))
         )
 
         notes = []
@@ -95,8 +95,8 @@ class PrivateAffinityPropagation(CellClusterer):
                 f"Affinity propagation had not converged after {best.iterations} iterations. "
                 "Raise max_iter or damping; reclustering the release costs nothing."
             )
-        exemplars = cdist(cells.centres[best.exemplars], summary.centers).argmin(axis=1)
-        return Segments.of_cells(
+        exemplars = cdist(micro.centres[best.exemplars], summary.centers).argmin(axis=1)
+        return Segments.of_microclusters(
             summary,
             best.labels[groups],
             notes,

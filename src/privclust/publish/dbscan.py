@@ -12,7 +12,7 @@ from privclust.clustering.density import hills
 from privclust.parameters import check_number
 from privclust.privacy.ledger import Ledger
 from privclust.publish.neighbours import density, touching_distance, within
-from privclust.publish.on_cells import ShapeClusterer, lacks_grid
+from privclust.publish.on_summary import ShapeClusterer, lacks_grid
 from privclust.publish.segments import Segments
 from privclust.release import Summary
 
@@ -24,10 +24,10 @@ class PrivateDBSCAN(ShapeClusterer):
     ----------
     eps : float or None
         The radius of a neighbourhood, where each column's bounds are 1 apart. It is not the
-        privacy budget. None takes the cells that touch.
+        privacy budget. None takes the microclusters that touch.
     min_samples : float or None
-        How many units a neighbourhood must hold for its cell to be a core. None sets a threshold
-        for each cluster, from the valley of density around it.
+        How many units a neighbourhood must hold for its microcluster to be a core. None sets a
+        threshold for each cluster, from the valley of density around it.
 
     The other parameters, and the attributes, are those of `PrivateKMeans`.
 
@@ -67,28 +67,28 @@ class PrivateDBSCAN(ShapeClusterer):
                 check_number(name, value, above=0)
 
     def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
-        cells, notes = summary.cells, lacks_grid(summary)
+        micro, notes = summary.cells, lacks_grid(summary)
         touching = touching_distance(summary)
         radius = self.eps or touching
         if self.min_samples is None:
             reach = radius + touching
-            labels = hills(within(summary, radius), density(summary), cells.counts)
+            labels = hills(within(summary, radius), density(summary), micro.counts)
             labels = _with_borders(summary, labels, reach)
         else:
             reach = touching
-            weights = cells.counts / self.min_samples
-            labels = DBSCAN(radius, min_samples=1).fit_predict(cells.centres, sample_weight=weights)
+            weights = micro.counts / self.min_samples
+            labels = DBSCAN(radius, min_samples=1).fit_predict(micro.centres, sample_weight=weights)
         if labels.max() < 0:
-            labels[cells.counts.argmax()] = 0
+            labels[micro.counts.argmax()] = 0
             notes.append(
-                "No neighbourhood is dense enough, so only the heaviest cell is a cluster. "
+                "No neighbourhood is dense enough, so only the heaviest microcluster is a cluster. "
                 "Lower min_samples or raise eps; reclustering the release costs nothing."
             )
-        return Segments.of_cells(summary, labels, notes, reach=reach)
+        return Segments.of_microclusters(summary, labels, notes, reach=reach)
 
 
 def _with_borders(summary: Summary, labels: Ints, reach: float) -> Ints:
-    """Attach each unlabelled cell to the nearest labelled one within reach."""
+    """Attach each unlabelled microcluster to the nearest labelled one within reach."""
     centres, inside = np.array(summary.centers), labels >= 0
     gaps, nearest = KDTree(centres[inside]).query(centres)
     return np.where(gaps <= reach, labels[inside][nearest], -1)

@@ -3,7 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from os import PathLike
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
@@ -11,34 +11,24 @@ from sklearn.utils.validation import check_is_fitted
 
 from privclust.arrays import Ints
 from privclust.clustering.space import Space, categories_of, numeric_names, width_of
-from privclust.clustering.tiles import Tiles
-from privclust.engines import Blocks
-from privclust.errors import ParameterError, PrivclustWarning, SchemaError, TooFewRowsError
+from privclust.curator.curator import Curator, Terms
+from privclust.curator.queries import Count
+from privclust.errors import ParameterError, PrivclustWarning, SchemaError
 from privclust.parameters import check_seed
-from privclust.privacy.budget import (
-    COUNT_SHARE,
-    DEFAULT_DELTA,
-    Budget,
-    Form,
-    Sensitivity,
-    check_budget,
-)
+from privclust.privacy.allowance import DEFAULT_DELTA, Allowance, check_budget
 from privclust.privacy.guarantee import Guarantee
 from privclust.privacy.ledger import Ledger
-from privclust.privacy.noise import ExactNoise, SeededNoise
 from privclust.publish.bounds import caveats, find_bounds
-from privclust.publish.declared import declared_table
 from privclust.publish.profiles import profile_share, with_profiles
+from privclust.publish.search import Search
 from privclust.publish.segments import Segments
-from privclust.publish.statement import SEEDED, differential_privacy
+from privclust.publish.statement import guarantee_of
 from privclust.publish.summary import signal_of
-from privclust.publish.survey import Survey
 from privclust.release import Release, Summary
-from privclust.tables.schema import Schema
-from privclust.tables.sources.partitioned import gather_labels
-from privclust.tables.table import Table
+from privclust.tables.schema import Columns
 
-_KEPT_BYTES = 512 * 2**20
+if TYPE_CHECKING:
+    from privclust.engines import Blocks
 
 
 class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -53,32 +43,54 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Spend the budget on `X`: an array, or a pandas, Polars or Dask frame. `y` is ignored."""
-        self.check()
-        table = declared_table(X, self.bounds)
-        for notice in table.notices:
+        curator = self._curator(X)
+        for notice in curator.confidential_notices():
             warnings.warn(notice, PrivclustWarning, stacklevel=2)
-        self.release_, labels = self._release_and_labels(table)
+        self.release_ = self.publish_from(curator)
+        columns = curator.schema.columns
         self.cluster_centers_ = np.array(self.release_.centers)
         self.n_clusters_ = len(self.release_.sizes)
-        self.n_features_in_ = len(table.columns)
+        self.n_features_in_ = len(columns)
         if hasattr(X, "columns"):
-            self.feature_names_in_ = np.array(list(table.columns), dtype=object)
+            self.feature_names_in_ = np.array(list(columns), dtype=object)
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
-        self.labels_ = gather_labels(labels)
+        self.labels_ = curator.confidential_array(self.release_.labeller())
         for note in self.release_.notes:
             warnings.warn(note, PrivclustWarning, stacklevel=2)
         return self
 
     def publish(self, X: Any) -> Release:
         """Spend the budget as `fit` does, but label no rows and keep nothing."""
-        self.check()
-        return self._release(declared_table(X, self.bounds))[0]
+        return self.publish_from(self._curator(X))
 
-    def publish_with_labels(self, table: Table) -> tuple[Release, Blocks[Ints]]:
+    def publish_with_labels(self, table: Any) -> tuple[Release, "Blocks[Ints]"]:
         """`publish`, and the rows' confidential labels in the input's blocks, to be run later."""
-        self.check()
-        return self._release_and_labels(declared_table(table, self.bounds))
+        curator = self._curator(table)
+        release = self.publish_from(curator)
+        return release, curator.confidential_labels(release.labeller())
+
+    def publish_from(self, curator: Curator) -> Release:
+        """Spend a curator's budget. The release is made of its answers alone."""
+        columns = curator.schema.columns
+        if not width_of(columns):
+            raise SchemaError("No column is left to cluster on. Give a category a weight above 0.")
+        with curator:
+            (noisy_count,) = curator.ask(Count(), 1, "Count").values
+            curator.settle(self._allowance(curator.allowances, columns, noisy_count))
+            bounds = find_bounds(curator, noisy_count)
+        notes = caveats(numeric_names(columns), bounds, spent=1 - curator.left)
+
+        space = Space.of(columns, bounds)
+        signal = signal_of(curator.allowance, space.width, noisy_count, curator.left)
+        reserved = curator.left * profile_share(columns, signal)
+        generator = curator.terms.seeded or np.random.default_rng()
+        segments = self._segment(Search(curator, space, reserved, noisy_count, generator))
+        unsigned = Guarantee(kind="none")
+        release = segments.release(self.method, curator.schema, bounds, notes, unsigned)
+        if reserved:
+            release = with_profiles(release, curator)
+        return release.model_copy(update={"guarantee": guarantee_of(curator, bounds)})
 
     def recluster(self, release: Release) -> Release:
         """This method on a saved summary. It needs no data and spends nothing.
@@ -93,7 +105,9 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self._check_method()
         segments = self._cluster(release.summary, np.random.default_rng(0))
         notes = caveats(release.columns, release.bounds, spent=0)
-        notes.append("Sizes are added up from the cells, so they are rougher than a fresh run's.")
+        notes.append(
+            "Sizes are added up from the microclusters, so they are rougher than a fresh run's."
+        )
         if categories_of(release.schema_.columns):
             notes.append("Category profiles need a pass over the rows, so this result has none.")
         return segments.release(
@@ -128,15 +142,17 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     @abstractmethod
     def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
-        """Cluster the noisy cells."""
+        """Cluster the noisy microclusters."""
 
     @abstractmethod
-    def _form(self, forms: list[Form], table: Table, noisy_count: float) -> Form:
-        """The budget form that suits this method best."""
+    def _allowance(
+        self, allowances: list[Allowance], columns: Columns, noisy_count: float
+    ) -> Allowance:
+        """The allowance that suits this method best."""
 
     @abstractmethod
-    def _segment(self, survey: Survey) -> Segments:
-        """Spend what is left of the survey's budget."""
+    def _segment(self, search: Search) -> Segments:
+        """Spend what is left of the search's budget."""
 
     def _open_ledger(self) -> Ledger | None:
         if self.ledger is None or isinstance(self.ledger, Ledger):
@@ -145,55 +161,8 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
             raise ParameterError(f"ledger must be a Ledger or its path, not {self.ledger!r}.")
         return Ledger(self.ledger)
 
-    def _release_and_labels(self, table: Table) -> tuple[Release, Blocks[Ints]]:
-        release, points = self._release(table)
-        if table.person:
-            return release, table.row_labels(release.labeller())
-        return release, points.map(release.tile_labeller())  # spares reading the rows again
-
-    def _release(self, table: Table) -> tuple[Release, Blocks[Tiles]]:
-        if not width_of(table.columns):
-            raise SchemaError("No column is left to cluster on. Give a category a weight above 0.")
-        # Before the charge, so that a table that cannot be read costs nothing.
-        exact_count = np.array([sum(table.blocks.run(len, "Counting"))])
-
-        epsilon, delta = float(self.epsilon), DEFAULT_DELTA if self.delta is None else self.delta
-        charge = None
-        if ledger := self._open_ledger():
-            unit = f"person ({table.person})" if table.person else "row"
-            charge = ledger.reserve(epsilon, self.delta, unit, self.method)
-            delta = charge.delta
-        generator = np.random.default_rng(self.random_state)
-        noise = ExactNoise() if self.random_state is None else SeededNoise(generator)
-        budget = Budget(epsilon, delta, noise)
-        (noisy_count,) = budget.draw("Count", exact_count, Sensitivity.of_counts(1), 1)
-        try:
-            release, points = self._spend(table, budget, noisy_count, generator)
-        except TooFewRowsError:
-            if charge and len(budget.draws) == 1:
-                charge.refund(COUNT_SHARE * epsilon)
-            raise
-
-        guarantee = SEEDED.model_copy(update={"draws": tuple(budget.draws)})
-        if self.random_state is None:
-            guarantee = differential_privacy(
-                epsilon, float(delta), budget.draws, table, release.bounds
-            )
-        return release.model_copy(update={"guarantee": guarantee}), points
-
-    def _spend(
-        self, table: Table, budget: Budget, noisy_count: float, generator: np.random.Generator
-    ) -> tuple[Release, Blocks[Tiles]]:
-        """A release that has yet to be given its guarantee, and the scaled rows."""
-        budget.settle(self._form(budget.forms, table, noisy_count))
-        bounds = find_bounds(table, budget, noisy_count)
-        notes = caveats(numeric_names(table.columns), bounds, spent=1 - budget.left)
-
-        space = Space.of(table.columns, bounds)
-        points = table.blocks.map(space.tiles).keep(_KEPT_BYTES)
-        signal = signal_of(budget.form, space.width, noisy_count, budget.left)
-        reserved = budget.left * profile_share(table, signal)
-        segments = self._segment(Survey(points, space, budget, reserved, noisy_count, generator))
-        schema = Schema(person=table.person, columns=table.columns)
-        release = segments.release(self.method, schema, bounds, notes, Guarantee(kind="none"))
-        return with_profiles(release, table, points, budget) if reserved else release, points
+    def _curator(self, data: Any) -> Curator:
+        self.check()
+        seeded = None if self.random_state is None else np.random.default_rng(self.random_state)
+        terms = Terms(float(self.epsilon), self.delta, self.method, self._open_ledger(), seeded)
+        return Curator(data, self.bounds, terms)

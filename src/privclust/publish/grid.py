@@ -6,8 +6,9 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from privclust.clustering.microclusters import Microclusters
-from privclust.privacy.budget import Sensitivity
-from privclust.publish.survey import Survey
+from privclust.curator.queries import Grid
+from privclust.privacy.allowance import Sensitivity
+from privclust.publish.search import Search
 from privclust.release import Summary
 
 MOST_BINS_A_SIDE = {1: 128, 2: 64, 3: 24}
@@ -16,21 +17,22 @@ _NOISE_LEFT = 0.64
 """What the blur leaves of the noise's deviation, for each column."""
 
 
-def grid_summary(survey: Survey) -> Summary:
+def grid_summary(search: Search) -> Summary:
     """The bins that stand out from the noise, after a slight blur."""
-    width = survey.width
-    deviation = survey.budget.form.deviation(Sensitivity.of_counts(1), survey.left)
-    bins = max(survey.population, 1) / (2 * max(deviation, 1))
+    width = search.width
+    deviation = search.curator.allowance.deviation(Sensitivity.of_counts(1), search.left)
+    bins = max(search.population, 1) / (2 * max(deviation, 1))
     side = int(np.clip(bins ** (1 / width), 2, MOST_BINS_A_SIDE[width]))
-    smooth = gaussian_filter(survey.histogram(side), _BLUR)
+    noisy = search.curator.ask(Grid(space=search.space, side=side), search.left, "Grid").values
+    smooth = gaussian_filter(noisy, _BLUR)
     kept = smooth > max(2.5 * deviation * _NOISE_LEFT**width, 0.5)
     kept.flat[smooth.argmax()] = True
 
     counts = np.maximum(smooth[kept], 0.5)
-    centres = np.zeros((len(counts), len(survey.extent)))
-    centres[:, survey.extent > 0] = (np.argwhere(kept) + 0.5) / side
+    centres = np.zeros((len(counts), len(search.extent)))
+    centres[:, search.extent > 0] = (np.argwhere(kept) + 0.5) / side
     radii = np.full(len(counts), math.sqrt(width / 12) / side)
-    cells = Microclusters(
+    micro = Microclusters(
         centres, counts, radii, radii / np.sqrt(counts), np.full(len(counts), deviation)
     )
-    return Summary.of(cells.heaviest_first(), bin_width=1 / side)
+    return Summary.of(micro.heaviest_first(), bin_width=1 / side)

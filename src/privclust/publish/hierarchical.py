@@ -9,12 +9,12 @@ from scipy.cluster import hierarchy
 from privclust.clustering.hierarchy import cut, ward
 from privclust.parameters import check_choice, check_clusters
 from privclust.privacy.ledger import Ledger
-from privclust.publish.on_cells import CellClusterer
+from privclust.publish.on_summary import SummaryClusterer
 from privclust.publish.segments import Segments, cluster_options, shortfall
 from privclust.release import Summary
 
 
-class PrivateAgglomerativeClustering(CellClusterer):
+class PrivateAgglomerativeClustering(SummaryClusterer):
     """Hierarchical clustering under differential privacy. The release holds the whole tree.
 
     Parameters
@@ -22,7 +22,7 @@ class PrivateAgglomerativeClustering(CellClusterer):
     n_clusters : int or None
         Where to cut the tree. None takes the cut with the best silhouette.
     linkage : "ward", "complete" or "single"
-        The distance between two groups of cells.
+        The distance between two groups of microclusters.
 
     The other parameters, and the attributes, are those of `PrivateKMeans`.
 
@@ -60,17 +60,17 @@ class PrivateAgglomerativeClustering(CellClusterer):
         check_choice("linkage", self.linkage, ("ward", "complete", "single"))
 
     def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
-        cells = summary.cells
-        if self.linkage == "ward" or len(cells) == 1:
-            tree = ward(cells.centres, cells.counts)
+        micro = summary.cells
+        if self.linkage == "ward" or len(micro) == 1:
+            tree = ward(micro.centres, micro.counts)
         else:
-            tree = hierarchy.linkage(cells.centres, self.linkage)
-        # The top of the tree is enough to judge its cuts by, however many cells there are.
-        twigs = cut(tree, min(len(cells), 256))
-        coarse, member = cells.merged(twigs), np.unique(twigs, return_index=True)[1]
+            tree = hierarchy.linkage(micro.centres, self.linkage)
+        # The top of the tree is enough to judge its cuts by, however many microclusters there are.
+        twigs = cut(tree, min(len(micro), 256))
+        coarse, member = micro.merged(twigs), np.unique(twigs, return_index=True)[1]
         wanted = self.n_clusters or max(
-            cluster_options(cells), key=lambda k: coarse.silhouette(cut(tree, k)[member]), default=1
+            cluster_options(micro), key=lambda k: coarse.silhouette(cut(tree, k)[member]), default=1
         )
-        labels = cut(tree, min(wanted, len(cells)))
-        notes = shortfall(cells.merged(labels), wanted)
-        return Segments.of_cells(summary, labels, notes, tree=tree.tolist())
+        labels = cut(tree, min(wanted, len(micro)))
+        notes = shortfall(micro.merged(labels), wanted)
+        return Segments.of_microclusters(summary, labels, notes, tree=tree.tolist())

@@ -9,14 +9,14 @@ from privclust.arrays import Ints
 from privclust.clustering.kmeans import weighted_kmeans
 from privclust.clustering.microclusters import Microclusters
 from privclust.parameters import check_clusters
-from privclust.privacy.budget import Form
+from privclust.privacy.allowance import Allowance
 from privclust.privacy.ledger import Ledger
 from privclust.publish.estimator import PrivateClusterer
+from privclust.publish.search import Search
 from privclust.publish.segments import Segments, cluster_options, shortfall
-from privclust.publish.summary import MAX_CELLS, grow, quieter_form, split
-from privclust.publish.survey import Survey
+from privclust.publish.summary import MAX_MICROCLUSTERS, grow, quieter_allowance, split
 from privclust.release import Summary
-from privclust.tables.table import Table
+from privclust.tables.schema import Columns
 
 
 class PrivateKMeans(PrivateClusterer):
@@ -81,43 +81,47 @@ class PrivateKMeans(PrivateClusterer):
 
     @property
     def _aim(self) -> tuple[int, int]:
-        """The clusters to plan for, and the most cells worth growing for them."""
+        """The clusters to plan for, and the most microclusters worth growing for them."""
         if self.n_clusters is None:
             return 4, 128
-        return self.n_clusters, max(min(max(6 * self.n_clusters, 64), MAX_CELLS), self.n_clusters)
+        return self.n_clusters, max(
+            min(max(6 * self.n_clusters, 64), MAX_MICROCLUSTERS), self.n_clusters
+        )
 
-    def _form(self, forms: list[Form], table: Table, noisy_count: float) -> Form:
-        return quieter_form(forms, table, noisy_count, *self._aim)
+    def _allowance(
+        self, allowances: list[Allowance], columns: Columns, noisy_count: float
+    ) -> Allowance:
+        return quieter_allowance(allowances, columns, noisy_count, *self._aim)
 
     def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
         wanted, clusters = self._merge(summary.cells, generator)
         return Segments(clusters.heaviest_first(), summary, shortfall(clusters, wanted))
 
     def _merge(
-        self, cells: Microclusters, generator: np.random.Generator
+        self, micro: Microclusters, generator: np.random.Generator
     ) -> tuple[int, Microclusters]:
-        wanted = self.n_clusters or choose_clusters(cells, generator)
-        return wanted, cells.merged(weighted_kmeans(cells.centres, cells.counts, wanted, generator))
+        wanted = self.n_clusters or choose_clusters(micro, generator)
+        return wanted, micro.merged(weighted_kmeans(micro.centres, micro.counts, wanted, generator))
 
-    def _segment(self, survey: Survey) -> Segments:
-        summary, plan = grow(survey, *self._aim, reserve=True)
-        wanted, clusters = self._merge(summary, survey.generator)
-        clusters = split(survey, clusters, min(wanted, round(plan.supported_clusters)))
-        clusters = survey.measure(clusters, survey.left, "Final centres")
+    def _segment(self, search: Search) -> Segments:
+        summary, plan = grow(search, *self._aim, reserve=True)
+        wanted, clusters = self._merge(summary, search.generator)
+        clusters = split(search, clusters, min(wanted, round(plan.supported_clusters)))
+        clusters = search.measure(clusters, search.left, "Final centres")
         return Segments(
-            split(survey, clusters, wanted, step=1.15).heaviest_first(),
-            Summary.of(survey.topped_up(summary) if len(summary) > len(clusters) else clusters),
+            split(search, clusters, wanted, stride=2).heaviest_first(),
+            Summary.of(search.topped_up(summary) if len(summary) > len(clusters) else clusters),
             shortfall(clusters, wanted),
         )
 
 
-def choose_clusters(cells: Microclusters, generator: np.random.Generator) -> int:
-    """The k with the best silhouette; two where there are too few cells to tell."""
-    cells = cells.coarsened(MAX_CELLS)
+def choose_clusters(micro: Microclusters, generator: np.random.Generator) -> int:
+    """The k with the best silhouette; two where there are too few microclusters to tell."""
+    micro = micro.coarsened(MAX_MICROCLUSTERS)
 
     def labels(clusters: int) -> Ints:
-        return weighted_kmeans(cells.centres, cells.counts, clusters, generator, starts=2)
+        return weighted_kmeans(micro.centres, micro.counts, clusters, generator, starts=2)
 
     return max(
-        cluster_options(cells), key=lambda clusters: cells.silhouette(labels(clusters)), default=2
+        cluster_options(micro), key=lambda clusters: micro.silhouette(labels(clusters)), default=2
     )

@@ -1,4 +1,4 @@
-"""Which cells of a summary touch, and how dense the rows are at each."""
+"""Which microclusters of a summary touch, and how dense the rows are at each."""
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -11,23 +11,23 @@ from privclust.release import Summary
 
 
 def touching_distance(summary: Summary) -> float:
-    """It takes in a bin's diagonal neighbours, or the cells that a typical cell borders."""
+    """It takes in a bin's diagonal neighbours, or those that a typical microcluster borders."""
     if summary.bin_width:
         return 1.5 * summary.bin_width
-    cells = summary.cells
-    # The more columns, the larger a cell's radius is beside the step to the next cell.
-    stretch = 3 * np.sqrt(3 / min(cells.centres.shape[1], 6))
-    return max(float(stretch) * typical(cells.radii, cells.counts), 1e-9)
+    micro = summary.cells
+    # The more columns, the larger a microcluster's radius is beside the step to the next.
+    stretch = 3 * np.sqrt(3 / min(micro.centres.shape[1], 6))
+    return max(float(stretch) * typical(micro.radii, micro.counts), 1e-9)
 
 
 def within(summary: Summary, distance: float) -> csr_array:
-    """1 for each pair of different cells this close."""
+    """1 for each pair of different microclusters this close."""
     return csr_array(radius_neighbors_graph(np.array(summary.centers), distance))
 
 
 def density(summary: Summary) -> Floats:
-    cells = summary.cells
+    micro = summary.cells
     if summary.bin_width:
-        return cells.counts
-    gaps = cdist(cells.centres, cells.centres) / touching_distance(summary)
-    return np.asarray(np.exp(-((2 * gaps) ** 2)) @ cells.counts)
+        return micro.counts
+    gaps = cdist(micro.centres, micro.centres) / touching_distance(summary)
+    return np.asarray(np.exp(-((2 * gaps) ** 2)) @ micro.counts)

@@ -1,51 +1,41 @@
 """The finished clusters' sizes and make-up in the declared categories, from one noisy histogram."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-
 import numpy as np
 
-from privclust.arrays import Floats, Ints
+from privclust.arrays import Floats
 from privclust.clustering.space import Category, categories_of
-from privclust.clustering.tiles import Tiles
-from privclust.engines import Blocks
-from privclust.privacy.budget import Budget, Sensitivity
+from privclust.curator.curator import Curator
+from privclust.curator.queries import Levels
 from privclust.release import Profile, Release
 from privclust.release.parts import MARGIN
-from privclust.tables.table import Table
-
-_PURPOSE = "Sizes and profiles"
+from privclust.tables.schema import Columns
 
 
-def profile_share(table: Table, signal: float) -> float:
+def profile_share(columns: Columns, signal: float) -> float:
     """The part of the budget to hold back for `with_profiles`.
 
     Rows change sides when the centres last move. That shows in the sizes only where the noise is
     small, and there a fresh count is easily afforded.
     """
-    return 0.2 if categories_of(table.columns) else 0.1 if signal > 100 else 0
+    return 0.2 if categories_of(columns) else 0.1 if signal > 100 else 0
 
 
-def with_profiles(release: Release, table: Table, points: Blocks[Tiles], budget: Budget) -> Release:
+def with_profiles(release: Release, curator: Curator) -> Release:
     """Spend what is left of the budget."""
-    categories, clusters = categories_of(table.columns), len(release.sizes)
-    sensitivity, share = Sensitivity.of_counts(1 + len(categories)), budget.left
+    columns, clusters = curator.schema.columns, len(release.sizes)
+    categories = categories_of(columns)
     ends = np.cumsum([1, *(category.levels for category in categories)])
-    if categories:
-        tallies = table.blocks.map(partial(_count_levels, release.labeller(), clusters, categories))
-    else:  # which spares reading and scaling the rows again
-        tallies = points.map(release.tile_labeller()).map(partial(_count_sizes, clusters))
-    exact = sum(tallies.run(np.asarray, _PURPOSE), np.zeros((clusters, ends[-1]), np.int64))
-    noisy = budget.draw(_PURPOSE, exact, sensitivity, share)
+    query = Levels(labeller=release.labeller(), categories=tuple(categories))
+    noisy, deviation = curator.ask(query, curator.left, "Sizes and profiles")
     order = np.argsort(-noisy[:, 0], kind="stable")
     sizes, *counts = np.split(noisy[order], ends[:-1], axis=1)
-    margin = MARGIN * budget.form.deviation(sensitivity, share)
+    margin = MARGIN * deviation
     return release.reordered(order).model_copy(
         update={
             "sizes": np.maximum(sizes[:, 0], 0).astype(int).tolist(),
             "size_margins": [margin] * clusters,
             "categories": [
-                _profile(category, table.columns[category.name].categories, found, margin)
+                _profile(category, columns[category.name].categories, found, margin)
                 for category, found in zip(categories, counts, strict=True)
             ],
         }
@@ -65,24 +55,6 @@ def _profile(category: Category, levels: tuple[str, ...], noisy: Floats, margin:
             margin / totals * np.sqrt(1 + (len(levels) - 1) * shares.max(axis=1) ** 2), 1
         ).tolist(),
     )
-
-
-def _count_sizes(clusters: int, labels: Ints) -> Ints:
-    return np.bincount(labels + 1, minlength=clusters + 1)[1:, None]
-
-
-def _count_levels(
-    label: Callable[[Floats], Ints], clusters: int, categories: Sequence[Category], block: Floats
-) -> Ints:
-    """In its own cluster, a unit adds one to the size and to at most one level of each category."""
-    labels = label(block).astype(int)
-    counts = [_count_sizes(clusters, labels)]
-    for category in categories:
-        codes = block[:, category.position]
-        known = (labels >= 0) & (codes >= 0) & (codes < category.levels)
-        slots = labels[known] * category.levels + codes[known].astype(int)
-        counts.append(np.bincount(slots, minlength=clusters * category.levels))
-    return np.hstack([count.reshape(clusters, -1) for count in counts])
 
 
 def _onto_simplex(values: Floats) -> Floats:

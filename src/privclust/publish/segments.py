@@ -1,4 +1,4 @@
-"""What a method makes of the noisy cells, and the release that states it."""
+"""What a method makes of the noisy microclusters, and the release that states it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -27,10 +27,10 @@ class Segments:
     """The fields of a release that only some methods fill."""
 
     @classmethod
-    def of_cells(
+    def of_microclusters(
         cls, summary: Summary, labels: Ints, notes: Sequence[str] = (), **details: Any
     ) -> Self:
-        """Clusters that are sets of cells. `labels` may have gaps, and -1 for no cluster."""
+        """Sets of microclusters. `labels` may have gaps, and -1 for no cluster."""
         inside = labels >= 0
         compact = np.unique(labels[inside], return_inverse=True)[1]
         clusters = summary.cells[inside].merged(compact)
@@ -69,9 +69,9 @@ class Segments:
         )
 
 
-def cluster_options(cells: Microclusters) -> range:
+def cluster_options(micro: Microclusters) -> range:
     """The numbers of clusters that a method chooses among."""
-    return range(2, min(len(cells), MOST_CHOSEN_CLUSTERS) + 1)
+    return range(2, min(len(micro), MOST_CHOSEN_CLUSTERS) + 1)
 
 
 def shortfall(measured: Microclusters, wanted: int) -> tuple[str, ...]:

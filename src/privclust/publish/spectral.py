@@ -16,7 +16,7 @@ from privclust.clustering.spectral import spectral_embedding, unit_rows
 from privclust.parameters import check_clusters
 from privclust.privacy.ledger import Ledger
 from privclust.publish.neighbours import touching_distance, within
-from privclust.publish.on_cells import ShapeClusterer, lacks_grid
+from privclust.publish.on_summary import ShapeClusterer, lacks_grid
 from privclust.publish.segments import MOST_CHOSEN_CLUSTERS, Segments, shortfall
 from privclust.release import Summary
 
@@ -64,27 +64,29 @@ class PrivateSpectralClustering(ShapeClusterer):
         check_clusters(self.n_clusters)
 
     def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
-        graph, nodes = _grid_graph(summary) if summary.bin_width else _cell_graph(summary)
+        graph, nodes = _grid_graph(summary) if summary.bin_width else _microcluster_graph(summary)
         # Specks would each take a cluster, so they are set aside and join their neighbours.
         counts = summary.cells.counts
         parts = connected_components(graph)[1]
         weights = np.bincount(parts, counts * nodes)
         solid = weights >= min(SMALLEST_SHARE * counts.sum(), weights.max())
         nodes &= solid[parts]
-        cells, notes = summary.cells[nodes], lacks_grid(summary)
+        micro, notes = summary.cells[nodes], lacks_grid(summary)
 
-        count = min(len(cells), max(self.n_clusters or 0, MOST_CHOSEN_CLUSTERS) + 1)
-        values, vectors = spectral_embedding(graph[nodes][:, nodes], count, cells.counts)
+        count = min(len(micro), max(self.n_clusters or 0, MOST_CHOSEN_CLUSTERS) + 1)
+        values, vectors = spectral_embedding(graph[nodes][:, nodes], count, micro.counts)
         wanted = self.n_clusters or _before_largest_rise(values)
         if solid.sum() > wanted:
             notes.append(
-                f"The cells fall into {solid.sum()} unconnected parts, more than the {wanted} "
+                f"The summary falls into {solid.sum()} unconnected parts, more than the {wanted} "
                 "clusters, so unrelated parts share a cluster."
             )
-        labels = weighted_kmeans(unit_rows(vectors[:, :wanted]), cells.counts, wanted, generator)
-        notes += shortfall(cells.merged(labels), wanted)
-        nearest = KDTree(cells.centres).query(summary.centers)[1]
-        return Segments.of_cells(summary, labels[nearest], notes, eigenvalues=values.tolist())
+        labels = weighted_kmeans(unit_rows(vectors[:, :wanted]), micro.counts, wanted, generator)
+        notes += shortfall(micro.merged(labels), wanted)
+        nearest = KDTree(micro.centres).query(summary.centers)[1]
+        return Segments.of_microclusters(
+            summary, labels[nearest], notes, eigenvalues=values.tolist()
+        )
 
 
 def _grid_graph(summary: Summary) -> tuple[csr_array, Mask]:
@@ -99,14 +101,14 @@ def _grid_graph(summary: Summary) -> tuple[csr_array, Mask]:
     return csr_array(edges, shape=near.shape), hill >= 0
 
 
-def _cell_graph(summary: Summary) -> tuple[csr_array, Mask]:
-    cells = summary.cells
-    spans = np.maximum(cells.radii + cells.radii[:, None], 1e-9)
-    closeness = np.exp(-((cdist(cells.centres, cells.centres) / spans) ** 2))
+def _microcluster_graph(summary: Summary) -> tuple[csr_array, Mask]:
+    micro = summary.cells
+    spans = np.maximum(micro.radii + micro.radii[:, None], 1e-9)
+    closeness = np.exp(-((cdist(micro.centres, micro.centres) / spans) ** 2))
     np.fill_diagonal(closeness, 0)
     closeness[closeness < 1e-6] = 0
-    graph = closeness * np.sqrt(np.outer(cells.counts, cells.counts))
-    return csr_array(graph), np.ones(len(cells), bool)
+    graph = closeness * np.sqrt(np.outer(micro.counts, micro.counts))
+    return csr_array(graph), np.ones(len(micro), bool)
 
 
 def _before_largest_rise(values: Floats) -> int:

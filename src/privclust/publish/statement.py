@@ -3,9 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from privclust.privacy.guarantee import Draw, Guarantee, exactly
+from privclust.curator.curator import Curator
+from privclust.privacy.guarantee import Guarantee, exactly
 from privclust.release import Bounds
-from privclust.tables.table import Table
 
 SEEDED = Guarantee(
     kind="none",
@@ -16,30 +16,32 @@ SEEDED = Guarantee(
 )
 
 
-def differential_privacy(
-    epsilon: float, delta: float, draws: Sequence[Draw], table: Table, bounds: Sequence[Bounds]
-) -> Guarantee:
+def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
+    if curator.terms.seeded:
+        return SEEDED.model_copy(update={"draws": curator.draws})
+    epsilon, delta = curator.terms.epsilon, curator.delta
+    person, columns = curator.schema.person, curator.schema.columns
     slack = f", plus a probability of {exactly(delta)}" if delta else ""
     unit, weaker = (
         "any one row",
         "Someone with several rows is protected less, as each counts apart.",
     )
-    if table.person:
+    if person:
         unit = "any one person's rows"
         weaker = (
-            f"A person is one value of {table.person!r}. Someone recorded under several values, "
+            f"A person is one value of {person!r}. Someone recorded under several values, "
             "or sharing one with others, is protected less."
         )
     public = ["The column names and the settings of the run are treated as public."]
     if any(column.source == "declared" for column in bounds):
         public.append("Declared bounds are treated as public: they must not come from the data.")
-    if any(column.categories for column in table.columns.values()):
+    if any(column.categories for column in columns.values()):
         public.append(
             "Declared categories are treated as public: they must not come from the data."
         )
-    if table.inferred:
+    if curator.inferred:
         public.append(
-            f"Inferred from the table, without noise: {'; '.join(table.inferred)}. These choices "
+            f"Inferred from the table, without noise: {'; '.join(curator.inferred)}. These choices "
             "are not protected: one row can change them, and the guarantee holds only between "
             "tables for which they come out the same. A schema can pin a file's layout."
         )
@@ -47,7 +49,7 @@ def differential_privacy(
         kind="differential-privacy",
         epsilon=epsilon,
         delta=delta,
-        unit="person" if table.person else "row",
+        unit="person" if person else "row",
         protects=(
             f"Adding or removing {unit} of the table, as it was read, changes the chance of "
             f"any result by a factor of at most {_odds(epsilon)}{slack}, whatever else a "
@@ -61,7 +63,7 @@ def differential_privacy(
             "Every further run on the same people spends more: ε and δ add up.",
         ),
         public=tuple(public),
-        draws=tuple(draws),
+        draws=curator.draws,
     )
 
 

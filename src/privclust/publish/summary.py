@@ -1,4 +1,4 @@
-"""Growing the private summary: rounds that split cells for as long as the noise allows."""
+"""Growing the private summary: rounds that split microclusters for as long as the noise allows."""
 
 import math
 from dataclasses import dataclass
@@ -10,93 +10,94 @@ from privclust.arrays import Floats, Ints
 from privclust.clustering.density import typical
 from privclust.clustering.microclusters import Microclusters
 from privclust.clustering.space import width_of
-from privclust.privacy.budget import Form
-from privclust.publish.survey import Precision, Survey
-from privclust.tables.table import Table
+from privclust.privacy.allowance import Allowance
+from privclust.publish import tuning
+from privclust.publish.search import Precision, Search
+from privclust.tables.schema import Columns
 
-MAX_CELLS = 512
+MAX_MICROCLUSTERS = 512
 _MOST_REPEATS = 8
 
 
 @dataclass(frozen=True)
 class Plan:
-    """How many cells to aim for, in how many rounds. It follows from noisy and public values."""
+    """How many microclusters to aim for, in how many rounds."""
 
     signal: float
-    """The units over the size of a cell whose centre the whole budget could just place."""
+    """The units over the size of a microcluster whose centre the whole budget could just place."""
     clusters: int
-    most_cells: int
+    most: int
     ample: bool = False
     """Whether the noise is so slight that rounds are better added when needed than planned."""
 
     @property
-    def cells(self) -> float:
-        return min(max(0.4 * self.signal, self.supported_clusters), self.most_cells)
+    def size(self) -> float:
+        afforded = tuning.MICROCLUSTERS_PER_SIGNAL * self.signal
+        return min(max(afforded, self.supported_clusters), self.most)
 
     @property
     def supported_clusters(self) -> float:
-        return min(max(0.55 * self.signal, 1), self.clusters)
+        return min(max(tuning.CLUSTERS_PER_SIGNAL * self.signal, 1), self.clusters)
 
     @property
     def rounds(self) -> int:
-        spare = 0 if self.ample else math.log2(min(self.signal, 50 * self.cells) / self.cells)
-        return max(0, round(0.88 * math.log2(self.cells) + 0.47 * spare + 0.15))
+        spare = 0 if self.ample else math.log2(min(self.signal, 50 * self.size) / self.size)
+        needed = tuning.ROUNDS_PER_DOUBLING * math.log2(self.size)
+        return max(0, round(needed + tuning.ROUNDS_PER_SPARE_DOUBLING * spare + 0.15))
 
-    def cells_in(self, round_: int) -> int:
-        return round(math.pow(self.cells, min((round_ + 4) / (self.rounds + 3), 1)))
+    def size_in(self, round_: int) -> int:
+        return round(math.pow(self.size, min((round_ + 4) / (self.rounds + 3), 1)))
 
     def share_of(self, round_: int, reserve: bool) -> float:
         """The part of the budget left that this round takes. Later rounds matter more."""
-        weights = 1.5 ** np.arange(max(self.rounds - round_, 1))
-        kept = weights[-1] * 1.4 if reserve else 0
+        weights = tuning.ROUND_GROWTH ** np.arange(max(self.rounds - round_, 1))
+        kept = weights[-1] * tuning.FINAL_WEIGHT if reserve else 0
         return float(1 / (weights.sum() + kept))
 
 
-def signal_of(form: Form, width: int, population: float, share: float = 1) -> float:
-    return max(population / Precision.of(form, width, share).offset, 1)
+def signal_of(allowance: Allowance, width: int, population: float, share: float = 1) -> float:
+    return max(population / Precision.of(allowance, width, share).offset, 1)
 
 
-def quieter_form(
-    forms: list[Form], table: Table, noisy_count: float, clusters: int, most_cells: int
-) -> Form:
-    """The form with less noise in each round. Laplace noise wins for few rounds on few columns."""
-    if any(not (column.bounds or column.categories) for column in table.columns.values()):
-        return forms[-1]  # estimated bounds rest on thresholds, which thin tails keep low
-    width = width_of(table.columns)
-    rounds = Plan(signal_of(forms[-1], width, noisy_count), clusters, most_cells).rounds + 1
-    return min(forms, key=lambda form: Precision.of(form, width, 1 / rounds).offset)
+def quieter_allowance(
+    allowances: list[Allowance], columns: Columns, noisy_count: float, clusters: int, most: int
+) -> Allowance:
+    """The one with less noise in each round. Laplace noise wins for few rounds on few columns."""
+    if any(not (column.bounds or column.categories) for column in columns.values()):
+        return allowances[-1]  # estimated bounds rest on thresholds, which thin tails keep low
+    width = width_of(columns)
+    rounds = Plan(signal_of(allowances[-1], width, noisy_count), clusters, most).rounds + 1
+    return min(allowances, key=lambda allowance: Precision.of(allowance, width, 1 / rounds).offset)
 
 
-def grow(
-    survey: Survey, clusters: int, most_cells: int, reserve: bool
-) -> tuple[Microclusters, Plan]:
+def grow(search: Search, clusters: int, most: int, reserve: bool) -> tuple[Microclusters, Plan]:
     """Spend the budget on a summary; with `reserve`, keep enough for one more round."""
-    available = survey.left
-    diagonal, population = np.array([[survey.space.diagonal], [max(survey.population, 1)]])
-    cells = Microclusters(
-        survey.space.middle[None],
+    available = search.left
+    diagonal, population = np.array([[search.space.diagonal], [max(search.population, 1)]])
+    micro = Microclusters(
+        search.space.middle[None],
         population,
-        0.28 * diagonal,
+        tuning.FIRST_RADIUS * diagonal,
         0.1 * diagonal,
         population,
     )
-    signal = partial(signal_of, survey.budget.form, survey.width, share=available)
-    ample = signal(survey.population) > 250 * most_cells
+    signal = partial(signal_of, search.curator.allowance, search.width, share=available)
+    ample = signal(search.population) > 250 * most
     done = repeats = 0
     while True:
         # Each round sharpens the noisy count, so the plan is made afresh.
-        plan = Plan(signal(survey.population), clusters, most_cells, ample)
+        plan = Plan(signal(search.population), clusters, most, ample)
         if reserve and done >= plan.rounds:
-            return cells, plan
-        share = survey.left * plan.share_of(done, reserve)
-        smallest = 1.35 * survey.precision(share).offset
-        cells = split(survey, cells, plan.cells_in(done), smallest)
-        expected = typical(cells.radii, cells.counts)
-        cells = survey.measure(cells, share, f"Summary, round {done + repeats + 1}")
+            return micro, plan
+        share = search.left * plan.share_of(done, reserve)
+        smallest = tuning.SMALLEST_PART * search.precision(share).offset
+        micro = split(search, micro, plan.size_in(done), smallest)
+        expected = typical(micro.radii, micro.counts)
+        micro = search.measure(micro, share, f"Summary, round {done + repeats + 1}")
         if not reserve and done + 1 >= plan.rounds:  # that round took all that was left
-            return cells, plan
-        # Cells that shrink this fast are still closing in, on rows that fill little of the bounds.
-        closing_in = typical(cells.radii, cells.counts) < 0.3 * expected
+            return micro, plan
+        # Those that shrink this fast are still closing in, on rows that fill little of the bounds.
+        closing_in = typical(micro.radii, micro.counts) < 0.3 * expected
         if ample and closing_in and repeats < _MOST_REPEATS:
             repeats += 1
         else:
@@ -104,26 +105,26 @@ def grow(
 
 
 def split(
-    survey: Survey, cells: Microclusters, target: int, smallest: float = 0, step: float = 0.57
+    search: Search, micro: Microclusters, target: int, smallest: float = 0, stride: float = 1
 ) -> Microclusters:
-    """Divide the costliest cells, up to `target` in all, into parts of `smallest` units or more."""
-    parts = np.ones(len(cells), int)
-    costs = cells.counts * cells.radii
-    for _ in range(target - len(cells)):
-        gains = np.where(cells.counts / (parts + 1) >= smallest, costs / parts, -1)
+    """Divide the costliest, up to `target` in all, into parts of `smallest` units or more."""
+    parts = np.ones(len(micro), int)
+    costs = micro.counts * micro.radii
+    for _ in range(target - len(micro)):
+        gains = np.where(micro.counts / (parts + 1) >= smallest, costs / parts, -1)
         if gains.max() < 0:
             break
         parts[gains.argmax()] += 1
-    parents = cells[np.repeat(np.arange(len(cells)), parts)]
+    parents = micro[np.repeat(np.arange(len(micro)), parts)]
     siblings = np.repeat(parts, parts)
     steps = (
-        _directions(survey, cells, parts)
-        * (step * parents.radii / math.sqrt(survey.width))[:, None]
+        _directions(search, micro, parts)
+        * (stride * tuning.SPLIT_STEP * parents.radii / math.sqrt(search.width))[:, None]
     )
     # The share of a ball's variance that lies between its parts.
-    between = 1 - siblings ** (-2 / survey.width)
+    between = 1 - siblings ** (-2 / search.width)
     return Microclusters(
-        np.clip(parents.centres + steps, 0, survey.extent),
+        np.clip(parents.centres + steps, 0, search.extent),
         parents.counts / siblings,
         parents.radii * np.sqrt(1 - 0.3 * between),
         np.hypot(parents.errors, 0.5 * parents.radii * np.sqrt(between)),
@@ -131,19 +132,19 @@ def split(
     )
 
 
-def _directions(survey: Survey, cells: Microclusters, parts: Ints) -> Floats:
-    """Steps of mean length 1 for the parts of each cell, adding up to nothing within a cell."""
-    generator, total = survey.generator, parts.sum()
-    parent = np.repeat(np.arange(len(cells)), parts)
-    # Rows tend to spread as their cells do, so lean toward the lines between cells.
-    anchors = np.vstack([cells.centres, survey.space.middle])
-    others = anchors[generator.integers(len(anchors) - 1, size=len(cells))]
-    others[(others == cells.centres).all(axis=1)] = anchors[-1]
-    lines = _unit(others - cells.centres)[parent] * generator.normal(size=(total, 1))
-    random = _unit(generator.normal(size=(total, len(survey.extent))) * survey.extent)
+def _directions(search: Search, micro: Microclusters, parts: Ints) -> Floats:
+    # Rows tend to spread as their microclusters do, so lean toward the lines between those.
+    generator, total = search.generator, parts.sum()
+    parent = np.repeat(np.arange(len(micro)), parts)
+    # Rows tend to spread as their microclusters do, so lean toward the lines between.
+    anchors = np.vstack([micro.centres, search.space.middle])
+    others = anchors[generator.integers(len(anchors) - 1, size=len(micro))]
+    others[(others == micro.centres).all(axis=1)] = anchors[-1]
+    lines = _unit(others - micro.centres)[parent] * generator.normal(size=(total, 1))
+    random = _unit(generator.normal(size=(total, len(search.extent))) * search.extent)
     # Measurements also tend to rise together, which is along the box's diagonal.
-    diagonal = _unit(survey.extent[None]) * generator.normal(size=(total, 1))
-    steps = random + 1.3 * lines + 1.8 * diagonal
+    diagonal = _unit(search.extent[None]) * generator.normal(size=(total, 1))
+    steps = random + tuning.LEAN_TO_NEIGHBOURS * lines + tuning.LEAN_TO_DIAGONAL * diagonal
     starts = np.cumsum(parts) - parts
     steps -= (np.add.reduceat(steps, starts) / parts[:, None])[parent]
     lengths = np.add.reduceat(np.linalg.norm(steps, axis=1), starts) / parts

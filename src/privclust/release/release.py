@@ -1,8 +1,6 @@
 """All that a private fit may publish."""
 
 import json
-from collections.abc import Callable
-from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self, cast
@@ -20,8 +18,8 @@ from pydantic import (
 from scipy.spatial.distance import cdist
 
 from privclust.arrays import Floats, Ints
+from privclust.clustering.labeller import Labeller
 from privclust.clustering.space import Bounds, Space, categories_of, numeric_names, width_of
-from privclust.clustering.tiles import Tiles
 from privclust.errors import FormatError
 from privclust.privacy.guarantee import Guarantee
 from privclust.release.parts import Decrypted, Profile, Stored, Summary
@@ -121,15 +119,16 @@ class Release(Stored):
         labels = as_table(X, self.schema_).row_labels(self.labeller())
         return cast(Ints, gather_labels(labels))
 
-    def labeller(self) -> Callable[[Floats], Ints]:
-        """`predict` for one block, holding no more than it needs, to be sent to a worker."""
-        return partial(_label_block, self.space, self.tile_labeller())
-
-    def tile_labeller(self) -> Callable[[Tiles], Ints]:
-        if self.cell_clusters is None:
-            return partial(Tiles.nearest, centres=self.points)
-        cells = np.array(self.summary.centers)
-        return partial(_label_by_cell, cells, self.reach or np.inf, self.cell_labels)
+    def labeller(self) -> Labeller:
+        """`predict` for one block of units."""
+        by_centre = self.cell_clusters is None
+        return Labeller(
+            space=self.space,
+            anchors=self.points if by_centre else np.array(self.summary.centers),
+            labels=tuple(self.cell_clusters or range(len(self.centers))),
+            segments=len(self.centers),
+            reach=None if by_centre else self.reach,
+        )
 
     def reordered(self, order: Ints) -> Self:
         """The same release with its clusters in this order."""
@@ -180,14 +179,6 @@ class Release(Stored):
         if max(self.exemplars, default=0) >= cells:
             raise ValueError("an exemplar is not a cell")
         return self
-
-
-def _label_by_cell(cells: Floats, reach: float, labels: Ints, tiles: Tiles) -> Ints:
-    return np.append(labels, np.int32(-1))[tiles.nearest(cells, reach)]
-
-
-def _label_block(space: Space, label: Callable[[Tiles], Ints], block: Floats) -> Ints:
-    return label(space.tiles(block))
 
 
 def _cause(error: Exception) -> str:

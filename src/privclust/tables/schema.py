@@ -151,6 +151,7 @@ def _of_its_kind(settings: Any) -> Any:
 
 
 Column: TypeAlias = Annotated[NumberColumn | CategoryColumn, BeforeValidator(_of_its_kind)]
+Columns: TypeAlias = Mapping[str, Column]
 
 
 class Layout(_Section):

@@ -1,38 +1,19 @@
-"""The pass over the rows: what each unit adds to its nearest cell, in bounded integers."""
+"""What each unit adds to its nearest centre, in bounded integers."""
 
 import numpy as np
 from numba import njit
 
 from privclust.arrays import Floats, Ints
 from privclust.clustering.tiles import TILE, Tiles, gap, nearest_in_tile
-from privclust.privacy.budget import Sensitivity
 
 ONE = 1 << 14
 """Fixed-point 1. Sums of 64 bits then hold 2**48 units."""
 
 
-def exact_tallies(tiles: Tiles, centres: Floats, reaches: Floats, pure: bool) -> Ints:
-    """For each cell: the sums of its units' offsets, the sum of their slack, and their count.
-
-    An offset is the step from the centre to the unit, in reaches, cut to length ONE: in L1 if
-    `pure`, otherwise in L2. The slack is what the offset leaves of that length, so it measures the
-    cell's spread without adding to the sensitivity.
-    """
+def cut_offsets(points: Tiles, centres: Floats, reaches: Floats, pure: bool) -> Ints:
+    """For each centre: the sums of its units' offsets, the sum of their slack, and their count."""
     centres = np.ascontiguousarray(centres, np.float32)
-    return _tally(tiles.values, tiles.rows, centres, reaches.astype(np.float32), pure)
-
-
-def tally_sensitivity(count_weight: int) -> Sensitivity:
-    """Of the tallies with counts multiplied by `count_weight`, in the norm they were cut in."""
-    return Sensitivity(l1=ONE + count_weight, l2_squared=ONE**2 + count_weight**2)
-
-
-def exact_histogram(tiles: Tiles, columns: Ints, side: int) -> Ints:
-    """A unit adds one to its bin in a grid over these columns, or nothing if it misses a value."""
-    points = tiles.values[:, columns].transpose(1, 0, 2).reshape(len(columns), -1)[:, : tiles.rows]
-    bins = np.clip(points[:, ~np.isnan(points).any(axis=0)] * side, 0, side - 1).astype(np.intp)
-    shape = (side,) * len(columns)
-    return np.bincount(np.ravel_multi_index(tuple(bins), shape), minlength=side ** len(shape))
+    return _tally(points.values, points.rows, centres, reaches.astype(np.float32), pure)
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
@@ -49,7 +30,7 @@ def _tally(values: Floats, rows: int, centres: Floats, reaches: Floats, pure: bo
     for index in range(len(values)):
         labels[:] = 0
         nearest_in_tile(values[index], centres, np.inf, labels)
-        cells = labels.view(np.uint32)[: rows - index * TILE]
+        nearest = labels.view(np.uint32)[: rows - index * TILE]
         stretch = _propose(values[index], labels.view(np.uint32), centres, reaches, pure, offsets)
         # Floats only propose an offset. The bound is kept here, in integers, whatever they are.
         room[:] = ONE if pure else ONE * ONE
@@ -61,28 +42,28 @@ def _tally(values: Floats, rows: int, centres: Floats, reaches: Floats, pure: bo
                 fits = used <= room[i]
                 room[i] -= used if fits else 0
                 fixed[i] = step if fits else 0
-            for i in range(len(cells)):
-                tallies[cells[i], j] += fixed[i]
-        for i in range(len(cells)):
-            tallies[cells[i], width] += room[i] if pure else room[i] // ONE
-            tallies[cells[i], width + 1] += 1
+            for i in range(len(nearest)):
+                tallies[nearest[i], j] += fixed[i]
+        for i in range(len(nearest)):
+            tallies[nearest[i], width] += room[i] if pure else room[i] // ONE
+            tallies[nearest[i], width + 1] += 1
     return tallies
 
 
 @njit(nogil=True, cache=True, error_model="numpy")
 def _propose(
-    tile: Floats, cells: Ints, centres: Floats, reaches: Floats, pure: bool, offsets: Floats
+    tile: Floats, nearest: Ints, centres: Floats, reaches: Floats, pure: bool, offsets: Floats
 ) -> Floats:
     """Fill in each row's step from its centre, and give the factor that takes it to fixed point."""
     norms, stretch = np.zeros(TILE, np.float32), np.empty(TILE, np.float32)
     for j in range(len(tile)):
         for i in range(TILE):
-            offsets[j, i] = centres[cells[i], j]
+            offsets[j, i] = centres[nearest[i], j]
         for i in range(TILE):
             offsets[j, i] = step = gap(tile[j, i], offsets[j, i])
             norms[i] += abs(step) if pure else step * step
     for i in range(TILE):
-        stretch[i] = reaches[cells[i]]
+        stretch[i] = reaches[nearest[i]]
     for i in range(TILE):
         length = norms[i] if pure else np.sqrt(norms[i])
         stretch[i] = np.float32(ONE - 1) / (length if length > stretch[i] else stretch[i])

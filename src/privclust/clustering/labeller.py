@@ -1,0 +1,50 @@
+"""The rule that puts each unit in one segment, as a value that can be sent and written as JSON."""
+
+from functools import partial
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
+
+from privclust.arrays import Floats, Ints
+from privclust.clustering.space import Space
+from privclust.clustering.tiles import Tiles
+
+
+def _array(dimensions: int, values: Any) -> Floats:
+    array = np.array(values, np.float64)
+    if array.ndim != dimensions or not len(array):
+        raise ValueError(f"this needs numbers in {dimensions} dimension(s)")
+    return array
+
+
+_AS_LIST = PlainSerializer(lambda array: array.tolist())
+Vector = Annotated[Floats, PlainValidator(partial(_array, 1)), _AS_LIST]
+Matrix = Annotated[Floats, PlainValidator(partial(_array, 2)), _AS_LIST]
+
+
+class Labeller(BaseModel):
+    """A unit takes the label of its nearest anchor, or -1 if none lies within reach."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    space: Space
+    anchors: Matrix
+    labels: tuple[Annotated[int, Field(ge=-1)], ...]
+    segments: int
+    reach: float | None = None
+
+    def __call__(self, block: Floats) -> Ints:
+        return self.of_points(self.space.tiles(block))
+
+    def of_points(self, points: Tiles) -> Ints:
+        nearest = points.nearest(self.anchors, self.reach or np.inf)
+        return np.array([*self.labels, -1], np.int32)[nearest]
+
+    @model_validator(mode="after")
+    def _one_label_each(self) -> Self:
+        if self.anchors.shape != (len(self.labels), len(self.space.extent)):
+            raise ValueError("each anchor needs a label, and a place in the space")
+        if max(self.labels) >= self.segments:
+            raise ValueError("a label is not a segment")
+        return self

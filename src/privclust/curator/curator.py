@@ -1,0 +1,161 @@
+"""The one object that holds the rows, the budget and the noise."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from privclust.arrays import Floats, Ints
+from privclust.clustering.labeller import Labeller
+from privclust.clustering.space import Space
+from privclust.clustering.tiles import Tiles
+from privclust.curator.declared import declared_table
+from privclust.curator.queries import Block, Query
+from privclust.engines import Blocks
+from privclust.errors import TooFewRowsError
+from privclust.privacy.allowance import COUNT_SHARE, DEFAULT_DELTA, Allowance
+from privclust.privacy.budget import Budget
+from privclust.privacy.guarantee import Draw
+from privclust.privacy.ledger import Charge, Ledger
+from privclust.privacy.noise import ExactNoise, SeededNoise
+from privclust.tables.schema import Schema
+from privclust.tables.sources.partitioned import gather_labels
+
+_KEPT_BYTES = 512 * 2**20
+_NO_POINTS = Tiles(np.empty(0), 0)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a run may spend, and whom it pays."""
+
+    epsilon: float
+    delta: float | None
+    purpose: str
+    ledger: Ledger | None = None
+    seeded: np.random.Generator | None = None
+    """Where the noise of a run that is not private comes from."""
+
+
+class Question(NamedTuple):
+    query: Query
+    share: float
+    """Of the allowance."""
+    purpose: str
+
+
+class Answer(NamedTuple):
+    values: Floats
+    deviation: float
+    """Of the noise on each value."""
+
+
+class Curator:
+    """Answers queries with noise. All its public attributes are public or noisy values.
+
+    Leaving it because the noisy count was too small returns the rest of the ledger's charge.
+    """
+
+    def __init__(self, data: Any, bounds: Any, terms: Terms) -> None:
+        self._table = table = declared_table(data, bounds)
+        self.schema = Schema(person=table.person, columns=table.columns)
+        self.inferred = table.inferred
+        self.terms = terms
+        self.delta = float(DEFAULT_DELTA if terms.delta is None else terms.delta)
+        if terms.ledger:
+            self.delta = float(terms.ledger.account().price(terms.epsilon, terms.delta).delta)
+        noise = ExactNoise() if terms.seeded is None else SeededNoise(terms.seeded)
+        self._budget = Budget(terms.epsilon, self.delta, noise)
+        self.allowances = self._budget.allowances
+        self._charge: Charge | None = None
+        self._kept: dict[Space, Blocks[Tiles]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: object, trace: object) -> None:
+        if isinstance(error, TooFewRowsError) and self._charge and self._budget.only_counted:
+            self._charge.refund(COUNT_SHARE * self.terms.epsilon)
+
+    @property
+    def allowance(self) -> Allowance:
+        return self._budget.allowance
+
+    @property
+    def left(self) -> float:
+        """The share of the allowance that is not yet spent."""
+        return self._budget.left
+
+    @property
+    def draws(self) -> tuple[Draw, ...]:
+        return tuple(self._budget.draws)
+
+    def settle(self, allowance: Allowance) -> None:
+        """Move on from the count to one of `allowances`, once and for all."""
+        self._budget.settle(allowance)
+
+    def ask(self, query: Query, share: float, purpose: str) -> Answer:
+        return self.ask_together([Question(query, share, purpose)])[0]
+
+    def ask_together(self, questions: Sequence[Question]) -> list[Answer]:
+        """Answer in one pass. This is the one place where an exact tally of the table exists."""
+        queries = [question.query for question in questions]
+        space = _space_of(queries)
+        nobody = np.empty((0, len(self.schema.columns)))
+        exact = _tally(queries, Block(nobody, space.tiles(nobody) if space else _NO_POINTS))
+        blocks = self._blocks(space, any(query.reads_values for query in queries))
+        for more in blocks.run(partial(_tally, queries), questions[0].purpose):
+            exact = [total + part for total, part in zip(exact, more, strict=True)]
+        self._pay()  # after the first pass, so that a table that cannot be read costs nothing
+        return [
+            Answer(
+                self._budget.draw(purpose, tally, query.sensitivity, share),
+                self.allowance.deviation(query.sensitivity, share),
+            )
+            for (query, share, purpose), tally in zip(questions, exact, strict=True)
+        ]
+
+    def confidential_notices(self) -> tuple[str, ...]:
+        """What the reader has to tell the holder. No release may depend on it."""
+        return self._table.notices
+
+    def confidential_labels(self, labeller: Labeller) -> Blocks[Ints]:
+        """A label for each input row, for the holder. No release may depend on them."""
+        if self._table.person:
+            return self._table.row_labels(labeller)
+        return self._points(labeller.space).map(labeller.of_points)
+
+    def confidential_array(self, labeller: Labeller) -> Any:
+        """The same labels, in one array."""
+        return gather_labels(self.confidential_labels(labeller))
+
+    def _pay(self) -> None:
+        terms, person = self.terms, self._table.person
+        if terms.ledger and not self._charge:
+            unit = f"person ({person})" if person else "row"
+            self._charge = terms.ledger.reserve(terms.epsilon, self.delta, unit, terms.purpose)
+
+    def _points(self, space: Space) -> Blocks[Tiles]:
+        if space not in self._kept:
+            self._kept = {space: self._table.blocks.map(space.tiles).keep(_KEPT_BYTES)}
+        return self._kept[space]
+
+    def _blocks(self, space: Space | None, with_values: bool) -> Blocks[Block]:
+        if space is None:
+            return self._table.blocks.map(partial(Block, points=_NO_POINTS))
+        if with_values:
+            return self._table.blocks.zip(self._points(space)).map(Block._make)
+        return self._points(space).map(partial(Block, np.empty((0, 0))))
+
+
+def _space_of(queries: Sequence[Query]) -> Space | None:
+    """Queries that share a pass share a space, if they have one."""
+    spaces = {query.scaled_to for query in queries if query.scaled_to}
+    assert len(spaces) <= 1
+    return next(iter(spaces), None)
+
+
+def _tally(queries: Sequence[Query], block: Block) -> list[Ints]:
+    return [query.tally(block) for query in queries]

@@ -1,0 +1,75 @@
+"""The arithmetic of spending: what noise a share of the budget buys, and what noise costs."""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from numbers import Real
+from statistics import NormalDist
+
+from privclust.errors import ParameterError
+from privclust.privacy.guarantee import Distribution
+
+DEFAULT_DELTA = 1e-6
+COUNT_SHARE = 0.03
+MIN_EPSILON = 1e-6
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """How far adding or removing one unit can move a vector of integer tallies."""
+
+    l1: int
+    l2_squared: int
+
+    @classmethod
+    def of_counts(cls, counts: int) -> "Sensitivity":
+        """A unit adds one to at most this many counts."""
+        return cls(counts, counts)
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """A budget in one currency: pure ε for Laplace noise, or zCDP ρ for Gaussian noise."""
+
+    distribution: Distribution
+    total: Fraction
+
+    @property
+    def pure(self) -> bool:
+        return self.distribution == "laplace"
+
+    def scale(self, sensitivity: Sensitivity, share: float) -> float:
+        allowed = float(self.total) * share
+        if self.pure:
+            scale = sensitivity.l1 / allowed
+        else:
+            scale = math.sqrt(sensitivity.l2_squared / (2 * allowed))
+        return scale * (1 + 1e-12)  # so that rounding never costs more than the share
+
+    def deviation(self, sensitivity: Sensitivity, share: float) -> float:
+        """The standard deviation of the noise that this share buys."""
+        factor = math.sqrt(2) if self.pure else 1
+        return factor * self.scale(sensitivity, share)
+
+    def threshold(self, sensitivity: Sensitivity, share: float, chance: float) -> float:
+        """The level that the noise on one tally passes with about this probability."""
+        tail = -math.log(2 * chance) if self.pure else -NormalDist().inv_cdf(chance)
+        return tail * self.scale(sensitivity, share) + 0.5
+
+    def cost(self, sensitivity: Sensitivity, scale: float) -> Fraction:
+        if self.pure:
+            return sensitivity.l1 / Fraction(scale)
+        return sensitivity.l2_squared / (2 * Fraction(scale) ** 2)
+
+
+def check_budget(epsilon: object, delta: object) -> None:
+    if not isinstance(epsilon, Real) or not MIN_EPSILON <= float(epsilon) < math.inf:
+        raise ParameterError(
+            f"epsilon must be a finite, positive number (at least {MIN_EPSILON:g}), "
+            f"not {epsilon!r}. 1 is a common choice; less protects more."
+        )
+    if not isinstance(delta, Real) or not 0 <= float(delta) < 1:
+        raise ParameterError(
+            f"delta must be at least 0 and below 1, not {delta!r}. "
+            "Choose it well below 1 / the number of people, such as 1e-6."
+        )

@@ -1,0 +1,116 @@
+"""Every kind of query keeps its sensitivity, needs all of it, and survives being written out."""
+
+import inspect
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from privclust.clustering.labeller import Labeller
+from privclust.clustering.space import Category, Space
+from privclust.curator import queries
+from privclust.curator.offsets import ONE
+from privclust.curator.queries import Block, Query
+
+KINDS = [
+    kind
+    for kind in vars(queries).values()
+    if inspect.isclass(kind) and issubclass(kind, Query) and not inspect.isabstract(kind)
+]
+HOSTILE = st.floats() | st.sampled_from([1e308, -1e308, np.nan, np.inf]) | st.floats(-1, 3)
+LEVEL = Category("level", 3, 3, 1.0)
+"""A table here has three numbers and then this category."""
+NUMBERS = Space((0, 1, 2), ((0, 1),) * 3, ())
+MIXED = Space((0, 1, 2), ((0, 1), (-1e308, 1e308), (2, 2)), (LEVEL,))
+ROWS = np.random.default_rng(0).uniform(-0.2, 2.9, (300, 4))
+
+
+def examples(numbers, space=NUMBERS):
+    """Queries of each kind, whose free values come from `numbers(shape)`."""
+    width, positions = len(space.extent), (0, 1, 2)
+    labeller = Labeller(space=space, anchors=numbers((3, width)), labels=(0, 1, -1), segments=2)
+    around = {"space": space, "centres": numbers((3, width)), "reaches": numbers(3)}
+    return {
+        queries.Count: [{}],
+        queries.Magnitudes: [{"positions": positions}],
+        queries.Histogram: [
+            {"positions": positions, "lower": numbers(3), "upper": numbers(3), "bins": 8}
+        ],
+        queries.Grid: [{"space": space, "side": 4}],
+        queries.Offsets: [{**around, "pure": pure, "count_weight": 5000} for pure in (True, False)],
+        queries.Levels: [{"labeller": labeller, "categories": (LEVEL,)}],
+    }
+
+
+def plain(kind):
+    return [kind(**fields) for fields in examples(lambda shape: np.full(shape, 0.25))[kind]]
+
+
+def tally(query, rows):
+    return query.tally(Block(rows, (query.scaled_to or NUMBERS).tiles(rows)))
+
+
+def used(query, change):
+    """The parts of the L1 and L2 sensitivities that this change takes."""
+    sizes, bound = abs(change.ravel()).tolist(), query.sensitivity
+    return sum(sizes) / bound.l1, (sum(size**2 for size in sizes) / bound.l2_squared) ** 0.5
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("kind", KINDS)
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(data=st.data())
+def test_no_unit_moves_a_tally_by_more_than_its_sensitivity(kind, data):
+    def numbers(shape):
+        return data.draw(arrays(float, shape, elements=HOSTILE))
+
+    rows = np.vstack([ROWS, numbers((3, 4))])
+    gone = data.draw(st.sampled_from([0, 255, 256, -3, -2, -1]))
+    for fields in examples(numbers, data.draw(st.sampled_from([NUMBERS, MIXED])))[kind]:
+        query = kind(**fields)
+        change = tally(query, rows) - tally(query, np.delete(rows, gone, axis=0))
+        assert change.dtype.kind == "i"
+        assert max(used(query, change)) <= 1
+        np.testing.assert_array_equal(change, tally(query, rows[[gone]]))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_some_unit_comes_near_each_sensitivity(kind):
+    """So a sensitivity that was a fifth smaller would be passed."""
+    units = np.vstack([ROWS, [[value, value, value, 0] for value in (0, 0.25, 1)]])
+    for query in plain(kind):
+        most = np.max([used(query, tally(query, unit[None])) for unit in units], axis=0)
+        assert 0.8 < most.min() <= most.max() <= 1
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_query_read_from_json_gives_the_same_tally(kind):
+    for query in plain(kind):
+        copy = kind.model_validate_json(query.model_dump_json())
+        np.testing.assert_array_equal(tally(copy, ROWS), tally(query, ROWS))
+
+
+@pytest.mark.parametrize("pure", [False, True])
+def test_offsets_are_the_cut_steps_from_the_nearest_centre(pure):
+    rows = np.random.default_rng(0).random((1000, 3))
+    centres, reaches = np.array([[0.2, 0.2, 0.2], [0.7, 0.7, 0.7]]), np.array([0.3, 0.5])
+    query = queries.Offsets(
+        space=NUMBERS, centres=centres, reaches=reaches, pure=pure, count_weight=ONE
+    )
+    labels = ((rows[:, None] - centres) ** 2).sum(axis=2).argmin(axis=1)
+    for label, sums in enumerate(tally(query, rows) / ONE):
+        offsets = (rows[labels == label] - centres[label]) / reaches[label]
+        norms = np.linalg.norm(offsets, 1 if pure else 2, axis=1)
+        slack = 1 - np.minimum(norms, 1) ** (1 if pure else 2)
+        expected = [*(offsets / np.maximum(norms, 1)[:, None]).sum(axis=0), slack.sum(), len(norms)]
+        np.testing.assert_allclose(sums, expected, atol=0.15)
+
+
+def test_the_grid_is_numpys_histogram_of_the_complete_rows():
+    rows = np.random.default_rng(0).uniform(-0.2, 1.2, (1000, 3))
+    rows[:50, 0], rows[50:60, 1], rows[60] = np.nan, np.nan, np.inf
+    query = queries.Grid(space=Space((0, 1, 2), ((0, 1), (5, 5), (0, 1)), ()), side=8)
+    expected, _ = np.histogramdd(rows[50:, [0, 2]].clip(0, 1), 8, [(0, 1)] * 2)
+    np.testing.assert_array_equal(tally(query, rows), expected)
