@@ -31,20 +31,20 @@ class Microclusters:
         return self[np.argsort(-self.counts, kind="stable")]
 
     def merged(self, labels: Ints) -> "Microclusters":
-        """One cell for each label."""
+        """One microcluster for each label."""
         counts = np.bincount(labels, self.counts).astype(np.float64)
         centres = group_means(self.centres, self.counts, labels)
         shares = self.counts / counts[labels]
         gaps = ((self.centres - centres[labels]) ** 2).sum(axis=1)
         radii = np.sqrt(np.bincount(labels, shares * (self.radii**2 + gaps)))
-        # A wrong count also moves the mean, the more so the further out its cell lies.
+        # A wrong count also moves the mean, the more so the further out its microcluster lies.
         doubts = (shares * self.errors) ** 2 + gaps * (self.count_errors / counts[labels]) ** 2
         errors = np.sqrt(np.bincount(labels, doubts))
         count_errors = np.sqrt(np.bincount(labels, self.count_errors**2))
         return Microclusters(centres, counts, radii, errors, count_errors)
 
     def coarse_labels(self, most: int) -> Ints:
-        """Groups of neighbouring cells, for steps that are quadratic in their number."""
+        """Groups of neighbouring microclusters, for steps that are quadratic in their number."""
         if len(self) <= most:
             return np.arange(len(self))
         return cut(ward(self.centres, self.counts), most)
@@ -53,7 +53,7 @@ class Microclusters:
         return self if len(self) <= most else self.merged(self.coarse_labels(most))
 
     def silhouette(self, labels: Ints) -> float:
-        """The mean silhouette of the rows that the cells stand for, from -1 to 1."""
+        """The mean silhouette of the rows that the microclusters stand for, from -1 to 1."""
         clusters = labels.max() + 1
         if clusters < 2:
             return 0.0

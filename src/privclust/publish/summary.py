@@ -133,10 +133,10 @@ def split(
 
 
 def _directions(search: Search, micro: Microclusters, parts: Ints) -> Floats:
-    # Rows tend to spread as their microclusters do, so lean toward the lines between those.
+    """Steps of mean length 1 for the parts of each parent, which add up to nothing."""
     generator, total = search.generator, parts.sum()
     parent = np.repeat(np.arange(len(micro)), parts)
-    # Rows tend to spread as their microclusters do, so lean toward the lines between.
+    # Rows tend to spread as their microclusters do, so lean toward the lines between those.
     anchors = np.vstack([micro.centres, search.space.middle])
     others = anchors[generator.integers(len(anchors) - 1, size=len(micro))]
     others[(others == micro.centres).all(axis=1)] = anchors[-1]
