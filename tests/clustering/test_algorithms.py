@@ -11,6 +11,12 @@ from privclust.clustering.microclusters import Microclusters
 from privclust.clustering.scaling import Scaler
 
 
+@pytest.mark.parametrize("width", [1, 3, 20])
+def test_wards_tree_is_scipys(width):
+    rows = np.random.default_rng(width).normal(size=(400, width))
+    np.testing.assert_allclose(ward(rows, np.ones(400)), linkage(rows, "ward"))
+
+
 def test_ward_is_scipys_ward_on_repeated_points():
     generator = np.random.default_rng(0)
     points, weights = generator.normal(size=(40, 3)), generator.integers(1, 5, 40)

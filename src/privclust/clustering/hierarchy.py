@@ -1,4 +1,4 @@
-"""Hierarchical clustering with no distance matrix: Ward's, weighted, and single linkage."""
+"""Ward's hierarchical clustering of weighted points, with no distance matrix."""
 
 import numpy as np
 from numba import njit
@@ -13,12 +13,7 @@ def ward(points: Floats, weights: Floats, slack: float = 0.0) -> Floats:
     """
     if not (np.all(abs(points) < 1e100) and np.all((weights > 0) & (weights < 1e30))):
         raise ValueError("The search for a nearest group needs finite costs.")
-    return linkage_of(_ward_merges(_columns(points), np.array(weights, np.float64), slack))
-
-
-def single(points: Floats) -> Floats:
-    """The tree of single linkage, in the same form."""
-    return linkage_of(_spanning_tree(_columns(points)))
+    return linkage_of(_ward_merges(by_column(points), np.array(weights, np.float64), slack))
 
 
 def linkage_of(merges: Floats) -> Floats:
@@ -50,43 +45,19 @@ def cut(tree: Floats, clusters: int) -> Ints:
     return np.unique(top[:count], return_inverse=True)[1]
 
 
-def _columns(points: Floats) -> Floats:
+def by_column(points: Floats) -> Floats:
     """A copy with each column contiguous, so that the loops over points use vector units."""
     return np.array(np.transpose(points), np.float64, order="C")
 
 
 @njit(nogil=True, cache=True)
-def _squared_distances(columns: Floats, slot: int, out: Floats) -> None:
+def squared_distances(columns: Floats, slot: int, out: Floats) -> None:
     """From one slot to each of the first `len(out)`."""
     out[:] = 0
     for j in range(len(columns)):
         column, value = columns[j], columns[j, slot]
         for other in range(len(out)):
             out[other] += (value - column[other]) ** 2
-
-
-@njit(nogil=True, cache=True)
-def _spanning_tree(columns: Floats) -> Floats:
-    """Prim's method. Points not yet in the tree fill the first slots, and the newest follows."""
-    count = columns.shape[1]
-    merges, distances = np.empty((count - 1, 3)), np.empty(count)
-    names, sources, gaps = np.arange(count), np.zeros(count, np.int64), np.full(count, np.inf)
-    for left in range(count - 1, 0, -1):
-        _squared_distances(columns, left, distances[:left])
-        nearest, least = 0, np.inf
-        for other in range(left):
-            if distances[other] < gaps[other]:
-                gaps[other], sources[other] = distances[other], names[left]
-            if gaps[other] < least:
-                nearest, least = other, gaps[other]
-        last = left - 1
-        merges[last, 0], merges[last, 1] = sources[nearest], names[nearest]
-        merges[last, 2] = np.sqrt(least)
-        gaps[nearest], sources[nearest] = gaps[last], sources[last]
-        names[nearest], names[last] = names[last], names[nearest]
-        for column in columns:
-            column[nearest], column[last] = column[last], column[nearest]
-    return merges
 
 
 @njit(inline="always")
@@ -114,7 +85,7 @@ def _ward_merges(columns: Floats, weights: Floats, slack: float) -> Floats:
             chain[0], length = np.argmax(weights > 0), 1
         tip = chain[length - 1]
         previous = chain[length - 2] if length > 1 else -1
-        _squared_distances(columns, tip, costs)
+        squared_distances(columns, tip, costs)
         weight = weights[tip]
         for other in range(len(costs)):
             cost = costs[other] * (weight * weights[other] / (weight + weights[other]))

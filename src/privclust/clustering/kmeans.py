@@ -52,18 +52,6 @@ def row_kmeans(
     return model.labels_, model.cluster_centers_, int(model.n_iter_)
 
 
-def kmeans_from(
-    rows: Floats, start: Floats, generator: np.random.Generator, max_iter: int, slack: float
-) -> tuple[Ints, Floats, int]:
-    """`row_kmeans` on rounded rows. A row tied within `slack` between starts joins the first."""
-    sums, counts, tied = _first_round(rows, start, slack)
-    if not (tied and counts.all() and max_iter > 1):
-        return row_kmeans(rows, len(start), generator, start, max_iter)
-    means = sums / counts[:, None]
-    labels, centres, iterations = row_kmeans(rows, len(start), generator, means, max_iter - 1)
-    return labels, centres, iterations + 1
-
-
 def group_means(points: Floats, weights: Floats, labels: Ints) -> Floats:
     sums = np.zeros((labels.max() + 1, points.shape[1]))
     np.add.at(sums, labels, points * weights[:, None])
@@ -84,25 +72,6 @@ def _spread_start(
     labels: Ints = distances[chosen].argmin(axis=0)
     labels[chosen] = np.arange(clusters)  # equal points must not leave a cluster empty
     return labels
-
-
-@njit(nogil=True, cache=True)
-def _first_round(rows: Floats, start: Floats, slack: float) -> tuple[Floats, Floats, bool]:
-    """Each start's sum and count of rows, and whether any row was tied."""
-    sums, counts, tied = np.zeros(start.shape), np.zeros(len(start)), False
-    distances = np.empty(len(start))
-    for row in rows:
-        for cluster in range(len(start)):
-            distances[cluster] = np.sqrt(_distance(row, start[cluster], 1.0))
-        near, first = distances.min() + slack, -1
-        for cluster in range(len(start)):
-            if distances[cluster] <= near:
-                tied |= first >= 0
-                first = cluster if first < 0 else first
-        counts[first] += 1
-        for j in range(len(row)):
-            sums[first, j] += row[j]
-    return sums, counts, tied
 
 
 @njit(nogil=True, cache=True)

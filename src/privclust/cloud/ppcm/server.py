@@ -6,6 +6,7 @@ import numpy as np
 
 from privclust.arrays import Floats, Ints
 from privclust.cloud.package import Package, write_package
+from privclust.cloud.ppcm.dbscan import dbscan, usual_radius
 from privclust.cloud.ppcm.formats import (
     SCHEME,
     Answer,
@@ -17,11 +18,12 @@ from privclust.cloud.ppcm.formats import (
     read_rows,
 )
 from privclust.cloud.ppcm.integers import from_bytes, group_sums, largest, to_bytes, words_for
+from privclust.cloud.ppcm.kmeans import kmeans_from
 from privclust.cloud.ppcm.lattice import PublicKey
+from privclust.cloud.ppcm.linkage import single
 from privclust.cloud.schemes import Report
-from privclust.clustering.dbscan import dbscan, usual_radius
-from privclust.clustering.hierarchy import cut, single, ward
-from privclust.clustering.kmeans import kmeans_from, row_kmeans
+from privclust.clustering.hierarchy import cut, ward
+from privclust.clustering.kmeans import row_kmeans
 
 
 def check_table(table: Package) -> None:

@@ -5,15 +5,14 @@ import pytest
 from scipy.cluster.hierarchy import linkage
 from sklearn.cluster import DBSCAN
 
-from privclust.clustering.dbscan import dbscan
-from privclust.clustering.hierarchy import single, ward
+from privclust.cloud.ppcm.dbscan import dbscan
+from privclust.cloud.ppcm.linkage import single
 
 
 @pytest.mark.parametrize("width", [1, 3, 20])
-def test_trees_are_scipys(width):
+def test_single_linkage_is_scipys(width):
     rows = np.random.default_rng(width).normal(size=(400, width))
     np.testing.assert_allclose(single(rows), linkage(rows, "single"))
-    np.testing.assert_allclose(ward(rows, np.ones(400)), linkage(rows, "ward"))
 
 
 @pytest.mark.parametrize("min_samples", [1, 4, 30, 1000])
