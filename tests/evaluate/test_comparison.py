@@ -6,47 +6,47 @@ import pytest
 from privclust.errors import MissingExtraError
 from privclust.evaluate.advice import advise
 from privclust.evaluate.comparison import Comparison, Entry, compare, detectable
-from privclust.evaluate.contenders import CONTENDERS
-from privclust.evaluate.specimen import Specimen
+from privclust.evaluate.dataset import Dataset
+from privclust.evaluate.methods import METHODS
 from privclust.jobs.methods import METHODS, PROTECTING
 from privclust.publish.kmeans import PrivateKMeans
 from privclust.report.comparison import comparison_page
 
-NAMED = {contender.name: contender for contender in CONTENDERS}
-PLAIN = CONTENDERS[0]
+NAMED = {method.name: method for method in METHODS}
+PLAIN = METHODS[0]
 
 
 @pytest.fixture(scope="module")
-def specimen():
+def dataset():
     points = np.random.default_rng(0).normal(0, 0.02, (300, 2))
-    return Specimen.of(points + np.tile([[0.1, 0.1], [0.3, 0.8], [0.8, 0.2]], (100, 1)), None)
+    return Dataset.of(points + np.tile([[0.1, 0.1], [0.3, 0.8], [0.8, 0.2]], (100, 1)), None)
 
 
 def test_every_method_is_compared():
     assert {*METHODS, *PROTECTING} <= set(NAMED)
 
 
-def test_without_a_label_plain_kmeans_is_the_truth(specimen):
-    assert specimen.clusters == 3
-    assert compare(specimen, repeats=2, trials=0, contenders=[PLAIN]).plain.aris == (1, 1)
+def test_without_a_label_plain_kmeans_is_the_truth(dataset):
+    assert dataset.clusters == 3
+    assert compare(dataset, repeats=2, trials=0, methods=[PLAIN]).plain.aris == (1, 1)
 
 
-def test_a_method_that_cannot_run_is_shown_with_the_reason(specimen):
+def test_a_method_that_cannot_run_is_shown_with_the_reason(dataset):
     def lacking(*_):
         raise MissingExtraError("It needs the cloud extra.")
 
-    contenders = [PLAIN, replace(NAMED["ppcm"], run=lacking)]
-    comparison = compare(specimen, repeats=1, trials=0, contenders=contenders)
+    methods = [PLAIN, replace(NAMED["ppcm"], run=lacking)]
+    comparison = compare(dataset, repeats=1, trials=0, methods=methods)
     assert "ppcm: It needs the cloud extra." in comparison_page(comparison, "", [])
 
 
-def test_a_method_that_overspends_is_flagged_and_not_recommended(specimen):
+def test_a_method_that_overspends_is_flagged_and_not_recommended(dataset):
     class Overspending(PrivateKMeans):
         def publish(self, rows):
             return PrivateKMeans(3, epsilon=1000, bounds=(0, 1), random_state=0).publish(rows)
 
-    contenders = [PLAIN, replace(NAMED["kmeans"], audited=Overspending)]
-    comparison = compare(specimen, repeats=1, trials=60, contenders=contenders)
+    methods = [PLAIN, replace(NAMED["kmeans"], audited=Overspending)]
+    comparison = compare(dataset, repeats=1, trials=60, methods=methods)
     assert comparison.ranked("private")[0].leak.value == pytest.approx(detectable(60), abs=1e-4)
     assert advise(comparison)["To publish"].startswith("Publish nothing")
     assert "above its ε" in comparison_page(comparison, "", [])

@@ -64,7 +64,7 @@ def _show(comparison: "Comparison") -> None:
         if entries := comparison.ranked(family):
             terminal.say(heading, "bold")
         for entry in entries:
-            name = f"{entry.contender.name} {entry.label}"
+            name = f"{entry.method.name} {entry.label}"
             leak = f"  {entry.leak.measure}: {entry.leak.value:.2f}" if entry.leak else ""
             terminal.say(f"  {name:<21}ARI {entry.ari:5.2f}{leak}")
     for reason in reasons(comparison):

@@ -18,7 +18,7 @@ def advise(comparison: Comparison) -> dict[str, str]:
 
 def _publishing(comparison: Comparison) -> str:
     entries = comparison.ran("private")
-    if refuted := [entry.contender.name for entry in entries if entry.refuted]:
+    if refuted := [entry.method.name for entry in entries if entry.refuted]:
         return (
             f"Publish nothing yet: the membership test found more than ε in {', '.join(refuted)}. "
             "Run it again, and if that recurs, report it as a bug in privclust."
@@ -29,13 +29,13 @@ def _publishing(comparison: Comparison) -> str:
 
 def _sharing(comparison: Comparison) -> str:
     # The other grouping methods publish ranges, whose ends are people's real values.
-    entries = [entry for entry in comparison.ran("grouped") if entry.contender.name == "mdav"]
+    entries = [entry for entry in comparison.ran("grouped") if entry.method.name == "mdav"]
     choice = _choice(comparison, entries, "protect", "--group-size")
     return f"{choice} A k-anonymous copy is still personal data, and rppp and rbt only obfuscate."
 
 
 def _outsourcing(comparison: Comparison) -> str:
-    ran = {entry.contender.name: entry for entry in comparison.ran("outsourced")}
+    ran = {entry.method.name: entry for entry in comparison.ran("outsourced")}
     advice = "Only ckks keeps the rows from the server"
     if ckks := ran.get("ckks"):
         advice += f": it scored ARI {ckks.ari:.2f} in {ckks.mean('seconds'):,.0f} s."
@@ -60,16 +60,16 @@ def _choice(comparison: Comparison, entries: list[Entry], command: str, option: 
             "cannot pick a method. Compare again with the label in --exclude."
         )
     if good := [entry for entry in entries if min(entry.aris) >= ENOUGH * plain]:
-        best = min(good, key=lambda e: (e.contender.dial.settings.index(e.setting), -e.ari))
+        best = min(good, key=lambda e: (e.method.parameter.settings.index(e.setting), -e.ari))
         verdict = (
             f"The most protective setting that always kept {ENOUGH:.0%} of plain k-means' ARI is"
         )
     else:
         best = max(entries, key=lambda entry: entry.ari)
         verdict = f"No setting always kept {ENOUGH:.0%} of plain k-means' ARI. The nearest is"
-    large = best.contender.audited and (best.setting or 0) > _LARGE_EPSILON
+    large = best.method.audited and (best.setting or 0) > _LARGE_EPSILON
     weak = " So large an ε protects little." if large else ""
     return (
-        f"{verdict} `privclust {command} --method {best.contender.name} {option} "
+        f"{verdict} `privclust {command} --method {best.method.name} {option} "
         f"{best.setting:g}`, with {best.ari:.2f} against {plain:.2f}.{weak}"
     )

@@ -4,7 +4,7 @@ import math
 import time
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from statistics import fmean
 
 import numpy as np
@@ -12,10 +12,10 @@ from threadpoolctl import threadpool_limits
 
 from privclust.engines import Progress
 from privclust.errors import PrivclustError
-from privclust.evaluate.contenders import CONTENDERS, Contender, Family
+from privclust.evaluate.dataset import Dataset
 from privclust.evaluate.membership import epsilon_lower_bound
+from privclust.evaluate.methods import METHODS, Family, Method
 from privclust.evaluate.runs import Leak, estimator
-from privclust.evaluate.specimen import Specimen
 from privclust.evaluate.utility import utility
 from privclust.privacy.allowance import DEFAULT_DELTA
 
@@ -28,7 +28,7 @@ _AUDITED_ROWS = 500
 class Entry:
     """One method at one setting. Without `aris` it did not run, and `reason` says why."""
 
-    contender: Contender
+    method: Method
     setting: float | None
     aris: tuple[float, ...] = ()
     means: dict[str, float] | None = None
@@ -43,16 +43,16 @@ class Entry:
 
     @property
     def label(self) -> str:
-        return self.contender.dial.label(self.setting)
+        return self.method.parameter.label(self.setting)
 
     @property
     def usual(self) -> bool:
-        return self.setting == self.contender.dial.usual
+        return self.setting == self.method.parameter.usual
 
     @property
     def refuted(self) -> bool:
         """Whether the membership test found more leakage than ε allows."""
-        return bool(self.contender.audited and self.leak and self.leak.value > (self.setting or 0))
+        return bool(self.method.audited and self.leak and self.leak.value > (self.setting or 0))
 
     def mean(self, measure: str) -> float | None:
         return (self.means or {}).get(measure)
@@ -65,7 +65,7 @@ class Comparison:
     trials: int
 
     def ran(self, *families: Family) -> list[Entry]:
-        return [e for e in self.entries if e.aris and e.contender.family in families]
+        return [e for e in self.entries if e.aris and e.method.family in families]
 
     def ranked(self, *families: Family) -> list[Entry]:
         """Each method at its usual setting, best first."""
@@ -77,30 +77,30 @@ class Comparison:
 
 
 def compare(
-    specimen: Specimen,
+    dataset: Dataset,
     *,
     repeats: int,
     trials: int,
     slow: bool = False,
-    contenders: Sequence[Contender] = CONTENDERS,
+    methods: Sequence[Method] = METHODS,
     progress: Progress | None = None,
 ) -> Comparison:
-    plan = [Entry(c, setting) for c in contenders for setting in c.dial.settings]
+    plan = [Entry(m, setting) for m in methods for setting in m.parameter.settings]
     entries = []
     for done, entry in enumerate(plan, 1):
         if progress:
             progress("Comparing", done, len(plan))
-        if entry.contender.slow and not slow:
-            reason = f"It takes minutes. Add --{entry.contender.name} to run it."
+        if entry.method.slow and not slow:
+            reason = f"It takes minutes. Add --{entry.method.name} to run it."
             entries.append(replace(entry, reason=reason))
             continue
         try:
             # Hundreds of runs would repeat their notes, and the scores show what those warn of.
             # They are small, too, so that a busy machine makes threads slower than none.
             with warnings.catch_warnings(action="ignore"), threadpool_limits(1):
-                entry = _measured(entry, specimen, 1 if entry.contender.slow else repeats)
-                if entry.contender.audited and entry.usual and trials:
-                    entry = replace(entry, leak=_audit(entry, specimen, trials))
+                entry = _measured(entry, dataset, 1 if entry.method.slow else repeats)
+                if entry.method.audited and entry.usual and trials:
+                    entry = replace(entry, leak=_audit(entry, dataset, trials))
         except PrivclustError as error:
             entry = replace(entry, reason=str(error))
         entries.append(entry)
@@ -117,32 +117,29 @@ def detectable(trials: int) -> float:
     return max(math.log(least / (1 - least)), 0.0)
 
 
-def _measured(entry: Entry, specimen: Specimen, repeats: int) -> Entry:
+def _measured(entry: Entry, dataset: Dataset, repeats: int) -> Entry:
     scores, seconds, leaks = [], [], []
-    truth = specimen.reference if specimen.truth is None else specimen.truth
+    truth = dataset.reference if dataset.truth is None else dataset.truth
     for _ in range(repeats):
         start = time.perf_counter()
-        run = entry.contender.run(specimen, entry.setting)
+        run = entry.method.run(dataset, entry.setting)
         seconds.append(time.perf_counter() - start)
-        kept = utility(specimen.points, run.labels, truth, specimen.reference)
+        kept = utility(dataset.points, run.labels, truth, dataset.reference)
+        clusters = len(np.unique(run.labels[run.labels >= 0]))
         scores.append(
-            {
-                "ari": kept.ari,
-                "rand": kept.rand,
-                "calinski_harabasz": kept.calinski_harabasz,
-                "cost_ratio": kept.cost_ratio,
-                "accuracy": kept.accuracy,
-                "clusters": len(np.unique(run.labels[run.labels >= 0])),
-                "information_loss": run.loss(),
-                "iterations": run.iterations,
-            }
+            dict(
+                asdict(kept),
+                clusters=clusters,
+                information_loss=run.loss(),
+                iterations=run.iterations,
+            )
         )
         if (leak := run.leak()) and math.isfinite(leak.value):
             leaks.append(leak)
     known = {name: _finite(score[name] for score in scores) for name in scores[0]}
     means = {name: fmean(values) for name, values in known.items() if values}
     means["seconds"] = float(np.median(seconds))  # a first run also loads and compiles
-    guarantee = run.guarantee.model_copy(update={"unit": specimen.unit})
+    guarantee = run.guarantee.model_copy(update={"unit": dataset.unit})
     return replace(
         entry,
         aris=tuple(known["ari"]),
@@ -156,9 +153,9 @@ def _finite(values: Iterable[float | None]) -> list[float]:
     return [float(value) for value in values if value is not None and np.isfinite(value)]
 
 
-def _audit(entry: Entry, specimen: Specimen, trials: int) -> Leak:
-    model = estimator(entry.contender.audited, specimen, entry.setting)
-    rows = specimen.points[:: -(-len(specimen.points) // _AUDITED_ROWS)]
+def _audit(entry: Entry, dataset: Dataset, trials: int) -> Leak:
+    model = estimator(entry.method.audited, dataset, entry.setting)
+    rows = dataset.points[:: -(-len(dataset.points) // _AUDITED_ROWS)]
     farthest_corner = (rows.mean(axis=0) < 0.5).astype(np.float64)
     bound = epsilon_lower_bound(
         lambda rows, _: model.publish(rows),

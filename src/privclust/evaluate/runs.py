@@ -13,13 +13,13 @@ from sklearn.metrics import pairwise_distances_argmin, r2_score
 from privclust import cloud
 from privclust.arrays import Floats, Ints
 from privclust.clustering.kmeans import row_kmeans
+from privclust.evaluate.dataset import Dataset
 from privclust.evaluate.leakage import (
     known_rows_recovery,
     neighbours_shown,
     ppcm_server_view,
     verbatim_share,
 )
-from privclust.evaluate.specimen import Specimen
 from privclust.privacy.guarantee import Guarantee
 from privclust.protect import RBT, RPPP
 from privclust.protect.loss import distance_distortion
@@ -43,73 +43,66 @@ class Run:
     """Both are put off, so that they do not count towards the method's time."""
 
 
-def plain(specimen: Specimen, _: float | None) -> Run:
-    labels, _centres, iterations = _kmeans(specimen.points, specimen)
+def plain(dataset: Dataset, _: float | None) -> Run:
+    labels, _centres, iterations = _kmeans(dataset.points, dataset)
     return Run(labels, Guarantee(kind="none"), iterations)
 
 
-def estimator(kind: Any, specimen: Specimen, epsilon: float | None) -> Any:
+def estimator(kind: Any, dataset: Dataset, epsilon: float | None) -> Any:
     """At its defaults, but told the number of clusters and the bounds if it takes them."""
     model = kind(epsilon=epsilon)
-    known = {"n_clusters": specimen.clusters, "bounds": (0, 1), "scale": False}
+    known = {"n_clusters": dataset.clusters, "bounds": (0, 1), "scale": False}
     return model.set_params(**{name: known[name] for name in known.keys() & model.get_params()})
 
 
-def private(kind: Any, specimen: Specimen, epsilon: float | None) -> Run:
-    model = estimator(kind, specimen, epsilon).fit(specimen.points)
+def private(kind: Any, dataset: Dataset, epsilon: float | None) -> Run:
+    model = estimator(kind, dataset, epsilon).fit(dataset.points)
     return Run(model.labels_, model.release_.guarantee, getattr(model, "n_iter_", None))
 
 
-def noisy_graph(kind: Any, specimen: Specimen, epsilon: float | None) -> Run:
-    model = estimator(kind, specimen, epsilon).fit(specimen.points)
+def noisy_graph(kind: Any, dataset: Dataset, epsilon: float | None) -> Run:
+    model = estimator(kind, dataset, epsilon).fit(dataset.points)
 
     def leak() -> Leak:
-        return Leak(neighbours_shown(model, specimen.points), "share of neighbour links shown")
+        return Leak(neighbours_shown(model, dataset.points), "share of neighbour links shown")
 
     return Run(model.labels_, model.guarantee_, model.n_iter_, leak=leak)
 
 
-def noisy_messages(kind: Any, specimen: Specimen, epsilon: float | None) -> Run:
-    model = estimator(kind, specimen, epsilon).fit(specimen.points)
+def noisy_messages(kind: Any, dataset: Dataset, epsilon: float | None) -> Run:
+    model = estimator(kind, dataset, epsilon).fit(dataset.points)
 
     def leak() -> Leak:
-        share = verbatim_share(model.cluster_centers_, specimen.points)
+        share = verbatim_share(model.cluster_centers_, dataset.points)
         return Leak(share, "share of exemplars that are real rows")
 
     return Run(model.labels_, model.guarantee_, model.n_iter_, leak=leak)
 
 
-def rppp(specimen: Specimen, strength: float | None) -> Run:
-    model, frame = RPPP(strength=int(strength or 1), scale=False), _frame(specimen)
-    copy = model.fit(frame, specimen.truth).transform(frame)
+def rppp(dataset: Dataset, strength: float | None) -> Run:
+    model, frame = RPPP(strength=int(strength or 1), scale=False), _frame(dataset)
+    copy = model.fit(frame, dataset.truth).transform(frame)
     # Filtered rows get their nearest centre, so that every method is scored on the same rows.
-    _, centres, iterations = _kmeans(copy[model.kept(frame, specimen.clusters)], specimen)
+    _, centres, iterations = _kmeans(copy[model.kept(frame, dataset.clusters)], dataset)
     return Run(
         pairwise_distances_argmin(copy, centres),
         model.guarantee_,
         iterations,
-        lambda: distance_distortion(specimen.points, copy),
+        lambda: distance_distortion(dataset.points, copy),
         lambda: _recovery(frame[model.selected_].to_numpy(), copy, _few(copy)),
     )
 
 
-def rbt(specimen: Specimen, _: float | None) -> Run:
-    model, points = RBT(scale=False), specimen.points
+def rbt(dataset: Dataset, _: float | None) -> Run:
+    model, points = RBT(scale=False), dataset.points
     copy = model.fit_transform(points)
-    labels, _centres, iterations = _kmeans(copy, specimen)
-    return Run(
-        labels,
-        model.guarantee_,
-        iterations,
-        lambda: distance_distortion(points, copy),
-        lambda: _recovery(points, copy, points.shape[1] + 1),
-    )
+    known = points.shape[1] + 1
+    return _on_copy(copy, dataset, model.guarantee_, lambda: _recovery(points, copy, known))
 
 
-def grouped(kind: Any, specimen: Specimen, size: float | None) -> Run:
-    model, frame = kind(int(size or 5)), _frame(specimen)
-    copy = model.fit_transform(frame, specimen.truth)
-    labels, _centres, iterations = _kmeans(copy, specimen)
+def grouped(kind: Any, dataset: Dataset, size: float | None) -> Run:
+    model, frame = kind(int(size or 5)), _frame(dataset)
+    copy = model.fit_transform(frame, dataset.truth)
 
     def leak() -> Leak:
         original = frame[model.selected_].to_numpy()
@@ -117,21 +110,15 @@ def grouped(kind: Any, specimen: Specimen, size: float | None) -> Run:
         # This copy is in the clear, and reading it as it stands can beat any fit.
         return fitted._replace(value=max(fitted.value, float(r2_score(original, copy))))
 
-    return Run(
-        labels,
-        model.guarantee_,
-        iterations,
-        lambda: distance_distortion(specimen.points, copy),
-        leak,
-    )
+    return _on_copy(copy, dataset, model.guarantee_, leak)
 
 
-def outsourced(scheme: str, specimen: Specimen, _: float | None) -> Run:
-    points = specimen.points
+def outsourced(scheme: str, dataset: Dataset, _: float | None) -> Run:
+    points = dataset.points
     with TemporaryDirectory(prefix="privclust-") as scratch:  # which has mode 0700
         ciphertext = Path(scratch, "table.enc")
         key = cloud.encrypt(points, Path(scratch, "table.key"), ciphertext, scheme=scheme)
-        found = cloud.cluster(ciphertext, key, n_clusters=specimen.clusters)
+        found = cloud.cluster(ciphertext, key, n_clusters=dataset.clusters)
 
     def leak() -> Leak | None:
         if scheme != "ppcm":
@@ -141,13 +128,20 @@ def outsourced(scheme: str, specimen: Specimen, _: float | None) -> Run:
     return Run(found.labels, key.side.GUARANTEE, found.iterations, leak=leak)
 
 
-def _kmeans(rows: Floats, specimen: Specimen) -> tuple[Ints, Floats, int]:
+def _on_copy(copy: Floats, dataset: Dataset, guarantee: Guarantee, leak: Callable[[], Leak]) -> Run:
+    labels, _, iterations = _kmeans(copy, dataset)
+    return Run(
+        labels, guarantee, iterations, lambda: distance_distortion(dataset.points, copy), leak
+    )
+
+
+def _kmeans(rows: Floats, dataset: Dataset) -> tuple[Ints, Floats, int]:
     """The same for the table and for its copies, so that any difference is the protection's."""
-    return row_kmeans(rows, specimen.clusters, np.random.default_rng(0))
+    return row_kmeans(rows, dataset.clusters, np.random.default_rng(0))
 
 
-def _frame(specimen: Specimen) -> pl.DataFrame:
-    return pl.DataFrame(specimen.points, orient="row")
+def _frame(dataset: Dataset) -> pl.DataFrame:
+    return pl.DataFrame(dataset.points, orient="row")
 
 
 def _few(copy: Floats) -> int:

@@ -10,7 +10,7 @@ from privclust.clustering.observed import Observed, scaled
 from privclust.engines import Engine, Progress
 from privclust.errors import ParameterError, TableError
 from privclust.evaluate.comparison import LEAST_TRIALS, Comparison, compare
-from privclust.evaluate.specimen import LEAST_ROWS, Specimen
+from privclust.evaluate.dataset import LEAST_ROWS, Dataset
 from privclust.jobs import Notify
 from privclust.jobs.result import only_confidential, spare_inputs
 from privclust.jobs.subjects import Subjects
@@ -66,16 +66,16 @@ def compare_table(
     with write_folder(out, names, overwrite=force) as draft:
         with TemporaryDirectory(prefix="privclust-") as scratch:  # which has mode 0700
             subjects = Subjects.read(file, label, (), Path(scratch), notify)
-        specimen, notes = _specimen(subjects, clusters, effort.rows)
+        dataset, notes = _dataset(subjects, clusters, effort.rows)
         notify(notes)
         comparison = compare(
-            specimen,
+            dataset,
             repeats=effort.repeats,
             trials=effort.trials,
             slow=effort.ckks,
             progress=progress,
         )
-        lead = _lead(source, specimen, len(subjects.values), label)
+        lead = _lead(source, dataset, len(subjects.values), label)
         page = comparison_page(comparison, lead, [*notes, *subjects.table.notices])
         with write_file(draft.path(PAGE), private=True) as written:
             written.write(page.encode(errors="replace"))
@@ -85,7 +85,7 @@ def compare_table(
     return comparison, [out / name for name in draft.files]
 
 
-def _specimen(subjects: Subjects, clusters: int | None, most: int) -> tuple[Specimen, list[str]]:
+def _dataset(subjects: Subjects, clusters: int | None, most: int) -> tuple[Dataset, list[str]]:
     table, classes, notes = subjects.table, subjects.classes, []
     numeric = {name: column for name, column in table.columns.items() if not column.categories}
     if not numeric:
@@ -117,15 +117,15 @@ def _specimen(subjects: Subjects, clusters: int | None, most: int) -> tuple[Spec
     if truth is not None:
         notes.append("rppp and upa choose their columns by the label, which flatters them.")
     points = scaled(values[chosen], like=ends)
-    return Specimen.of(points, truth, clusters, "person" if table.person else "row"), notes
+    return Dataset.of(points, truth, clusters, "person" if table.person else "row"), notes
 
 
-def _lead(source: Path, specimen: Specimen, total: int, label: str | None) -> str:
-    count, width = specimen.points.shape
+def _lead(source: Path, dataset: Dataset, total: int, label: str | None) -> str:
+    count, width = dataset.points.shape
     part = f"{count:,}" if count == total else f"a sample of {count:,} of {total:,}"
-    units = "people" if specimen.unit == "person" else "rows"
+    units = "people" if dataset.unit == "person" else "rows"
     against = "plain k-means" if label is None else repr(label)
     return (
-        f"{source.name}: {part} {units} and {counted(width, 'column')}, in {specimen.clusters} "
+        f"{source.name}: {part} {units} and {counted(width, 'column')}, in {dataset.clusters} "
         f"clusters, scored against {against}."
     )

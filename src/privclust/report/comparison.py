@@ -8,7 +8,7 @@ import polars as pl
 
 from privclust.evaluate.advice import advise
 from privclust.evaluate.comparison import FALSE_ALARM, Comparison, Entry, detectable
-from privclust.evaluate.contenders import Family
+from privclust.evaluate.methods import Family
 from privclust.privacy.guarantee import Guarantee
 from privclust.report.axes import Axis
 from privclust.report.pages import render
@@ -77,9 +77,9 @@ def comparison_sheet(comparison: Comparison) -> pl.DataFrame:
     return pl.DataFrame(
         [
             {
-                "method": entry.contender.name,
-                "family": entry.contender.family,
-                "parameter": entry.contender.dial.name or None,
+                "method": entry.method.name,
+                "family": entry.method.family,
+                "parameter": entry.method.parameter.name or None,
                 "setting": entry.setting,
                 "runs": len(entry.aris),
                 "ari": entry.mean("ari"),
@@ -100,7 +100,7 @@ def comparison_sheet(comparison: Comparison) -> pl.DataFrame:
 def reasons(comparison: Comparison) -> list[str]:
     """Why methods did not run, with each reason given once for each."""
     return list(
-        dict.fromkeys(f"{e.contender.name}: {e.reason}" for e in comparison.entries if e.reason)
+        dict.fromkeys(f"{e.method.name}: {e.reason}" for e in comparison.entries if e.reason)
     )
 
 
@@ -108,15 +108,18 @@ def _chart(entries: list[Entry]) -> _Chart | None:
     entries = [entry for entry in entries if entry.setting is not None]
     if not entries:
         return None
-    dial = entries[0].contender.dial
-    names = list(dict.fromkeys(entry.contender.name for entry in entries))
+    parameter = entries[0].method.parameter
+    names = list(dict.fromkeys(entry.method.name for entry in entries))
     lines: dict[str, list[tuple[float, Entry]]] = {name: [] for name in names}
     for entry in entries:
-        aside = _DODGE * (names.index(entry.contender.name) - (len(names) - 1) / 2)
-        lines[entry.contender.name].append((dial.settings.index(entry.setting) + aside, entry))
-    labels = [f"{setting:g}" for setting in dial.settings]
+        aside = _DODGE * (names.index(entry.method.name) - (len(names) - 1) / 2)
+        lines[entry.method.name].append((parameter.settings.index(entry.setting) + aside, entry))
+    labels = [f"{setting:g}" for setting in parameter.settings]
     x = _Steps(
-        f"{dial.name}, with more protection to the left", -0.4, len(labels) - 0.6, labels=labels
+        f"{parameter.name}, with more protection to the left",
+        -0.4,
+        len(labels) - 0.6,
+        labels=labels,
     )
     lowest = min(0, *(ari for entry in entries for ari in entry.aris))
     return _Chart(x, Axis("ARI", lowest - 0.04, 1.04), lines)

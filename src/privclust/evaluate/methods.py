@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, Literal
 
 from privclust.evaluate import runs
-from privclust.evaluate.specimen import Specimen
+from privclust.evaluate.dataset import Dataset
 from privclust.perturb import DPAP, DPSC, IDPSC, DPDisAP
 from privclust.protect import AKA, GCCG, MDAV, UPA
 from privclust.publish.affinity import PrivateAffinityPropagation
@@ -19,7 +19,9 @@ Family = Literal["plain", "private", "perturbed", "grouped", "mapped", "outsourc
 
 
 @dataclass(frozen=True)
-class Dial:
+class Parameter:
+    """What trades a method's protection against its utility."""
+
     name: str
     settings: tuple[float | None, ...]
     """From the most protective to the least."""
@@ -30,46 +32,46 @@ class Dial:
         return "" if setting is None else f"{self.name} = {setting:g}"
 
 
-FIXED = Dial("", (None,), None)
-EPSILON = Dial("ε", (0.1, 0.3, 1, 3, 10), 1)
-FEWER_EPSILONS = Dial("ε", (0.1, 1, 10), 1)
-GROUP_SIZE = Dial("group size", (25, 10, 5, 2), 5)
-STRENGTH = Dial("strength", (5, 3, 1), 1)
+FIXED = Parameter("", (None,), None)
+EPSILON = Parameter("ε", (0.1, 0.3, 1, 3, 10), 1)
+FEWER_EPSILONS = Parameter("ε", (0.1, 1, 10), 1)
+GROUP_SIZE = Parameter("group size", (25, 10, 5, 2), 5)
+STRENGTH = Parameter("strength", (5, 3, 1), 1)
 
 
 @dataclass(frozen=True)
-class Contender:
+class Method:
     name: str
     family: Family
-    dial: Dial
-    run: Callable[[Specimen, float | None], runs.Run]
+    parameter: Parameter
+    run: Callable[[Dataset, float | None], runs.Run]
     audited: Any = None
     """The class of a private estimator, for the membership test."""
     slow: bool = False
     """It runs only on request, and once."""
 
 
-def _private(name: str, kind: Any) -> Contender:
-    return Contender(name, "private", EPSILON, partial(runs.private, kind), audited=kind)
+def _private(name: str, kind: Any) -> Method:
+    return Method(name, "private", EPSILON, partial(runs.private, kind), audited=kind)
 
 
-CONTENDERS = (
-    Contender("plain k-means", "plain", FIXED, runs.plain),
+METHODS = (
+    Method("plain k-means", "plain", FIXED, runs.plain),
     _private("kmeans", PrivateKMeans),
     _private("spectral", PrivateSpectralClustering),
     _private("affinity", PrivateAffinityPropagation),
     _private("dbscan", PrivateDBSCAN),
     _private("hierarchical", PrivateAgglomerativeClustering),
-    Contender("dp-sc", "perturbed", FEWER_EPSILONS, partial(runs.noisy_graph, DPSC)),
-    Contender("idp-sc", "perturbed", FEWER_EPSILONS, partial(runs.noisy_graph, IDPSC)),
-    Contender("dp-ap", "perturbed", FEWER_EPSILONS, partial(runs.noisy_messages, DPAP)),
-    Contender("dp-disap", "perturbed", FEWER_EPSILONS, partial(runs.noisy_messages, DPDisAP)),
-    Contender("mdav", "grouped", GROUP_SIZE, partial(runs.grouped, MDAV)),
-    Contender("gccg", "grouped", GROUP_SIZE, partial(runs.grouped, GCCG)),
-    Contender("aka", "grouped", GROUP_SIZE, partial(runs.grouped, AKA)),
-    Contender("upa", "grouped", GROUP_SIZE, partial(runs.grouped, UPA)),
-    Contender("rppp", "mapped", STRENGTH, runs.rppp),
-    Contender("rbt", "mapped", FIXED, runs.rbt),
-    Contender("ppcm", "outsourced", FIXED, partial(runs.outsourced, "ppcm")),
-    Contender("ckks", "outsourced", FIXED, partial(runs.outsourced, "ckks"), slow=True),
+    Method("dp-sc", "perturbed", FEWER_EPSILONS, partial(runs.noisy_graph, DPSC)),
+    Method("idp-sc", "perturbed", FEWER_EPSILONS, partial(runs.noisy_graph, IDPSC)),
+    Method("dp-ap", "perturbed", FEWER_EPSILONS, partial(runs.noisy_messages, DPAP)),
+    Method("dp-disap", "perturbed", FEWER_EPSILONS, partial(runs.noisy_messages, DPDisAP)),
+    Method("mdav", "grouped", GROUP_SIZE, partial(runs.grouped, MDAV)),
+    Method("gccg", "grouped", GROUP_SIZE, partial(runs.grouped, GCCG)),
+    Method("aka", "grouped", GROUP_SIZE, partial(runs.grouped, AKA)),
+    Method("upa", "grouped", GROUP_SIZE, partial(runs.grouped, UPA)),
+    Method("rppp", "mapped", STRENGTH, runs.rppp),
+    Method("rbt", "mapped", FIXED, runs.rbt),
+    Method("ppcm", "outsourced", FIXED, partial(runs.outsourced, "ppcm")),
+    Method("ckks", "outsourced", FIXED, partial(runs.outsourced, "ckks"), slow=True),
 )

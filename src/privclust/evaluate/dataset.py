@@ -18,7 +18,7 @@ _SILHOUETTE_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class Specimen:
+class Dataset:
     points: Floats
     """Complete, and in the unit cube, which the private methods are given as their bounds."""
     truth: Ints | None
