@@ -44,7 +44,7 @@ def test_equal_points_leave_no_cluster_empty():
     assert set(labels) == {0, 1, 2, 3}
 
 
-def test_merged_cells_have_the_mean_and_spread_of_their_rows():
+def test_merged_microclusters_have_the_mean_and_spread_of_their_rows():
     rows = np.random.default_rng(0).normal(size=(300, 2))
     labels = (rows[:, 0] > 0).astype(int)
     single = Microclusters(rows, np.ones(300), *np.zeros((3, 300)))

@@ -24,7 +24,7 @@ GUARANTEE = Guarantee(
 
 @pytest.fixture
 def release_of():
-    """A release by hand, with bounds of 0 and 100 and a cell at each centre."""
+    """A release by hand, with bounds of 0 and 100 and a microcluster at each centre."""
 
     def build(centers, *, names=None, margin=1.0, **fields):
         centers = np.array(centers, dtype=float)

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from privclust.report.cell_map import map_cells
 from privclust.report.dendrogram import dendrogram
 from privclust.report.eigen_gap import eigen_gap
+from privclust.report.microcluster_map import map_microclusters
 from privclust.report.segments import segments_page
 
 
@@ -38,7 +38,7 @@ def test_a_ring_is_tiled_and_numbered_on_itself(release_of):
         summary=summary([*ring, [0.95, 0.95]], bin_width=0.1),
         cell_clusters=[0] * 4 + [-1],
     )
-    drawn = map_cells(release)
+    drawn = map_microclusters(release)
     assert drawn.tile[0] * (drawn.x.upper - drawn.x.lower) == pytest.approx(10)
     assert [round(drawn.labels[0].x / 100, 2), round(drawn.labels[0].y / 100, 2)] in ring
     assert segments_page(release).count('class="tile hue-none"') == 1

@@ -40,7 +40,7 @@ def row_kmeans(
     >>> row_kmeans(rows, 2, np.random.default_rng(0), start)[1].round(6).tolist()
     [[1.0], [9.0]]
     """
-    # Imported here, so that a run that clusters only cells does not wait for them.
+    # Imported here, so that a run that clusters only microclusters does not wait for them.
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 

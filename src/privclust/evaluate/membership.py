@@ -70,9 +70,9 @@ def _statistics(release: Release, planted: Floats, middle: Floats, spread: Float
     """What one release says about the planted row. The other arguments are the same in every trial.
 
     They are the bounds, the total size, the centre and the sum along the planted row's direction,
-    and the weight of the cells near it.
+    and the weight of the microclusters near it.
     """
-    space, cells = release.space, release.summary.cells
+    space, microclusters = release.space, release.summary.cells
     planted, middle, spread = (v[list(space.numeric)] for v in (planted, middle, spread))
     middle = np.nan_to_num(middle)
     direction = np.nan_to_num(planted - middle) / spread**2
@@ -83,9 +83,9 @@ def _statistics(release: Release, planted: Floats, middle: Floats, spread: Float
 
     # In the release's own coordinates, where a far row is clipped as the mechanism should clip it.
     target, origin = space.numbers.scale(np.array([planted, middle]))
-    squares = np.nansum((cells.centres[:, : len(target)] - target) ** 2, axis=1)
+    squares = np.nansum((microclusters.centres[:, : len(target)] - target) ** 2, axis=1)
     way = np.nansum((target - origin) ** 2) or 1.0
-    near = cells.counts @ np.exp(-squares[:, None] / (way * _NEAR**2))
+    near = microclusters.counts @ np.exp(-squares[:, None] / (way * _NEAR**2))
     return np.array([(facing - middle) @ direction, width, total, pull / (total or 1), pull, *near])
 
 

@@ -81,7 +81,8 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
         order = np.argsort(-sizes, kind="stable")
         labels = np.argsort(order).astype(np.int32)[labels]
         order = order[: np.count_nonzero(sizes)]
-        cells = _exact_cells(units, labels, None if found.centres is None else found.centres[order])
+        centres = None if found.centres is None else found.centres[order]
+        microclusters = _exact_microclusters(units, labels, centres)
 
         notes = [*units.notes, *found.notes]
         if not found.converged:
@@ -90,9 +91,9 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
                 "are those of the last one. Allow more iterations, or use a larger ε."
             )
         self.guarantee_ = self._guarantee()
-        self.release_ = self._release(units, cells, notes)
+        self.release_ = self._release(units, microclusters, notes)
         self.cluster_centers_ = np.array(self.release_.centers)
-        self.n_clusters_, self.n_features_in_ = len(cells), len(table.columns)
+        self.n_clusters_, self.n_features_in_ = len(microclusters), len(table.columns)
         self.n_iter_, self.converged_ = found.iterations, found.converged
         return self.release_, units.row_labels(labels)
 
@@ -135,26 +136,26 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
             kind="perturbation", epsilon=float(self.epsilon), discloses=(self.exposes, advice)
         )
 
-    def _release(self, units: Units, cells: Microclusters, notes: Sequence[str]) -> Release:
+    def _release(self, units: Units, microclusters: Microclusters, notes: Sequence[str]) -> Release:
         table = units.table
         columns = {name: table.columns[name] for name in numeric_names(table.columns)}
         return Release(
             method=self.method,
             columns=list(columns),
-            centers=units.scaler.unscale(cells.centres).tolist(),
-            margins=np.zeros_like(cells.centres).tolist(),
-            sizes=cells.counts.astype(int).tolist(),
-            size_margins=[0.0] * len(cells),
+            centers=units.scaler.unscale(microclusters.centres).tolist(),
+            margins=np.zeros_like(microclusters.centres).tolist(),
+            sizes=microclusters.counts.astype(int).tolist(),
+            size_margins=[0.0] * len(microclusters),
             notes=tuple(notes),
             guarantee=self.guarantee_,
             bounds=units.bounds,
             schema=Schema(person=table.person, columns=columns),
-            summary=Summary.of(cells),
+            summary=Summary.of(microclusters),
         )
 
 
-def _exact_cells(units: Units, labels: Ints, centres: Floats | None) -> Microclusters:
-    """A cell for each cluster, in the release's coordinates, which are always scaled."""
+def _exact_microclusters(units: Units, labels: Ints, centres: Floats | None) -> Microclusters:
+    """A microcluster for each cluster, in the release's coordinates, which are always scaled."""
     to_cube: Callable[[Floats], Floats] = np.asarray if units.scaled else units.scaler.scale
     counts = np.bincount(labels).astype(np.float64)
     labelled = units.blocks.map(to_cube).zip(units.in_blocks(labels))

@@ -32,8 +32,8 @@ def dendrogram(release: Release) -> Dendrogram | None:
     if not release.tree:
         return None
     merges = [(int(left), int(right), height) for left, right, height, _ in release.tree]
-    cells, clusters = len(merges) + 1, len(release.sizes)
-    leaves = min(max(2 * clusters, 30), MOST_LEAVES, cells)
+    microclusters, clusters = len(merges) + 1, len(release.sizes)
+    leaves = min(max(2 * clusters, 30), MOST_LEAVES, microclusters)
     segments = release.cell_labels.tolist()
     for left, right, _ in merges:
         segments.append(segments[left] if segments[left] == segments[right] else -1)
@@ -42,21 +42,21 @@ def dendrogram(release: Release) -> Dendrogram | None:
     places = iter(range(leaves))
 
     def draw(number: int) -> Node:
-        if number < 2 * cells - leaves:
+        if number < 2 * microclusters - leaves:
             return Node(next(places), 0, segments[number])
-        *children, height = merges[number - cells]
+        *children, height = merges[number - microclusters]
         left, right = (draw(int(child)) for child in children)
         merge = Node((left.x + right.x) / 2, height, segments[number])
         branches.extend(((left, merge), (right, merge)))
         return merge
 
-    top = draw(2 * cells - 2).y or 1
+    top = draw(2 * microclusters - 2).y or 1
     tops = [node for node, merge in branches if node.segment != merge.segment]
     below = max((node.y for node in tops), default=0)
     above = min((merge.y for _, merge in branches if merge.segment < 0), default=-1)
     cut = (below + above) / 2 if len(tops) == clusters and below <= above else None
     return Dendrogram(
-        Axis("groups of cells", -1, leaves, numbered=False),
+        Axis("groups of microclusters", -1, leaves, numbered=False),
         Axis("cost of merging →", -0.04 * top, 1.05 * top, numbered=False),
         branches,
         tops,

@@ -1,10 +1,10 @@
 """The report on a release: its segments, its pictures, and the privacy statement."""
 
 from privclust.release import Release
-from privclust.report.cell_map import map_cells
 from privclust.report.dendrogram import dendrogram
 from privclust.report.eigen_gap import eigen_gap
 from privclust.report.measures import measures_of
+from privclust.report.microcluster_map import map_microclusters
 from privclust.report.numbers import is_exact
 from privclust.report.pages import render
 from privclust.report.profiles import describe, most_telling, weights_of
@@ -33,7 +33,7 @@ def segments_page(release: Release) -> str:
             for measure in most_telling(measures, weights, MOST_MEASURES)
         ],
         unmeasured=[name for name, column in bounds if column.source == "unknown"],
-        map=map_cells(release),
+        map=map_microclusters(release),
         gap=eigen_gap(release),
         tree=dendrogram(release),
         steps=steps_of(release.guarantee.draws),

@@ -1,4 +1,4 @@
-"""The summary's cells, laid out in a plane."""
+"""The summary's microclusters, laid out in a plane."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from privclust.report.numbers import span_of
 from privclust.report.pages import shortened
 
 MOST_LABELS = 20
-MOST_CELLS = 5000
+MOST_MARKS = 5000
 
 
 @dataclass(frozen=True)
@@ -25,68 +25,71 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class CellMap:
+class MicroclusterMap:
     x: Axis
     y: Axis
-    cells: list[Mark]
+    marks: list[Mark]
     labels: list[Mark]
     """Where to number each of the largest segments."""
     exemplars: list[Mark]
     tile: tuple[float, float] | None
     """For a grid that lies in the plane, a bin's sides as shares of the axes."""
     kept: float | None
-    """For principal axes, the share of the cells' spread that the plane shows."""
+    """For principal axes, the share of the microclusters' spread that the plane shows."""
 
 
-def map_cells(release: Release) -> CellMap | None:
-    """None where the cells have nothing to show."""
-    cells, scaler = release.summary.cells, release.space.numbers
+def map_microclusters(release: Release) -> MicroclusterMap | None:
+    """None where the microclusters have nothing to show."""
+    microclusters, scaler = release.summary.cells, release.space.numbers
     known = [place for place, bounds in enumerate(release.bounds) if span_of(bounds)]
     width = len(release.columns)
     levels = [f"{c.name} = {level}" for c in release.categories if c.weight for level in c.levels]
     names = [*(release.columns[place] for place in known), *levels]
-    if len(cells) < 2 or not names:
+    if len(microclusters) < 2 or not names:
         return None
 
     kept = sides = None
     if levels or len(known) > 2:
-        used = np.hstack([cells.centres[:, known], cells.centres[:, width:]])
-        points, titles, kept = _principal_plane(used, cells.counts, names)
+        used = np.hstack([microclusters.centres[:, known], microclusters.centres[:, width:]])
+        points, titles, kept = _principal_plane(used, microclusters.counts, names)
     else:
-        points, titles = scaler.unscale(cells.centres[:, :width])[:, known], names
+        points, titles = scaler.unscale(microclusters.centres[:, :width])[:, known], names
         if len(known) == 1:
-            points, titles = np.column_stack([points, cells.counts]), [*names, "size of the cell"]
+            points, titles = (
+                np.column_stack([points, microclusters.counts]),
+                [*names, "size of the microcluster"],
+            )
         elif release.summary.bin_width:
             sides = release.summary.bin_width * (scaler.upper - scaler.lower)[known]
 
     segments = release.cell_labels.tolist()
     marks = [
         Mark(x, y, count, segment)
-        for (x, y), count, segment in zip(points, cells.counts, segments, strict=True)
+        for (x, y), count, segment in zip(points, microclusters.counts, segments, strict=True)
     ]
-    exemplars = [marks[cell] for cell in release.exemplars]
+    exemplars = [marks[place] for place in release.exemplars]
     reach = points if sides is None else np.vstack([points - sides / 2, points + sides / 2])
     x, y = (Axis.around(titles[n], reach[:, n], numbered=kept is None) for n in (0, 1))
-    return CellMap(
+    return MicroclusterMap(
         x,
         y,
-        [marks[cell] for cell in np.sort(np.argsort(-cells.counts)[:MOST_CELLS])],
+        [marks[place] for place in np.sort(np.argsort(-microclusters.counts)[:MOST_MARKS])],
         [mark for mark in exemplars if mark.segment < MOST_LABELS]
-        or _middles(marks, on_a_cell=release.summary.bin_width is not None),
+        or _middles(marks, on_a_mark=release.summary.bin_width is not None),
         exemplars,
         None if sides is None else (x.place(x.lower + sides[0]), y.place(y.lower + sides[1])),
         kept,
     )
 
 
-def _middles(marks: Sequence[Mark], *, on_a_cell: bool) -> list[Mark]:
-    """A shape's number goes on a cell of its own, since a ring's middle lies outside it."""
+def _middles(marks: Sequence[Mark], *, on_a_mark: bool) -> list[Mark]:
+    """A shape's number goes on a mark of its own, since a ring's middle lies outside it."""
     middles = []
     for segment in range(MOST_LABELS):
         if own := [mark for mark in marks if mark.segment == segment]:
             points, counts = np.array([(m.x, m.y) for m in own]), np.array([m.count for m in own])
             x, y = middle = counts / counts.sum() @ points
-            if on_a_cell:
+            if on_a_mark:
                 gaps = (points - middle) / (np.ptp(points, axis=0) + 1e-300)
                 x, y = points[np.hypot(*gaps.T).argmin()]
             middles.append(Mark(x, y, counts.sum(), segment))
