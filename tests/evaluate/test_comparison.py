@@ -8,7 +8,7 @@ from privclust.evaluate.advice import advise
 from privclust.evaluate.comparison import Comparison, Entry, compare, detectable
 from privclust.evaluate.dataset import Dataset
 from privclust.evaluate.methods import METHODS
-from privclust.jobs.methods import METHODS, PROTECTING
+from privclust.jobs import methods as commands
 from privclust.publish.kmeans import PrivateKMeans
 from privclust.report.comparison import comparison_page
 
@@ -23,7 +23,7 @@ def dataset():
 
 
 def test_every_method_is_compared():
-    assert {*METHODS, *PROTECTING} <= set(NAMED)
+    assert {*commands.METHODS, *commands.PROTECTING} <= set(NAMED)
 
 
 def test_without_a_label_plain_kmeans_is_the_truth(dataset):

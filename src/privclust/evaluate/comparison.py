@@ -126,14 +126,8 @@ def _measured(entry: Entry, dataset: Dataset, repeats: int) -> Entry:
         seconds.append(time.perf_counter() - start)
         kept = utility(dataset.points, run.labels, truth, dataset.reference)
         clusters = len(np.unique(run.labels[run.labels >= 0]))
-        scores.append(
-            dict(
-                asdict(kept),
-                clusters=clusters,
-                information_loss=run.loss(),
-                iterations=run.iterations,
-            )
-        )
+        others = {"information_loss": run.loss(), "iterations": run.iterations}
+        scores.append({**asdict(kept), "clusters": clusters, **others})
         if (leak := run.leak()) and math.isfinite(leak.value):
             leaks.append(leak)
     known = {name: _finite(score[name] for score in scores) for name in scores[0]}

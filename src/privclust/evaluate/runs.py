@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -128,11 +129,10 @@ def outsourced(scheme: str, dataset: Dataset, _: float | None) -> Run:
     return Run(found.labels, key.side.GUARANTEE, found.iterations, leak=leak)
 
 
-def _on_copy(copy: Floats, dataset: Dataset, guarantee: Guarantee, leak: Callable[[], Leak]) -> Run:
+def _on_copy(copy: Floats, dataset: Dataset, promise: Guarantee, leak: Callable[[], Leak]) -> Run:
     labels, _, iterations = _kmeans(copy, dataset)
-    return Run(
-        labels, guarantee, iterations, lambda: distance_distortion(dataset.points, copy), leak
-    )
+    loss = partial(distance_distortion, dataset.points, copy)
+    return Run(labels, promise, iterations, loss, leak)
 
 
 def _kmeans(rows: Floats, dataset: Dataset) -> tuple[Ints, Floats, int]:

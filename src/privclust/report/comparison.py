@@ -115,11 +115,7 @@ def _chart(entries: list[Entry]) -> _Chart | None:
         aside = _DODGE * (names.index(entry.method.name) - (len(names) - 1) / 2)
         lines[entry.method.name].append((parameter.settings.index(entry.setting) + aside, entry))
     labels = [f"{setting:g}" for setting in parameter.settings]
-    x = _Steps(
-        f"{parameter.name}, with more protection to the left",
-        -0.4,
-        len(labels) - 0.6,
-        labels=labels,
-    )
+    title = f"{parameter.name}, with more protection to the left"
+    x = _Steps(title, -0.4, len(labels) - 0.6, labels=labels)
     lowest = min(0, *(ari for entry in entries for ari in entry.aris))
     return _Chart(x, Axis("ARI", lowest - 0.04, 1.04), lines)

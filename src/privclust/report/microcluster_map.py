@@ -41,31 +41,29 @@ class MicroclusterMap:
 def map_microclusters(release: Release) -> MicroclusterMap | None:
     """None where the microclusters have nothing to show."""
     microclusters, scaler = release.summary.cells, release.space.numbers
+    centres, counts = microclusters.centres, microclusters.counts
     known = [place for place, bounds in enumerate(release.bounds) if span_of(bounds)]
     width = len(release.columns)
     levels = [f"{c.name} = {level}" for c in release.categories if c.weight for level in c.levels]
     names = [*(release.columns[place] for place in known), *levels]
-    if len(microclusters) < 2 or not names:
+    if len(counts) < 2 or not names:
         return None
 
     kept = sides = None
     if levels or len(known) > 2:
-        used = np.hstack([microclusters.centres[:, known], microclusters.centres[:, width:]])
-        points, titles, kept = _principal_plane(used, microclusters.counts, names)
+        used = np.hstack([centres[:, known], centres[:, width:]])
+        points, titles, kept = _principal_plane(used, counts, names)
     else:
-        points, titles = scaler.unscale(microclusters.centres[:, :width])[:, known], names
+        points, titles = scaler.unscale(centres[:, :width])[:, known], names
         if len(known) == 1:
-            points, titles = (
-                np.column_stack([points, microclusters.counts]),
-                [*names, "size of the microcluster"],
-            )
+            points, titles = np.column_stack([points, counts]), [*names, "size of the microcluster"]
         elif release.summary.bin_width:
             sides = release.summary.bin_width * (scaler.upper - scaler.lower)[known]
 
     segments = release.cell_labels.tolist()
     marks = [
         Mark(x, y, count, segment)
-        for (x, y), count, segment in zip(points, microclusters.counts, segments, strict=True)
+        for (x, y), count, segment in zip(points, counts, segments, strict=True)
     ]
     exemplars = [marks[place] for place in release.exemplars]
     reach = points if sides is None else np.vstack([points - sides / 2, points + sides / 2])
@@ -73,7 +71,7 @@ def map_microclusters(release: Release) -> MicroclusterMap | None:
     return MicroclusterMap(
         x,
         y,
-        [marks[place] for place in np.sort(np.argsort(-microclusters.counts)[:MOST_MARKS])],
+        [marks[place] for place in np.sort(np.argsort(-counts)[:MOST_MARKS])],
         [mark for mark in exemplars if mark.segment < MOST_LABELS]
         or _middles(marks, on_a_mark=release.summary.bin_width is not None),
         exemplars,
