@@ -3,6 +3,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from opendp.combinators import make_zCDP_to_approxDP
 from scipy import stats
 
 from privclust.errors import BudgetError
@@ -62,6 +63,15 @@ def test_rho_lies_between_the_textbook_bound_and_the_exact_gaussian_curve(epsilo
     mu = math.sqrt(2 * rho)
     tail = stats.norm.cdf
     assert tail(mu / 2 - epsilon / mu) - math.exp(epsilon) * tail(-mu / 2 - epsilon / mu) <= delta
+
+
+@pytest.mark.parametrize("delta", [5e-324, 1e-6, math.nextafter(1, 0)])
+@pytest.mark.parametrize("epsilon", [9e-7, 1.0, 1e6])
+def test_opendp_confirms_rho_at_the_extremes(epsilon, delta):
+    converted = make_zCDP_to_approxDP(mechanism("gaussian", 1.0))
+    sensitivity = math.sqrt(2 * largest_rho(epsilon, delta))
+    assert sensitivity > 0
+    assert converted.map(sensitivity * (1 - 1e-12)).delta(epsilon) <= delta
 
 
 @pytest.mark.parametrize("distribution", ["laplace", "gaussian"])

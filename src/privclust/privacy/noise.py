@@ -1,5 +1,7 @@
 """Integer noise: OpenDP's exact samplers, or a seeded stand-in that protects nobody."""
 
+import math
+from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Literal, Protocol, TypeAlias
 
@@ -61,18 +63,18 @@ def mechanism(distribution: Distribution, scale: float) -> Measurement:
 @lru_cache
 def largest_rho(epsilon: float, delta: float) -> float:
     """The largest zCDP budget ρ that OpenDP confirms to be (ε, δ)-differentially private."""
+    from scipy.optimize import bisect  # here, so that commands with no noise do not wait for it
+
     unit_noise = mechanism("gaussian", 1.0)
-    converted = make_zCDP_to_approxDP(unit_noise)
-    confirmed, low, high = 0.0, -60.0, 12.0  # a bisection on the sensitivity's logarithm
-    for _ in range(24):
-        middle = (low + high) / 2
-        sensitivity = 2.0**middle
-        try:
-            fits = converted.map(sensitivity).delta(epsilon) <= delta
-        except OpenDPException:  # it refuses where its arithmetic would overflow
-            fits = False
-        if fits:
-            confirmed, low = unit_noise.map(sensitivity), middle
-        else:
-            high = middle
-    return float(confirmed)
+    converted, confirmed = make_zCDP_to_approxDP(unit_noise), [0.0]
+
+    def side(log_sensitivity: float) -> int:
+        with suppress(OpenDPException):  # it refuses where its arithmetic would overflow
+            if converted.map(2**log_sensitivity).delta(epsilon) <= delta:
+                confirmed.append(unit_noise.map(2**log_sensitivity))
+                return -1
+        return 1
+
+    # No δ below 1 allows ρ = ε + 40. A wider bracket would overflow, which is slow.
+    bisect(side, -60, math.log2(2 * (epsilon + 40)) / 2, xtol=5e-6)
+    return max(confirmed)  # the root itself may lie on the wrong side
