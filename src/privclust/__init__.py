@@ -1,54 +1,42 @@
 """Cluster tables about people without exposing them."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
-from privclust.errors import PrivclustError, PrivclustWarning
+from privclust.errors import PrivclustError as PrivclustError
+from privclust.errors import PrivclustWarning as PrivclustWarning
 
 if TYPE_CHECKING:
-    from privclust.privacy.guarantee import Guarantee
-    from privclust.privacy.ledger import Ledger
-    from privclust.publish.affinity import PrivateAffinityPropagation
-    from privclust.publish.dbscan import PrivateDBSCAN
-    from privclust.publish.hierarchical import PrivateAgglomerativeClustering
-    from privclust.publish.kmeans import PrivateKMeans
-    from privclust.publish.spectral import PrivateSpectralClustering
-    from privclust.release import Release
-    from privclust.tables.schema import Schema
+    from privclust.privacy.guarantee import Guarantee as Guarantee
+    from privclust.privacy.ledger import Ledger as Ledger
+    from privclust.publish.affinity import PrivateAffinityPropagation as PrivateAffinityPropagation
+    from privclust.publish.dbscan import PrivateDBSCAN as PrivateDBSCAN
+    from privclust.publish.hierarchical import (
+        PrivateAgglomerativeClustering as PrivateAgglomerativeClustering,
+    )
+    from privclust.publish.kmeans import PrivateKMeans as PrivateKMeans
+    from privclust.publish.spectral import PrivateSpectralClustering as PrivateSpectralClustering
+    from privclust.release import Release as Release
+    from privclust.tables.schema import Schema as Schema
+else:
+    # Imported on first use, so that `privclust --help` does not load the numerical stack.
+    _HOMES = {
+        "Guarantee": "privacy.guarantee",
+        "Ledger": "privacy.ledger",
+        "PrivateAffinityPropagation": "publish.affinity",
+        "PrivateAgglomerativeClustering": "publish.hierarchical",
+        "PrivateDBSCAN": "publish.dbscan",
+        "PrivateSpectralClustering": "publish.spectral",
+        "PrivateKMeans": "publish.kmeans",
+        "Release": "release",
+        "Schema": "tables.schema",
+    }
+    __all__ = [*_HOMES, "PrivclustError", "PrivclustWarning"]
 
-__all__ = [
-    "Guarantee",
-    "Ledger",
-    "PrivateAffinityPropagation",
-    "PrivateAgglomerativeClustering",
-    "PrivateDBSCAN",
-    "PrivateKMeans",
-    "PrivateSpectralClustering",
-    "PrivclustError",
-    "PrivclustWarning",
-    "Release",
-    "Schema",
-]
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'privclust' has no attribute {name!r}")
+        return resolve_name(f"privclust.{_HOMES[name]}:{name}")
 
-# Imported on first use, so that `privclust --help` does not load the numerical stack.
-_HOMES = {
-    "Guarantee": "privacy.guarantee",
-    "Ledger": "privacy.ledger",
-    "PrivateAffinityPropagation": "publish.affinity",
-    "PrivateAgglomerativeClustering": "publish.hierarchical",
-    "PrivateDBSCAN": "publish.dbscan",
-    "PrivateSpectralClustering": "publish.spectral",
-    "PrivateKMeans": "publish.kmeans",
-    "Release": "release",
-    "Schema": "tables.schema",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'privclust' has no attribute {name!r}")
-    return getattr(import_module(f"privclust.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+    def __dir__() -> list[str]:
+        return __all__

@@ -1,6 +1,6 @@
 """The route to outsourcing: an owner encrypts, and a server with no secret clusters."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -27,4 +27,4 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'privclust.cloud' has no attribute {name!r}")
-    return getattr(import_module(f"privclust.cloud.{_HOMES[name]}"), name)
+    return resolve_name(f"privclust.cloud.{_HOMES[name]}:{name}")
