@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from privclust.cloud.server.store import Store, now
-from privclust.cloud.server.worker import News, Task, Worker
+from privclust.cloud.server.worker import Task, Worker
 
 # The token with the fewest jobs running goes first, so that none can crowd the others out.
 _NEXT = """
@@ -78,18 +78,18 @@ class Pool:
         rows = self._store.query("SELECT progress FROM jobs WHERE id = ? AND run = ?", *this_run)
         if not rows:  # cancelled, deleted or revoked
             self._retire(worker)
-        elif (news := worker.news()).ended:
-            self._record(task, news)
+        elif (error := worker.outcome()) is not None:
+            self._record(task, error or None)
             worker.task = None
-            if news.error:  # it may have left children, or a broken cache
+            if error:  # it may have left children, or a broken cache
                 self._retire(worker)
-        elif news.progress != rows[0]["progress"]:
+        elif (progress := worker.progress.value) != rows[0]["progress"]:
             self._store.query(
-                "UPDATE jobs SET progress = ? WHERE id = ? AND run = ?", news.progress, *this_run
+                "UPDATE jobs SET progress = ? WHERE id = ? AND run = ?", progress, *this_run
             )
 
-    def _record(self, task: Task, news: News) -> None:
-        error, store = news.error, self._store
+    def _record(self, task: Task, error: str | None) -> None:
+        store = self._store
         if error:
             task.draft.unlink(missing_ok=True)  # first, as it may have filled the disk
         elif not task.draft.exists():

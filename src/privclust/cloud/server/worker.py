@@ -4,19 +4,18 @@ import logging
 import multiprocessing
 import os
 import signal
-import time
 from contextlib import suppress
+from ctypes import c_double
 from multiprocessing.connection import Connection
 from pathlib import Path
-
-from pydantic import BaseModel
+from typing import NamedTuple
 
 from privclust.cloud.package import Package
 from privclust.cloud.schemes import server_side
 from privclust.errors import PrivclustError
 
 
-class Task(BaseModel):
+class Task(NamedTuple):
     """One run of a job."""
 
     job: str
@@ -26,45 +25,40 @@ class Task(BaseModel):
     """Where the answer goes. Its name tells this run from any other of the same job."""
 
 
-class News(BaseModel):
-    progress: float = 0
-    ended: bool = False
-    error: str | None = None
-
-
 class Worker:
     """The server's handle on a worker."""
 
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")  # the server's threads make forks unsafe
         self.line, theirs = context.Pipe()
-        self._process = context.Process(target=_work, args=(theirs,), daemon=False)
+        self.progress = context.RawValue(c_double)
+        self._process = context.Process(target=_work, args=(theirs, self.progress), daemon=False)
         with theirs:
             self._process.start()
         self.task: Task | None = None
         self.table: Path | None = None
         """The last that it worked on."""
-        self._news = News()
+        self._outcome: str | None = None
 
     def begin(self, task: Task) -> None:
-        self.task, self.table, self._news = task, task.table, News()
-        with suppress(OSError):  # `news` will tell of its death
-            self.line.send_bytes(task.model_dump_json().encode())
+        self.task, self.table, self._outcome, self.progress.value = task, task.table, None, 0
+        with suppress(OSError):  # `outcome` will tell of its death
+            self.line.send(task)
 
     @property
     def alive(self) -> bool:
         # The line cannot tell, as the worker's children hold it open.
         return self._process.is_alive()
 
-    def news(self) -> News:
+    def outcome(self) -> str | None:
+        """None while the task runs; then its error, which is empty if there was none."""
         alive = self.alive
         with suppress(EOFError, OSError):
-            while not self._news.ended and self.line.poll():
-                self._news = News.model_validate_json(self.line.recv_bytes())
-        if alive or self._news.ended:
-            return self._news
-        error = "Its worker died, perhaps for lack of memory. Try again, or use a smaller table."
-        return News(ended=True, error=error)
+            if self._outcome is None and self.line.poll():
+                self._outcome = self.line.recv_bytes().decode()
+        if alive or self._outcome is not None:
+            return self._outcome
+        return "Its worker died, perhaps for lack of memory. Try again, or use a smaller table."
 
     def kill(self) -> None:
         """End it and all that it started."""
@@ -76,13 +70,13 @@ class Worker:
         self.line.close()
 
 
-def _work(line: Connection) -> None:
+def _work(line: Connection, progress: c_double) -> None:
     os.setsid()
     _end_with_the_server()
     with suppress(EOFError, OSError):
         while True:
-            error = _answer(Task.model_validate_json(line.recv_bytes()), line)
-            line.send_bytes(News(ended=True, error=error).model_dump_json().encode())
+            # Plain text, so that the server unpickles nothing from where untrusted packages run.
+            line.send_bytes(_answer(line.recv(), progress).encode(errors="replace"))
 
 
 def _end_with_the_server() -> None:
@@ -96,15 +90,11 @@ def _end_with_the_server() -> None:
             os.killpg(0, signal.SIGKILL)
 
 
-def _answer(task: Task, line: Connection) -> str | None:
+def _answer(task: Task, progress: c_double) -> str:
     """Give the error, if there is one."""
-    told = 0.0
 
     def report(share: float) -> None:
-        nonlocal told
-        if time.monotonic() - told > 0.2:
-            told = time.monotonic()
-            line.send_bytes(News(progress=min(1, max(0, share))).model_dump_json().encode())
+        progress.value = min(1, max(0, share))
 
     try:
         # The table's checksum was checked on upload, and each round would read gigabytes again.
@@ -123,4 +113,4 @@ def _answer(task: Task, line: Connection) -> str | None:
     except Exception:
         logging.getLogger(__name__).exception("Job %s failed", task.job)
         return "The server met an unexpected fault. Its operator will find the cause in the log."
-    return None
+    return ""
