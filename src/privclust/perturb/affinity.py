@@ -1,6 +1,7 @@
 """DP-AP and DP-DisAP: affinity propagation with noise on its messages."""
 
 import math
+from dataclasses import dataclass
 from functools import partial
 from numbers import Real
 from typing import Any, get_args
@@ -18,17 +19,22 @@ BYTES_PER_PAIR = 24  # a similarity, a responsibility and an availability
 LARGEST_PART = math.isqrt(MAX_BYTES // BYTES_PER_PAIR)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class _Affinity(PerturbedClusterer):
     exposes = (
         "Each centre is a real row, and rows are assigned to centres without noise, "
         "so ε limits nothing about any person."
     )
     publish_with = "affinity"
-    noise_on: Placement
-    preference: float | None
-    damping: float
-    max_iter: int
-    patience: int
+
+    epsilon: float = 1.0
+    noise_on: Placement = "first"
+    preference: float | None = None
+    damping: float = 0.7
+    max_iter: int = 300
+    patience: int = 15
+    scale: bool = True
+    random_state: Any = None
 
     def check(self) -> None:
         super().check()
@@ -79,27 +85,6 @@ class DPAP(_Affinity):
 
     method = "dp-ap"
 
-    def __init__(
-        self,
-        *,
-        epsilon: float = 1.0,
-        noise_on: Placement = "first",
-        preference: float | None = None,
-        damping: float = 0.7,
-        max_iter: int = 300,
-        patience: int = 15,
-        scale: bool = True,
-        random_state: Any = None,
-    ) -> None:
-        self.epsilon = epsilon
-        self.noise_on = noise_on
-        self.preference = preference
-        self.damping = damping
-        self.max_iter = max_iter
-        self.patience = patience
-        self.scale = scale
-        self.random_state = random_state
-
     def _cluster(self, units: Units, generator: np.random.Generator) -> Found:
         remedy = "Use the method 'dp-disap', or 'affinity' for a result that can be published."
         self._check_room(units, BYTES_PER_PAIR, remedy)
@@ -109,6 +94,7 @@ class DPAP(_Affinity):
         return Found(run.labels, run.iterations, run.converged, tuple(notes), points[run.exemplars])
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class DPDisAP(_Affinity):
     """DP-AP on random parts of at most `part_size` rows, and then on their pooled exemplars.
 
@@ -125,28 +111,7 @@ class DPDisAP(_Affinity):
 
     method = "dp-disap"
 
-    def __init__(
-        self,
-        *,
-        epsilon: float = 1.0,
-        part_size: int = 500,
-        noise_on: Placement = "first",
-        preference: float | None = None,
-        damping: float = 0.7,
-        max_iter: int = 300,
-        patience: int = 15,
-        scale: bool = True,
-        random_state: Any = None,
-    ) -> None:
-        self.epsilon = epsilon
-        self.part_size = part_size
-        self.noise_on = noise_on
-        self.preference = preference
-        self.damping = damping
-        self.max_iter = max_iter
-        self.patience = patience
-        self.scale = scale
-        self.random_state = random_state
+    part_size: int = 500
 
     def check(self) -> None:
         super().check()

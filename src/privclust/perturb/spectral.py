@@ -1,7 +1,7 @@
 """DP-SC and IDP-SC: spectral clustering on a neighbour graph with noisy weights."""
 
 from abc import abstractmethod
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -22,17 +22,23 @@ MAX_CLUSTERS = 8
 _BYTES_PER_PAIR = 64  # the noise, the graph and its Laplacian, with their passing copies
 
 
+@dataclass(eq=False, repr=False)
 class _Spectral(PerturbedClusterer):
     publish_with = "spectral"
     exposes = (
         "The noise covers only the weights of a graph: who neighbours whom is not protected, "
         "a row can be rebuilt from its neighbours, and the centres and sizes are exact."
     )
-    n_clusters: int | None
-    n_neighbors: int
-    sigma: float
-    noise: str
-    max_iter: int
+
+    n_clusters: int | None = None
+    _: KW_ONLY
+    epsilon: float = 1.0
+    n_neighbors: int = 10
+    sigma: float = 0.9
+    noise: str = "edges"
+    max_iter: int = 300
+    scale: bool = True
+    random_state: Any = None
 
     def check(self) -> None:
         super().check()
@@ -114,27 +120,6 @@ class DPSC(_Spectral):
 
     method = "dp-sc"
 
-    def __init__(
-        self,
-        n_clusters: int | None = None,
-        *,
-        epsilon: float = 1.0,
-        n_neighbors: int = 10,
-        sigma: float = 0.9,
-        noise: str = "edges",
-        max_iter: int = 300,
-        scale: bool = True,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.epsilon = epsilon
-        self.n_neighbors = n_neighbors
-        self.sigma = sigma
-        self.noise = noise
-        self.max_iter = max_iter
-        self.scale = scale
-        self.random_state = random_state
-
     def _links(self, points: Floats) -> Graph:
         nearest = nearest_links(points, self.n_neighbors)
         return nearest.maximum(nearest.T)
@@ -144,6 +129,7 @@ class DPSC(_Spectral):
         return self._kmeans(self.embedding_, clusters, generator, None)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class IDPSC(_Spectral):
     """DP-SC on mutual neighbours, choosing its own k. It gives no per-person guarantee.
 
@@ -160,32 +146,9 @@ class IDPSC(_Spectral):
 
     method = "idp-sc"
 
-    def __init__(
-        self,
-        n_clusters: int | None = None,
-        *,
-        epsilon: float = 1.0,
-        n_neighbors: int = 10,
-        sigma: float = 0.9,
-        noise: str = "edges",
-        max_clusters: int = MAX_CLUSTERS,
-        join: str = "neighbours",
-        impute: bool = True,
-        max_iter: int = 300,
-        scale: bool = True,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.epsilon = epsilon
-        self.n_neighbors = n_neighbors
-        self.sigma = sigma
-        self.noise = noise
-        self.max_clusters = max_clusters
-        self.join = join
-        self.impute = impute
-        self.max_iter = max_iter
-        self.scale = scale
-        self.random_state = random_state
+    max_clusters: int = MAX_CLUSTERS
+    join: str = "neighbours"
+    impute: bool = True
 
     def check(self) -> None:
         super().check()
