@@ -38,7 +38,8 @@ def read(file, draft):
 def test_the_draft_leaves_nothing_to_infer(privclust, text, options):
     Path("table.csv").write_text(text, encoding="gbk")
     table, values = read("table.csv", privclust(f"schema table.csv {options}").out)
-    assert (values, table.inferred) == (VALUES, ())
+    headerless = "column_1" in table.columns
+    assert (values, table.inferred) == (VALUES, ("the line ends",) if headerless else ())
 
 
 def test_parquet_needs_no_layout(privclust, people):

@@ -164,8 +164,8 @@ def test_a_width_that_the_rows_decided_is_listed_unless_pinned(read):
     layout = {"separator": ",", "decimal": ".", "thousands": "none", "header": 0}
     columns = {"column_1": {}, "column_2": {}}
     table, _ = read("1,2\n3,4\n", schema=Schema(layout=layout, columns=columns))
-    assert table.inferred == ("a width of 2",)
+    assert table.inferred == ("the line ends", "the number of columns")
     pinned = Schema(layout=layout | {"width": 2}, columns=columns)
     table, values = read("1,2\n3,4,5\n6,7,8\n", schema=pinned)
-    assert table.inferred == ()
+    assert table.inferred == ("the line ends",)
     assert values[0].tolist() == [1, 2]

@@ -39,7 +39,7 @@ def test_sodium_is_a_name(read):
 def test_a_title_above_no_header_is_skipped(read):
     table, values = read(f"Ward 7\n\n{BODY}")
     assert len(values) == 9
-    assert "no header" in table.inferred
+    assert "no header" in table.notices[0]
 
 
 def test_years_give_names_only_when_the_user_says_so(read):

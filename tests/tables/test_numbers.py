@@ -46,7 +46,7 @@ def test_a_mark_before_three_digits_needs_the_option(read, mark):
 def test_other_columns_settle_the_marks(read):
     table, values = read("a;b\n1.234;0,5\n12.500;2,25\n")
     assert values.tolist() == [[1234, 0.5], [12500, 2.25]]
-    assert "a point as the thousands mark" in table.inferred
+    assert "a point as the thousands mark" in table.notices[0]
 
 
 def test_two_decimal_marks_need_the_option(read):
@@ -76,7 +76,7 @@ def test_a_doubt_that_shows_only_late_in_the_file(read):
 def test_one_cell_changes_no_mark(read, cell):
     rows = "a;b\n" + "1.5;1\n" * 9
     table, values = read(f"{rows}{cell};1\n")
-    assert table.inferred == read(rows)[0].inferred
+    assert table.style == read(rows)[0].style
     assert np.isnan(values[-1, 0])
     assert "--decimal" in table.notices[-1]
 

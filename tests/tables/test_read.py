@@ -59,7 +59,7 @@ def test_what_is_published_holds_no_count_or_cell(read):
 
 
 def test_a_schema_can_pin_everything_and_then_needs_no_rows(read):
-    layout = Layout(separator=",", decimal=".", thousands="", header=1)
+    layout = Layout(separator=",", decimal=".", thousands="", header=1, width=4)
     schema = Schema(layout=layout, columns={"age": {}})
     assert read(PEOPLE, schema=schema)[0].inferred == ()
     assert read("age,sex\n", schema=schema)[1].shape == (0, 1)

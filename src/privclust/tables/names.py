@@ -8,14 +8,20 @@ from difflib import get_close_matches
 
 from privclust.errors import TableError
 
+PERSON_WORD = (
+    "patient|pat|person|subject|subj|participant|respondent|user|customer|cust|client|member"
+    "|employee|student|donor|beneficiary"
+)
+_NUMBER_WORD = "no|nr|nbr|num|number|code|key"
 _IDENTIFIER_WORD = re.compile(
-    r"(patient|person|subject|user|customer|member|record|visit|case|row|sample)?ids?"
+    rf"({PERSON_WORD}|record|visit|case|row|sample)?ids?"
     r"|identifier|uu?id|guid|[ps]id|mrn|ssn|npi|iban|passport|zip|zipcode|postcode|postal"
     r"|phone|telephone|fax|e?mail"
 )
 _IDENTIFIER_NAME = re.compile(
-    r"(.* )?(patient|subject|customer|member|record|account|case|sample|serial|row|nhs|security)"
-    r" ?(no|nr|num|number|code|key)|no|nr|index|row|tel|mobile|unnamed 0"
+    rf"(.* )?({PERSON_WORD}|pt|emp|record|rec|account|acct|case|sample|serial|row|nhs|security"
+    rf"|encounter|admission|chart|claim|policy|household) ?({_NUMBER_WORD}|ref|hash)( \d+)?"
+    r"|no|nr|nbr|index|row|tel|mobile|unnamed 0|mrn .*"
     r"|.*(编号|序号|身份证|病历号|病案号|住院号|门诊号|卡号|学号|工号|电话|手机号|邮编).*"
 )
 _PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)")
@@ -71,11 +77,11 @@ def is_identifier(name: str) -> bool:
     >>> [is_identifier(name) for name in ("PatientID", "zip_code", "citric acid")]
     [True, True, False]
     """
-    words = [word.lower() for word in _WORD.findall(name)]
+    words = [word.lower() for word in _WORD.findall(re.sub(r"(#|№)$", " no", name))]
     if _IDENTIFIER_NAME.fullmatch(" ".join(words)):
         return True
     # `phone_number` and `id_patient` are labels, but `phone_minutes` is a measurement.
-    while words and (words[-1] in ("no", "nr", "num", "number", "code") or words[-1].isdigit()):
+    while words and re.fullmatch(rf"{_NUMBER_WORD}|\d+", words[-1]):
         words.pop()
     return bool(words and (words[0] == "id" or _IDENTIFIER_WORD.fullmatch(words[-1])))
 

@@ -4,6 +4,7 @@ import os
 import re
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -75,14 +76,20 @@ def write_folder(
 
     `names` are all that a result can hold. Files so named, in the folder or in its `confidential/`,
     are an earlier result, which `overwrite` replaces as a whole. No other file is touched.
-    An occupied or unwritable folder is refused on entry, before the block spends any privacy.
+    A folder that is occupied, unwritable or in use by another run is refused on entry, before the
+    block spends any privacy.
     """
     confidential = folder / CONFIDENTIAL
     slots = [home / name for home in (folder, confidential) for name in names]
-    with _explained(folder), ExitStack() as cleanup:
+    with _explained(folder), ExitStack() as lock, ExitStack() as cleanup:
+        _make_folders(confidential, cleanup)
+        if not _claim(confidential, lock):
+            cleanup.pop_all()  # the folders are the other run's now
+            raise OutputError(
+                f"Another run is writing to {folder}. Wait for it, or choose another --out."
+            )
         for slot in slots:
             check_vacant(slot, overwrite)
-        _make_folders(confidential, cleanup)
         confidential.chmod(0o700)
         if not os.access(folder, os.W_OK):
             raise PermissionError("Permission denied")
@@ -101,6 +108,25 @@ def write_folder(
         _move_all([*retired.items(), *((draft.root / file, folder / file) for file in arrivals)])
         for old in retired.values():
             shutil.rmtree(old) if old.is_dir() else old.unlink()
+
+
+def _claim(folder: Path, lock: ExitStack) -> bool:
+    """Whether the folder is now ours alone, until `lock` closes or the process dies."""
+    try:
+        if sys.platform == "win32":
+            flags = os.O_CREAT | os.O_EXCL | os.O_TEMPORARY
+            lock.callback(os.close, os.open(folder / ".privclust-lock", flags))
+        else:
+            import fcntl
+
+            handle = os.open(folder, os.O_RDONLY)
+            lock.callback(os.close, handle)
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # A run that failed just now has removed the folder that we opened.
+            return os.path.samestat(os.fstat(handle), folder.stat())
+    except (BlockingIOError, FileExistsError):
+        return False
+    return True
 
 
 def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:

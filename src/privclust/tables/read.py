@@ -14,10 +14,11 @@ from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
 from privclust.errors import NoColumnError, TableError
 from privclust.tables.columns.checking import Checked, Wanted, check, load
-from privclust.tables.columns.identifiers import locate_person, may_name_people, repeat_notices
+from privclust.tables.columns.identifiers import locate_person, repeat_notices
 from privclust.tables.columns.numbers import Parsed, Style, looks_like_text
 from privclust.tables.columns.people import Rows, by_person
 from privclust.tables.columns.selection import Selection, select_named, select_numeric
+from privclust.tables.layout.choices import mark_choices, text_choices, workbook_choices
 from privclust.tables.layout.marks import count_shapes, inferred_marks, judge
 from privclust.tables.names import listed, locate
 from privclust.tables.options import ReadOptions
@@ -25,6 +26,8 @@ from privclust.tables.schema import NumberColumn
 from privclust.tables.sources.files import find_files, open_file
 from privclust.tables.sources.source import Partition, ReadAs, Source
 from privclust.tables.table import Table
+
+_KINDS = "which columns are numeric and not nearly empty"
 
 
 def open_table(
@@ -101,7 +104,9 @@ class TableFile:
         declared = self._declared_numeric()
         if selection is None and declared is not None:
             selection = select_numeric(self.names, declared, self._excluded)
-        inferred = [choice for source in self.sources for choice in source.inferred]
+        # What was found is for the holder. The guarantee says only what was left open.
+        found = [choice for source in self.sources for choice in source.inferred]
+        inferred = list(self._layout_choices(selection))
 
         positions = selection.positions if selection else self._candidates()
         columns = selection.columns.values() if selection else [NumberColumn()] * len(positions)
@@ -112,16 +117,18 @@ class TableFile:
             checked = check(self.parts, named, person, self._stated_style(declared))
         else:
             style, checked = self._check_in_style(named)
-            inferred += inferred_marks(style, options.layout)
+            found += inferred_marks(style, options.layout)
+            inferred += mark_choices(options.layout)
         if selection is None:
             selection = self._select_by_majority(positions, checked)
-            inferred.append("which columns are numeric and not nearly empty")
+            found.append(_KINDS)
+            inferred.append(_KINDS)
 
         index = {position: at for at, position in enumerate(positions)}
         used = [index[position] for position in selection.positions]
         choices = tuple(dict.fromkeys(inferred))
         notices = (
-            *([f"Inferred from the file: {'; '.join(choices)}."] if choices else []),
+            *([f"Inferred from the file: {'; '.join(dict.fromkeys(found))}."] if found else []),
             *dict.fromkeys(notice for source in self.sources for notice in source.notices),
             *selection.notices,
             *checked.notices(used),
@@ -135,11 +142,11 @@ class TableFile:
 
     def unit_notices(self) -> tuple[str, ...]:
         """A warning if rows seem not to be people. To stay cheap, it reads two blocks at most."""
-        suspects = list(filter(may_name_people, self.names))
-        if self._person is not None or not suspects:
+        if self._person is not None:
             return ()
         firsts = [next(iter(source.parts)) for source in self.sources[:2]]
-        (notices,) = self.parts.engine.blocks([firsts]).run(partial(_repeats, suspects), "Reading")
+        repeats = partial(_repeats, list(self.names))
+        (notices,) = self.parts.engine.blocks([firsts]).run(repeats, "Reading")
         return notices
 
     @property
@@ -151,6 +158,16 @@ class TableFile:
     def _excluded(self) -> Sequence[str]:
         person = self._person
         return self.options.exclude if person is None else (*self.options.exclude, person)
+
+    def _layout_choices(self, named: Selection | None) -> Iterator[str]:
+        """By format alone: only text has a separator, and only Parquet has types."""
+        layout = self.options.layout
+        if any(source.separator for source in self.sources):
+            yield from text_choices(layout)
+        if any(not source.separator and source.numeric is None for source in self.sources):
+            places = named.positions if named else ()
+            used = [n for at, n in enumerate(self.names) if at in places or n == self._person]
+            yield from workbook_choices(layout, used if named else (), self.names)
 
     def _stated_style(self, declared: set[int] | None) -> Style:
         """The style where no column of numbers is text, so that nothing need be inferred."""

@@ -7,10 +7,18 @@ import polars as pl
 
 from privclust.errors import TableError
 from privclust.tables.columns.numbers import MISSING
-from privclust.tables.names import is_identifier, listed, locate
+from privclust.tables.names import PERSON_WORD, is_identifier, listed, locate
 
 _NONE = [*MISSING, "nat"]
 _PLACE = re.compile("zip|post|邮编", re.IGNORECASE)
+_PERSON = re.compile(rf"{PERSON_WORD}|who|(({PERSON_WORD}|full|last|sur)[ _]?)?name", re.IGNORECASE)
+# As in P-0042, 123-45-6789, a hash or UUID, and an e-mail address.
+_CODE = r"(?i)^([a-z]+[-_]?\d{3,}[a-z]?|\d{3}-\d\d-\d{4}|[\da-f-]{16,}|\S+@\S+)$"
+_LONG_NUMBER = r"^[0-9]{6,18}$"
+# As in FY2024, 20240131 and seconds since 1970; and round amounts.
+_TIME_OR_AMOUNT = r"^\pL+[-_]?(19|20)\d\d$|^(19|20)\d\d[01]\d|^1\d{9}(\d{3})?$|^[1-9]\d*00$"
+_FEWEST_PEOPLE = 20  # fewer values are more likely categories
+_JUDGED_CELLS = 1_000
 
 
 def locate_person(person: str, names: Sequence[str]) -> int:
@@ -33,9 +41,9 @@ def may_name_people(name: str) -> bool:
     return is_identifier(name) and not _PLACE.search(name)
 
 
-def repeat_notices(suspects: Iterable[pl.Series]) -> tuple[str, ...]:
-    """A warning if any of these text columns has a value twice."""
-    repeating = [cells.name for cells in suspects if _repeats(cells.str.strip_chars())]
+def repeat_notices(columns: Iterable[pl.Series]) -> tuple[str, ...]:
+    """A warning if any of these text columns seems to name people, and someone twice."""
+    repeating = [cells.name for cells in columns if _repeats_people(cells)]
     if not repeating:
         return ()
     return (
@@ -45,8 +53,32 @@ def repeat_notices(suspects: Iterable[pl.Series]) -> tuple[str, ...]:
     )
 
 
-def _repeats(cells: pl.Series) -> bool:
-    # The first test is the quick one, and settles a clean table.
-    if cells.n_unique() == len(cells):
+def _repeats_people(cells: pl.Series) -> bool:
+    named, hinted = may_name_people(cells.name), _PERSON.fullmatch(cells.name)
+    first = cells.head(_JUDGED_CELLS).str.strip_chars()
+    # These tests are the quick ones, and settle most columns.
+    coded = first.str.contains(f"{_CODE}|{_LONG_NUMBER}").any() and not _PLACE.search(cells.name)
+    if not (named or hinted or coded) or cells.str.strip_chars().n_unique() == len(cells):
         return False
-    return to_identifiers(cells).drop_nulls().is_duplicated().any()
+    cells = to_identifiers(cells).drop_nulls()
+    values = cells.unique()
+    if named or len(values) == len(cells):
+        return len(values) < len(cells)
+    return len(values) >= _FEWEST_PEOPLE and (bool(hinted) or _are_codes(values, len(cells)))
+
+
+def _are_codes(values: pl.Series, rows: int) -> bool:
+    """Whether the distinct values of so many rows look like labels that were handed out."""
+
+    def most(shape: str) -> bool:
+        return 10 * values.str.contains(shape).sum() > 9 * len(values)
+
+    if most(_TIME_OR_AMOUNT):
+        return False
+    if not most(_LONG_NUMBER):
+        return most(_CODE)
+    # Measurements repeat too, but only as often as chance has it in their range.
+    numbers = values.cast(pl.Int64, strict=False).drop_nulls().sort()
+    spread = numbers[3 * len(numbers) // 4] - numbers[len(numbers) // 4]
+    repeats = rows - len(values)
+    return most("^0") or (10 * repeats > rows and repeats * spread > 5 * rows**2)

@@ -7,12 +7,12 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from privclust.errors import TableError
 from privclust.tables.columns.numbers import MISSING
 from privclust.tables.columns.selection import check_width
-from privclust.tables.names import tidy, unnamed
+from privclust.tables.names import is_identifier, tidy, unnamed
 
 Row = Sequence[str]
 
@@ -41,7 +41,11 @@ def is_number(cell: str) -> bool:
 
 def find_header(rows: Sequence[Row], pinned: int | None, width: int | None = None) -> Header:
     """`rows` hold trimmed cells. `pinned` is the header's row from 1, or 0 for none."""
-    header = _find(rows, pinned)
+    # Under a pinned layout the rows of data have no say, not even to refuse it.
+    if pinned == 0 and width:
+        check_width(width)
+        return Header(unnamed(width), 0)
+    header = _find(rows[:pinned] if pinned and width else rows, pinned)
     names = header.names
     if width is not None:
         check_width(width)
@@ -54,8 +58,7 @@ def find_header(rows: Sequence[Row], pinned: int | None, width: int | None = Non
     if len(names) == len(row) == _reach(row):
         return header
     # The rows had a say in the width, which decides the rows that count as misaligned.
-    inferred = (*header.inferred, f"a width of {len(names)}")
-    return replace(header, inferred=inferred, pins={**header.pins, "width": len(names)})
+    return replace(header, inferred=(*header.inferred, f"a width of {len(names)}"))
 
 
 def _find(rows: Sequence[Row], pinned: int | None) -> Header:
@@ -67,7 +70,8 @@ def _find(rows: Sequence[Row], pinned: int | None) -> Header:
     if pinned is not None:
         if pinned > len(rows) or not any(rows[pinned - 1]):
             raise TableError(f"Row {pinned} holds no names. Give the header's row with --header.")
-        return Header(_names(rows[pinned - 1], rows[pinned:]), pinned, cells=rows[pinned - 1])
+        cells = _with_row_above(rows, pinned)
+        return Header(_names(cells, rows[pinned:]), pinned, cells=cells)
 
     top = [(at, row) for at, row in enumerate(rows, start=1) if any(row)][:_MAX_TITLE_ROWS]
     filled = [row for row in rows if any(row)][:_BODY_ROWS]
@@ -79,14 +83,17 @@ def _find(rows: Sequence[Row], pinned: int | None) -> Header:
         under_titles = all(_filled(above) + 1 < _filled(row) for _, above in candidates)
         if under_titles and _counts_up(row, rows[at : at + _BODY_ROWS]):
             return _numbered_header(at, _usual_length(rows[at - 1 :]))
-        if 2 * _filled(row) > in_use and _is_header(row, numeric, filled):
+        if _is_split_header(rows[at - 1 :], numeric):
+            candidates.append((at + 1, _with_row_above(rows, at + 1)))
+        elif 2 * _filled(row) > in_use and _is_header(row, numeric, filled):
             candidates.append((at, row))
         elif 2 * sum(is_number(_cell(row, column)) for column in numeric) > len(numeric):
             break
     if candidates:
         # The earliest of the fullest: titles are shorter, and later rows may be people.
         # A header's first cell may be blank, above the rows' names.
-        at, row = max(candidates, key=lambda candidate: _filled(candidate[1][1:]))
+        at, _ = max(candidates, key=lambda candidate: _filled(candidate[1][1:]))
+        row = _with_row_above(rows, at)
         inferred = (f"a header in row {at}",)
         return Header(_names(row, rows[at:]), at, inferred, cells=row, pins={"header": at})
     return _no_header(top, numeric, _usual_length(rows))
@@ -122,6 +129,37 @@ def _is_header(row: Row, numeric: Sequence[int], rows: Sequence[Row]) -> bool:
         return 2 * shared < len(row) and any(map(_is_name, row))
     unnamed_index = numeric[0] == 0 and row[0] in ("", "#")
     return 3 * named >= 2 * (len(numeric) - unnamed_index) and named > shared
+
+
+def _is_split_header(rows: Sequence[Row], numeric: Sequence[int]) -> bool:
+    """Whether the first two rows fill each other's gaps, as a survey's questions and items do."""
+    upper, lower = rows[0], rows[1] if len(rows) > 1 else ()
+    both, body = _with_row_above(rows, 2) if lower else lower, rows[2:_BODY_ROWS]
+    items = [(column, cell) for column, cell in enumerate(lower) if cell]
+    return (
+        both != lower
+        and len(items) > 1
+        and any(column in numeric and not _cell(upper, column) for column, _ in items)
+        # A person's words, such as "refused", recur in other rows.
+        and not any(_cell(row, column) == cell for column, cell in items for row in body)
+        and _is_header(both, numeric, body)
+    )
+
+
+def _with_row_above(rows: Sequence[Row], at: int) -> Row:
+    """The names in row `at`, completed from the row above if the header takes up both."""
+    upper, lower = rows[at - 2] if at > 1 else (), rows[at - 1]
+    pairs = list(zip_longest(upper, lower, fillvalue=""))
+    gaps = any(top and not name for top, name in pairs)
+    repeats = len(set(lower) - {""}) < _filled(lower)
+    if not (gaps or repeats) or not any(upper[1:]) or any(map(is_number, upper)):
+        return lower
+    names, heading = [], ""
+    for top, name in pairs:
+        heading = (top or heading) if name else ""  # a heading spans the items to its right
+        # "Home" under "Phone" must still be known for what it is.
+        names.append(f"{name} ({heading})" if is_identifier(heading) else name or top)
+    return names
 
 
 def _is_name(cell: str) -> bool:

@@ -83,6 +83,7 @@ def judge(shapes: Ints, names: list[str], layout: Layout, separator: str | None)
 
 
 def inferred_marks(style: Style, layout: Layout) -> tuple[str, ...]:
+    """The marks that were found, in words for the holder."""
     decimal = () if pinned_decimal(layout) else (f"a decimal {_WORDS[style.decimal]}",)
     if layout.thousands is not None:
         return decimal

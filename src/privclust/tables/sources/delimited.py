@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import re
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -30,6 +31,7 @@ from privclust.tables.sources.source import (
 _HEAD_BYTES = 2**19
 _LAYOUT_ROWS = 300
 _MAX_PART_BYTES = 2**24
+_OLD_MAC_LINE = re.compile(rb'(?:(?<!\w)"[^"]*"|[^\r\n])*+\r++(?!\n)')
 
 
 @dataclass(frozen=True)
@@ -152,7 +154,7 @@ def open_delimited(file: Path, layout: Layout) -> Source:
         inferred=inferred,
         notices=header.notices,
         remote_parts=chunks or [whole],
-        pins={"separator": separator, **header.pins},
+        pins={"separator": separator, "width": len(names), **header.pins},
     )
 
 
@@ -176,7 +178,8 @@ def _head(file: Path, encoding: str) -> tuple[bytes, bool]:
     with file.open("rb") as raw:
         as_saved = raw.read(_HEAD_BYTES + 2 * MAX_ROW_BYTES).removeprefix(codecs.BOM_UTF8)
     # Old Macs end lines with a lone carriage return, which decoding turns into a line feed.
-    old_mac = as_saved.count(b"\r", 0, _HEAD_BYTES) > 2 * as_saved.count(b"\n", 0, _HEAD_BYTES)
+    # Only the first line is asked, so that no row under a header has a say.
+    old_mac = _OLD_MAC_LINE.match(as_saved)
     return (head, False) if old_mac else (as_saved, True)
 
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, repeat
 from pathlib import Path
 
 import fastexcel
 import polars as pl
 
 from privclust.errors import TableError
-from privclust.tables.columns.selection import block_rows
+from privclust.tables.columns.selection import block_rows, check_width
 from privclust.tables.layout.header import find_header
 from privclust.tables.names import listed, locate
 from privclust.tables.schema import Layout
@@ -42,21 +43,28 @@ def open_workbook(file: Path, layout: Layout) -> Source:
             "if it has a password or is damaged, save it again."
         ) from None
     rows = [[(cell or "").strip() for cell in row] for row in text.head(SAMPLE_ROWS).iter_rows()]
+    # A sheet's rows are as long as its longest, so a short header is no sign of row names.
+    check_width(layout.width or 0)
+    rows = [row + [""] * ((layout.width or 0) - len(row)) for row in rows]
     header = find_header(rows, layout.header, layout.width)
     names = header.names
-    text, numbers = (frame[header.skip :, : len(names)] for frame in (text, numbers))
-    text.columns = numbers.columns = list(names)
-    filled = pl.DataFrame([~is_blank(column) for column in text]).max_horizontal()
-    text, numbers = text.filter(filled), numbers.filter(filled)
+    # Whether a row is blank must not turn on the width, in which other rows have a say.
+    filled = pl.DataFrame([~is_blank(column) for column in text[header.skip :]]).max_horizontal()
+    text, numbers = (_named(f[header.skip :].filter(filled), names) for f in (text, numbers))
     step = block_rows(len(names))
     parts = [
         Rows(file, text.slice(start, step), numbers.slice(start, step))
         for start in range(0, max(1, text.height), step)
     ]
     sample = parts[0].load(names, ReadAs.STORED).head(SAMPLE_ROWS)
-    # Reading starts at the first column in use, which matters where no name anchors a column.
-    inferred = header.inferred if header.cells else (*header.inferred, "the first column in use")
-    return Source(names, parts, sample, inferred=inferred, notices=header.notices, pins=header.pins)
+    pins = {"sheet": sheet, **header.pins}
+    return Source(names, parts, sample, inferred=header.inferred, notices=header.notices, pins=pins)
+
+
+def _named(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+    """A pinned width may reach past the last column in use."""
+    columns = chain(frame, repeat(frame.to_series().clear(frame.height)))
+    return pl.DataFrame(dict(zip(names, columns, strict=False)))
 
 
 def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> str:

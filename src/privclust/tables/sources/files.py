@@ -14,7 +14,7 @@ _SUFFIXES = {".parquet", ".parq", ".pq", ".csv", ".tsv", ".gz", ".xlsx", ".xls",
 
 
 def find_files(source: str | Path) -> tuple[Path, ...]:
-    """The files that `source` stands for, with `part-2` before `part-10`."""
+    """The files that `source` stands for, each once, with `part-2` before `part-10`."""
     path = Path(source).expanduser()
     if path.is_file():
         return (path,)
@@ -29,10 +29,13 @@ def find_files(source: str | Path) -> tuple[Path, ...]:
         found = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
         pattern = re.search(r"[*?\[]", str(source))
         problem = f"No file matches {source}." if pattern else f"There is no file {source}."
-    files = sorted((file for file in found if file.is_file()), key=_natural_order)
+    # A file that was read under two names would give each of its people twice the influence.
+    files: dict[object, Path] = {}
+    for file in sorted(filter(Path.is_file, found), key=_natural_order):
+        files.setdefault(_identity(file), file)
     if not files:
         raise TableError(f"{problem} Check the path.")
-    return tuple(files)
+    return tuple(files.values())
 
 
 def open_file(file: Path, layout: Layout) -> Source:
@@ -50,6 +53,12 @@ def open_file(file: Path, layout: Layout) -> Source:
         raise TableError(f"Cannot read {file}: {error.strerror}.") from None
     except TableError as error:
         raise error if str(file) in str(error) else TableError(f"{file}: {error}") from None
+
+
+def _identity(file: Path) -> object:
+    status = file.stat()
+    # Some network drives number no files.
+    return (status.st_dev, status.st_ino) if status.st_ino else file.resolve()
 
 
 def _is_table(relative: Path) -> bool:
