@@ -13,12 +13,13 @@ _NONE = [*MISSING, "nat"]
 _PLACE = re.compile("zip|post|邮编", re.IGNORECASE)
 _PERSON = re.compile(rf"{PERSON_WORD}|who|(({PERSON_WORD}|full|last|sur)[ _]?)?name", re.IGNORECASE)
 # As in P-0042, 123-45-6789, a hash or UUID, and an e-mail address.
-_CODE = r"(?i)^([a-z]+[-_]?\d{3,}[a-z]?|\d{3}-\d\d-\d{4}|[\da-f-]{16,}|\S+@\S+)$"
+_CODE = r"(?i)^([a-z]+[-_]?\d{3,}[a-z]?|\d{3}-\d\d-\d{4}|[\da-f-]{16,}|[^\s@]+@\S+)$"
 _LONG_NUMBER = r"^[0-9]{6,18}$"
+_MAYBE_CODE = re.compile(f"{_CODE}|{_LONG_NUMBER}")
 # As in FY2024, 20240131 and seconds since 1970; and round amounts.
 _TIME_OR_AMOUNT = r"^\pL+[-_]?(19|20)\d\d$|^(19|20)\d\d[01]\d|^1\d{9}(\d{3})?$|^[1-9]\d*00$"
 _FEWEST_PEOPLE = 20  # fewer values are more likely categories
-_JUDGED_CELLS = 1_000
+_JUDGED_CELLS = 100
 
 
 def locate_person(person: str, names: Sequence[str]) -> int:
@@ -55,9 +56,9 @@ def repeat_notices(columns: Iterable[pl.Series]) -> tuple[str, ...]:
 
 def _repeats_people(cells: pl.Series) -> bool:
     named, hinted = may_name_people(cells.name), _PERSON.fullmatch(cells.name)
-    first = cells.head(_JUDGED_CELLS).str.strip_chars()
+    first = (cell.strip() for cell in cells.drop_nulls().head(_JUDGED_CELLS).to_list())
     # These tests are the quick ones, and settle most columns.
-    coded = first.str.contains(f"{_CODE}|{_LONG_NUMBER}").any() and not _PLACE.search(cells.name)
+    coded = any(map(_MAYBE_CODE.match, first)) and not _PLACE.search(cells.name)
     if not (named or hinted or coded) or cells.str.strip_chars().n_unique() == len(cells):
         return False
     cells = to_identifiers(cells).drop_nulls()
