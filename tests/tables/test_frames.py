@@ -39,7 +39,7 @@ def test_arrays_need_no_pandas():
 
 def test_no_cell_is_refused():
     table = as_table([[1, "2.5", {"a": 1}], [None, "1_0", np.inf], [10**400, 1j, True]])
-    assert_array_equal(values(table), [[1, 2.5, NAN], [NAN, NAN, np.inf], [NAN, NAN, 1]])
+    assert_array_equal(values(table), [[1, 2.5, NAN], [NAN, NAN, np.inf], [np.inf, NAN, 1]])
 
 
 def test_zero_rows_work():

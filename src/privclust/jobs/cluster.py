@@ -4,13 +4,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from polars.exceptions import PanicException
+
 from privclust.engines import Engine
-from privclust.errors import ParameterError
+from privclust.errors import OutputError, ParameterError
 from privclust.jobs import Notify
 from privclust.jobs.bounds import DeclaredBounds, with_bounds
 from privclust.jobs.labels import LabelSheet
 from privclust.jobs.methods import Method
-from privclust.jobs.result import FILES, LABEL_PARTS, LABELS, Result, write_notes, write_release
+from privclust.jobs.result import (
+    FILES,
+    LABEL_PARTS,
+    LABELS,
+    RELEASE,
+    Result,
+    write_notes,
+    write_release,
+)
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import write_file, write_folder
 from privclust.tables.read import open_table
@@ -31,6 +41,7 @@ def cluster_table(
 ) -> Result:
     if keep and not labels:
         raise ParameterError("--keep adds to the labels, which --no-labels skips. Drop one.")
+    failure = None
     with write_folder(out, FILES, overwrite=force) as draft:
         table_file = open_table(source, reading, engine)
         sheet = LabelSheet(table_file, keep)
@@ -38,6 +49,7 @@ def cluster_table(
         table = replace(table, notices=(*table.notices, *table_file.unit_notices()))
         notify(table.notices)
         table = with_bounds(table, bounds)
+        sheet.check()
         parts = draft.path(LABEL_PARTS) if labels and engine.remote else None
         if parts:
             sheet.prepare_parts(parts)
@@ -45,11 +57,27 @@ def cluster_table(
         # Privacy is spent here, so every check of the user's arguments belongs above.
         fit = method.fit(table)
 
-        write_release(draft, fit.release)
-        if parts:
-            sheet.write_parts(parts, fit.labels, table.input_sizes)
-        elif labels:
-            with write_file(draft.path(LABELS), private=True) as file:
-                sheet.write(file, fit.labels, table.input_sizes)
-        write_notes(draft, table.notices)
-    return Result.of(fit.release, out, draft.files, fit.convergence)
+        try:
+            write_release(draft, fit.release)
+            if parts:
+                sheet.write_parts(parts, fit.labels, table.input_sizes)
+            elif labels:
+                with write_file(draft.path(LABELS), private=True) as file:
+                    sheet.write(file, fit.labels, table.input_sizes)
+            write_notes(draft, table.notices)
+        except BaseException as error:  # the release was paid for, and outlives even Ctrl-C
+            # Files appear whole or not at all, which a folder of parts does not.
+            draft.files[:] = [name for name in draft.files if (draft.root / name).is_file()]
+            if RELEASE not in (name.name for name in draft.files):
+                raise
+            failure = error
+    if failure is None:
+        return Result.of(fit.release, out, draft.files, fit.convergence)
+    saved = (
+        f"The release is saved in {out}, but the result is incomplete. Do not spend privacy on "
+        "another run: `privclust predict` labels the rows from the release."
+    )
+    if isinstance(failure, Exception | PanicException):
+        raise OutputError(f"{saved} The cause: {str(failure) or repr(failure)}") from failure
+    notify([saved])
+    raise failure

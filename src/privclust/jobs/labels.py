@@ -35,6 +35,11 @@ class LabelSheet:
                 name = f"input_{name}"
             self._header.append(name)
 
+    def check(self) -> None:
+        """Read the kept columns once, so that damage to them shows before any privacy is spent."""
+        if self._kept:
+            deque(self._source.text(self._kept).run(len, "Checking"), maxlen=0)
+
     def write(self, file: BinaryIO, labels: Blocks[Ints], sizes: Sequence[int]) -> None:
         write_csv(file, self._header, self.frames(labels, sizes).run(pl.DataFrame, _ACTIVITY))
 
@@ -60,7 +65,8 @@ class LabelSheet:
         starts, seen = [], Counter[str]()
         files = self._source.block_files().run(str, _ACTIVITY)
         for file, size in zip(files, sizes, strict=True):
-            starts.append((file, seen[file] + 1))
+            # A file's name need not be UTF-8, which the labels are.
+            starts.append((file.encode(errors="backslashreplace").decode(), seen[file] + 1))
             seen[file] += size
         return starts
 

@@ -1,23 +1,22 @@
 """Tables from arrays and data frames."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
+import polars as pl
 
+from privclust.arrays import Floats
 from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
 from privclust.errors import TableError
-from privclust.tables.columns.categories import to_places, undeclared_notices
-from privclust.tables.columns.cells import columns_of, is_instance, to_block, to_text
-from privclust.tables.columns.identifiers import (
-    locate_person,
-    may_name_people,
-    repeat_notices,
-    to_identifiers,
-)
+from privclust.tables.columns.cells import is_instance, is_number, to_series
+from privclust.tables.columns.checking import Wanted, check, read_block
+from privclust.tables.columns.identifiers import locate_person, may_name_people, repeat_notices
+from privclust.tables.columns.numbers import Parsed, Style
 from privclust.tables.columns.people import Rows, by_person
 from privclust.tables.columns.selection import (
     Selection,
@@ -27,12 +26,26 @@ from privclust.tables.columns.selection import (
     select_named,
     select_numeric,
 )
+from privclust.tables.layout.marks import pinned_decimal
 from privclust.tables.names import tidy, unnamed
-from privclust.tables.schema import Column, NumberColumn, Schema
+from privclust.tables.schema import NumberColumn, Schema
 from privclust.tables.sources.partitioned import empty_like, is_partitioned, partitions
+from privclust.tables.sources.source import ReadAs
 from privclust.tables.table import Table
 
 _COMPLEX = "Complex data not supported. Pass the real and imaginary parts as separate columns."
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Part of an array or a frame, which gives its cells as part of a file does."""
+
+    positions: dict[str, int]
+    part: Any
+
+    def load(self, names: Sequence[str], read_as: ReadAs) -> pl.DataFrame:
+        window = getattr(self.part, "iloc", self.part)
+        return pl.DataFrame({n: to_series(window[:, self.positions[n]], read_as) for n in names})
 
 
 def as_table(data: Any, schema: Schema | None = None, engine: Engine | None = None) -> Table:
@@ -49,21 +62,22 @@ def as_table(data: Any, schema: Schema | None = None, engine: Engine | None = No
     else:
         sample = _checked(data)
         parts = (engine or Threads()).blocks(_parts(sample))
+    schema = schema or Schema()
     if not hasattr(sample, "columns"):
-        return _table(parts, _by_position(sample.shape, schema))
+        return _table(parts, sample, _by_position(sample.shape, schema), schema)
 
     names = tidy(map(str, sample.columns))
     if is_instance(sample, "polars", "DataFrame"):
-        kinds = ["f" if t.is_numeric() or t.to_python() is bool else "O" for t in sample.dtypes]
+        kinds = ["f" if is_number(t) else "O" for t in sample.dtypes]
     else:
         kinds = [dtype.kind for dtype in sample.dtypes]
     if list(sample.columns) == list(range(len(kinds))):
-        if schema and schema.columns:
+        if schema.columns:
             _check_real(kinds)
-            return _table(parts, _by_position(sample.shape, schema))
+            return _table(parts, sample, _by_position(sample.shape, schema), schema)
         names = unnamed(len(kinds))
     _check_shape(sample.shape)
-    return _by_name(parts, names, kinds, schema)
+    return _by_name(parts, sample, names, kinds, schema)
 
 
 def _checked(data: Any) -> Any:
@@ -105,15 +119,15 @@ def _check_shape(shape: tuple[int, int]) -> None:
         )
 
 
-def _by_position(shape: tuple[int, int], schema: Schema | None) -> Selection:
+def _by_position(shape: tuple[int, int], schema: Schema) -> Selection:
     _check_shape(shape)
-    if schema and schema.person is not None:
+    if schema.person is not None:
         raise TableError(
             f"Columns without names cannot say which is the person column {schema.person!r}. "
             "Pass a data frame that has it."
         )
     width = shape[1]
-    columns = (schema and schema.columns) or dict.fromkeys(unnamed(width), NumberColumn())
+    columns = schema.columns or dict.fromkeys(unnamed(width), NumberColumn())
     if len(columns) != width:
         raise TableError(
             f"X has {width} features, but privclust is expecting {len(columns)} features as "
@@ -124,9 +138,9 @@ def _by_position(shape: tuple[int, int], schema: Schema | None) -> Selection:
 
 
 def _by_name(
-    parts: Blocks[Any], names: Sequence[str], kinds: Sequence[str], schema: Schema | None
+    parts: Blocks[Any], sample: Any, names: Sequence[str], kinds: Sequence[str], schema: Schema
 ) -> Table:
-    person = None if not schema or schema.person is None else locate_person(schema.person, names)
+    person = None if schema.person is None else locate_person(schema.person, names)
     selection = select_named(names, schema, person=person)
     # One cell can change a dtype, and with it how the other cells read.
     inferred = (
@@ -136,38 +150,74 @@ def _by_name(
     selection = selection or select_numeric(
         names, numeric, () if person is None else [names[person]]
     )
-    columns = tuple(selection.columns.values())
-    stored = [at for at, c in zip(selection.positions, columns, strict=True) if not c.is_count]
-    _check_real(kinds[at] for at in stored)
-    rows = parts.map(partial(_select, stored if person is None else [*stored, person]))
-    table = replace(_table(rows, selection), inferred=inferred)
+    _check_real(kinds[at] for at in _stored(selection).values())
     if person is not None:
-        sizes = list(parts.run(len, "Reading"))
-        return by_person(table, names[person], rows.map(partial(_with_identifiers, columns)), sizes)
-    if suspects := {at: name for at, name in enumerate(names) if may_name_people(name)}:
+        table = _table(parts, sample, selection, schema, (names[person], person))
+        return replace(table, inferred=inferred)
+    table = replace(_table(parts, sample, selection, schema), inferred=inferred)
+    if suspects := {name: at for at, name in enumerate(names) if may_name_people(name)}:
         found = parts.run(partial(_repeat_notices, suspects), "Reading")
         return replace(table, notices=(*table.notices, *next(filter(None, found), ())))
     return table
 
 
-def _table(parts: Blocks[Any], selection: Selection) -> Table:
-    """`parts` have the selected columns first and in order, other than the counts."""
-    stored = {name: column for name, column in selection.columns.items() if not column.is_count}
-    notices = selection.notices
-    if any(column.categories for column in stored.values()):
-        counts = parts.run(partial(_undeclared, tuple(stored.values())), "Reading")
-        notices += undeclared_notices(zip(stored, np.sum(list(counts), axis=0), strict=True))
-    blocks = parts.map(partial(to_block, tuple(selection.columns.values())))
-    return Table(selection.columns, blocks, notices=notices)
+def _stored(selection: Selection) -> dict[str, int]:
+    """The position of each selected column, other than the counts."""
+    pairs = zip(selection.columns.items(), selection.positions, strict=True)
+    return {name: at for (name, column), at in pairs if not column.is_count}
 
 
-def _select(positions: list[int], part: Any) -> Any:
-    return getattr(part, "iloc", part)[:, positions]
+def _table(
+    parts: Blocks[Any],
+    sample: Any,
+    selection: Selection,
+    schema: Schema,
+    person: tuple[str, int] | None = None,
+) -> Table:
+    columns, positions = list(selection.columns.items()), _stored(selection)
+    # Nothing is inferred, so that no cell decides how another reads.
+    style = Style(pinned_decimal(schema.layout) or ".", schema.layout.thousands or "")
+    rows = parts.map(partial(_Rows, positions | dict([person] if person else [])))
+    numbers_only = all(column.holds_numbers for _, column in columns)
+    if numbers_only and not person and all(map(is_number, _dtypes(sample, positions.values()))):
+        # With no cell to tell the holder of, the checking pass is spared.
+        blocks = rows.map(partial(_numbers, columns, style))
+        return Table(selection.columns, blocks, notices=selection.notices)
+
+    checked = check(rows, columns, person[0] if person else None, style)
+    marks = "`decimal` and `thousands` in the schema's layout"
+    notices = (*selection.notices, *checked.cell_notices(range(len(columns)), marks))
+    table = Table(selection.columns, checked.blocks.map(attrgetter("values")), notices=notices)
+    if person is None:
+        return table
+    return by_person(table, person[0], checked.blocks.map(_with_identifiers), checked.sizes)
 
 
-def _repeat_notices(suspects: dict[int, str], part: Any) -> tuple[str, ...]:
-    columns = zip(columns_of(_select(list(suspects), part)), suspects.values(), strict=True)
-    return repeat_notices(to_text(cells).alias(name) for cells, name in columns)
+def _dtypes(part: Any, positions: Iterable[int]) -> list[Any]:
+    if not hasattr(part, "columns"):
+        return [part.dtype]
+    dtypes = list(part.dtypes)
+    return [dtypes[at] for at in positions]
+
+
+def _numbers(columns: Wanted, style: Style, rows: _Rows) -> Floats:
+    """Cells that need no reading are only converted, and float64 arrays are not even copied."""
+    part, positions = rows.part, list(rows.positions.values())
+    plain = all(isinstance(t, np.dtype) and is_number(t) for t in _dtypes(part, positions))
+    if (
+        not plain
+        or is_instance(part, "numpy.ma", "MaskedArray")
+        or any(c.missing for _, c in columns)
+    ):
+        return read_block(columns, None, style, rows).values
+    with np.errstate(over="ignore", invalid="ignore"):  # a warning would tell of one cell
+        if hasattr(part, "iloc"):
+            return np.array(part.iloc[:, positions].to_numpy(np.float64), order="C")
+        return np.asarray(part, np.float64)
+
+
+def _repeat_notices(suspects: dict[str, int], part: Any) -> tuple[str, ...]:
+    return repeat_notices(_Rows(suspects, part).load(list(suspects), ReadAs.TEXT))
 
 
 def _parts(rows: Any) -> list[Any]:
@@ -176,10 +226,6 @@ def _parts(rows: Any) -> list[Any]:
     return [window[start : start + step] for start in range(0, max(1, len(rows)), step)]
 
 
-def _undeclared(columns: Sequence[Column], part: Any) -> list[int]:
-    pairs = zip(columns, columns_of(part), strict=False)
-    return [to_places(to_text(cells), c)[1] if c.categories else 0 for c, cells in pairs]
-
-
-def _with_identifiers(columns: Sequence[Column], part: Any) -> Rows:
-    return Rows(to_identifiers(to_text(columns_of(part)[-1])), to_block(columns, part))
+def _with_identifiers(block: Parsed) -> Rows:
+    assert block.identifiers is not None
+    return Rows(block.identifiers, block.values)

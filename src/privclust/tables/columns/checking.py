@@ -14,7 +14,7 @@ from privclust.tables.columns.identifiers import to_identifiers
 from privclust.tables.columns.numbers import Parsed, Style, parse
 from privclust.tables.columns.selection import KEEP_BYTES, block_rows
 from privclust.tables.schema import Column
-from privclust.tables.sources.source import MISALIGNED, Partition, ReadAs
+from privclust.tables.sources.source import MISALIGNED, Cells, ReadAs
 
 Wanted = Sequence[tuple[str, Column]]
 """Columns to read, each under the file's own name for it."""
@@ -46,7 +46,8 @@ class Checked:
         tolerated = np.maximum(1, self.numbers // 4)
         return (self.unreadable <= tolerated) & (self.numbers > self.unreadable)
 
-    def notices(self, used: Sequence[int]) -> tuple[str, ...]:
+    def cell_notices(self, used: Sequence[int], marks: str) -> tuple[str, ...]:
+        """What was not read. `marks` says where the holder sets the decimal and thousands marks."""
         counts = {at: (self.columns[at][0], int(self.unreadable[at])) for at in used}
         numeric = [at for at in used if self.columns[at][1].holds_numbers]
         notices = [
@@ -58,8 +59,12 @@ class Checked:
         if self.other_style[list(used)].any():
             notices.append(
                 "Some cells with a point or comma were not read as numbers. "
-                "If they are numbers, check --decimal and --thousands."
+                f"If they are numbers, check {marks}."
             )
+        return tuple(notices)
+
+    def notices(self, used: Sequence[int]) -> tuple[str, ...]:
+        notices = list(self.cell_notices(used, "--decimal and --thousands"))
         if self.misaligned:
             notices.append(
                 f"Rows whose cells do not line up with the columns count as all missing: "
@@ -70,7 +75,7 @@ class Checked:
                 f"Rows with no value in any column are still counted: {self.valueless:,}. "
                 "Delete any that are not people, such as a row of units."
             )
-        if self._ends_in_totals(numeric):
+        if self._ends_in_totals([at for at in used if self.columns[at][1].holds_numbers]):
             notices.append(
                 "The last row looks like the totals of the others. If so, delete it and run "
                 "again: the guarantee does not cover a row that is made from other people's."
@@ -89,10 +94,10 @@ class Checked:
         return verdicts[int(np.flatnonzero(self.sizes)[-1])]
 
 
-def check(parts: Blocks[Partition], columns: Wanted, person: str | None, style: Style) -> Checked:
+def check(parts: Blocks[Cells], columns: Wanted, person: str | None, style: Style) -> Checked:
     # Rows that are to be grouped are needed only once more, and their people need the memory.
     room = KEEP_BYTES if person is None else KEEP_BYTES // 8
-    parsed = parts.map(partial(_read, columns, person, style)).keep(room)
+    parsed = parts.map(partial(read_block, columns, person, style)).keep(room)
     sizes, odd_rows, cells = zip(*parsed.run(_counts, "Reading"), strict=True)
     numbers, unreadable, other_style = np.sum(cells, axis=0)
     return Checked(
@@ -100,7 +105,7 @@ def check(parts: Blocks[Partition], columns: Wanted, person: str | None, style: 
     )
 
 
-def _read(columns: Wanted, person: str | None, style: Style, part: Partition) -> Parsed:
+def read_block(columns: Wanted, person: str | None, style: Style, part: Cells) -> Parsed:
     numeric = [at for at, (_, column) in enumerate(columns) if column.holds_numbers]
     if len(numeric) == len(columns) and person is None:
         return _numbers(columns, style, part)
@@ -123,13 +128,13 @@ def _read(columns: Wanted, person: str | None, style: Style, part: Partition) ->
     return Parsed(values, counts[0], counts[1], counts[2], int(misaligned.sum()), identifiers)
 
 
-def _numbers(columns: Wanted, style: Style, part: Partition) -> Parsed:
+def _numbers(columns: Wanted, style: Style, part: Cells) -> Parsed:
     read_as = ReadAs.PARSED if style.decimal == "." else ReadAs.STORED
     frame = part.load([name for name, _ in columns], read_as)
     return parse(frame, style, [column.missing for _, column in columns])
 
 
-def load(names: Sequence[str], read_as: ReadAs, part: Partition) -> pl.DataFrame:
+def load(names: Sequence[str], read_as: ReadAs, part: Cells) -> pl.DataFrame:
     return part.load(names, read_as)
 
 

@@ -94,7 +94,7 @@ def parse(frame: pl.DataFrame, style: Style, markers: Sequence[Sequence[str]]) -
     misaligned = frame.get_column(MISALIGNED, default=None)
     columns = frame.drop(MISALIGNED, strict=False).get_columns()
     unreadable, other_style = np.zeros((2, len(columns)), np.int64)
-    single = [column.dtype == pl.Float32 for column in columns]
+    stored = [column.dtype for column in columns]
     for index, cells in enumerate(columns):
         if cells.dtype == pl.String:
             columns[index] = to_numbers(cells, style)
@@ -108,7 +108,7 @@ def parse(frame: pl.DataFrame, style: Style, markers: Sequence[Sequence[str]]) -
     numbers = len(values) - _count_missing(values)
     for index, missing in enumerate(markers):
         if missing:
-            marked = _marker_values(missing, style, single[index])
+            marked = _marker_values(missing, style, stored[index])
             values[np.isin(values[:, index], marked), index] = np.nan
     if misaligned is None:
         return Parsed(values, numbers, unreadable, other_style, 0)
@@ -140,8 +140,9 @@ def _unreadable(failed: pl.Series, markers: Sequence[str]) -> pl.Series:
     return failed.filter(~failed.str.strip_chars().str.to_lowercase().is_in(known))
 
 
-def _marker_values(markers: Sequence[str], style: Style, single: bool) -> Floats:
+def _marker_values(markers: Sequence[str], style: Style, stored: pl.DataType) -> Floats:
     """A marker may be written as in the file, or with a decimal point as in TOML."""
     cells = pl.Series(markers, dtype=pl.String)
     values = to_numbers(cells, style).fill_null(to_numbers(cells, Style()))
-    return (values.cast(pl.Float32) if single else values).to_numpy()
+    # At the cells' own precision, as 99.9 is another number in float32.
+    return (values.cast(stored) if stored.is_float() else values).to_numpy()

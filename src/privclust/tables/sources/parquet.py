@@ -6,6 +6,7 @@ PyArrow reads them, as it can stream a row group; Polars fetches the whole group
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +15,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from privclust.errors import TableError
+from privclust.tables.columns.cells import is_number, to_series
 from privclust.tables.columns.selection import block_rows, check_width
-from privclust.tables.columns.text import as_text
 from privclust.tables.names import tidy
 from privclust.tables.sources.source import Partition, ReadAs, Source
 
@@ -39,8 +40,8 @@ class Groups:
             if isinstance(rows, range):
                 with _open(self.file) as parquet:
                     rows = parquet.read_row_groups(rows, fields, use_threads=False)
-            frame = pl.DataFrame(rows.select(fields).rename_columns(list(names)))
-            return pl.DataFrame([_cells(column, read_as) for column in frame])
+            cells = (to_series(rows[field], read_as) for field in fields)
+            return pl.DataFrame(dict(zip(names, cells, strict=True)))
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,7 @@ def open_parquet(file: Path) -> Source:
         sizes = [metadata.row_group(at).num_rows for at in range(metadata.num_row_groups)]
         # pandas stores a frame's index under this name.
         names = tidy("index" if name == "__index_level_0__" else name for name in schema.names)
-        dtypes = pl.DataFrame(schema.empty_table().rename_columns(list(names))).schema
+        dtypes = [to_series(cells, ReadAs.STORED).dtype for cells in schema.empty_table().columns]
     if len(set(schema.names)) < len(names):
         raise TableError("Two columns have the same name. Rename one.")
     fields = dict(zip(names, schema.names, strict=True))
@@ -71,7 +72,7 @@ def open_parquet(file: Path) -> Source:
         for rows in (step, _BLOCKS_PER_TASK * step)
     )
     parts = _Streamed(file, fields) if max(sizes, default=0) > 2 * step else groups
-    numeric = frozenset(name for name, dtype in dtypes.items() if _is_number(dtype))
+    numeric = frozenset(compress(names, map(is_number, dtypes)))
     sample = pl.DataFrame(schema=dict.fromkeys(names, pl.String))
     return Source(names, parts, sample, numeric, remote_parts=coarse)
 
@@ -91,19 +92,11 @@ def _open(file: Path) -> Any:
     return pq.ParquetFile(file, buffer_size=_BUFFER_BYTES, pre_buffer=False)
 
 
-def _is_number(dtype: pl.DataType) -> bool:
-    return dtype.is_numeric() or dtype == pl.Boolean
-
-
-def _cells(column: pl.Series, read_as: ReadAs) -> pl.Series:
-    return column if read_as is not ReadAs.TEXT and _is_number(column.dtype) else as_text(column)
-
-
 @contextmanager
 def _reading(file: Path) -> Iterator[None]:
     try:
         yield
-    except (pa.ArrowException, pl.exceptions.PolarsError, OSError):
+    except (pa.ArrowException, pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
         raise TableError(
             f"{file} is not a readable Parquet file. Write or copy it again."
         ) from None

@@ -24,13 +24,17 @@ class ReadAs(Enum):
     """As stored, and text may be parsed already, taking a point as the decimal mark."""
 
 
-class Partition(Protocol):
-    """A picklable description of consecutive rows, which any worker can load."""
+class Cells(Protocol):
+    """Consecutive rows of a file or a frame."""
+
+    def load(self, names: Sequence[str], read_as: ReadAs) -> pl.DataFrame: ...
+
+
+class Partition(Cells, Protocol):
+    """A picklable description of consecutive rows of a file, which any worker can load."""
 
     @property
     def file(self) -> Path: ...
-
-    def load(self, names: Sequence[str], read_as: ReadAs) -> pl.DataFrame: ...
 
 
 @dataclass(frozen=True)
