@@ -107,7 +107,7 @@ def test_a_file_name_need_not_be_utf8(privclust, people):
 
 def test_a_damaged_kept_column_is_refused_before_the_charge(privclust, refused, people):
     pq.write_table(people.to_arrow(), "t.parquet", use_dictionary=False)
-    with open("t.parquet", "r+b") as file:
+    with Path("t.parquet").open("r+b") as file:
         file.seek(pq.read_metadata("t.parquet").row_group(0).column(1).data_page_offset)
         file.write(b"\xff" * 40)
     privclust("ledger create book --epsilon 3 --delta 1e-6")

@@ -203,17 +203,16 @@ def _dtypes(part: Any, positions: Iterable[int]) -> list[Any]:
 def _numbers(columns: Wanted, style: Style, rows: _Rows) -> Floats:
     """Cells that need no reading are only converted, and float64 arrays are not even copied."""
     part, positions = rows.part, list(rows.positions.values())
-    plain = all(isinstance(t, np.dtype) and is_number(t) for t in _dtypes(part, positions))
-    if (
-        not plain
-        or is_instance(part, "numpy.ma", "MaskedArray")
-        or any(c.missing for _, c in columns)
-    ):
-        return read_block(columns, None, style, rows).values
-    with np.errstate(over="ignore", invalid="ignore"):  # a warning would tell of one cell
-        if hasattr(part, "iloc"):
-            return np.array(part.iloc[:, positions].to_numpy(np.float64), order="C")
-        return np.asarray(part, np.float64)
+    if not any(column.missing for _, column in columns):
+        if isinstance(part, pl.DataFrame):
+            return part[:, positions].cast(pl.Float64).to_numpy(order="c", writable=True)
+        if all(isinstance(t, np.dtype) and is_number(t) for t in _dtypes(part, positions)):
+            with np.errstate(over="ignore", invalid="ignore"):  # a warning would tell of one cell
+                if type(part) is np.ndarray:
+                    return np.asarray(part, np.float64)
+                if hasattr(part, "iloc"):
+                    return np.array(part.iloc[:, positions].to_numpy(np.float64), order="C")
+    return read_block(columns, None, style, rows).values
 
 
 def _repeat_notices(suspects: dict[str, int], part: Any) -> tuple[str, ...]:
