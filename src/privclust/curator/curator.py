@@ -20,7 +20,7 @@ from privclust.privacy.budget import Budget
 from privclust.privacy.guarantee import Draw
 from privclust.privacy.ledger import Charge, Ledger
 from privclust.privacy.noise import ExactNoise, SeededNoise
-from privclust.tables.schema import Schema
+from privclust.tables.schema import Layout, Schema
 from privclust.tables.sources.partitioned import gather_labels
 
 _KEPT_BYTES = 512 * 2**20
@@ -60,7 +60,9 @@ class Curator:
 
     def __init__(self, data: Any, bounds: Any, terms: Terms) -> None:
         self._table = table = declared_table(data, bounds)
-        self.schema = Schema(person=table.person, columns=table.columns)
+        # With its layout, `predict` reads text as the fit did.
+        layout = bounds.layout if isinstance(bounds, Schema) else Layout()
+        self.schema = Schema(person=table.person, layout=layout, columns=table.columns)
         self.inferred = table.inferred
         self.terms = terms
         self.delta = float(DEFAULT_DELTA if terms.delta is None else terms.delta)

@@ -42,7 +42,7 @@ def cluster_table(
     if keep and not labels:
         raise ParameterError("--keep adds to the labels, which --no-labels skips. Drop one.")
     failure = None
-    with write_folder(out, FILES, overwrite=force) as draft:
+    with write_folder(out, FILES, overwrite=force, paid_for=True) as draft:
         table_file = open_table(source, reading, engine)
         sheet = LabelSheet(table_file, keep)
         table = table_file.table(scratch=draft.root)

@@ -43,9 +43,7 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Spend the budget on `X`: an array, or a pandas, Polars or Dask frame. `y` is ignored."""
-        curator = self._curator(X)
-        for notice in curator.confidential_notices():
-            warnings.warn(notice, PrivclustWarning, stacklevel=2)
+        curator = _with_warnings(self._curator(X))
         self.release_ = self.publish_from(curator)
         columns = curator.schema.columns
         self.cluster_centers_ = np.array(self.release_.centers)
@@ -62,7 +60,7 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def publish(self, X: Any) -> Release:
         """Spend the budget as `fit` does, but label no rows and keep nothing."""
-        return self.publish_from(self._curator(X))
+        return self.publish_from(_with_warnings(self._curator(X)))
 
     def publish_with_labels(self, table: Any) -> tuple[Release, "Blocks[Ints]"]:
         """`publish`, and the rows' confidential labels in the input's blocks, to be run later."""
@@ -166,3 +164,9 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         seeded = None if self.random_state is None else np.random.default_rng(self.random_state)
         terms = Terms(float(self.epsilon), self.delta, self.method, self._open_ledger(), seeded)
         return Curator(data, self.bounds, terms)
+
+
+def _with_warnings(curator: Curator) -> Curator:
+    for notice in curator.confidential_notices():
+        warnings.warn(notice, PrivclustWarning, stacklevel=3)
+    return curator

@@ -155,7 +155,8 @@ def _by_name(
         table = _table(parts, sample, selection, schema, (names[person], person))
         return replace(table, inferred=inferred)
     table = replace(_table(parts, sample, selection, schema), inferred=inferred)
-    if suspects := {name: at for at, name in enumerate(names) if may_name_people(name)}:
+    suspects = {n: at for at, n in enumerate(names) if kinds[at] == "O" or may_name_people(n)}
+    if suspects:
         found = parts.run(partial(_repeat_notices, suspects), "Reading")
         return replace(table, notices=(*table.notices, *next(filter(None, found), ())))
     return table

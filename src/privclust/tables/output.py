@@ -70,14 +70,14 @@ class DraftFolder:
 
 @contextmanager
 def write_folder(
-    folder: Path, names: Sequence[str], *, overwrite: bool = False
+    folder: Path, names: Sequence[str], *, overwrite: bool = False, paid_for: bool = False
 ) -> Iterator[DraftFolder]:
     """Yield a draft whose files move into `folder` if the block ends well.
 
     `names` are all that a result can hold. Files so named, in the folder or in its `confidential/`,
     are an earlier result, which `overwrite` replaces as a whole. No other file is touched.
     A folder that is occupied, unwritable or in use by another run is refused on entry, before the
-    block spends any privacy.
+    block spends any privacy. A finished draft that is `paid_for` is kept if it cannot be moved.
     """
     confidential = folder / CONFIDENTIAL
     slots = [home / name for home in (folder, confidential) for name in names]
@@ -100,14 +100,27 @@ def write_folder(
 
         yield draft
 
-        for slot in slots:
-            check_vacant(slot, overwrite)
-        # Shareable files leave first and arrive last, so they never stand beside another result.
-        arrivals = sorted(draft.files, key=lambda file: file.parent.name != CONFIDENTIAL)
-        retired = {slot: _draft_in(confidential) for slot in slots if slot.exists()}
-        _move_all([*retired.items(), *((draft.root / file, folder / file) for file in arrivals)])
-        for old in retired.values():
-            shutil.rmtree(old) if old.is_dir() else old.unlink()
+        try:
+            _move_in(draft, folder, slots, overwrite)
+        except (OSError, OutputError) as error:
+            if not paid_for:
+                raise
+            cleanup.pop_all()
+            raise OutputError(
+                f"The result cannot be moved into {folder}, and is kept in {draft.root}. Take it "
+                f"from there, and do not spend privacy on another run. The cause: {error}"
+            ) from error
+
+
+def _move_in(draft: DraftFolder, folder: Path, slots: Sequence[Path], overwrite: bool) -> None:
+    for slot in slots:
+        check_vacant(slot, overwrite)
+    # Shareable files leave first and arrive last, so they never stand beside another result.
+    arrivals = sorted(draft.files, key=lambda file: file.parent.name != CONFIDENTIAL)
+    retired = {slot: _draft_in(folder / CONFIDENTIAL) for slot in slots if slot.exists()}
+    _move_all([*retired.items(), *((draft.root / file, folder / file) for file in arrivals)])
+    for old in retired.values():
+        shutil.rmtree(old) if old.is_dir() else old.unlink()
 
 
 def _claim(folder: Path, lock: ExitStack) -> bool:

@@ -164,6 +164,8 @@ class Layout(_Section):
     """The row that holds the names, from 1; 0 when there is none."""
     width: int | None = Field(default=None, ge=1, strict=True)
     """The number of columns, for a file whose header does not settle it."""
+    line_ends: Literal["lf", "cr"] | None = None
+    """Whether only a line feed ends a line ("lf"), or also a lone carriage return ("cr")."""
     encoding: str | None = None
     sheet: str | None = None
 

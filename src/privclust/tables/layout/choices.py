@@ -11,7 +11,7 @@ from privclust.tables.schema import Layout
 
 
 def text_choices(layout: Layout) -> Iterator[str]:
-    if not layout.header:  # the first line decides, and it may be a person's
+    if not (layout.header or layout.line_ends):  # the first line decides, and it may be a person's
         yield "the line ends"
     if layout.separator is None:
         yield "the separator"

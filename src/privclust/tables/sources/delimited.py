@@ -125,7 +125,7 @@ class _Decoded:
 
 def open_delimited(file: Path, layout: Layout) -> Source:
     encoding = layout.encoding or "UTF-8"
-    head, seekable = _head(file, encoding)
+    head, seekable = _head(file, encoding, layout.line_ends)
     separator = layout.separator or find_separator(head[: row_end(head, _HEAD_BYTES, ",")])
     head = head[: row_end(head, _HEAD_BYTES, separator)]
     rows = split_rows(head, separator, min(layout.header or 0, SAMPLE_ROWS) + _LAYOUT_ROWS)
@@ -167,7 +167,7 @@ def _check_spaced_names(body: list[list[str]], names: tuple[str, ...]) -> None:
         )
 
 
-def _head(file: Path, encoding: str) -> tuple[bytes, bool]:
+def _head(file: Path, encoding: str, line_ends: str | None) -> tuple[bytes, bool]:
     """The file's start in UTF-8, and whether the file holds those very bytes."""
     with _text(file, encoding) as stream:
         head = stream.read(_HEAD_BYTES + MAX_ROW_BYTES).encode()
@@ -179,7 +179,7 @@ def _head(file: Path, encoding: str) -> tuple[bytes, bool]:
         as_saved = raw.read(_HEAD_BYTES + 2 * MAX_ROW_BYTES).removeprefix(codecs.BOM_UTF8)
     # Old Macs end lines with a lone carriage return, which decoding turns into a line feed.
     # Only the first line is asked, so that no row under a header has a say.
-    old_mac = _OLD_MAC_LINE.match(as_saved)
+    old_mac = line_ends == "cr" if line_ends else _OLD_MAC_LINE.match(as_saved)
     return (head, False) if old_mac else (as_saved, True)
 
 
