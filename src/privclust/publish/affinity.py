@@ -1,20 +1,19 @@
 """Differentially private affinity propagation."""
 
-from os import PathLike
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from privclust.clustering.affinity import propagate
 from privclust.parameters import check_number
-from privclust.privacy.ledger import Ledger
 from privclust.publish.on_summary import SummaryClusterer
 from privclust.publish.segments import MOST_CHOSEN_CLUSTERS, Segments
 from privclust.publish.summary import MAX_MICROCLUSTERS
 from privclust.release import Summary
 
 
+@dataclass(eq=False, repr=False)
 class PrivateAffinityPropagation(SummaryClusterer):
     """Affinity propagation under differential privacy. Its exemplars are never rows.
 
@@ -39,27 +38,10 @@ class PrivateAffinityPropagation(SummaryClusterer):
     """
 
     method = "affinity"
-
-    def __init__(
-        self,
-        *,
-        preference: float | None = None,
-        damping: float = 0.8,
-        max_iter: int = 300,
-        epsilon: float = 1.0,
-        delta: float | None = None,
-        bounds: Any = None,
-        ledger: Ledger | str | PathLike[str] | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.preference = preference
-        self.damping = damping
-        self.max_iter = max_iter
-        self.epsilon = epsilon
-        self.delta = delta
-        self.bounds = bounds
-        self.ledger = ledger
-        self.random_state = random_state
+    _: KW_ONLY
+    preference: float | None = None
+    damping: float = 0.8
+    max_iter: int = 300
 
     @property
     def n_iter_(self) -> int | None:

@@ -1,7 +1,6 @@
 """Differentially private DBSCAN."""
 
-from os import PathLike
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -10,13 +9,13 @@ from sklearn.cluster import DBSCAN
 from privclust.arrays import Ints
 from privclust.clustering.density import hills
 from privclust.parameters import check_number
-from privclust.privacy.ledger import Ledger
 from privclust.publish.neighbours import density, touching_distance, within
 from privclust.publish.on_summary import ShapeClusterer, lacks_grid
 from privclust.publish.segments import Segments
 from privclust.release import Summary
 
 
+@dataclass(eq=False, repr=False)
 class PrivateDBSCAN(ShapeClusterer):
     """Density-based clustering under differential privacy. Rows far from any cluster get -1.
 
@@ -41,25 +40,9 @@ class PrivateDBSCAN(ShapeClusterer):
     """
 
     method = "dbscan"
-
-    def __init__(
-        self,
-        *,
-        eps: float | None = None,
-        min_samples: float | None = None,
-        epsilon: float = 1.0,
-        delta: float | None = None,
-        bounds: Any = None,
-        ledger: Ledger | str | PathLike[str] | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.eps = eps
-        self.min_samples = min_samples
-        self.epsilon = epsilon
-        self.delta = delta
-        self.bounds = bounds
-        self.ledger = ledger
-        self.random_state = random_state
+    _: KW_ONLY
+    eps: float | None = None
+    min_samples: float | None = None
 
     def _check_method(self) -> None:
         for name, value in (("eps", self.eps), ("min_samples", self.min_samples)):

@@ -2,6 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -31,15 +32,16 @@ if TYPE_CHECKING:
     from privclust.engines import Blocks
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """A fitted estimator holds `labels_`, and so is confidential. Publish `release_` alone."""
 
     method: ClassVar[str]
-    epsilon: float
-    delta: float | None
-    bounds: Any
-    ledger: Ledger | str | PathLike[str] | None
-    random_state: Any
+    epsilon: float = 1.0
+    delta: float | None = None
+    bounds: Any = None
+    ledger: Ledger | str | PathLike[str] | None = None
+    random_state: Any = None
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Spend the budget on `X`: an array, or a pandas, Polars or Dask frame. `y` is ignored."""

@@ -1,19 +1,18 @@
 """Differentially private hierarchical clustering."""
 
-from os import PathLike
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from scipy.cluster import hierarchy
 
 from privclust.clustering.hierarchy import cut, ward
 from privclust.parameters import check_choice, check_clusters
-from privclust.privacy.ledger import Ledger
 from privclust.publish.on_summary import SummaryClusterer
 from privclust.publish.segments import Segments, cluster_options, shortfall
 from privclust.release import Summary
 
 
+@dataclass(eq=False, repr=False)
 class PrivateAgglomerativeClustering(SummaryClusterer):
     """Hierarchical clustering under differential privacy. The release holds the whole tree.
 
@@ -35,25 +34,9 @@ class PrivateAgglomerativeClustering(SummaryClusterer):
     """
 
     method = "hierarchical"
-
-    def __init__(
-        self,
-        n_clusters: int | None = None,
-        *,
-        linkage: str = "ward",
-        epsilon: float = 1.0,
-        delta: float | None = None,
-        bounds: Any = None,
-        ledger: Ledger | str | PathLike[str] | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.linkage = linkage
-        self.epsilon = epsilon
-        self.delta = delta
-        self.bounds = bounds
-        self.ledger = ledger
-        self.random_state = random_state
+    n_clusters: int | None = None
+    _: KW_ONLY
+    linkage: str = "ward"
 
     def _check_method(self) -> None:
         check_clusters(self.n_clusters)

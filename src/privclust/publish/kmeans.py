@@ -1,7 +1,6 @@
 """Differentially private k-means."""
 
-from os import PathLike
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from privclust.clustering.kmeans import weighted_kmeans
 from privclust.clustering.microclusters import Microclusters
 from privclust.parameters import check_clusters
 from privclust.privacy.allowance import Allowance
-from privclust.privacy.ledger import Ledger
 from privclust.publish.estimator import PrivateClusterer
 from privclust.publish.search import Search
 from privclust.publish.segments import Segments, cluster_options, shortfall
@@ -19,6 +17,7 @@ from privclust.release import Summary
 from privclust.tables.schema import Columns
 
 
+@dataclass(eq=False, repr=False)
 class PrivateKMeans(PrivateClusterer):
     """k-means under (ε, δ)-differential privacy.
 
@@ -58,23 +57,7 @@ class PrivateKMeans(PrivateClusterer):
     """
 
     method = "kmeans"
-
-    def __init__(
-        self,
-        n_clusters: int | None = None,
-        *,
-        epsilon: float = 1.0,
-        delta: float | None = None,
-        bounds: Any = None,
-        ledger: Ledger | str | PathLike[str] | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.epsilon = epsilon
-        self.delta = delta
-        self.bounds = bounds
-        self.ledger = ledger
-        self.random_state = random_state
+    n_clusters: int | None = None
 
     def _check_method(self) -> None:
         check_clusters(self.n_clusters)

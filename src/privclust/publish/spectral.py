@@ -1,7 +1,6 @@
 """Differentially private spectral clustering."""
 
-from os import PathLike
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,13 +13,13 @@ from privclust.clustering.density import SMALLEST_SHARE, hills, typical
 from privclust.clustering.kmeans import weighted_kmeans
 from privclust.clustering.spectral import spectral_embedding, unit_rows
 from privclust.parameters import check_clusters
-from privclust.privacy.ledger import Ledger
 from privclust.publish.neighbours import touching_distance, within
 from privclust.publish.on_summary import ShapeClusterer, lacks_grid
 from privclust.publish.segments import MOST_CHOSEN_CLUSTERS, Segments, shortfall
 from privclust.release import Summary
 
 
+@dataclass(eq=False, repr=False)
 class PrivateSpectralClustering(ShapeClusterer):
     """Spectral clustering under differential privacy, for clusters of any shape.
 
@@ -42,23 +41,7 @@ class PrivateSpectralClustering(ShapeClusterer):
     """
 
     method = "spectral"
-
-    def __init__(
-        self,
-        n_clusters: int | None = None,
-        *,
-        epsilon: float = 1.0,
-        delta: float | None = None,
-        bounds: Any = None,
-        ledger: Ledger | str | PathLike[str] | None = None,
-        random_state: Any = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.epsilon = epsilon
-        self.delta = delta
-        self.bounds = bounds
-        self.ledger = ledger
-        self.random_state = random_state
+    n_clusters: int | None = None
 
     def _check_method(self) -> None:
         check_clusters(self.n_clusters)
