@@ -76,6 +76,11 @@ def test_a_schema_selects_by_name_in_its_own_order(frame):
     assert table.inferred == ("the frame's dtypes",)
 
 
+def test_a_frame_without_names_also_leaves_its_dtypes_open():
+    table = as_table(pd.DataFrame([[True], [False]]), Schema(columns={"smokes": {}}))
+    assert table.inferred == ("the frame's dtypes",)
+
+
 def test_pandas_rows_go_by_position_and_nullable_cells_are_missing():
     frame = pd.DataFrame({0: pd.array([1, None], "Int64"), 1: [2.0, 3.0]}, index=[7, 3])
     table = as_table(frame)

@@ -34,6 +34,8 @@ from privclust.tables.sources.source import ReadAs
 from privclust.tables.table import Table
 
 _COMPLEX = "Complex data not supported. Pass the real and imaginary parts as separate columns."
+_DTYPES = "the frame's dtypes"
+"""One cell can change a dtype, and with it how the other cells read."""
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,8 @@ def as_table(data: Any, schema: Schema | None = None, engine: Engine | None = No
     if list(sample.columns) == list(range(len(kinds))):
         if schema.columns:
             _check_real(kinds)
-            return _table(parts, sample, _by_position(sample.shape, schema), schema)
+            table = _table(parts, sample, _by_position(sample.shape, schema), schema)
+            return replace(table, inferred=(_DTYPES,))
         names = unnamed(len(kinds))
     _check_shape(sample.shape)
     return _by_name(parts, sample, names, kinds, schema)
@@ -142,10 +145,7 @@ def _by_name(
 ) -> Table:
     person = None if schema.person is None else locate_person(schema.person, names)
     selection = select_named(names, schema, person=person)
-    # One cell can change a dtype, and with it how the other cells read.
-    inferred = (
-        ("the frame's dtypes",) if selection else ("which columns are numeric, from their dtypes",)
-    )
+    inferred = (_DTYPES if selection else "which columns are numeric, from their dtypes",)
     numeric = {at for at, kind in enumerate(kinds) if kind in "biufc"}
     selection = selection or select_numeric(
         names, numeric, () if person is None else [names[person]]
