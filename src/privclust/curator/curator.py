@@ -79,6 +79,7 @@ class Curator:
 
     def __exit__(self, kind: object, error: object, trace: object) -> None:
         if isinstance(error, TooFewRowsError) and self._charge and self._budget.only_counted:
+            self._budget.close()
             self._charge.refund(COUNT_SHARE * self.terms.epsilon)
 
     @property
@@ -103,6 +104,7 @@ class Curator:
 
     def ask_together(self, questions: Sequence[Question]) -> list[Answer]:
         """Answer in one pass. This is the one place where an exact tally of the table exists."""
+        self._budget.check([question.share for question in questions], questions[0].purpose)
         queries = [question.query for question in questions]
         space = _space_of(queries)
         nobody = np.empty((0, len(self.schema.columns)))

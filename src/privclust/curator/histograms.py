@@ -38,7 +38,7 @@ def in_grid(points: Tiles, axes: Ints, side: int) -> Ints:
     places = points.values[:, axes].transpose(1, 0, 2).reshape(len(axes), -1)[:, : points.rows]
     bins = np.clip(places[:, ~np.isnan(places).any(axis=0)] * side, 0, side - 1).astype(np.intp)
     shape = (side,) * len(axes)
-    flat = np.ravel_multi_index(tuple(bins), shape)
+    flat = np.ravel_multi_index(tuple(bins), shape, mode="clip")
     return np.bincount(flat, minlength=side ** len(axes)).reshape(shape)
 
 

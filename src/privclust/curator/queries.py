@@ -96,7 +96,7 @@ class Grid(Query):
 
     reads_values = False
     space: Space
-    side: PositiveInt
+    side: Annotated[int, Field(ge=1, le=1024)]
 
     @property
     def sensitivity(self) -> Sensitivity:

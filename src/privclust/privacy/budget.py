@@ -1,6 +1,7 @@
 """The one object that prices every draw of noise, and refuses to overspend."""
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -49,15 +50,23 @@ class Budget:
             raise BudgetError("A budget takes one of its own allowances, and only once.")
         self.allowance, self._spent = allowance, Fraction(0)
 
+    def close(self) -> None:
+        """Give up all that is left."""
+        self.allowances, self._spent = [], self.allowance.total
+
+    def check(self, shares: Sequence[float], purpose: str) -> None:
+        """Refuse shares that cannot be paid. `draw` has the last word, in exact arithmetic."""
+        if not (all(share > 0 for share in shares) and sum(shares) <= self.left * (1 + 1e-9)):
+            raise self._refusal(purpose, sum(shares))
+
     def draw(self, purpose: str, exact: Ints, sensitivity: Sensitivity, share: float) -> Floats:
         """Add noise to every one of the exact tallies, paying `share` of the current allowance."""
+        self.check([share], purpose)
         allowance = self.allowance
         scale = allowance.scale(sensitivity, share)
         cost = allowance.cost(sensitivity, scale)
         if self._spent + cost > allowance.total:
-            raise BudgetError(
-                f"{purpose} asks for {share:.1%} of the budget, but {self.left:.1%} is left."
-            )
+            raise self._refusal(purpose, share)
         self._spent += cost
         self.draws.append(
             Draw(
@@ -69,3 +78,8 @@ class Budget:
             )
         )
         return self._noise.add(exact, allowance.distribution, scale).astype(np.float64)
+
+    def _refusal(self, purpose: str, share: float) -> BudgetError:
+        return BudgetError(
+            f"{purpose} asks for {share:.1%} of the budget, but {self.left:.1%} is left."
+        )

@@ -66,7 +66,9 @@ def as_table(data: Any, schema: Schema | None = None, engine: Engine | None = No
         parts = (engine or Threads()).blocks(_parts(sample))
     schema = schema or Schema()
     if not hasattr(sample, "columns"):
-        return _table(parts, sample, _by_position(sample.shape, schema), schema)
+        table = _table(parts, sample, _by_position(sample.shape, schema), schema)
+        typed = not isinstance(data, list | tuple)  # whose cells stay as they are
+        return replace(table, inferred=("the array's dtype",)) if typed else table
 
     names = tidy(map(str, sample.columns))
     if is_instance(sample, "polars", "DataFrame"):
