@@ -32,24 +32,41 @@ def examples(numbers, space=NUMBERS):
     width, positions = len(space.extent), (0, 1, 2)
     labeller = Labeller(space=space, anchors=numbers((3, width)), labels=(0, 1, -1), segments=2)
     around = {"space": space, "centres": numbers((3, width)), "reaches": numbers(3)}
+    columns, limits = {"positions": positions}, numbers((2, 3))
+    residuals = {"labeller": labeller, "limits": limits, "centres": numbers((2, 3)), **columns}
+    residuals["units"] = numbers((2, 3))
     return {
         queries.Count: [{}],
-        queries.Magnitudes: [{"positions": positions}],
-        queries.Histogram: [
-            {"positions": positions, "lower": numbers(3), "upper": numbers(3), "bins": 8}
-        ],
+        queries.Magnitudes: [columns, {**columns, "limits": limits}],
+        queries.Histogram: [{**columns, "limits": limits, "bins": 8}],
+        queries.Beyond: in_each_norm({**columns, "limits": limits}),
         queries.Grid: [{"space": space, "side": 4}],
-        queries.Offsets: [{**around, "pure": pure, "count_weight": 5000} for pure in (True, False)],
+        queries.Offsets: in_each_norm({**around, "count_weight": 5000}),
+        queries.Recorded: [{**columns, "size": 2}, {**columns, "size": 1, "labeller": labeller}],
         queries.Levels: [{"labeller": labeller, "categories": (LEVEL,)}],
+        queries.Ranks: [{**columns, "labeller": labeller, "edges": numbers((2, 3, 4))}],
+        queries.Lengths: in_each_norm(residuals),
+        queries.Residuals: in_each_norm(residuals),
     }
 
 
+def in_each_norm(fields):
+    return [{**fields, "pure": pure} for pure in (True, False)]
+
+
 def plain(kind):
-    return [kind(**fields) for fields in examples(lambda shape: np.full(shape, 0.25))[kind]]
+    def numbers(shape):
+        return np.full(shape, 0.25)
+
+    limits = np.array([[0.25] * 3, [2] * 3])
+    each = examples(numbers)[kind]
+    return [kind(**fields | ({"limits": limits} if "limits" in fields else {})) for fields in each]
 
 
 def tally(query, rows):
-    return query.tally(Block(rows, (query.scaled_to or NUMBERS).tiles(rows)))
+    labeller = getattr(query, "labeller", None)
+    points = getattr(query, "space", NUMBERS).tiles(rows)
+    return query.tally(Block(rows, points, labeller(rows) if labeller else np.empty(0, np.int32)))
 
 
 def used(query, change):
@@ -79,7 +96,9 @@ def test_no_unit_moves_a_tally_by_more_than_its_sensitivity(kind, data):
 @pytest.mark.parametrize("kind", KINDS)
 def test_some_unit_comes_near_each_sensitivity(kind):
     """So a sensitivity that was a fifth smaller would be passed."""
-    units = np.vstack([ROWS, [[value, value, value, 0] for value in (0, 0.25, 1)]])
+    units = np.vstack(
+        [ROWS, [[value, value, value, 0] for value in (0, 0.25, 1, 9)], [[1, 0.25, 0.25, 0]]]
+    )
     for query in plain(kind):
         most = np.max([used(query, tally(query, unit[None])) for unit in units], axis=0)
         assert 0.8 < most.min() <= most.max() <= 1

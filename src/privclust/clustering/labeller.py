@@ -13,7 +13,7 @@ from privclust.clustering.tiles import Tiles
 
 def _array(dimensions: int, values: Any) -> Floats:
     array = np.array(values, np.float64)
-    if array.ndim != dimensions or not len(array):
+    if array.ndim != dimensions or not array.size:
         raise ValueError(f"this needs numbers in {dimensions} dimension(s)")
     return array
 
@@ -21,6 +21,7 @@ def _array(dimensions: int, values: Any) -> Floats:
 _AS_LIST = PlainSerializer(lambda array: array.tolist())
 Vector = Annotated[Floats, PlainValidator(partial(_array, 1)), _AS_LIST]
 Matrix = Annotated[Floats, PlainValidator(partial(_array, 2)), _AS_LIST]
+Tensor = Annotated[Floats, PlainValidator(partial(_array, 3)), _AS_LIST]
 
 
 class Labeller(BaseModel):
@@ -38,7 +39,13 @@ class Labeller(BaseModel):
         return self.of_points(self.space.tiles(block))
 
     def of_points(self, points: Tiles) -> Ints:
-        nearest = points.nearest(self.anchors, self.reach or np.inf)
+        return self.of_nearest(self.nearest(points))
+
+    def nearest(self, points: Tiles) -> Ints:
+        """Of anchors that are equally near, as all are to a unit with no values, the first."""
+        return points.nearest(self.anchors, self.reach or np.inf)
+
+    def of_nearest(self, nearest: Ints) -> Ints:
         return np.array([*self.labels, -1], np.int32)[nearest]
 
     @model_validator(mode="after")

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from privclust.arrays import Floats
 from privclust.clustering.scaling import Scaler
 from privclust.clustering.tiles import Tiles
-from privclust.tables.schema import Column
+from privclust.tables.schema import Column, Columns
 
 
 class Bounds(BaseModel):
@@ -25,6 +25,8 @@ class Bounds(BaseModel):
 
     Observed bounds were read off the table, so only a confidential release has them.
     """
+    set_aside: bool = False
+    """Whether the column took no part, as it is mostly missing."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -45,21 +47,29 @@ class Category(NamedTuple):
         return self.weight / math.sqrt(2)
 
 
-def categories_of(columns: Mapping[str, Column]) -> list[Category]:
-    """Without a weight, a category is only profiled, unless there is no number to cluster on."""
-    usual = 1.0 if all(column.categories for column in columns.values()) else 0.0
+def without_outcomes(columns: Columns) -> dict[str, Column]:
+    return {name: column for name, column in columns.items() if column.role == "cluster"}
+
+
+def categories_of(columns: Columns) -> list[Category]:
+    """Without a weight, a category is only described, unless there is no number to cluster on."""
+    usual = 0.0 if numeric_names(columns) else 1.0
+    weights = {
+        n: usual if c.weight is None else c.weight for n, c in without_outcomes(columns).items()
+    }
     return [
-        Category(name, at, len(c.categories), usual if c.weight is None else c.weight)
-        for at, (name, c) in enumerate(columns.items())
-        if c.categories
+        Category(name, at, len(column.categories), weights.get(name, 0.0))
+        for at, (name, column) in enumerate(columns.items())
+        if column.categories
     ]
 
 
-def numeric_names(columns: Mapping[str, Column]) -> list[str]:
-    return [name for name, column in columns.items() if not column.categories]
+def numeric_names(columns: Columns) -> list[str]:
+    """Of the columns to cluster on."""
+    return [name for name, column in without_outcomes(columns).items() if not column.categories]
 
 
-def width_of(columns: Mapping[str, Column]) -> int:
+def width_of(columns: Columns) -> int:
     return len(numeric_names(columns)) + sum(c.levels for c in categories_of(columns) if c.weight)
 
 
@@ -71,10 +81,11 @@ class Space:
     weighted: tuple[Category, ...]
 
     @classmethod
-    def of(cls, columns: Mapping[str, Column], bounds: Sequence[Bounds]) -> Self:
+    def of(cls, columns: Columns, bounds: Sequence[Bounds]) -> Self:
+        numeric = set(numeric_names(columns))
         return cls(
-            tuple(at for at, column in enumerate(columns.values()) if not column.categories),
-            tuple((b.lower, b.upper) for b in bounds),
+            tuple(at for at, name in enumerate(columns) if name in numeric),
+            tuple((b.lower, b.lower if b.set_aside else b.upper) for b in bounds),
             tuple(category for category in categories_of(columns) if category.weight),
         )
 
@@ -110,7 +121,7 @@ class Space:
         parts = [tiles.values]
         for category in self.weighted:
             codes = np.full((len(tiles.values), 1, tiles.values.shape[2]), np.nan, np.float32)
-            codes.ravel()[: len(block)] = block[:, category.position]
+            codes.ravel()[: len(block)] = np.floor(block[:, category.position])
             corners = codes == np.arange(category.levels)[:, None]
             parts.append(np.where(np.isnan(codes), codes, corners * np.float32(category.extent)))
         return Tiles(np.concatenate(parts, axis=1), len(block))

@@ -25,6 +25,7 @@ from privclust.tables.sources.partitioned import gather_labels
 
 _KEPT_BYTES = 512 * 2**20
 _NO_POINTS = Tiles(np.empty(0), 0)
+_NO_LABELS = np.empty(0, np.int32)
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,9 @@ class Curator:
         self._table = table = declared_table(data, bounds)
         # With its layout, `predict` reads text as the fit did.
         layout = bounds.layout if isinstance(bounds, Schema) else Layout()
-        self.schema = Schema(person=table.person, layout=layout, columns=table.columns)
+        self.schema = Schema(
+            about=table.about, person=table.person, layout=layout, columns=table.columns
+        )
         self.inferred = table.inferred
         self.terms = terms
         self.delta = float(DEFAULT_DELTA if terms.delta is None else terms.delta)
@@ -72,7 +75,9 @@ class Curator:
         self._budget = Budget(terms.epsilon, self.delta, noise)
         self.allowances = self._budget.allowances
         self._charge: Charge | None = None
+        self._values = table.tied_blocks or table.blocks
         self._kept: dict[Space, Blocks[Tiles]] = {}
+        self._nearest: dict[object, Blocks[Ints]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -106,10 +111,8 @@ class Curator:
         """Answer in one pass. This is the one place where an exact tally of the table exists."""
         self._budget.check([question.share for question in questions], questions[0].purpose)
         queries = [question.query for question in questions]
-        space = _space_of(queries)
-        nobody = np.empty((0, len(self.schema.columns)))
-        exact = _tally(queries, Block(nobody, space.tiles(nobody) if space else _NO_POINTS))
-        blocks = self._blocks(space, any(query.reads_values for query in queries))
+        nobody, blocks = self._blocks(queries)
+        exact = _tally(queries, nobody)
         for more in blocks.run(partial(_tally, queries), questions[0].purpose):
             exact = [total + part for total, part in zip(exact, more, strict=True)]
         self._pay()  # after the first pass, so that a table that cannot be read costs nothing
@@ -129,7 +132,7 @@ class Curator:
         """A label for each input row, for the holder. No release may depend on them."""
         if self._table.person:
             return self._table.row_labels(labeller)
-        return self._points(labeller.space).map(labeller.of_points)
+        return self._labels(labeller)
 
     def confidential_array(self, labeller: Labeller) -> Any:
         """The same labels, in one array."""
@@ -143,22 +146,37 @@ class Curator:
 
     def _points(self, space: Space) -> Blocks[Tiles]:
         if space not in self._kept:
-            self._kept = {space: self._table.blocks.map(space.tiles).keep(_KEPT_BYTES)}
+            self._kept = {space: self._values.map(space.tiles).keep(_KEPT_BYTES)}
         return self._kept[space]
 
-    def _blocks(self, space: Space | None, with_values: bool) -> Blocks[Block]:
-        if space is None:
-            return self._table.blocks.map(partial(Block, points=_NO_POINTS))
-        if with_values:
-            return self._table.blocks.zip(self._points(space)).map(Block._make)
-        return self._points(space).map(partial(Block, np.empty((0, 0))))
+    def _labels(self, labeller: Labeller) -> Blocks[Ints]:
+        key = labeller.space, labeller.anchors.tobytes(), labeller.reach
+        if key not in self._nearest:
+            nearest = self._points(labeller.space).map(labeller.nearest)
+            self._nearest = {key: nearest.keep(_KEPT_BYTES // 4)}
+        return self._nearest[key].map(labeller.of_nearest)
+
+    def _blocks(self, queries: Sequence[Query]) -> tuple[Block, Blocks[Block]]:
+        """No units and all units, in the forms that these queries read."""
+        nobody = Block(np.empty((0, len(self.schema.columns))), _NO_POINTS, _NO_LABELS)
+        if space := _shared(queries, "space"):
+            assert len(queries) == 1  # it reads the points alone
+            points = self._points(space).map(partial(Block, nobody.values, labels=_NO_LABELS))
+            return nobody._replace(points=space.tiles(nobody.values)), points
+        if labeller := _shared(queries, "labeller"):
+            return nobody, self._values.zip(self._labels(labeller)).map(_labelled)
+        return nobody, self._values.map(partial(Block, points=_NO_POINTS, labels=_NO_LABELS))
 
 
-def _space_of(queries: Sequence[Query]) -> Space | None:
-    """Queries that share a pass share a space, if they have one."""
-    spaces = {query.scaled_to for query in queries if query.scaled_to}
-    assert len(spaces) <= 1
-    return next(iter(spaces), None)
+def _shared(queries: Sequence[Query], field: str) -> Any:
+    """The one value that the queries of a pass have in this field, if any has one."""
+    first, *others = [value for q in queries if (value := getattr(q, field, None))] or [None]
+    assert all(other is first for other in others)
+    return first
+
+
+def _labelled(pair: tuple[Floats, Ints]) -> Block:
+    return Block(pair[0], _NO_POINTS, pair[1])
 
 
 def _tally(queries: Sequence[Query], block: Block) -> list[Ints]:

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from privclust.clustering.space import numeric_names
 from privclust.errors import ParameterError
 from privclust.tables.frames import as_table
 from privclust.tables.schema import Schema
@@ -17,7 +16,7 @@ def declared_table(data: Any, bounds: Any) -> Table:
     if bounds is None or isinstance(bounds, Schema):
         return as_table(data, bounds)
     table = as_table(data)
-    names = numeric_names(table.columns)
+    names = [name for name, column in table.columns.items() if not column.categories]
     width = len(names)
     try:
         lower, upper = (np.broadcast_to(np.asarray(side, float), width) for side in bounds)

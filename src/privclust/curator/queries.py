@@ -3,18 +3,20 @@
 A query holds public or already noisy values only. Its sensitivity holds whatever those values are.
 """
 
-import math
 from abc import ABC, abstractmethod
-from typing import Annotated, ClassVar, NamedTuple, Self
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, model_validator
 
 from privclust.arrays import Floats, Ints
-from privclust.clustering.labeller import Labeller, Matrix, Vector
+from privclust.clustering.labeller import Labeller, Matrix, Tensor, Vector
 from privclust.clustering.space import Category, Space
 from privclust.clustering.tiles import Tiles
-from privclust.curator import histograms
+from privclust.curator import histograms, residuals
+from privclust.curator.histograms import PARTS
 from privclust.curator.offsets import ONE, cut_offsets
 from privclust.privacy.allowance import Sensitivity
 
@@ -24,16 +26,13 @@ class Block(NamedTuple):
 
     values: Floats
     points: Tiles
+    """In the query's `space`, if it has one."""
+    labels: Ints
+    """By the query's `labeller`, if it has one."""
 
 
 class Query(BaseModel, ABC):
     model_config = ConfigDict(frozen=True, extra="forbid")
-    reads_values: ClassVar[bool] = True
-
-    @property
-    def scaled_to(self) -> Space | None:
-        """The space of the points that it reads, if it reads any."""
-        return getattr(self, "space", None)
 
     @property
     @abstractmethod
@@ -54,47 +53,66 @@ class Count(Query):
 
 
 class _OfColumns(Query):
-    """A histogram for each column. A unit adds one to at most one bin of each."""
-
     positions: tuple[NonNegativeInt, ...]
 
     @property
     def sensitivity(self) -> Sensitivity:
+        """Of a histogram for each column, where a unit adds one to at most one bin of each."""
         return Sensitivity.of_counts(len(self.positions))
 
     def _columns(self, block: Block) -> Floats:
         whole = self.positions == tuple(range(block.values.shape[1]))
-        return block.values if whole else block.values[:, self.positions]
+        return block.values if whole else block.values.take(self.positions, axis=1)
+
+    @model_validator(mode="after")
+    def _limits_for_each(self) -> Self:
+        limits = getattr(self, "limits", None)
+        if limits is not None and limits.shape != (2, len(self.positions)):
+            raise ValueError("each column needs a lower and an upper limit")
+        return self
 
 
 class Magnitudes(_OfColumns):
-    """In bins of signed powers of two."""
+    """In bins of signed powers of two. With `limits`, of how far values lie beyond them."""
+
+    limits: Matrix | None = None
 
     def tally(self, block: Block) -> Ints:
-        return histograms.by_magnitude(self._columns(block))
+        values = self._columns(block)
+        if self.limits is not None:
+            with np.errstate(all="ignore"):
+                values = values - np.clip(values, *self.limits)
+        return histograms.by_magnitude(values)
 
 
 class Histogram(_OfColumns):
     """In equal bins. Values beyond the range count in the end bins."""
 
-    lower: Vector
-    upper: Vector
+    limits: Matrix
     bins: PositiveInt
 
     def tally(self, block: Block) -> Ints:
-        return histograms.in_equal_bins(self._columns(block), self.lower, self.upper, self.bins)
+        lower, upper = self.limits
+        return histograms.in_equal_bins(self._columns(block), lower, upper, self.bins)
 
-    @model_validator(mode="after")
-    def _one_range_each(self) -> Self:
-        if not len(self.lower) == len(self.upper) == len(self.positions):
-            raise ValueError("each column needs one range")
-        return self
+
+class Beyond(_OfColumns):
+    """The units below and above each column's limits. A unit is divided among those it is past."""
+
+    limits: Matrix
+    pure: bool
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity.of_length(PARTS, len(self.positions), self.pure)
+
+    def tally(self, block: Block) -> Ints:
+        return histograms.beyond(self._columns(block), self.limits, self.pure)
 
 
 class Grid(Query):
     """A unit adds one to its bin in a grid over the coordinates that vary, unless it lacks one."""
 
-    reads_values = False
     space: Space
     side: Annotated[int, Field(ge=1, le=1024)]
 
@@ -114,7 +132,6 @@ class Offsets(Query):
     spread without adding to the sensitivity.
     """
 
-    reads_values = False
     space: Space
     centres: Matrix
     reaches: Vector
@@ -123,8 +140,7 @@ class Offsets(Query):
 
     @staticmethod
     def bound(width: int, pure: bool, count_weight: int) -> Sensitivity:
-        length = ONE if pure else math.ceil(ONE * math.sqrt(width + 1))
-        return Sensitivity(l1=length + count_weight, l2_squared=ONE**2 + count_weight**2)
+        return Sensitivity.of_length(ONE, width + 1, pure) + Sensitivity.of_length(count_weight)
 
     @property
     def sensitivity(self) -> Sensitivity:
@@ -142,24 +158,102 @@ class Offsets(Query):
         return self
 
 
-class Levels(Query):
-    """In its own segment, a unit adds one to the size and to at most one level of each category."""
+class Recorded(_OfColumns):
+    """In its segment, a unit adds `size` to the size, and to each column 1, or -1 with no value.
 
-    labeller: Labeller
-    categories: tuple[Category, ...]
+    With no `labeller`, the table is one segment.
+    """
 
-    @property
-    def scaled_to(self) -> Space:
-        return self.labeller.space
+    labeller: Labeller | None = None
+    size: Annotated[int, Field(ge=1, le=1000)]
 
     @property
     def sensitivity(self) -> Sensitivity:
-        return Sensitivity.of_counts(1 + len(self.categories))
+        return Sensitivity.of_length(self.size) + Sensitivity.of_counts(len(self.positions))
 
     def tally(self, block: Block) -> Ints:
-        labels, segments = self.labeller.of_points(block.points), self.labeller.segments
-        counts: list[Ints] = [np.bincount(labels + 1, minlength=segments + 1)[1:, None]]
-        for category in self.categories:
-            codes = block.values[:, category.position]
-            counts.append(histograms.by_segment(labels, segments, codes, category.levels))
-        return np.hstack(counts)
+        labels = block.labels if self.labeller else np.zeros(len(block.values), np.int32)
+        segments = self.labeller.segments if self.labeller else 1
+        counts = histograms.recorded(self._columns(block), labels, segments)
+        counts[:, 0] *= self.size
+        return counts
+
+
+class Levels(Query):
+    """In its segment, a unit adds PARTS to each category: over its levels, or to one for none."""
+
+    labeller: Labeller
+    categories: Annotated[tuple[Category, ...], Field(min_length=1)]
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity(len(self.categories) * PARTS, len(self.categories) * PARTS**2)
+
+    def tally(self, block: Block) -> Ints:
+        count = partial(histograms.by_level, block.labels, self.labeller.segments)
+        return np.hstack([count(block.values[:, c.position], c.levels) for c in self.categories])
+
+
+class Ranks(_OfColumns):
+    """A histogram of each column in each segment, between edges of its own."""
+
+    labeller: Labeller
+    edges: Tensor
+
+    def tally(self, block: Block) -> Ints:
+        return histograms.between(self._columns(block), block.labels, self.edges)
+
+    @model_validator(mode="after")
+    def _edges_for_each(self) -> Self:
+        if self.edges.shape[:2] != (self.labeller.segments, len(self.positions)):
+            raise ValueError("each segment and column needs its edges")
+        return self
+
+
+class _OfResiduals(_OfColumns):
+    """A unit's residual is the step from its segment's centre to its clipped values, in `units`."""
+
+    labeller: Labeller
+    limits: Matrix
+    centres: Matrix
+    units: Matrix
+    pure: bool
+
+    @abstractmethod
+    def _kernel(self) -> Callable[..., Ints]: ...
+
+    def tally(self, block: Block) -> Ints:
+        stretch = 1 / np.where(self.units > 1e-300, self.units, np.inf)
+        columns = self._columns(block)
+        return self._kernel()(columns, block.labels, self.limits, self.centres, stretch, self.pure)
+
+    @model_validator(mode="after")
+    def _centre_for_each(self) -> Self:
+        if {self.centres.shape, self.units.shape} != {
+            (self.labeller.segments, len(self.positions))
+        }:
+            raise ValueError("each segment and column needs a centre and a unit")
+        return self
+
+
+class Lengths(_OfResiduals):
+    """One histogram of the residuals' lengths: in L1 if `pure`, otherwise in L2."""
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity.of_counts(1)
+
+    def _kernel(self) -> Callable[..., Ints]:
+        return residuals.lengths
+
+
+class Residuals(_OfResiduals):
+    """Each segment's sum of residuals, each cut to length REACH."""
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        width = len(self.positions)
+        return Sensitivity.of_length(residuals.REACH + width, width, self.pure)
+
+    def _kernel(self) -> Callable[..., Ints]:
+        return residuals.sums

@@ -38,7 +38,7 @@ GROUPING = {
 }
 PROTECTING = OBFUSCATING | GROUPING
 DEFAULT_METHOD = "kmeans"
-_SPENDING = ("epsilon", "delta", "bounds", "ledger")
+_SPENDING = ("epsilon", "delta", "bounds", "ledger", "describe_share")
 
 
 class Convergence(NamedTuple):

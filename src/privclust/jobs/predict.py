@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from privclust.clustering.space import without_outcomes
 from privclust.engines import Engine
 from privclust.errors import ParameterError
 from privclust.jobs import Notify
@@ -50,13 +51,14 @@ def predict_table(
         scratch = stack.enter_context(TemporaryDirectory(prefix=".privclust-", dir=out.parent))
         table = released.table(Path(scratch))  # which has mode 0700
         notify(table.notices)
-        write(table.row_labels(release.labeller()), table.input_sizes)
+        write(table.row_labels(release.labeller(table.columns)), table.input_sizes)
 
 
 def _as_released(table_file: TableFile, release: Release) -> Schema:
     """The release's schema, with the layout, person column and missing markers given here."""
     options, names = table_file.options, table_file.names
     released = release.schema_
+    released = released.model_copy(update={"columns": without_outcomes(released.columns)})
     given = _located(options.schema.columns if options.schema else {}, names)
     markers = {at: column.missing for at, (_, column) in given.items()}
     person = released.person if options.person_column is None else options.person_column

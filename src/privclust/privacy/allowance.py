@@ -26,6 +26,15 @@ class Sensitivity:
         """A unit adds one to at most this many counts."""
         return cls(counts, counts)
 
+    @classmethod
+    def of_length(cls, length: int, tallies: int = 1, pure: bool = True) -> "Sensitivity":
+        """A unit adds a vector this long to so many tallies: in L1 if `pure`, otherwise in L2."""
+        return cls(length if pure else math.isqrt(tallies * length**2), length**2)
+
+    def __add__(self, other: "Sensitivity") -> "Sensitivity":
+        """Of two sets of tallies that have none in common."""
+        return Sensitivity(self.l1 + other.l1, self.l2_squared + other.l2_squared)
+
 
 @dataclass(frozen=True)
 class Allowance:

@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from privclust.arrays import Floats
+from privclust.arrays import Floats, Mask
 from privclust.clustering.space import Bounds, numeric_names, width_of
 from privclust.curator.curator import Curator
 from privclust.curator.histograms import OCTAVES
-from privclust.curator.queries import Histogram, Magnitudes
+from privclust.curator.queries import Beyond, Histogram, Magnitudes
 from privclust.errors import TooFewRowsError
 from privclust.privacy.allowance import COUNT_SHARE
+from privclust.tables.names import listed
 
 _POWERS = 2.0 ** np.arange(-OCTAVES // 2 + 1, OCTAVES // 2 + 1)
 # Bin i spans _EDGES[i] to _EDGES[i + 1]. The middle bin holds zero and what is next to nothing.
@@ -22,10 +23,10 @@ _SHARES = (0.02, 0.05, 0.1, 0.2, 0.35)
 _MOST_SHARE = 0.5
 
 
-def find_bounds(curator: Curator, noisy_count: float) -> list[Bounds]:
+def find_bounds(curator: Curator, noisy_count: float) -> dict[str, Bounds]:
     """Each numeric column's bounds: as declared, or else estimated at the budget's expense."""
     columns = curator.schema.columns
-    declared = {name: columns[name].bounds for name in numeric_names(columns)}
+    declared = {name: column.bounds for name, column in columns.items() if not column.categories}
     found = {
         name: Bounds(lower=pair[0], upper=pair[1], source="declared")
         for name, pair in declared.items()
@@ -34,13 +35,13 @@ def find_bounds(curator: Curator, noisy_count: float) -> list[Bounds]:
     if undeclared := [name for name in declared if name not in found]:
         estimates = _estimate(curator, undeclared, noisy_count)
         found |= dict(zip(undeclared, estimates, strict=True))
-        unknown = sum(bounds.source == "unknown" for bounds in estimates)
+        unknown = sum(found[name].source == "unknown" for name in numeric_names(columns))
         if unknown == width_of(columns):
             raise TooFewRowsError(
                 "No column has enough values to estimate its bounds, and finding that out spent "
-                f"up to half of the budget. {_remedy(undeclared[0])}"
+                f"up to two thirds of the budget. {_remedy(undeclared[0])}"
             )
-    return [found[name] for name in declared]
+    return {name: found[name] for name in declared}
 
 
 def caveats(names: list[str], bounds: list[Bounds], spent: float) -> list[str]:
@@ -51,6 +52,11 @@ def caveats(names: list[str], bounds: list[Bounds], spent: float) -> list[str]:
         for name, column in zip(names, bounds, strict=True)
         if column.source == "unknown"
     ]
+    if aside := [name for name, column in zip(names, bounds, strict=True) if column.set_aside]:
+        notes.append(
+            f"Mostly missing or unread, and so only described: {listed(aside)}. Clustering on "
+            "such a column would divide people by whether they have a value."
+        )
     if spent > 0.45:
         notes.append(
             "Bounds estimated from so few rows are rough and may cut off a column's tail, which "
@@ -85,9 +91,9 @@ def _estimate(curator: Curator, names: list[str], noisy_count: float) -> list[Bo
     zoom_share = 0.4 * share
     # Be stricter with stray bins where that cannot trim more than a hundredth of the rows.
     floor = np.clip(0.01 * noisy_count, level(zoom_share, 0.01), level(zoom_share, 1e-4))
-    for zoom in range(min(_MOST_ZOOMS, int((_MOST_SHARE - share) / zoom_share))):
+    for zoom in range(min(_MOST_ZOOMS, max(1, int((_MOST_SHARE - 1.2 * share) / zoom_share)))):
         step = (upper - lower) / _ZOOM_BINS
-        query = Histogram(positions=positions, lower=lower, upper=upper, bins=_ZOOM_BINS)
+        query = Histogram(positions=positions, limits=np.array([lower, upper]), bins=_ZOOM_BINS)
         noisy = curator.ask(query, zoom_share, f"Bounds, zoom {zoom + 1}").values
         first, last = np.array([_occupied(row, floor) for row in noisy]).T
         start, end = lower + first * step, lower + (last + 1) * step
@@ -98,18 +104,56 @@ def _estimate(curator: Curator, names: list[str], noisy_count: float) -> list[Bo
         crowded = np.sort(noisy)[:, -2:].sum(axis=1) > 0.9 * noisy.sum(axis=1)
         if not np.any(crowded & (step > 0)):
             break
+    lower, upper = _widened(curator, positions, np.array([lower, upper]), known, 0.2 * share)
     return [
         Bounds(lower=low, upper=high, source="estimated" if is_known else "unknown")
         for low, high, is_known in zip(lower, upper, known, strict=True)
     ]
 
 
+def _widened(
+    curator: Curator, positions: tuple[int, ...], limits: Floats, known: Mask, share: float
+) -> Floats:
+    """The limits, moved out to take in any minority beyond them.
+
+    Two counts a column show a minority that is lost among hundreds of magnitudes.
+    """
+    query = Beyond(positions=positions, limits=limits, pure=curator.allowance.pure)
+    counts = curator.ask(query, share, "Bounds, values beyond").values
+    level = curator.allowance.threshold(query.sensitivity, share, min(2e-3, 0.01 / len(positions)))
+    passed = (counts > level) & known
+    if not (which := np.flatnonzero(passed.any(axis=0))).size:
+        return limits
+    excess = Magnitudes(positions=tuple(positions[at] for at in which), limits=limits[:, which])
+    histograms, deviation = curator.ask(excess, share, "Bounds, how far beyond")
+    limits = limits.copy()
+    for at, noisy in zip(which, histograms / deviation, strict=True):
+        lower, upper = limits[:, at]
+        if passed[0, at]:
+            near, far = _distances(noisy[OCTAVES - 1 :: -1], upper - lower)
+            limits[0, at] = max(lower - far, 0) if lower >= near else lower - far
+        if passed[1, at]:
+            limits[1, at] = upper + _distances(noisy[OCTAVES + 1 :], upper - lower)[1]
+    return limits
+
+
+def _distances(scores: Floats, span: float) -> tuple[float, float]:
+    """Where the furthest magnitude that likely holds a minority begins and ends."""
+    # It is known to be there, and is likelier to lie a few spans away than a few million.
+    doubt = 0.15 * abs(np.log2(_POWERS / (span or 16)))
+    runs = {n: np.convolve(scores, np.ones(n))[: len(scores)] / math.sqrt(n) for n in (1, 2, 4)}
+    last = int(np.argmax(np.max(list(runs.values()), axis=0) - doubt))
+    last = max(last, np.flatnonzero(scores > 4 + doubt).max(initial=0))
+    return _POWERS[last] / 2, _POWERS[last]
+
+
 def _magnitude_range(noisy: Floats, sure: float, likely: float, possible: float) -> list[float]:
     """The least and greatest lower bound, then upper bound, that fit the bins that stand out."""
     found = noisy > sure
-    if not found.any():  # thinly spread values may still stand out over three bins together
-        windows = np.convolve(noisy, np.ones(3), "same")
-        found[windows.argmax()] = windows.max() > math.sqrt(3) * sure
+    for width in (3, 7):  # thinly spread values may still stand out over several bins together
+        windows = np.convolve(np.where(found, 0, noisy), np.ones(width), "same")
+        if windows.max() > math.sqrt(width) * sure:
+            found |= (abs(np.arange(_BINS) - windows.argmax()) <= width // 2) & (noisy > possible)
     if not found.any():
         return [math.nan] * 4
     # Near a magnitude already found, on either side of zero, a false bin does little harm.

@@ -3,6 +3,7 @@
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from numbers import Real
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -19,8 +20,10 @@ from privclust.parameters import check_seed
 from privclust.privacy.allowance import DEFAULT_DELTA, Allowance, check_budget
 from privclust.privacy.guarantee import Guarantee
 from privclust.privacy.ledger import Ledger
+from privclust.publish import tuning
 from privclust.publish.bounds import caveats, find_bounds
-from privclust.publish.profiles import profile_share, with_profiles
+from privclust.publish.description.step import describe
+from privclust.publish.recorded import recorded_shares, setting_aside
 from privclust.publish.search import Search
 from privclust.publish.segments import Segments
 from privclust.publish.statement import guarantee_of
@@ -39,6 +42,7 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     method: ClassVar[str]
     epsilon: float = 1.0
     delta: float | None = None
+    describe_share: float | None = None
     bounds: Any = None
     ledger: Ledger | str | PathLike[str] | None = None
     random_state: Any = None
@@ -74,23 +78,32 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """Spend a curator's budget. The release is made of its answers alone."""
         columns = curator.schema.columns
         if not width_of(columns):
-            raise SchemaError("No column is left to cluster on. Give a category a weight above 0.")
+            raise SchemaError(
+                "No column is left to cluster on. Give a category a weight above 0, or take "
+                'role = "describe" off a column.'
+            )
         with curator:
             (noisy_count,) = curator.ask(Count(), 1, "Count").values
             curator.settle(self._allowance(curator.allowances, columns, noisy_count))
             bounds = find_bounds(curator, noisy_count)
-        notes = caveats(numeric_names(columns), bounds, spent=1 - curator.left)
+        spent, names = 1 - curator.left, numeric_names(columns)
+        recorded = recorded_shares(curator, names, noisy_count)
+        bounds = setting_aside(bounds, recorded, width_of(columns) > len(names))
+        clustered = [bounds[name] for name in names]
 
-        space = Space.of(columns, bounds)
-        signal = signal_of(curator.allowance, space.width, noisy_count, curator.left)
-        reserved = curator.left * profile_share(columns, signal)
+        space = Space.of(columns, clustered)
+        reserved = curator.left * self._describe_share(curator, space.width, noisy_count)
         generator = curator.terms.seeded or np.random.default_rng()
-        segments = self._segment(Search(curator, space, reserved, noisy_count, generator))
-        unsigned = Guarantee(kind="none")
-        release = segments.release(self.method, curator.schema, bounds, notes, unsigned)
+        search = Search(curator, space, list(recorded.values()), reserved, noisy_count, generator)
+        notes, unsigned = caveats(names, clustered, spent), Guarantee(kind="none")
+        release = self._segment(search).release(
+            self.method, curator.schema, clustered, notes, unsigned
+        )
         if reserved:
-            release = with_profiles(release, curator)
-        return release.model_copy(update={"guarantee": guarantee_of(curator, bounds)})
+            release = describe(release, curator, bounds, np.array(release.sizes, np.float64))
+            release = _at_their_means(release.largest_first())
+        guarantee = guarantee_of(curator, list(bounds.values()))
+        return release.model_copy(update={"guarantee": guarantee})
 
     def recluster(self, release: Release) -> Release:
         """This method on a saved summary. It needs no data and spends nothing.
@@ -122,6 +135,12 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """Refuse bad parameters, before any data is read."""
         self._check_method()
         check_budget(self.epsilon, DEFAULT_DELTA if self.delta is None else self.delta)
+        share = self.describe_share
+        if share is not None and not (isinstance(share, Real) and 0 <= float(share) < 1):
+            raise ParameterError(
+                f"describe_share must be at least 0 and below 1, not {share!r}. It is the part of "
+                "the budget that describes the segments; leave it out to have it chosen."
+            )
         check_seed(self.random_state)
         if ledger := self._open_ledger():
             if self.random_state is not None:
@@ -154,6 +173,17 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _segment(self, search: Search) -> Segments:
         """Spend what is left of the search's budget."""
 
+    def _describe_share(self, curator: Curator, width: int, noisy_count: float) -> float:
+        """On a tiny table, finding the segments needs nearly everything."""
+        if self.describe_share is not None:
+            # Nearer to 0 or 1, one side's noise would overflow its integers.
+            return self.describe_share and float(np.clip(self.describe_share, 1e-3, 1 - 1e-3))
+        signal = signal_of(curator.allowance, width, noisy_count, curator.left)
+        each = signal / (getattr(self, "n_clusters", None) or 4)
+        signals, shares = zip(*tuning.DESCRIBE_SHARES.items(), strict=True)
+        share = float(np.interp(np.log(each), np.log(signals), shares))
+        return 0.7 * share if curator.allowance.pure else share
+
     def _open_ledger(self) -> Ledger | None:
         if self.ledger is None or isinstance(self.ledger, Ledger):
             return self.ledger
@@ -166,6 +196,19 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         seeded = None if self.random_state is None else np.random.default_rng(self.random_state)
         terms = Terms(float(self.epsilon), self.delta, self.method, self._open_ledger(), seeded)
         return Curator(data, self.bounds, terms)
+
+
+def _at_their_means(release: Release) -> Release:
+    """A column that was set aside has no say in the segments, so its centres can be its means."""
+    assert release.description
+    centres, margins = np.array(release.centers), np.array(release.margins)
+    for at, (name, bounds) in enumerate(zip(release.columns, release.bounds, strict=True)):
+        if bounds.set_aside:
+            (means,) = release.description.of("mean", name)
+            known = [estimate is not None for estimate in means.estimates]
+            centres[known, at] = np.array(means.estimates)[known]
+            margins[known, at] = np.array(means.margins)[known]
+    return release.model_copy(update={"centers": centres.tolist(), "margins": margins.tolist()})
 
 
 def _with_warnings(curator: Curator) -> Curator:

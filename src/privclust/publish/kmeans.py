@@ -29,6 +29,9 @@ class PrivateKMeans(PrivateClusterer):
         The privacy budget. Less protects more.
     delta : float or None
         None means 1e-6. With 0, the guarantee is pure ε-differential privacy.
+    describe_share : float or None
+        The part of the budget, after any for bounds, that describes the segments once they are
+        found. None chooses 0.1 to 0.55, more for larger tables; 0 skips the description.
     bounds : (lower, upper), Schema or None
         What is publicly known of each column's range; never take it from the data. None
         estimates the bounds privately, which costs part of the budget.

@@ -42,12 +42,14 @@ class ShapeClusterer(SummaryClusterer):
         self, allowances: list[Allowance], columns: Columns, noisy_count: float
     ) -> Allowance:
         width = width_of(columns)
-        if width in MOST_BINS_A_SIDE and width == len(numeric_names(columns)):
+        if width in MOST_BINS_A_SIDE and width == len(numeric_names(columns)) > len(columns) - 3:
             return allowances[0]  # for a single histogram, Laplace noise is the smaller
         return super()._allowance(allowances, columns, noisy_count)
 
     def _summarise(self, search: Search) -> Summary:
-        if search.extent.any() and search.width in MOST_BINS_A_SIDE and not search.space.weighted:
+        complete = search.recorded.prod() > 0.4  # a unit that lacks a value is in no bin
+        numeric = search.extent.any() and not search.space.weighted
+        if numeric and complete and search.width in MOST_BINS_A_SIDE:
             return grid_summary(search)
         return super()._summarise(search)
 

@@ -39,11 +39,15 @@ class Search:
         self,
         curator: Curator,
         space: Space,
+        recorded: list[float],
         reserved: float,
         noisy_count: float,
         generator: np.random.Generator,
     ) -> None:
         self._reserved = reserved
+        self.recorded = np.ones(len(space.extent))
+        """The share of the units that have each coordinate."""
+        self.recorded[: len(recorded)] = np.where(space.numbers.extent, recorded, 1)
         self.space = space
         self.extent = space.extent
         self.curator = curator
@@ -84,7 +88,8 @@ class Search:
             counts[0] = self.population
         counts = np.maximum(counts, max(precision.count, 1))
         means = noisy[:, :-1] / ONE / counts[:, None]
-        offsets = means[:, :-1] * ratio * (self.extent > 0)
+        offsets: Floats = means[:, :-1] * ratio * (self.extent > 0)
+        offsets = self._despite_gaps(micro.centres, counts, offsets, reaches[:, None])
         fill = np.clip(1 - means[:, -1], 0, 1) ** (2 if allowance.pure else 1)
         moved = self._moved(micro, reaches, counts, offsets, fill, precision)
         return moved[kept].heaviest_first()
@@ -94,6 +99,20 @@ class Search:
         counts = micro.counts * max(self.population, 1) / micro.counts.sum()
         errors = np.hypot(micro.count_errors, counts - micro.counts)
         return replace(micro, counts=counts, count_errors=errors)
+
+    def _despite_gaps(
+        self, centres: Floats, counts: Floats, offsets: Floats, reaches: Floats
+    ) -> Floats:
+        """The offsets that full columns would give.
+
+        A centre that strays in a sparse column repels the very units that would bring it back.
+        So the sparser a column, the more its centres are drawn together.
+        """
+        shares, weights = np.maximum(self.recorded, 0.05), counts / counts.sum()
+        steps, pull = offsets * reaches, (1 - shares) ** 3
+        common = weights @ steps
+        own = (steps - common - pull * (centres - weights @ centres)) / (shares + pull)
+        return np.where(shares < 1, (common / shares + own) / reaches, offsets)
 
     def _moved(
         self,

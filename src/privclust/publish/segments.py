@@ -51,12 +51,13 @@ class Segments:
     ) -> Release:
         space, clusters = Space.of(schema.columns, bounds), self.clusters
         per_column = clusters.errors / math.sqrt(space.width)
-        shares_of_range = np.minimum(MARGIN * per_column, 1)
+        aside = np.array([b.set_aside for b in bounds], bool)
+        shares_of_range = np.where(aside, 1, np.minimum(MARGIN * per_column, 1)[:, None])
         return Release(
             method=method,
             columns=numeric_names(schema.columns),
             centers=space.values(clusters.centres).tolist(),
-            margins=np.outer(shares_of_range, [b.upper - b.lower for b in bounds]).tolist(),
+            margins=(shares_of_range * [b.upper - b.lower for b in bounds]).tolist(),
             sizes=np.rint(clusters.counts).astype(int).tolist(),
             size_margins=(MARGIN * clusters.count_errors).tolist(),
             notes=(*notes, *self.notes),

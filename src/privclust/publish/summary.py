@@ -66,6 +66,8 @@ def quieter_allowance(
     if any(not (column.bounds or column.categories) for column in columns.values()):
         return allowances[-1]  # estimated bounds rest on thresholds, which thin tails keep low
     width = width_of(columns)
+    if len(columns) > width + 2:
+        return allowances[-1]  # describing many columns takes many tallies
     rounds = Plan(signal_of(allowances[-1], width, noisy_count), clusters, most).rounds + 1
     return min(allowances, key=lambda allowance: Precision.of(allowance, width, 1 / rounds).offset)
 

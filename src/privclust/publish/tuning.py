@@ -41,3 +41,19 @@ RADIUS_BOOST = 1.6
 """The same, for the radius."""
 COUNT_WEIGHT = 0.95
 """A round's precision in counts, against its precision in offsets."""
+
+# The constants below are not fitted by the script. `benchmarks/coverage.py` measures their effect.
+
+LEAST_RECORDED = 0.4
+"""Beside the best recorded column. A column with less would split segments by who has a value."""
+DESCRIBE_SHARES = {4: 0.1, 15: 0.3, 50: 0.5, 200: 0.55}
+"""The description's part, by each cluster's signal: narrow intervals, against good segments."""
+MOST_UNSEEN = 0.05
+"""The share of units that may be too few to see, and so be cut: narrow means, against safe ones."""
+# Each step's share of the description, beside 1 for the means:
+SIZES_WEIGHT = 0.25
+LEVELS_WEIGHT = 0.2
+BEYOND_WEIGHT = 0.04
+FIRST_LOOK_WEIGHT = 0.15
+REACH_WEIGHT = 0.2
+QUARTILES_WEIGHT = 0.8

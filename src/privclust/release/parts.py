@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from privclust.clustering.microclusters import Microclusters
 from privclust.privacy.guarantee import Guarantee
@@ -40,17 +40,6 @@ class Decrypted(Guarantee):
         if self.kind == "encryption":
             return "Decrypted, and confidential. Encryption hid the table from the server only"
         return "Decrypted, and confidential. The server's copy is obfuscated: known rows undo it"
-
-
-class Profile(Stored):
-    """How each cluster divides among the levels of one category, where it is known."""
-
-    name: str
-    levels: tuple[str, ...]
-    weight: NonNegativeFloat
-    """0 if the category was profiled but not clustered on."""
-    shares: list[list[float]]
-    margins: list[NonNegativeFloat]
 
 
 class Summary(Stored):

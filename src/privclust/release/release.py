@@ -19,16 +19,24 @@ from scipy.spatial.distance import cdist
 
 from privclust.arrays import Floats, Ints
 from privclust.clustering.labeller import Labeller
-from privclust.clustering.space import Bounds, Space, categories_of, numeric_names, width_of
+from privclust.clustering.space import (
+    Bounds,
+    Space,
+    categories_of,
+    numeric_names,
+    width_of,
+    without_outcomes,
+)
 from privclust.errors import FormatError
 from privclust.privacy.guarantee import Guarantee
-from privclust.release.parts import Decrypted, Profile, Stored, Summary
+from privclust.release.description import Description, Profile
+from privclust.release.parts import Decrypted, Stored, Summary
 from privclust.tables.frames import as_table
 from privclust.tables.output import write_file
-from privclust.tables.schema import Schema
+from privclust.tables.schema import Columns, Schema
 from privclust.tables.sources.partitioned import gather_labels
 
-FORMAT = 1
+FORMAT = 2
 MAX_BYTES = 512 * 2**20
 
 
@@ -37,17 +45,18 @@ class Release(Stored):
 
     model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
 
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     method: str
     columns: list[str]
     """The numeric columns."""
     centers: list[list[float]] = Field(min_length=1)
-    """A row for each cluster, largest first, in the columns' own units."""
+    """The points that define the segments, largest first. For their means, see `description`."""
     margins: list[list[NonNegativeFloat]]
     """How far the noise may have moved each value of `centers`, 19 times in 20."""
     sizes: list[NonNegativeInt]
     size_margins: list[NonNegativeFloat]
     categories: list[Profile] = Field(default_factory=list)
+    description: Description | None = None
     notes: tuple[str, ...] = ()
     guarantee: Decrypted | Guarantee = Field(union_mode="left_to_right")
     bounds: list[Bounds]
@@ -58,6 +67,8 @@ class Release(Stored):
     summary: Summary
     cell_clusters: list[int] | None = None
     """Each cell's cluster, or -1, where a row follows its nearest cell and not a centre."""
+    precedence: list[NonNegativeInt] | None = None
+    """Of centres that are equally near, the first in this list wins; by default, the lowest."""
     reach: PositiveFloat | None = None
     """A row further than this from every cell has no cluster."""
     eigenvalues: list[float] = Field(default_factory=list)
@@ -79,7 +90,8 @@ class Release(Stored):
             if not isinstance(version, int):
                 raise ValueError("it names no format")
             if version <= FORMAT:
-                return cls.model_validate(fields)
+                # Format 2 only adds fields, whose defaults say what format 1 meant.
+                return cls.model_validate(fields | {"format": FORMAT if version == 1 else version})
         except OSError as error:
             raise FormatError(f"Cannot read the release {path}: {error.strerror}.") from None
         except (ValueError, RecursionError) as error:
@@ -102,6 +114,12 @@ class Release(Stored):
         return Space.of(self.schema_.columns, self.bounds)
 
     @property
+    def clustered(self) -> set[str]:
+        """The numeric columns that took part in finding the segments."""
+        pairs = zip(self.columns, self.bounds, strict=True)
+        return {name for name, b in pairs if b.source != "unknown" and not b.set_aside}
+
+    @property
     def points(self) -> Floats:
         """The centres in the coordinates of `space`."""
         levels = {name: np.array(rows) for name, rows in self.center_levels.items()}
@@ -116,22 +134,46 @@ class Release(Stored):
 
     def predict(self, X: Any) -> Ints:
         """Each row's cluster. Labels come from raw rows, so they are as confidential as those."""
-        labels = as_table(X, self.schema_).row_labels(self.labeller())
-        return cast(Ints, gather_labels(labels))
+        columns = self.schema_.columns
+        if hasattr(X, "columns") or np.shape(X)[1:] != (len(columns),):
+            columns = without_outcomes(columns)
+        table = as_table(X, self.schema_.model_copy(update={"columns": columns}))
+        return cast(Ints, gather_labels(table.row_labels(self.labeller(table.columns))))
 
-    def labeller(self) -> Labeller:
-        """`predict` for one block of units."""
-        by_centre = self.cell_clusters is None
+    def labeller(self, columns: Columns | None = None) -> Labeller:
+        """`predict` for blocks of these columns, which differ from its own in outcomes at most."""
+        space = Space.of(columns or self.schema_.columns, self.bounds)
+        segments = len(self.centers)
+        if self.cell_clusters is None:
+            order = self.precedence or list(range(segments))
+            anchors = self.points[order]
+            return Labeller(space=space, anchors=anchors, labels=tuple(order), segments=segments)
+        anchors, labels = np.array(self.summary.centers), tuple(self.cell_clusters)
         return Labeller(
-            space=self.space,
-            anchors=self.points if by_centre else np.array(self.summary.centers),
-            labels=tuple(self.cell_clusters or range(len(self.centers))),
-            segments=len(self.centers),
-            reach=None if by_centre else self.reach,
+            space=space, anchors=anchors, labels=labels, segments=segments, reach=self.reach
         )
 
-    def reordered(self, order: Ints) -> Self:
-        """The same release with its clusters in this order."""
+    def with_description(self, description: Description, schema: Schema, notes: list[str]) -> Self:
+        """The same segments, whose sizes and categories are now the description's."""
+        (sizes,) = description.of("size")
+        profiles = [
+            Profile.of(category.name, category.weight, list(description.of("share", category.name)))
+            for category in categories_of(schema.columns)
+        ]
+        changes = {
+            "description": description,
+            "schema_": schema,
+            "sizes": [int(size or 0) for size in sizes.estimates],
+            "size_margins": sizes.margins,
+            "categories": profiles,
+            "notes": (*self.notes, *notes),
+        }
+        return self.model_copy(update=changes)
+
+    def largest_first(self) -> Self:
+        """The same segments, with the same units in each, numbered by their sizes."""
+        order = np.argsort(-np.array(self.sizes), kind="stable").tolist()
+        numbers = np.append(np.argsort(order), -1)
         changes: dict[str, Any] = {
             field: [getattr(self, field)[at] for at in order]
             for field in ("centers", "margins", "sizes", "size_margins")
@@ -139,9 +181,16 @@ class Release(Stored):
         changes["center_levels"] = {
             name: [rows[at] for at in order] for name, rows in self.center_levels.items()
         }
-        if self.cell_clusters is not None:
-            changes["cell_clusters"] = np.append(np.argsort(order), -1)[self.cell_labels].tolist()
-        return self.model_copy(update=changes)
+        if self.cell_clusters is None:
+            changes["precedence"] = numbers[list(self.labeller().labels)].tolist()
+        else:
+            changes["cell_clusters"] = numbers[self.cell_labels].tolist()
+        ordered = self.model_copy(update=changes)
+        if self.description is None:
+            return ordered
+        figures = [each.reordered(order) for each in self.description.figures]
+        description = self.description.model_copy(update={"figures": figures})
+        return ordered.with_description(description, self.schema_, [])
 
     def __repr__(self) -> str:
         return f"<Release: {self.method}, {len(self.sizes)} clusters. {self.guarantee.headline}>"
@@ -152,6 +201,11 @@ class Release(Stored):
         if self.columns != numeric_names(declared) or not width_of(declared):
             raise ValueError("the columns are not those of its schema")
         weighted = [category for category in categories_of(declared) if category.weight]
+        figures = self.description.figures if self.description else []
+        if self.description:
+            self.description.check(declared)
+        if self.precedence is not None and sorted(self.precedence) != list(range(clusters)):
+            raise ValueError("the precedence must list each cluster once")
         shapes: list[tuple[str, Any, tuple[int, ...]]] = [
             ("centers", self.centers, (clusters, width)),
             ("margins", self.margins, (clusters, width)),
@@ -162,6 +216,7 @@ class Release(Stored):
             *((c.name, self.center_levels.get(c.name), (clusters, c.levels)) for c in weighted),
             *((p.name, p.shares, (clusters, len(p.levels))) for p in self.categories),
             *((p.name, p.margins, (clusters,)) for p in self.categories),
+            *((f.statistic, f.estimates, (clusters,)) for f in figures),
         ]
         for name, values, shape in shapes:
             if np.shape(values) != shape:

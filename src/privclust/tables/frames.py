@@ -185,12 +185,13 @@ def _table(
     if numbers_only and not person and all(map(is_number, _dtypes(sample, positions.values()))):
         # With no cell to tell the holder of, the checking pass is spared.
         blocks = rows.map(partial(_numbers, columns, style))
-        return Table(selection.columns, blocks, notices=selection.notices)
+        return Table(selection.columns, blocks, notices=selection.notices, about=schema.about)
 
     checked = check(rows, columns, person[0] if person else None, style)
     marks = "`decimal` and `thousands` in the schema's layout"
     notices = (*selection.notices, *checked.cell_notices(range(len(columns)), marks))
-    table = Table(selection.columns, checked.blocks.map(attrgetter("values")), notices=notices)
+    blocks = checked.blocks.map(attrgetter("values"))
+    table = Table(selection.columns, blocks, notices=notices, about=schema.about)
     if person is None:
         return table
     return by_person(table, person[0], checked.blocks.map(_with_identifiers), checked.sizes)

@@ -135,6 +135,7 @@ class TableFile:
         )
         blocks = checked.blocks.map(partial(_take, used))
         table = Table(selection.columns, blocks, choices, notices, checked.sizes, style)
+        table = replace(table, about=options.schema.about) if options.schema else table
         if person is None:
             return table
         rows = checked.blocks.map(partial(_rows, used))

@@ -19,7 +19,7 @@ from pydantic import (
 from privclust.errors import SchemaError
 from privclust.tables.names import category_key, suggestion
 
-FORMAT = 1
+FORMAT = 2
 MAX_CATEGORIES = 1_000
 MAX_CATEGORIES_IN_ALL = 5_000
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
@@ -46,6 +46,8 @@ class _Section(BaseModel):
 class _Column(_Section):
     missing: tuple[str, ...] = ()
     """Cells that mean "not recorded". A number matches by value, so "0" matches 0.0."""
+    role: Literal["cluster", "describe"] = "cluster"
+    """An outcome is described, and takes no part in finding the segments."""
 
     @field_validator("missing", mode="before")
     @classmethod
@@ -57,6 +59,8 @@ class NumberColumn(_Column):
     bounds: tuple[float, float] | None = None
     aggregate: Literal["mean", "sum", "count"] = "mean"
     """Over a person's rows. A "count" column is their number, and need not be in the table."""
+    quartiles: bool = Field(default=False, strict=True)
+    """Whether to describe it by its median and quartiles, as well as its mean."""
     categories: ClassVar[tuple[str, ...]] = ()
     weight: ClassVar[None] = None
 
@@ -94,6 +98,7 @@ class CategoryColumn(_Column):
     """How far apart two categories lie, where a numeric column's whole range is 1."""
     bounds: ClassVar[None] = None
     aggregate: ClassVar[str] = "mean"
+    quartiles: ClassVar[bool] = False
     is_count: ClassVar[bool] = False
     holds_numbers: ClassVar[bool] = False
 
@@ -121,7 +126,9 @@ class CategoryColumn(_Column):
         return categories
 
     @model_validator(mode="after")
-    def _not_missing(self) -> Self:
+    def _consistent(self) -> Self:
+        if self.weight and self.role == "describe":
+            raise ValueError("A column that is only described has no weight. Remove one.")
         markers = set(map(category_key, self.missing))
         for category in self.categories:
             if category_key(category) in markers:
@@ -132,6 +139,7 @@ class CategoryColumn(_Column):
 _MISPLACED = {
     "weight": "Only categories have a weight. Declare them, or remove the weight.",
     "bounds": "A column has categories or bounds, never both. Remove one.",
+    "quartiles": "Only numbers have quartiles. Remove them, or the categories.",
     "aggregate": "A person's category is their most frequent. Remove the aggregate.",
 }
 
@@ -200,6 +208,15 @@ class Layout(_Section):
         return self
 
 
+class About(_Section):
+    """Free text for the privacy statement."""
+
+    dataset: str | None = None
+    holder: str | None = None
+    purpose: str | None = None
+    period: str | None = None
+
+
 class Schema(_Section):
     """The columns to use, in order, with what is public about each.
 
@@ -207,11 +224,17 @@ class Schema(_Section):
     (18.0, 100.0)
     """
 
-    format: Literal[1] = 1
+    format: Literal[2] = 2
+    about: About = Field(default_factory=About)
     person: str | None = None
     """The column whose value is the same in all rows of one person."""
     layout: Layout = Field(default_factory=Layout)
     columns: dict[str, Column] = {}
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _migrated(cls, version: Any) -> Any:
+        return FORMAT if version == 1 else version  # format 2 only adds keys
 
     @field_validator("columns")
     @classmethod

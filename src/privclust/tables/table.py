@@ -1,12 +1,12 @@
 """The one form in which every route sees a table."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
 from privclust.tables.columns.numbers import Style
-from privclust.tables.schema import Column
+from privclust.tables.schema import About, Column
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,11 @@ class Table:
 
     label_by_person: Callable[[Callable[[Floats], Ints]], Blocks[Ints]] | None = None
     """How `row_labels` finds its way from people back to their rows."""
+
+    tied_blocks: Blocks[Floats] | None = None
+    """`blocks`, where a person's level also has their tied levels packed into its fraction."""
+
+    about: About = field(default_factory=About)
 
     def row_labels(self, label: Callable[[Floats], Ints]) -> Blocks[Ints]:
         """A label for each input row, in the input's blocks, from `label` on blocks as read.

@@ -16,7 +16,7 @@ import polars as pl
 
 from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
-from privclust.tables.columns.aggregates import aggregate
+from privclust.tables.columns.aggregates import aggregate, without_ties
 from privclust.tables.columns.selection import KEEP_BYTES, block_rows
 from privclust.tables.schema import Column
 from privclust.tables.table import Table
@@ -56,7 +56,8 @@ def by_person(
     notice = f"Rows with no {person!r} are left out, and get the label {NO_LABEL}: {left_out:,}."
     return replace(
         table,
-        blocks=people.map(attrgetter("values")),
+        blocks=people.map(attrgetter("values")).map(partial(without_ties, columns)),
+        tied_blocks=people.map(attrgetter("values")),
         notices=(*table.notices, notice) if left_out else table.notices,
         person=person,
         label_by_person=partial(_row_labels, groups, columns, len(sizes), scratch),
@@ -87,7 +88,7 @@ def _owners(rows: pl.DataFrame) -> Ints:
 
 def _combine(columns: Sequence[Column], pieces: Pieces) -> _People:
     rows = pl.concat(pieces, rechunk=True)
-    values = aggregate(rows["values"].to_numpy(), _owners(rows), columns)
+    values = aggregate(rows["values"].to_numpy(), _owners(rows), columns, rows["person"])
     return _People(values, rows["person"].null_count())
 
 

@@ -1,0 +1,105 @@
+"""Means, from each segment's summed residuals. One cut on a unit's whole residual bounds them."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from privclust.arrays import Floats
+from privclust.clustering.density import typical
+from privclust.clustering.labeller import Labeller
+from privclust.curator.curator import Answer
+from privclust.curator.residuals import LENGTHS, REACH
+from privclust.publish.description.columns import Numbers
+from privclust.publish.description.intervals import Interval, Noisy, ratio
+from privclust.release import Release
+
+_FINE_ENOUGH = 0.004
+"""In a segment's radii, the noise on a mean below which a longer reach costs nothing of use."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Where residuals are measured from, and how long they may be before they are cut."""
+
+    labeller: Labeller
+    numbers: Numbers
+    pure: bool
+    centres: Floats
+    """For each segment and column, in the column's own units."""
+    reaches: Floats
+    """For each segment, in spans."""
+    limits: Floats
+
+    @classmethod
+    def of(cls, release: Release, labeller: Labeller, numbers: Numbers, pure: bool) -> Self:
+        """From the release's centres and radii. Other columns start at their middles."""
+        centres = np.tile(numbers.lower / 2 + numbers.upper / 2, (labeller.segments, 1))
+        placed = dict(zip(release.columns, np.array(release.centers).T, strict=True))
+        clustered = [at for at, name in enumerate(numbers.names) if name in release.clustered]
+        for at in clustered:
+            centres[:, at] = placed[numbers.names[at]]
+        others = len(numbers.names) - len(clustered)
+        radii = np.sqrt(_radii(release) ** 2 + others * 0.2**2)
+        radii *= np.sqrt(0.7 * len(numbers.names)) if pure else 1
+        return cls(labeller, numbers, pure, centres, radii, numbers.limits(4))
+
+    @property
+    def query(self) -> dict[str, Any]:
+        """The fields of a query about residuals."""
+        return {
+            "labeller": self.labeller,
+            "positions": self.numbers.positions,
+            "limits": self.limits,
+            "centres": self.centres,
+            "units": np.outer(self.reaches, self.numbers.spans),
+            "pure": self.pure,
+        }
+
+    def corners(self, spans: float) -> Floats:
+        """The reaches that cut nothing within the bounds, or so many spans past estimated ones."""
+        lower, upper = self.numbers.limits(spans)
+        furthest = np.maximum(self.centres - lower, upper - self.centres)
+        steps = furthest / np.where(self.numbers.spans > 0, self.numbers.spans, np.inf)
+        return np.asarray(np.linalg.norm(steps, 1 if self.pure else 2, axis=1).clip(1e-9))
+
+    def reaching(self, reaches: Floats) -> Self:
+        return replace(self, reaches=reaches)
+
+    def free_reaches(self, sizes: Floats, deviation: float) -> Floats:
+        """Reaches so short beside the segments' sizes that their noise does not matter."""
+        return np.asarray(_FINE_ENOUGH * self.reaches * np.maximum(sizes, 1) / deviation)
+
+    def reaches_from(self, lengths: Answer, sizes: Floats) -> Floats:
+        """Reaches beyond all the residuals that stand out, and the further the longer their tail.
+
+        Too few to stand out may lie further still, and a long tail is the sign of them.
+        """
+        counts, deviation = lengths
+        useful = np.searchsorted(LENGTHS, (self.corners(4) / self.reaches).max()) + 1
+        counts = counts[:useful]
+        runs = [np.convolve(counts, np.ones(n))[n - 1 :] / np.sqrt(n) for n in (1, 2, 4)]
+        last = np.flatnonzero(np.max(runs, axis=0) > 2.8 * deviation).max(initial=0)
+        median = np.argmax(counts.cumsum() >= counts[: last + 1].sum() / 2)
+        edge, middle = LENGTHS[np.minimum([last, median], len(LENGTHS) - 1)]
+        factor = edge * max((edge / middle) ** 0.6, 1.15)
+        # A small segment could lie wholly in the tail, and not be seen.
+        return np.asarray(self.reaches * factor * np.clip(10 * deviation / sizes.clip(1), 1, 4))
+
+    def means(self, sums: Answer, at: int, recorded: Noisy, z: float, sure: float) -> Interval:
+        steps = ratio(Noisy(sums.values[:, at] / REACH, sums.deviation / REACH), recorded, z, sure)
+        rounding = np.array([0, -1, 1])[:, None] / REACH
+        units = self.reaches * self.numbers.spans[at]
+        return Interval(*(self.centres[:, at] + (np.array(steps) + rounding) * units))
+
+
+def _radii(release: Release) -> Floats:
+    """Each segment's spread by the summary, but none far below the usual, which may be chance."""
+    micro, labels = release.summary.cells, release.cell_labels
+    inside = labels >= 0
+    present, compact = np.unique(labels[inside], return_inverse=True)
+    merged = micro[inside].merged(compact)
+    usual = max(typical(merged.radii, merged.counts), 1e-3)
+    radii = np.full(len(release.centers), usual)
+    radii[present] = np.maximum(np.hypot(merged.radii, merged.errors), 0.7 * usual)
+    return radii

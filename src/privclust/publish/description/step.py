@@ -1,0 +1,198 @@
+"""The description step: which queries to ask, at what shares, and the figures that they give."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from privclust.arrays import Floats
+from privclust.clustering.space import Bounds, categories_of
+from privclust.curator.curator import Answer, Curator, Question
+from privclust.curator.histograms import PARTS
+from privclust.curator.queries import Beyond, Lengths, Levels, Query, Recorded, Residuals
+from privclust.privacy.allowance import Sensitivity
+from privclust.publish import tuning
+from privclust.publish.description.columns import Numbers
+from privclust.publish.description.counts import Counts, share_figures
+from privclust.publish.description.intervals import Interval, deviations
+from privclust.publish.description.means import Frame
+from privclust.publish.description.quartiles import quartiles
+from privclust.release import Release
+from privclust.release.description import Description, Figures
+from privclust.tables.names import listed
+
+_ONE_COUNT = Sensitivity.of_counts(1)
+
+
+def describe(
+    release: Release, curator: Curator, bounds: Mapping[str, Bounds], sizes: Floats
+) -> Release:
+    """The release with its description, for all that is left of the allowance.
+
+    `bounds` are of every numeric column, and `sizes` are a guess at the segments', to plan by.
+    """
+    step = _Step(release, curator, Numbers.of(curator.schema.columns, bounds), sizes)
+    by_column = {name: list(figures) for name, figures in step.figures()}
+    figures = [step.counts.size_figures(step.z)]
+    figures += [each for name in curator.schema.columns for each in by_column[name]]
+    description = Description(figures=figures, bounds=dict(bounds))
+    return release.with_description(description, curator.schema, step.notes(figures))
+
+
+class _Step:
+    def __init__(self, release: Release, curator: Curator, numbers: Numbers, sizes: Floats) -> None:
+        self._curator, self._numbers, self._columns = curator, numbers, curator.schema.columns
+        self._labeller = release.labeller(self._columns)
+        self._categories = categories_of(self._columns)
+        self._ranked = [at for at, n in enumerate(numbers.names) if self._columns[n].quartiles]
+        self._unplaced = [at for at, n in enumerate(numbers.names) if n not in release.clustered]
+        self._shares = self._divide(curator.left)
+        self.z = deviations(curator.allowance.pure)
+        chance = min(1e-3, 0.02 / (len(sizes) * len(self._columns)))
+        self._sure = (curator.allowance.threshold(_ONE_COUNT, 1, chance) - 0.5) / self._noise(1)
+        self._frame = Frame.of(release, self._labeller, numbers, curator.allowance.pure)
+        self._answers: dict[str, Answer] = {}
+        self._measure(sizes)
+
+    def _divide(self, left: float) -> dict[str, float]:
+        width, levels = len(self._numbers.names), len(self._categories)
+        weights = {
+            "Sizes": tuning.SIZES_WEIGHT,
+            "Levels": tuning.LEVELS_WEIGHT * math.sqrt(levels),
+            "Values beyond the bounds": tuning.BEYOND_WEIGHT * bool(width),
+            "Means, a first look": tuning.FIRST_LOOK_WEIGHT * bool(self._unplaced),
+            "Means, their reach": tuning.REACH_WEIGHT * bool(width),
+            "Quartiles": tuning.QUARTILES_WEIGHT * math.sqrt(len(self._ranked)),
+            "Means": float(bool(width)),
+        }
+        return {step: left * w / sum(weights.values()) for step, w in weights.items() if w}
+
+    def _noise(self, share: float) -> float:
+        return self._curator.allowance.deviation(_ONE_COUNT, share)
+
+    def _ask(self, queries: Mapping[str, Query]) -> None:
+        questions = [Question(query, self._shares[step], step) for step, query in queries.items()]
+        if questions:
+            self._answers |= zip(queries, self._curator.ask_together(questions), strict=True)
+
+    def _measure(self, sizes: Floats) -> None:
+        numbers, frame, shares = self._numbers, self._frame, self._shares
+        weight = max(1, round(math.sqrt(len(numbers.names))))
+        counting = Recorded(labeller=self._labeller, positions=numbers.positions, size=weight)
+        pending: dict[str, Query] = {"Sizes": counting}
+        if self._categories:
+            pending["Levels"] = Levels(labeller=self._labeller, categories=tuple(self._categories))
+        if numbers.names:
+            free = frame.free_reaches(sizes, self._noise(shares["Means"]))
+            frame = replace(frame, limits=numbers.limits(float(np.clip(free.min(), 4, 1000))))
+            pending["Values beyond the bounds"] = Beyond(
+                positions=numbers.positions, limits=frame.limits, pure=frame.pure
+            )
+            if self._unplaced:
+                rough = frame.reaching(frame.corners(0))
+                self._ask(pending | {"Means, a first look": Residuals(**rough.query)})
+                frame, pending = self._moved(rough, weight).reaching(frame.reaches), {}
+            longest, blind = frame.corners(1000), frame.corners(0.5)
+            unseen = 3 * self._noise(shares["Means, their reach"])
+            if (free >= frame.corners(4)).all() or unseen > tuning.MOST_UNSEEN * sizes.sum():
+                shares["Means"] += shares["Means, their reach"]
+                reaches = blind
+            else:
+                self._ask(pending | {"Means, their reach": Lengths(**frame.query)})
+                reaches = frame.reaches_from(self._answers["Means, their reach"], sizes)
+                reaches, pending = np.minimum(reaches, frame.corners(4)), {}
+            self._frame = frame.reaching(np.minimum(np.maximum(reaches, free), longest))
+            pending["Means"] = Residuals(**self._frame.query)
+        self._ask(pending)
+        self.counts = Counts.of(self._answers["Sizes"], weight)
+
+    def _moved(self, rough: Frame, weight: int) -> Frame:
+        """With the columns that have no centres at their rough means."""
+        counts, centres = Counts.of(self._answers["Sizes"], weight), rough.centres.copy()
+        sums = self._answers["Means, a first look"]
+        for at in self._unplaced:
+            mean = rough.means(sums, at, counts.recorded(at), self.z, self._sure).estimate
+            mean = np.clip(mean, self._numbers.lower[at], self._numbers.upper[at])
+            centres[:, at] = np.where(np.isnan(mean), centres[:, at], mean)
+        return replace(rough, centres=centres)
+
+    @property
+    def _beyond(self) -> Floats:
+        """For each side and column, the units past the limits, where they stand out; or else 0."""
+        if not self._numbers.names:
+            return np.zeros((2, 0))
+        values, deviation = self._answers["Values beyond the bounds"]
+        surely = np.floor((values - self.z * deviation) / PARTS)
+        return np.where(values > (self._sure + 0.3) * deviation, np.maximum(surely, 0), 0)
+
+    def figures(self) -> Iterator[tuple[str, Iterator[Figures]]]:
+        ranked = self._quartiles()
+        for at, name in enumerate(self._numbers.names):
+            yield name, self._of_number(at, ranked.get(at, {}))
+        start = 0
+        for category in self._categories:
+            values, deviation = self._answers["Levels"]
+            own = Answer(values[:, start : (start := start + category.levels + 1)], deviation)
+            name, levels = category.name, self._columns[category.name].categories
+            yield name, share_figures(name, levels, own, self.counts.sizes, self.z, self._sure)
+
+    def _of_number(self, at: int, ranked: Mapping[str, Interval]) -> Iterator[Figures]:
+        numbers, recorded = self._numbers, self.counts.recorded(at)
+        name, possible = numbers.names[at], numbers.possible(at)
+        mean = self._frame.means(self._answers["Means"], at, recorded, self.z, self._sure)
+        empty = np.isnan(mean.estimate) | (numbers.spans[at] == 0 and not numbers.declared[at])
+        mean = mean.if_within(*possible, numbers.spans[at])
+        if not numbers.declared[at]:
+            below, above = np.where(self._beyond[:, at] > 0, np.inf, 0)
+            mean = mean._replace(low=mean.low - below, high=mean.high + above)
+            possible = (-np.inf, np.inf) if below else possible
+        yield mean.blank(empty).figures(*possible, statistic="mean", column=name)
+        for statistic, interval in ranked.items():
+            interval = interval.blank(empty | (np.isinf(interval.low) & np.isinf(interval.high)))
+            yield interval.figures(*possible, statistic=statistic, column=name)
+        yield self.counts.recorded_figures(at, name, self.z, self._sure)
+
+    def _quartiles(self) -> dict[int, dict[str, Interval]]:
+        if not self._ranked:
+            return {}
+        numbers, share = self._numbers, self._curator.left
+        edges = np.linspace(numbers.lower, numbers.upper, 13).T[self._ranked]
+        positions = tuple(numbers.positions[at] for at in self._ranked)
+        usual = float(np.median(self.counts.sizes.values)) / self._noise(share / len(positions))
+        rounds = int(np.clip(math.log(max(usual, 1), 4), 1, 5))
+        found = quartiles(
+            self._curator, self._labeller, positions, edges, rounds, share, self.z + 0.15
+        )
+        return {
+            at: {
+                statistic: Interval(*(part[:, column, which] for part in found))
+                for which, statistic in enumerate(("q1", "median", "q3"))
+            }
+            for column, at in enumerate(self._ranked)
+        }
+
+    def notes(self, figures: list[Figures]) -> list[str]:
+        numbers, notes = self._numbers, []
+        for name, declared, count in zip(
+            numbers.names, numbers.declared, self._beyond.sum(axis=0), strict=True
+        ):
+            if count and declared:
+                notes.append(
+                    f"At least {count:,.0f} values of {name!r} lie beyond its declared bounds, "
+                    "and were clipped to them."
+                )
+            elif count:
+                notes.append(
+                    f"At least {count:,.0f} values of {name!r} lie far beyond its estimated "
+                    "bounds, so its means are open on that side. Declare its bounds, or list "
+                    "such values as missing if they are codes."
+                )
+        main = [f for f in figures if f.statistic in ("mean", "share")]
+        shown = {f.column for f in main if any(value is not None for value in f.estimates)}
+        if blank := [name for name in self._columns if name not in shown]:
+            notes.append(
+                f"No figure of {listed(blank)} stands out from the noise. There are too few "
+                "values for this ε, or the cells did not read as the declared numbers or levels."
+            )
+        return notes
