@@ -1,6 +1,7 @@
 """Every kind of query keeps its sensitivity, needs all of it, and survives being written out."""
 
 import inspect
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from privclust.clustering.labeller import Labeller
+from privclust.clustering.sample import Sample
 from privclust.clustering.space import Category, Space
 from privclust.curator import queries
 from privclust.curator.offsets import ONE
@@ -37,6 +39,7 @@ def examples(numbers, space=NUMBERS):
     residuals["units"] = numbers((2, 3))
     return {
         queries.Count: [{}],
+        queries.Hashes: [{"key": 3}],
         queries.Magnitudes: [columns, {**columns, "limits": limits}],
         queries.Histogram: [{**columns, "limits": limits, "bins": 8}],
         queries.Beyond: in_each_norm({**columns, "limits": limits}),
@@ -86,6 +89,8 @@ def test_no_unit_moves_a_tally_by_more_than_its_sensitivity(kind, data):
     rows = np.vstack([ROWS, numbers((3, 4))])
     gone = data.draw(st.sampled_from([0, 255, 256, -3, -2, -1]))
     for fields in examples(numbers, data.draw(st.sampled_from([NUMBERS, MIXED])))[kind]:
+        if "space" in fields and data.draw(st.booleans()):
+            fields["space"] = replace(fields["space"], sample=Sample(0.5, 7))
         query = kind(**fields)
         change = tally(query, rows) - tally(query, np.delete(rows, gone, axis=0))
         assert change.dtype.kind == "i"

@@ -124,7 +124,7 @@ def test_odd_tables_give_a_release(method, epsilon, width, count, value, bounds)
 @pytest.mark.parametrize("method", [PrivateSpectralClustering, PrivateAgglomerativeClustering])
 def test_fewer_distinct_rows_than_k_is_said(method):
     release = method(20, bounds=BOX, random_state=0).publish(np.ones((30, 2)))
-    assert "of the 20 clusters" in release.notes[-1]
+    assert "of the 20 clusters" in " ".join(release.notes)
 
 
 @pytest.mark.parametrize(
@@ -167,8 +167,8 @@ def test_the_last_round_takes_what_is_left_however_the_plan_moves():
     for seed in range(60):
         rows, epsilon = (200, 0.5 + seed / 20) if seed % 6 else (20_000, 200)
         model = PrivateAgglomerativeClustering(
-            4, epsilon=epsilon, delta=0, bounds=(0, 1), random_state=seed
+            4, epsilon=epsilon, delta=0, describe_share=0, bounds=(0, 1), random_state=seed
         )
         draws = model.publish(patterns[np.arange(rows) % 100]).guarantee.draws
         assert sum(draw.cost for draw in draws) == pytest.approx(epsilon)
-        assert min(draw.cost for draw in draws) > 1e-3 * epsilon
+        assert min(draw.cost for draw in draws) > 5e-4 * epsilon

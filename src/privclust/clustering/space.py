@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from privclust.arrays import Floats
+from privclust.clustering.sample import Sample
 from privclust.clustering.scaling import Scaler
 from privclust.clustering.tiles import Tiles
 from privclust.tables.schema import Column, Columns
@@ -79,6 +80,8 @@ class Space:
     """Where the numeric columns stand in a block."""
     ranges: tuple[tuple[float, float], ...]
     weighted: tuple[Category, ...]
+    sample: Sample | None = None
+    """If only some of the units are to be placed in it."""
 
     @classmethod
     def of(cls, columns: Columns, bounds: Sequence[Bounds]) -> Self:
@@ -114,6 +117,7 @@ class Space:
         return math.sqrt(self.numbers.extent.sum() + sum(4 * c.weight**2 for c in self.weighted))
 
     def tiles(self, block: Floats) -> Tiles:
+        block = self.sample.of(block) if self.sample else block
         plain = self.numeric == tuple(range(block.shape[1]))
         tiles = self.numbers.tiles(block if plain else block[:, self.numeric])
         if not self.weighted:

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt, 
 
 from privclust.arrays import Floats, Ints
 from privclust.clustering.labeller import Labeller, Matrix, Tensor, Vector
+from privclust.clustering.sample import hashes
 from privclust.clustering.space import Category, Space
 from privclust.clustering.tiles import Tiles
 from privclust.curator import histograms, residuals
@@ -50,6 +51,19 @@ class Count(Query):
 
     def tally(self, block: Block) -> Ints:
         return np.array([len(block.values)])
+
+
+class Hashes(Query):
+    """The units in 64 bins by a hash of their values. Uneven bins show that many are equal."""
+
+    key: Annotated[int, Field(ge=0, lt=2**64)]
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity.of_counts(1)
+
+    def tally(self, block: Block) -> Ints:
+        return np.bincount(hashes(block.values, np.uint64(self.key)) >> 26, minlength=64)
 
 
 class _OfColumns(Query):

@@ -19,7 +19,7 @@ _EDGES = np.concatenate([-_POWERS[::-1], [-_POWERS[0] / 2, _POWERS[0] / 2], _POW
 _BINS = len(_EDGES) - 1
 _ZOOM_BINS = 8
 _MOST_ZOOMS = 4
-_SHARES = (0.02, 0.05, 0.1, 0.2, 0.35)
+_SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.35)
 _MOST_SHARE = 0.5
 
 
@@ -75,7 +75,7 @@ def _estimate(curator: Curator, names: list[str], noisy_count: float) -> list[Bo
 
     # One false bin would stretch a column beyond use, so allow one in a thousand runs.
     rare = 1e-3 / (width * _BINS)
-    share = next((s for s in _SHARES if level(s, rare) < 0.02 * noisy_count), _SHARES[-1])
+    share = next((s for s in _SHARES if level(s, rare) < 0.05 * noisy_count), _SHARES[-1])
     if noisy_count < (needed := 2.5 * level(share, rare)):
         raise TooFewRowsError(
             f"The table is too small to estimate bounds privately: at this epsilon {width} "
@@ -91,7 +91,7 @@ def _estimate(curator: Curator, names: list[str], noisy_count: float) -> list[Bo
     zoom_share = 0.4 * share
     # Be stricter with stray bins where that cannot trim more than a hundredth of the rows.
     floor = np.clip(0.01 * noisy_count, level(zoom_share, 0.01), level(zoom_share, 1e-4))
-    for zoom in range(min(_MOST_ZOOMS, max(1, int((_MOST_SHARE - 1.2 * share) / zoom_share)))):
+    for zoom in range(min(_MOST_ZOOMS, max(1, int((_MOST_SHARE - share - 0.06) / zoom_share)))):
         step = (upper - lower) / _ZOOM_BINS
         query = Histogram(positions=positions, limits=np.array([lower, upper]), bins=_ZOOM_BINS)
         noisy = curator.ask(query, zoom_share, f"Bounds, zoom {zoom + 1}").values
@@ -104,7 +104,9 @@ def _estimate(curator: Curator, names: list[str], noisy_count: float) -> list[Bo
         crowded = np.sort(noisy)[:, -2:].sum(axis=1) > 0.9 * noisy.sum(axis=1)
         if not np.any(crowded & (step > 0)):
             break
-    lower, upper = _widened(curator, positions, np.array([lower, upper]), known, 0.2 * share)
+    lower, upper = _widened(
+        curator, positions, np.array([lower, upper]), known, min(0.4 * share, 0.06)
+    )
     return [
         Bounds(lower=low, upper=high, source="estimated" if is_known else "unknown")
         for low, high, is_known in zip(lower, upper, known, strict=True)
@@ -140,10 +142,14 @@ def _widened(
 def _distances(scores: Floats, span: float) -> tuple[float, float]:
     """Where the furthest magnitude that likely holds a minority begins and ends."""
     # It is known to be there, and is likelier to lie a few spans away than a few million.
-    doubt = 0.15 * abs(np.log2(_POWERS / (span or 16)))
-    runs = {n: np.convolve(scores, np.ones(n))[: len(scores)] / math.sqrt(n) for n in (1, 2, 4)}
+    doubt = 0.1 * abs(np.log2(_POWERS / (span or 16)))
+    runs = {n: np.convolve(scores, np.ones(n))[: len(scores)] / math.sqrt(n) for n in (1, 2, 4, 8)}
     last = int(np.argmax(np.max(list(runs.values()), axis=0) - doubt))
     last = max(last, np.flatnonzero(scores > 4 + doubt).max(initial=0))
+    while scores[last] < 1 and last and scores[last - 1] > scores[last]:  # a run may overshoot
+        last -= 1
+    while last + 1 < len(scores) and scores[last + 1] > 1.3:
+        last += 1
     return _POWERS[last] / 2, _POWERS[last]
 
 

@@ -1,16 +1,17 @@
 """One private round: ask for the offsets around some microclusters, and move them."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 
 from privclust.arrays import Floats
 from privclust.clustering.microclusters import Microclusters
+from privclust.clustering.sample import Sample
 from privclust.clustering.space import Space
 from privclust.curator.curator import Curator
 from privclust.curator.offsets import ONE
-from privclust.curator.queries import Offsets
+from privclust.curator.queries import Hashes, Offsets
 from privclust.privacy.allowance import Allowance
 from privclust.publish import tuning
 
@@ -48,6 +49,8 @@ class Search:
         self.recorded = np.ones(len(space.extent))
         """The share of the units that have each coordinate."""
         self.recorded[: len(recorded)] = np.where(space.numbers.extent, recorded, 1)
+        self.sample: Sample | None = None
+        """The units that the next round reads, if not all."""
         self.space = space
         self.extent = space.extent
         self.curator = curator
@@ -62,7 +65,20 @@ class Search:
         return self.curator.left - self._reserved
 
     def precision(self, share: float) -> Precision:
-        return Precision.of(self.curator.allowance, self.width, share)
+        whole = Precision.of(self.curator.allowance, self.width, share)
+        return Precision(*(part / self._rate for part in astuple(whole)))
+
+    def try_sample(self, rate: float) -> None:
+        """Read only this share of the units from now on, unless so many are equal that it would
+        not be like the table."""
+        key = int(self.generator.integers(2**63))
+        counts = self.curator.ask(Hashes(key=key), 0.005 * self.left, "Repeated values").values
+        if counts.var() < tuning.SAMPLE_REPEATS * counts.mean():
+            self.sample = Sample(rate, key)
+
+    @property
+    def _rate(self) -> float:
+        return self.sample.rate if self.sample else 1
 
     def measure(self, micro: Microclusters, share: float, purpose: str) -> Microclusters:
         """The microclusters at their rows' noisy means, less any that the noise has drowned."""
@@ -72,16 +88,17 @@ class Search:
         reaches = np.maximum(np.hypot(micro.radii, micro.errors) * radii, 1e-6)
         ratio, weight = _norm_ratio(allowance, self.width), _count_weight(allowance, self.width)
         query = Offsets(
-            space=self.space,
+            space=replace(self.space, sample=self.sample),
             centres=micro.centres,
             reaches=reaches * ratio,
             pure=allowance.pure,
             count_weight=weight,
         )
-        noisy = self.curator.ask(query, share, purpose).values
+        noisy = self.curator.ask(query, share, purpose).values / self._rate
 
         counts = noisy[:, -1] / weight
-        self._update_population(counts.sum(), len(micro) * precision.count**2)
+        if not self.sample:
+            self._update_population(counts.sum(), len(micro) * precision.count**2)
         kept = counts > max(tuning.DROWNED * precision.offset, 0.5)
         kept[counts.argmax()] = True
         if len(micro) == 1:

@@ -85,10 +85,17 @@ def grow(search: Search, clusters: int, most: int, reserve: bool) -> tuple[Micro
     )
     signal = partial(signal_of, search.curator.allowance, search.width, share=available)
     ample = signal(search.population) > 250 * most
+    rate = max(
+        tuning.SAMPLE_SIGNAL * most / signal(search.population), tuning.SAMPLE_UNITS / population[0]
+    )
+    if rate < 0.5:
+        search.try_sample(rate)
     done = repeats = 0
     while True:
         # Each round sharpens the noisy count, so the plan is made afresh.
         plan = Plan(signal(search.population), clusters, most, ample)
+        if done + (not reserve) >= plan.rounds:
+            search.sample = None  # the last round reads every unit
         if reserve and done >= plan.rounds:
             return micro, plan
         share = search.left * plan.share_of(done, reserve)

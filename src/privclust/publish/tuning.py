@@ -44,6 +44,11 @@ COUNT_WEIGHT = 0.95
 
 # The constants below are not fitted by the script. `benchmarks/coverage.py` measures their effect.
 
+SAMPLE_UNITS = 150_000
+SAMPLE_SIGNAL = 40
+"""The early rounds' units, and signal for each microcluster: speed, against rare groups."""
+SAMPLE_REPEATS = 20
+"""How many equals a unit may have, on average, before a sample would miss whole groups."""
 LEAST_RECORDED = 0.4
 """Beside the best recorded column. A column with less would split segments by who has a value."""
 DESCRIBE_SHARES = {4: 0.1, 15: 0.3, 50: 0.5, 200: 0.55}

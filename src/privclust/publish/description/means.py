@@ -17,6 +17,8 @@ from privclust.release import Release
 _FINE_ENOUGH = 0.004
 """In a segment's radii, the noise on a mean below which a longer reach costs nothing of use."""
 
+_STEP = float(np.log(LENGTHS[1] / LENGTHS[0]))
+
 
 @dataclass(frozen=True)
 class Frame:
@@ -30,6 +32,8 @@ class Frame:
     reaches: Floats
     """For each segment, in spans."""
     limits: Floats
+    unseen: float = 0
+    """The share of units that may lie beyond the reach without standing out."""
 
     @classmethod
     def of(cls, release: Release, labeller: Labeller, numbers: Numbers, pure: bool) -> Self:
@@ -80,9 +84,13 @@ class Frame:
         counts = counts[:useful]
         runs = [np.convolve(counts, np.ones(n))[n - 1 :] / np.sqrt(n) for n in (1, 2, 4)]
         last = np.flatnonzero(np.max(runs, axis=0) > 2.8 * deviation).max(initial=0)
-        median = np.argmax(counts.cumsum() >= counts[: last + 1].sum() / 2)
-        edge, middle = LENGTHS[np.minimum([last, median], len(LENGTHS) - 1)]
-        factor = edge * max((edge / middle) ** 0.6, 1.15)
+        tail = max(counts[last : last + 4].sum(), 2.8 * deviation)
+        before = max(counts[last - 1], 0) if last else 0
+        decay = min(tail / (tail + before), 4 * deviation / tail, 0.6)
+        # If the tail goes on falling so, this is the excess that a reach at its edge would cut.
+        excess = tail * decay * _STEP / (-np.log(decay) - _STEP)
+        further = max(np.log(8 * excess / deviation) / -np.log(decay), 0)
+        factor = LENGTHS[min(last, len(LENGTHS) - 1)] * np.exp(_STEP * further)
         # A small segment could lie wholly in the tail, and not be seen.
         return np.asarray(self.reaches * factor * np.clip(10 * deviation / sizes.clip(1), 1, 4))
 
@@ -90,7 +98,14 @@ class Frame:
         steps = ratio(Noisy(sums.values[:, at] / REACH, sums.deviation / REACH), recorded, z, sure)
         rounding = np.array([0, -1, 1])[:, None] / REACH
         units = self.reaches * self.numbers.spans[at]
-        return Interval(*(self.centres[:, at] + (np.array(steps) + rounding) * units))
+        centres = self.centres[:, at]
+        estimate, low, high = centres + (np.array(steps) + rounding) * units
+        lower, upper = self.numbers.limits(1.5)[:, at]
+        return Interval(
+            estimate,
+            low - self.unseen * np.maximum(centres - units - lower, 0),
+            high + self.unseen * np.maximum(upper - centres - units, 0),
+        )
 
 
 def _radii(release: Release) -> Floats:

@@ -94,15 +94,16 @@ class _Step:
                 self._ask(pending | {"Means, a first look": Residuals(**rough.query)})
                 frame, pending = self._moved(rough, weight).reaching(frame.reaches), {}
             longest, blind = frame.corners(1000), frame.corners(0.5)
-            unseen = 3 * self._noise(shares["Means, their reach"])
-            if (free >= frame.corners(4)).all() or unseen > tuning.MOST_UNSEEN * sizes.sum():
+            unseen = self._noise(shares["Means, their reach"]) / max(sizes.sum(), 1)
+            if (free >= frame.corners(4)).all() or 3 * unseen > tuning.MOST_UNSEEN:
                 shares["Means"] += shares["Means, their reach"]
                 reaches = blind
             else:
                 self._ask(pending | {"Means, their reach": Lengths(**frame.query)})
                 reaches = frame.reaches_from(self._answers["Means, their reach"], sizes)
                 reaches, pending = np.minimum(reaches, frame.corners(4)), {}
-            self._frame = frame.reaching(np.minimum(np.maximum(reaches, free), longest))
+            reaches = np.minimum(np.maximum(reaches, free), longest)
+            self._frame = replace(frame, reaches=reaches, unseen=min(unseen, 0.02))
             pending["Means"] = Residuals(**self._frame.query)
         self._ask(pending)
         self.counts = Counts.of(self._answers["Sizes"], weight)
@@ -142,7 +143,7 @@ class _Step:
         name, possible = numbers.names[at], numbers.possible(at)
         mean = self._frame.means(self._answers["Means"], at, recorded, self.z, self._sure)
         empty = np.isnan(mean.estimate) | (numbers.spans[at] == 0 and not numbers.declared[at])
-        mean = mean.if_within(*possible, numbers.spans[at])
+        mean = mean.if_within(-np.inf, np.inf, numbers.spans[at] or np.inf)
         if not numbers.declared[at]:
             below, above = np.where(self._beyond[:, at] > 0, np.inf, 0)
             mean = mean._replace(low=mean.low - below, high=mean.high + above)

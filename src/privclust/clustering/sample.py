@@ -1,0 +1,33 @@
+"""A sample of the units that is the same in any order, and on any partitioning."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from privclust.arrays import Floats, Ints
+
+
+class Sample(NamedTuple):
+    """A unit's own values decide whether it is in. Equal units fall together, so this is for
+    speed alone, and no privacy is claimed for it."""
+
+    rate: float
+    key: int
+
+    def of(self, block: Floats) -> Floats:
+        return np.compress(hashes(block, np.uint64(self.key)) < self.rate * 2**32, block, axis=0)
+
+
+@njit(nogil=True, cache=True)
+def hashes(block: Floats, key: np.uint64) -> Ints:
+    """32 bits for each unit, from its values alone."""
+    found, odd, half = np.empty(len(block), np.int64), np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+    for i in range(len(block)):
+        state = key
+        for j in range(block.shape[1]):
+            value = block[i, j] + 0.0  # -0 is 0, and every NaN is alike
+            bits = np.float64(value).view(np.uint64) if value == value else odd
+            state = (state ^ bits ^ (bits >> half)) * odd
+        found[i] = ((state ^ (state >> half)) * odd) >> half
+    return found
