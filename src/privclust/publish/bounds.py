@@ -142,7 +142,8 @@ def _widened(
 def _distances(scores: Floats, span: float) -> tuple[float, float]:
     """Where the furthest magnitude that likely holds a minority begins and ends."""
     # It is known to be there, and is likelier to lie a few spans away than a few million.
-    doubt = 0.1 * abs(np.log2(_POWERS / (span or 16)))
+    octaves = np.log2(_POWERS / (span or 64))
+    doubt = np.maximum(0.25 * octaves, -0.1 * octaves)
     runs = {n: np.convolve(scores, np.ones(n))[: len(scores)] / math.sqrt(n) for n in (1, 2, 4, 8)}
     last = int(np.argmax(np.max(list(runs.values()), axis=0) - doubt))
     last = max(last, np.flatnonzero(scores > 4 + doubt).max(initial=0))
