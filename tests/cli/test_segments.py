@@ -1,4 +1,5 @@
 import io
+import re
 
 import pandas as pd
 import pytest
@@ -26,9 +27,20 @@ def test_a_wide_table_is_turned_on_its_side():
     assert table.row_count == 20
 
 
-def test_a_table_of_categories_alone_shows_the_most_common_levels(capsys):
+def shown(capsys, **settings):
     table = pd.DataFrame({"ward": ["east"] * 3000 + ["west"] * 1000})
     schema = Schema(columns={"ward": {"categories": ["west", "east"]}})
-    show_segments(PrivateKMeans(2, epsilon=1000, bounds=schema).fit(table).release_)
-    words = " ".join(capsys.readouterr().out.split())
-    assert "0 3,000 east 100% 1 1,000 west 100%" in words
+    model = PrivateKMeans(2, epsilon=1000, bounds=schema, random_state=0, **settings)
+    show_segments(model.publish(table))
+    return " ".join(capsys.readouterr().out.split())
+
+
+def test_each_figure_has_its_interval_under_it(capsys):
+    pattern = r"size 3,000 1,000 2,99\d to 3,00\d 99\d to 1,00\d ward = west 0\S* 100\S* 0% to"
+    assert re.search(pattern, shown(capsys))
+
+
+def test_with_no_description_there_are_only_reference_points(capsys):
+    words = shown(capsys, describe_share=0)
+    assert "0 about 3,000 east 100% 1 about 1,000 west 100%" in words
+    assert "`privclust describe` buys" in words

@@ -1,4 +1,8 @@
+import zipfile
+
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 from privclust import PrivateKMeans, Release
@@ -6,25 +10,61 @@ from privclust.jobs import result
 from privclust.tables.output import write_folder
 
 
-def write(folder, seed=None):
-    rows = np.random.default_rng(0).uniform(size=(2000, 2))
-    release = PrivateKMeans(2, bounds=(0, 1), random_state=seed).fit(rows).release_
+def write(folder, seed=None, names=("a", "b"), **settings):
+    rows = pd.DataFrame(np.random.default_rng(0).uniform(size=(2000, 2)), columns=names)
+    release = PrivateKMeans(2, bounds=(0, 1), random_state=seed, **settings).publish(rows)
     with write_folder(folder, result.FILES) as draft:
         result.write_release(draft, release)
     return release
 
 
 @pytest.mark.parametrize(("seed", "home"), [(None, "."), (1, "confidential")])
-def test_the_report_lies_beside_the_release(tmp_path, seed, home):
+def test_its_views_lie_beside_the_release(tmp_path, seed, home):
     write(tmp_path, seed)
+    names = ("release.json", "report.html", "segments.csv", "segments.xlsx")
     files = {path for path in tmp_path.rglob("*") if path.is_file()}
-    assert files == {tmp_path / home / "release.json", tmp_path / home / "report.html"}
+    assert files == {tmp_path / home / name for name in names}
     assert len({file.stat().st_mode for file in files}) == 1
 
 
-def test_a_bug_in_drawing_does_not_lose_the_release(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(result, "segments_page", lambda release: 1 / 0)
+@pytest.mark.parametrize(
+    ("part", "name"),
+    [
+        ("segments_page", "report.html"),
+        ("lines_of", "segments.csv"),
+        ("write_workbook", "segments.xlsx"),
+    ],
+)
+def test_a_bug_in_a_view_loses_nothing_else(tmp_path, monkeypatch, caplog, part, name):
+    monkeypatch.setattr(result, part, lambda *_: 1 / 0)
     release = write(tmp_path)
     assert Release.load(tmp_path / "release.json").centers == release.centers
-    assert not (tmp_path / "report.html").exists()
-    assert "report.html could not be drawn" in caplog.text
+    assert {path.name for path in tmp_path.glob("*.*")} == {*result.RELEASE_FILES} - {name}
+    assert f"{name} could not be written" in caplog.text
+
+
+def test_the_lines_are_the_description(tmp_path):
+    (means,) = write(tmp_path).description.of("mean", "b")
+    lines = pl.read_csv(tmp_path / "segments.csv")
+    assert ",".join(lines.columns) == "segment,name,column,level,statistic,estimate,low,high"
+    line = lines.filter(segment=1, column="b", statistic="mean").row(0)
+    assert line == (1, "Segment 1", "b", None, "mean", *means[1])
+
+
+def test_with_no_description_the_lines_have_no_means_and_no_intervals(tmp_path):
+    write(tmp_path, describe_share=0)
+    lines = pl.read_csv(tmp_path / "segments.csv")
+    assert lines["statistic"].to_list() == ["size", "centre", "centre"] * 2
+    assert {*lines["low"], *lines["high"]} == {None}
+
+
+def test_names_stay_text_and_the_workbook_has_the_guarantee(tmp_path):
+    names = ["=1+1", "<r>&</r>"]
+    release = write(tmp_path, names=names)
+    assert "'=1+1" in pl.read_csv(tmp_path / "segments.csv")["column"]
+    sheets = pl.read_excel(tmp_path / "segments.xlsx", sheet_id=0, has_header=False)
+    assert sheets["Segments"].row(0)[1:] == ("Segment 0", "Segment 1")
+    assert {*names} <= {*sheets["Segments"][:, 0].str.strip_chars()}
+    assert {*str(release.guarantee).split("\n")} <= {*sheets["Guarantee"][:, 0]}
+    with zipfile.ZipFile(tmp_path / "segments.xlsx") as book:
+        assert b"<f>" not in book.read("xl/worksheets/sheet1.xml")

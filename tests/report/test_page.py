@@ -17,10 +17,28 @@ def text(release):
     return " ".join(html.unescape(re.sub("<[^>]*>", " ", body)).split())
 
 
-def test_the_page_gives_sizes_centres_margins_and_notes(release_of):
+def test_the_page_gives_sizes_means_intervals_and_notes(release_of):
     page = text(release_of(TWO, sizes=[3000, 1000], notes=["Mind the gap."]))
-    for part in ("3,000 ± 10 · 75%", "10 ± 1 70 ± 1", "▼ c1 20 against 90", "Mind the gap."):
+    for part in ("3,000 2,990 to 3,010 · 75%", "70.0 69.0 to 71.0", "▼ c1 20.0 against 90.0"):
         assert part in page
+    assert "Mind the gap." in page
+    assert "recorded" not in page
+    assert "c0 , recorded 20% 19% to 21%" in text(release_of(TWO, recorded=0.2))
+
+
+def test_with_no_description_the_page_has_no_interval_and_no_difference(release_of):
+    page = text(release_of(TWO, description=None))
+    assert re.search("privclust describe.* about 1,000 .*Reference points.* 10 70 ", page)
+    assert not re.search("±|▲|▼|95%|990|clear difference", page)
+
+
+def test_outcomes_are_marked():
+    table = pd.DataFrame(np.random.default_rng(0).uniform(size=(3000, 2)), columns=["age", "cost"])
+    cost = {"bounds": (0, 1), "role": "describe", "quartiles": True}
+    schema = Schema(columns={"age": {"bounds": (0, 1)}, "cost": cost})
+    page = text(PrivateKMeans(2, bounds=schema, random_state=0).publish(table))
+    assert "cost , median outcome" in page
+    assert "age outcome" not in page
 
 
 def test_the_statement_quotes_the_guarantee_and_keeps_rho_apart_from_epsilon(release_of):
@@ -51,7 +69,7 @@ def test_aggregates_are_named_only_for_people(release_of):
 
 def test_a_column_with_unknown_bounds_shows_no_values(release_of):
     bounds = [{"lower": 0, "upper": 100, "source": source} for source in ("declared", "unknown")]
-    page = text(release_of([[11, 37], [73, 59]], bounds=bounds))
+    page = text(release_of([[11, 37], [73, 59]], bounds=bounds, description=None))
     assert "took no part, for want of bounds: c1" in page
     assert not re.search("37|59", page)
 
@@ -60,7 +78,7 @@ def test_categories_alone_make_a_page():
     table = pd.DataFrame({"ward": ["east"] * 3000 + ["west"] * 1000})
     schema = Schema(columns={"ward": {"categories": ["west", "east"]}})
     page = text(PrivateKMeans(2, epsilon=1000, bounds=schema).fit(table).release_)
-    assert "▲ ward = east 100% against 0%" in page
+    assert re.search(r"▲ ward = east (100|99\.\d|100\.0)% against 0(\.\d)?%", page)
     assert "▼" not in page
 
 

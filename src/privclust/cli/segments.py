@@ -9,11 +9,16 @@ from rich.text import Text
 
 from privclust.cli.terminal import plain, say, stdout
 from privclust.release import Release
-from privclust.report.numbers import UNKNOWN, format_share, format_value, is_exact, span_of
+from privclust.release.lines import centre_categories
+from privclust.report.meaning import meaning_of
+from privclust.report.measures import Shown, measures_of, sizes_of, weights_of
+from privclust.report.numbers import UNKNOWN, format_share, format_value, span_of
 from privclust.report.pages import shortened
+from privclust.report.profiles import most_telling
 
 MOST_SEGMENTS = 20
 MOST_COLUMNS = 20
+MOST_FIGURES = 30
 _GAP = 2
 
 Strip = Sequence[Text]
@@ -21,35 +26,59 @@ Strip = Sequence[Text]
 
 
 def show_segments(release: Release) -> None:
-    sizes, centers = release.sizes[:MOST_SEGMENTS], release.centers[:MOST_SEGMENTS]
-    strips = [
-        ["segment", *map(str, range(len(sizes)))],
-        ["size", *(f"{size:,.0f}" for size in sizes)],
-    ]
+    if release.description:
+        _show_description(release)
+    else:
+        _show_centres(release)
+    if (count := len(release.sizes)) > MOST_SEGMENTS:
+        say(
+            f"These are the first {MOST_SEGMENTS} of {count} segments; segments.csv has all.", "dim"
+        )
+
+
+def _show_description(release: Release) -> None:
+    """A column for each segment, with each interval under its figure."""
+    segments, measures = range(len(release.sizes))[:MOST_SEGMENTS], measures_of(release)
+    rows = [[plain(cell) for cell in ("segment", *map(str, segments))]]
+
+    def add(label: str, cells: Sequence[Shown]) -> None:
+        rows.append([plain(label), *(plain(cell.value) for cell in cells)])
+        if any(cell.interval for cell in cells):
+            rows.append([Text(), *(Text(cell.interval, "dim") for cell in cells)])
+
+    add("size", sizes_of(release)[:MOST_SEGMENTS])
+    for measure in most_telling(measures, weights_of(release), MOST_FIGURES):
+        add(measure.label(most=20), [measure.shown(segment) for segment in segments])
+    for panel in _split(list(zip(*rows, strict=True)), stdout.width):
+        stdout.print(_table(panel))
+        say()
+    say(" ".join(meaning_of(release, measures)), "dim")
+    if len(measures) > MOST_FIGURES:
+        some = f"{MOST_FIGURES} of {len(measures):,} figures"
+        say(f"These are the {some} that differ most; segments.csv has all.", "dim")
+
+
+def _show_centres(release: Release) -> None:
+    sizes, centers = sizes_of(release)[:MOST_SEGMENTS], release.centers[:MOST_SEGMENTS]
+    strips = [["segment", *map(str, range(len(sizes)))], ["size", *(size.value for size in sizes)]]
     for place, name in enumerate(release.columns[:MOST_COLUMNS]):
-        span = span_of(release.bounds[place])
+        span = None if release.bounds[place].set_aside else span_of(release.bounds[place])
         strips.append([name, *(format_value(center[place], span) for center in centers)])
-    categories = release.categories[:MOST_COLUMNS]
-    for category in categories:
+    categories = centre_categories(release)
+    for category in categories[:MOST_COLUMNS]:
         leaders = (_leading_level(category.levels, row) for row in category.shares[:MOST_SEGMENTS])
         strips.append([category.name, *leaders])
 
     show_table(strips)
-    exact = is_exact(release)
-    if exact:
-        say("Sizes and centres are exact, with no noise to protect anyone.", "dim")
-    elif release.columns:
-        say("Sizes and centres include noise. Values were clipped to each column's bounds.", "dim")
+    say(" ".join(meaning_of(release, [])), "dim")
     if categories:
-        noise = "" if exact else " Sizes and shares include noise."
-        say(f"A category shows its most common level.{noise}", "dim")
+        say("A category shows its most common level.", "dim")
     for things, count, most in (
-        ("segments", len(release.sizes), MOST_SEGMENTS),
         ("columns", len(release.columns), MOST_COLUMNS),
-        ("categories", len(release.categories), MOST_COLUMNS),
+        ("categories", len(categories), MOST_COLUMNS),
     ):
         if count > most:
-            say(f"These are the first {most} of {count} {things}; release.json has all.", "dim")
+            say(f"These are the first {most} of {count} {things}; segments.csv has all.", "dim")
 
 
 def show_exact_segments(segments: pl.DataFrame, spans: Mapping[str, float]) -> None:

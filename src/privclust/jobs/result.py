@@ -2,23 +2,29 @@
 
 import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO, Self
 
 from privclust.errors import OutputError
 from privclust.jobs.methods import Convergence
 from privclust.release import Release
+from privclust.release.lines import lines_of
 from privclust.report.segments import segments_page
+from privclust.report.workbook import write_workbook
+from privclust.tables.csv_output import write_csv
 from privclust.tables.output import CONFIDENTIAL, DraftFolder, write_file
 
 RELEASE = "release.json"
 REPORT = "report.html"
+LINES = "segments.csv"
+WORKBOOK = "segments.xlsx"
 LABELS = "labels.csv"
 LABEL_PARTS = "labels"
 NOTES = "notes.txt"
-FILES = (RELEASE, REPORT, LABELS, LABEL_PARTS, NOTES)
+RELEASE_FILES = (RELEASE, REPORT, LINES, WORKBOOK)
+FILES = (*RELEASE_FILES, LABELS, LABEL_PARTS, NOTES)
 """Every name that a result can hold, and so all that `--force` may remove."""
 
 
@@ -66,22 +72,33 @@ def spare_inputs(outputs: Iterable[Path], inputs: Sequence[Path]) -> None:
 
 
 def write_release(draft: DraftFolder, release: Release, folder: Path = Path()) -> None:
-    """Only a release and its report can lie outside `confidential/`, if the guarantee allows."""
+    """Only a release and its views can lie outside `confidential/`, if the guarantee allows."""
     shareable = release.guarantee.shareable
     release.save(draft.path(str(folder / RELEASE), shareable=shareable))
-    try:
-        page = segments_page(release).encode(errors="replace")
-    except Exception as error:  # the release was paid for, and must outlive a bug in drawing it
-        logging.getLogger(__name__).warning(
-            "%s could not be drawn, which is a bug in privclust (%r). %s is unaffected.",
-            REPORT,
-            error,
-            RELEASE,
-        )
-        return
-    path = draft.path(str(folder / REPORT), shareable=shareable)
-    with write_file(path, private=not shareable) as file:
-        file.write(page)
+    views: dict[str, Callable[[BinaryIO, Release], None]] = {
+        REPORT: _write_report,
+        LINES: _write_lines,
+        WORKBOOK: write_workbook,
+    }
+    for name, write in views.items():
+        path = draft.path(str(folder / name), shareable=shareable)
+        try:
+            with write_file(path, private=not shareable) as file:
+                write(file, release)
+        except Exception as error:  # the release was paid for, and must outlive a bug or full disk
+            draft.files.pop()
+            logging.getLogger(__name__).warning(
+                "%s could not be written (%r). %s is unaffected.", name, error, RELEASE
+            )
+
+
+def _write_report(file: BinaryIO, release: Release) -> None:
+    file.write(segments_page(release).encode(errors="replace"))
+
+
+def _write_lines(file: BinaryIO, release: Release) -> None:
+    lines = lines_of(release)
+    write_csv(file, lines.columns, [lines])
 
 
 def write_notes(draft: DraftFolder, notices: Sequence[str]) -> None:

@@ -1,77 +1,215 @@
-"""Numeric columns and the levels of categories, in one shape: a value for each segment."""
+"""A description's figures, or else the centres, in one shape: a value for each segment."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from privclust.arrays import Floats
-from privclust.release import Release
-from privclust.report.numbers import format_margin, format_share, format_value
+from privclust.release import Bounds, Description, Release
+from privclust.release.description import Figures, Statistic
+from privclust.release.lines import centre_categories
+from privclust.report.numbers import (
+    UNKNOWN,
+    format_share,
+    format_side,
+    format_value,
+    is_exact,
+    outward,
+)
+from privclust.report.pages import shortened
 
 _AGGREGATES = {
     "mean": "mean of a person's rows",
     "sum": "sum of a person's rows",
     "count": "number of a person's rows",
 }
+_SUFFIXES = {
+    "q1": ", lower quartile",
+    "median": ", median",
+    "q3": ", upper quartile",
+    "recorded": ", recorded",
+}
+
+
+class Shown(NamedTuple):
+    value: str
+    interval: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.value} ({self.interval})" if self.interval else self.value
 
 
 @dataclass(frozen=True)
 class Measure:
     name: str
-    remarks: tuple[str, ...]
+    statistic: Statistic | Literal["centre"]
     values: Floats
-    margins: Floats
-    lower: float = 0
-    upper: float = 1
+    """NaN where blank."""
+    figures: Figures | None = None
+    """Without these, the values have no intervals."""
+    bounds: Bounds | None = None
+    """None for a share."""
     level: str | None = None
-    """For a category, the level whose share is measured."""
-    clustered: bool = True
+    remarks: tuple[str, ...] = ()
+    clustered: bool = False
+    outcome: bool = False
 
     @property
     def span(self) -> float:
-        return self.upper - self.lower
+        return self.bounds.upper - self.bounds.lower if self.bounds else 1
+
+    @property
+    def margins(self) -> Floats:
+        """Infinite where blank."""
+        if self.figures is None:
+            return np.zeros(len(self.values))
+        return np.array([math.inf if m is None else m for m in self.figures.margins])
+
+    @property
+    def suffix(self) -> str:
+        return _SUFFIXES.get(self.statistic, "")
+
+    def label(self, most: int = 1000) -> str:
+        level = "" if self.level is None else f" = {shortened(self.level, most)}"
+        outcome = " (outcome)" if self.outcome else ""
+        return f"{shortened(self.name, most)}{level}{self.suffix}{outcome}"
+
+    def overall(self, weights: Floats) -> float:
+        """The average over the segments that have a value."""
+        known = ~np.isnan(self.values)
+        return float(np.average(self.values[known], weights=weights[known])) if known.any() else 0
 
     def place(self, value: float) -> float:
         """Where a value lies, from 0 at the lower bound to 1 at the upper."""
-        return min(max((value - self.lower) / self.span, 0), 1) if self.span else 0.5
+        lower = self.bounds.lower if self.bounds else 0
+        return min(max((value - lower) / self.span, 0), 1) if self.span else 0.5
 
-    def show(self, value: float) -> str:
-        return format_value(value, self.span) if self.level is None else format_share(value)
+    def places(self, segment: int) -> tuple[float | None, float, float] | None:
+        """Of the value and its two sides. An open figure has a band and no dot."""
+        if self.figures is None:
+            place = self.place(self.values[segment])
+            return place, place, place
+        value, low, high = self.figures[segment]
+        if value is None or (low is None and high is None):
+            return None
+        return (
+            None if low is None or high is None else self.place(value),
+            0 if low is None else self.place(low),
+            1 if high is None else self.place(high),
+        )
 
-    def show_margin(self, margin: float) -> str:
-        if self.level is None:
-            return format_margin(margin, self.span)
-        return f"{math.ceil(100 * margin)} pts"
+    def show(self, value: float, margin: float) -> str:
+        if self.bounds is None:
+            return format_share(value, self._share_decimals(value, margin))
+        return format_value(value, self._scale(value, margin))
+
+    def shown(self, segment: int) -> Shown:
+        if self.figures is None:
+            return Shown(self.show(self.values[segment], 0))
+        value, low, high = self.figures[segment]
+        if value is None:
+            return Shown(UNKNOWN)
+        margin = self.figures.margins[segment] or 0
+
+        def side(edge: float, *, up: bool) -> str:
+            if self.bounds:
+                return format_side(edge, self._scale(value, margin), up=up)
+            decimals = self._share_decimals(value, margin)
+            return format_share(outward(edge, decimals + 2, up=up), decimals)
+
+        # Beside an open side the estimate may be far out, so it is not shown.
+        if high is None:
+            return Shown(UNKNOWN if low is None else f"at least {side(low, up=False)}")
+        if low is None:
+            return Shown(f"at most {side(high, up=True)}")
+        return Shown(self.show(value, margin), f"{side(low, up=False)} to {side(high, up=True)}")
+
+    def _scale(self, value: float, margin: float) -> float:
+        """What sets the digits: the span, or a smaller value as far as the noise lets it show."""
+        own = max(abs(value), 10 * margin)
+        return min(own, self.span or own) if self.figures and own else self.span
+
+    def _share_decimals(self, share: float, margin: float) -> int:
+        return int(self.figures is not None and margin < 0.01 and not 0.05 < share < 0.95)
 
 
 def measures_of(release: Release) -> list[Measure]:
-    """All that was measured, which leaves out columns with unknown bounds."""
-    return [*_columns(release), *_levels(release)]
+    if release.description:
+        return list(_described(release, release.description))
+    return list(_centres(release))
 
 
-def _columns(release: Release) -> Iterator[Measure]:
-    schema = release.schema_
-    values, margins = np.array(release.centers).T, np.array(release.margins).T
-    for place, (name, bounds) in enumerate(zip(release.columns, release.bounds, strict=True)):
-        if bounds.source == "unknown":
+def sizes_of(release: Release) -> list[Shown]:
+    if release.description is None:
+        about = "" if is_exact(release) else "about "
+        return [Shown(f"{about}{size:,}") for size in release.sizes]
+    (sizes,) = release.description.of("size")
+    return [
+        Shown(f"{size:,}", "" if low is None or high is None else f"{low:,.0f} to {high:,.0f}")
+        for size, low, high in zip(release.sizes, sizes.lows, sizes.highs, strict=True)
+    ]
+
+
+def weights_of(release: Release) -> Floats:
+    """The segments' shares of the table, none of them nil."""
+    sizes = np.maximum(np.array(release.sizes, dtype=np.float64), 1)
+    return np.asarray(sizes / sizes.sum())
+
+
+def _described(release: Release, description: Description) -> Iterator[Measure]:
+    clustered = release.clustered | {each.name for each in release.categories if each.weight}
+    for figures in description.figures:
+        name, statistic = figures.column, figures.statistic
+        if name is None or (statistic == "recorded" and not _surely_incomplete(figures)):
             continue
-        span = bounds.upper - bounds.lower
-        remarks = [f"{format_value(bounds.lower, span)} to {format_value(bounds.upper, span)}"]
-        if bounds.source != "declared":
-            remarks[0] += f", {bounds.source}"
-        if schema.person is not None:
-            remarks.append(_AGGREGATES[schema.columns[name].aggregate])
+        outcome = release.schema_.columns[name].role == "describe"
+        bounds = None if statistic in ("share", "recorded") else description.bounds[name]
+        remarks: tuple[str, ...] = ()
+        if statistic in ("mean", "share"):
+            remarks = (statistic, *(_range(release, name, bounds) if bounds else ()))
+            remarks += () if outcome or name in clustered else ("not clustered on",)
         yield Measure(
-            name, tuple(remarks), values[place], margins[place], bounds.lower, bounds.upper
+            name,
+            statistic,
+            np.array(figures.estimates, dtype=np.float64),
+            figures,
+            bounds,
+            figures.level,
+            remarks,
+            clustered=name in clustered and statistic in ("mean", "share"),
+            outcome=outcome,
         )
 
 
-def _levels(release: Release) -> Iterator[Measure]:
-    for category in release.categories:
-        clustered = category.weight > 0
-        remarks = ("share", "clustered on" if clustered else "profiled only")
-        margins = np.array(category.margins)
+def _surely_incomplete(recorded: Figures) -> bool:
+    """By two margins, since among many full columns some would pass one by chance."""
+    pairs = zip(recorded.estimates, recorded.margins, strict=True)
+    return any(share is not None and share + 2 * (margin or 0) < 1 for share, margin in pairs)
+
+
+def _centres(release: Release) -> Iterator[Measure]:
+    clustered, centres = release.clustered, np.array(release.centers).T
+    for name, bounds, values in zip(release.columns, release.bounds, centres, strict=True):
+        if name in clustered:
+            remarks = _range(release, name, bounds)
+            yield Measure(name, "centre", values, bounds=bounds, remarks=remarks, clustered=True)
+    for category in centre_categories(release):
+        used = category.weight > 0
+        remarks = ("share", "clustered on" if used else "profiled only")
         for level, shares in zip(category.levels, np.array(category.shares).T, strict=True):
-            yield Measure(category.name, remarks, shares, margins, level=level, clustered=clustered)
+            yield Measure(
+                category.name, "centre", shares, level=level, remarks=remarks, clustered=used
+            )
+
+
+def _range(release: Release, name: str, bounds: Bounds) -> tuple[str, ...]:
+    span = bounds.upper - bounds.lower
+    remark = f"{format_value(bounds.lower, span)} to {format_value(bounds.upper, span)}"
+    if bounds.source != "declared":
+        remark = "no bounds" if bounds.source == "unknown" else f"{remark}, {bounds.source}"
+    if release.schema_.person is None:
+        return (remark,)
+    return remark, _AGGREGATES[release.schema_.columns[name].aggregate]

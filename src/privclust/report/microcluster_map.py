@@ -42,7 +42,7 @@ def map_microclusters(release: Release) -> MicroclusterMap | None:
     """None where the microclusters have nothing to show."""
     microclusters, scaler = release.summary.cells, release.space.numbers
     centres, counts = microclusters.centres, microclusters.counts
-    known = [place for place, bounds in enumerate(release.bounds) if span_of(bounds)]
+    known = [at for at, b in enumerate(release.bounds) if span_of(b) and not b.set_aside]
     width = len(release.columns)
     levels = [f"{c.name} = {level}" for c in release.categories if c.weight for level in c.levels]
     names = [*(release.columns[place] for place in known), *levels]

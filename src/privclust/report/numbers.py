@@ -1,6 +1,7 @@
 """Numbers as the pages and the terminal show them."""
 
 import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from privclust.release import Bounds, Release
 
@@ -24,26 +25,35 @@ def format_value(value: float, span: float | None) -> str:
     """
     if span is None:
         return UNKNOWN
-    if not 1e-5 < span < 1e15 or abs(value) > 1e15:
+    if _extreme(value, span):
         return f"{value:.6g}"
     grouping = "," if abs(value) >= 10_000 else ""  # a year reads badly as 2,010
     return f"{value:z{grouping}.{_decimals(span)}f}"
 
 
-def format_margin(margin: float, span: float) -> str:
-    """A margin to the digits of its value, rounded up so that noise never shows as none.
+def format_side(value: float, span: float, *, up: bool) -> str:
+    """An interval's side, rounded outward so that what is shown holds all that it held.
 
-    >>> format_margin(0.003, span=82)
-    '0.1'
+    >>> format_side(33.21, span=82, up=True), format_side(33.29, span=82, up=False)
+    ('33.3', '33.2')
     """
-    if not 1e-5 < span < 1e15 or margin > 1e15:
-        return f"{margin:.2g}"
-    steps = 10 ** _decimals(span)
-    return format_value(math.ceil(margin * steps) / steps, span)
+    if _extreme(value, span):
+        digits = Context(prec=6, rounding=ROUND_CEILING if up else ROUND_FLOOR)
+        return format_value(float(digits.create_decimal(str(value))), span)
+    return format_value(outward(value, _decimals(span), up=up), span)
 
 
-def format_share(share: float) -> str:
-    return f"{share:z.0%}"
+def outward(value: float, decimals: int, *, up: bool) -> float:
+    steps = Decimal(str(value)).scaleb(decimals)  # in binary, 0.07 × 100 is above 7
+    return float(steps.to_integral_value(ROUND_CEILING if up else ROUND_FLOOR).scaleb(-decimals))
+
+
+def format_share(share: float, decimals: int = 0) -> str:
+    return f"{share:z.{0 if share in (0, 1) else decimals}%}"
+
+
+def _extreme(value: float, span: float) -> bool:
+    return not 1e-5 < span < 1e15 or abs(value) > 1e15
 
 
 def _decimals(span: float) -> int:

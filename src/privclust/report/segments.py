@@ -2,12 +2,14 @@
 
 from privclust.release import Release
 from privclust.report.dendrogram import dendrogram
+from privclust.report.differences import FALSE_ALARM
 from privclust.report.eigen_gap import eigen_gap
-from privclust.report.measures import measures_of
+from privclust.report.meaning import meaning_of
+from privclust.report.measures import measures_of, weights_of
 from privclust.report.microcluster_map import map_microclusters
 from privclust.report.numbers import is_exact
 from privclust.report.pages import render
-from privclust.report.profiles import describe, most_telling, weights_of
+from privclust.report.profiles import describe, most_telling
 from privclust.report.spending import steps_of
 
 MOST_PROFILES = 50
@@ -24,12 +26,15 @@ def segments_page(release: Release) -> str:
         release=release,
         guarantee=release.guarantee,
         exact=is_exact(release),
+        described=release.description is not None,
+        meaning=meaning_of(release, measures),
+        false_alarm=FALSE_ALARM,
         units="rows" if release.schema_.person is None else "people",
         segments=segments,
         profiled=segments[:MOST_PROFILES],
         measured=len(measures),
         measures=[
-            (measure, measure.values @ weights)
+            (measure, measure.overall(weights))
             for measure in most_telling(measures, weights, MOST_MEASURES)
         ],
         unmeasured=[name for name, column in bounds if column.source == "unknown"],
