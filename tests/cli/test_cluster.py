@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 pytestmark = pytest.mark.usefixtures("people")
 
 CLUSTER = "cluster people.csv -k 2 --epsilon 5 --out out"
+SHAREABLE = {"out/release.json", "out/report.html", "out/segments.csv", "out/segments.xlsx"}
 BOUNDED = f"{CLUSTER} --bounds 0:120"
 
 
@@ -46,14 +47,17 @@ def test_with_no_schema_the_numeric_columns_are_clustered(privclust, people):
 def test_the_terminal_shows_segments_guarantee_and_files(privclust):
     out = privclust(BOUNDED, "--delta", "1e-7").out
     rows = [line.split() for line in out.splitlines()]
-    assert rows[0] == ["segment", "size", "age", "weight"]
-    shown = [[float(cell) for cell in row[2:]] for row in rows[2:4]]
-    np.testing.assert_allclose(shown, release()["centers"], atol=0.5)
+    assert rows[0] == ["segment", "0", "1"]
+    shown = [[float(cell) for cell in row[1:]] for row in rows if row[:1] in (["age"], ["weight"])]
+    means = [
+        f["estimates"] for f in release()["description"]["figures"] if f["statistic"] == "mean"
+    ]
+    np.testing.assert_allclose(shown, means, atol=0.5)
     assert "Differential privacy for each row: ε = 5, δ = 1e-07" in out
     for sentence in release()["guarantee"]["protects"] + release()["guarantee"]["discloses"]:
         assert f"- {sentence}\n" in out
     shareable, confidential = out.split("May be shared")[1].split("Do not share")
-    assert shareable.split()[-3:] == ["out/release.json", "out/report.html", "Confidential."]
+    assert {word for word in shareable.split() if "/" in word} == SHAREABLE
     assert "out/confidential/labels.csv" in confidential
 
 
@@ -63,10 +67,7 @@ def test_notices_reach_the_holder_alone(privclust):
         assert left_out in err
         assert left_out in Path("out/confidential/notes.txt").read_text(encoding="utf-8")
         assert left_out not in out
-    assert {file for file in files() if "confidential" not in file} == {
-        "out/release.json",
-        "out/report.html",
-    }
+    assert {file for file in files() if "confidential" not in file} == SHAREABLE
     assert stat.S_IMODE(Path("out/confidential").stat().st_mode) == 0o700
 
 
@@ -87,7 +88,7 @@ def test_a_seeded_run_repeats_and_is_wholly_confidential(privclust):
 def test_no_labels_leaves_none_behind(privclust):
     privclust(BOUNDED)
     assert privclust(BOUNDED, "--no-labels", "--force").status == 0
-    assert files() == {"out/release.json", "out/report.html", "out/confidential/notes.txt"}
+    assert files() == {*SHAREABLE, "out/confidential/notes.txt"}
 
 
 def test_kept_columns_are_copied_as_written(privclust, people):

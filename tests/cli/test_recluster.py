@@ -14,7 +14,12 @@ def test_it_needs_no_table_and_keeps_the_method_and_guarantee(privclust, people)
     first, second = Release.load("first/release.json"), Release.load("second/release.json")
     assert (second.method, len(second.sizes)) == ("hierarchical", 2)
     assert second.guarantee == first.guarantee
-    assert {path.name for path in Path("second").iterdir()} == {"release.json", "report.html"}
+    assert {path.name for path in Path("second").iterdir()} == {
+        "release.json",
+        "report.html",
+        "segments.csv",
+        "segments.xlsx",
+    }
 
 
 def test_a_confidential_release_stays_confidential(privclust, people):

@@ -96,7 +96,7 @@ class _Bar:
     def _fewest(self, measure: Measure) -> Floats:
         """How few values each segment's figure may rest on."""
         if measure.statistic == "mean":
-            return self._sizes * self._recorded[measure.name]
+            return np.asarray(self._sizes * self._recorded[measure.name])
         if measure.statistic == "share":
             # Those with a level are not counted, but a share's margin is at least 1.4 times a
             # count's noise over their number.
