@@ -45,7 +45,7 @@ def test_the_draft_leaves_nothing_to_infer(privclust, text, options):
 def test_parquet_needs_no_layout(privclust, people):
     people.write_parquet("people.parquet")
     settings = tomllib.loads(privclust("schema people.parquet").out)
-    assert settings == {"format": 1, "columns": {"age": {}, "weight": {}}}
+    assert settings == {"format": 2, "columns": {"age": {}, "weight": {}}}
 
 
 @pytest.mark.parametrize("top", ["2001,2002,2003\n", "Export\n"])

@@ -39,7 +39,7 @@ def test_a_full_schema_keeps_its_order(tmp_path):
         ("[layout]\nencoding = 'klingon'", "no encoding"),
         ("[layout]\nheader = true", "layout.header"),
         ("[layout]\ndecimal = ','\nthousands = ','", "must differ"),
-        ("format = 2\nnovelty = 1", "format 2.*Upgrade"),
+        ("format = 3\nnovelty = 1", "format 3.*Upgrade"),
         ("[columns.age", "not valid TOML"),
         (b"\xff\x00", "not valid TOML"),
     ],

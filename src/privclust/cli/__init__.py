@@ -16,6 +16,7 @@ from privclust.cli.analyze import analyze
 from privclust.cli.cloud import cloud
 from privclust.cli.cluster import cluster
 from privclust.cli.compare import compare
+from privclust.cli.describe import describe
 from privclust.cli.ledger import ledger
 from privclust.cli.predict import predict
 from privclust.cli.protect import protect
@@ -29,6 +30,7 @@ from privclust.errors import PrivclustError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(cluster)
 app.command()(recluster)
+app.command()(describe)
 app.command()(predict)
 app.command()(rank)
 app.command()(protect)

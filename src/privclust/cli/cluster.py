@@ -1,17 +1,20 @@
 """`privclust cluster`: a table in, segments out."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from privclust.cli import terminal
 from privclust.cli.options import (
-    OUTPUT_PANEL,
     Clusters,
+    Delta,
+    Epsilon,
     Force,
     Keep,
+    LedgerPath,
+    NoLabels,
     OutFolder,
+    Seed,
     Settings,
     TablePath,
     reads_table,
@@ -31,10 +34,7 @@ if TYPE_CHECKING:
 def cluster(
     table: TablePath,
     *,
-    epsilon: Annotated[
-        float,
-        typer.Option(metavar="E", help="The privacy budget. Less is more private; 1 is usual."),
-    ],
+    epsilon: Epsilon,
     clusters: Clusters = None,
     method: Annotated[
         str,
@@ -45,12 +45,7 @@ def cluster(
         ),
     ] = DEFAULT_METHOD,
     settings: Settings = None,
-    delta: Annotated[
-        float | None,
-        typer.Option(
-            metavar="D", help="The budget's δ: 0 for pure ε; if absent, 1e-6 or the ledger's share."
-        ),
-    ] = None,
+    delta: Delta = None,
     bounds: Annotated[
         list[str] | None,
         typer.Option(
@@ -59,22 +54,11 @@ def cluster(
             "Undeclared bounds are estimated, from part of the budget.",
         ),
     ] = None,
-    ledger: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Charge this run to a data set's total budget."),
-    ] = None,
-    seed: Annotated[
-        int | None,
-        typer.Option(metavar="N", help="Repeatable noise, for tests. The result is NOT private."),
-    ] = None,
+    ledger: LedgerPath = None,
+    seed: Seed = None,
     out: OutFolder,
     keep: Keep = None,
-    no_labels: Annotated[
-        bool,
-        typer.Option(
-            "--no-labels", metavar="", help="Do not label the rows.", rich_help_panel=OUTPUT_PANEL
-        ),
-    ] = False,
+    no_labels: NoLabels = False,
     force: Force = False,
     reading: "ReadOptions",
     open_engine: "OpenEngine",

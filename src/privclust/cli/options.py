@@ -35,6 +35,30 @@ Label = Annotated[
     str | None,
     typer.Option(metavar="COLUMN", help="Known classes to rank the columns by. It never goes out."),
 ]
+Epsilon = Annotated[
+    float,
+    typer.Option(metavar="E", help="The privacy budget. Less is more private; 1 is usual."),
+]
+Delta = Annotated[
+    float | None,
+    typer.Option(
+        metavar="D", help="The budget's δ: 0 for pure ε; if absent, 1e-6 or the ledger's share."
+    ),
+]
+LedgerPath = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Charge this run to a data set's total budget."),
+]
+Seed = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Repeatable noise, for tests. The result is NOT private."),
+]
+NoLabels = Annotated[
+    bool,
+    typer.Option(
+        "--no-labels", metavar="", help="Do not label the rows.", rich_help_panel=OUTPUT_PANEL
+    ),
+]
 Clusters = Annotated[
     int | None,
     typer.Option("-k", "--clusters", metavar="K", help="How many segments. Chosen if absent."),

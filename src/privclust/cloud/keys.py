@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 import polars as pl
-from pydantic import Field, PositiveInt
+from pydantic import Field, PositiveInt, field_serializer
 
 from privclust.cloud.package import Header, Package, write_package
 from privclust.cloud.schemes import OwnerSide, owner_side
@@ -32,6 +32,16 @@ class Facts(Header):
     declared: Schema
     bounds: list[Bounds]
     notes: tuple[str, ...]
+
+    # A key's format holds a schema of format 1, and bounds as they were then.
+    @field_serializer("declared")
+    def _schema_1(self, schema: Schema) -> dict[str, Any]:
+        newer: Any = {"about": True, "columns": {"__all__": {"role", "quartiles"}}}
+        return schema.model_dump(mode="json", exclude=newer) | {"format": 1}
+
+    @field_serializer("bounds")
+    def _bounds_1(self, bounds: list[Bounds]) -> list[dict[str, Any]]:
+        return [each.model_dump(exclude={"set_aside"}) for each in bounds]
 
 
 @dataclass(frozen=True, repr=False)

@@ -88,7 +88,7 @@ def encrypt_table(
             # A scheme scales by the ranges that it finds, and nothing is clipped.
             columns = {n: c.model_copy(update={"bounds": None}) for n, c in table.columns.items()}
             units = Units.of(replace(table, columns=columns), scale)
-            values = np.concatenate(list(table.blocks.run(units.to_values, "Reading")))
+            values = np.concatenate(list(units.table.blocks.run(units.to_values, "Reading")))
             encrypted = side.encrypt(values, scale, settings)
             numeric = {name: columns[name] for name in numeric_names(columns)}
             facts = Facts(

@@ -14,6 +14,7 @@ from privclust.clustering.scaling import Scaler
 from privclust.clustering.space import Bounds, numeric_names
 from privclust.engines import Blocks
 from privclust.errors import SchemaError, TableError
+from privclust.tables.outcomes import leave_out_outcomes
 from privclust.tables.table import Table
 
 
@@ -31,6 +32,7 @@ class Units:
 
     @classmethod
     def of(cls, table: Table, scale: bool) -> Self:
+        table, outcomes = leave_out_outcomes(table)
         names = numeric_names(table.columns)
         if not names:
             raise SchemaError(
@@ -52,7 +54,7 @@ class Units:
         ]
         scaler = Scaler(np.array([b.lower for b in bounds]), np.array([b.upper for b in bounds]))
 
-        notes = []
+        notes = list(outcomes)
         if left_out := [repr(name) for name in table.columns if name not in names]:
             notes.append(f"This method uses numbers only, so it left out {', '.join(left_out)}.")
         if seen.missing:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from os import PathLike
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,8 +15,10 @@ from privclust.clustering.tiles import Tiles
 from privclust.curator.declared import declared_table
 from privclust.curator.queries import Block, Query
 from privclust.engines import Blocks
-from privclust.errors import TooFewRowsError
-from privclust.privacy.allowance import COUNT_SHARE, DEFAULT_DELTA, Allowance
+from privclust.errors import ParameterError, TooFewRowsError
+from privclust.parameters import check_seed
+from privclust.privacy.account import Account
+from privclust.privacy.allowance import COUNT_SHARE, DEFAULT_DELTA, Allowance, check_budget
 from privclust.privacy.budget import Budget
 from privclust.privacy.guarantee import Draw
 from privclust.privacy.ledger import Charge, Ledger
@@ -38,6 +41,27 @@ class Terms:
     ledger: Ledger | None = None
     seeded: np.random.Generator | None = None
     """Where the noise of a run that is not private comes from."""
+
+    @classmethod
+    def checked(
+        cls, epsilon: float, delta: float | None, purpose: str, ledger: object, random_state: Any
+    ) -> Self:
+        """From a user's arguments, which are refused here, before any data is read."""
+        check_budget(epsilon, DEFAULT_DELTA if delta is None else delta)
+        check_seed(random_state)
+        if isinstance(ledger, str | PathLike):
+            ledger = Ledger(ledger)
+        if not isinstance(ledger, Ledger | None):
+            raise ParameterError(f"ledger must be a Ledger or its path, not {ledger!r}.")
+        if ledger:
+            if random_state is not None:
+                raise ParameterError(
+                    "A seeded run is not private, so no ledger can account for it. "
+                    "Drop the seed or the ledger."
+                )
+            ledger.check(float(epsilon), delta)
+        seeded = None if random_state is None else np.random.default_rng(random_state)
+        return cls(float(epsilon), delta, purpose, ledger, seeded)
 
 
 class Question(NamedTuple):
@@ -99,6 +123,11 @@ class Curator:
     @property
     def draws(self) -> tuple[Draw, ...]:
         return tuple(self._budget.draws)
+
+    @property
+    def account(self) -> Account | None:
+        """The ledger as this run's charge left it."""
+        return self._charge.account if self._charge else None
 
     def settle(self, allowance: Allowance) -> None:
         """Move on from the count to one of `allowances`, once and for all."""

@@ -1,6 +1,6 @@
 """The main job: a table in, a folder with a release and the rows' labels out."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -23,7 +23,7 @@ from privclust.jobs.result import (
 )
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import write_file, write_folder
-from privclust.tables.read import open_table
+from privclust.tables.read import TableFile, open_table
 
 
 def cluster_table(
@@ -38,12 +38,14 @@ def cluster_table(
     force: bool,
     engine: Engine,
     notify: Notify,
+    prepare: Callable[[TableFile], TableFile] = lambda file: file,
 ) -> Result:
+    """`prepare` can choose the columns, once the file's names are known."""
     if keep and not labels:
         raise ParameterError("--keep adds to the labels, which --no-labels skips. Drop one.")
     failure = None
     with write_folder(out, FILES, overwrite=force, paid_for=True) as draft:
-        table_file = open_table(source, reading, engine)
+        table_file = prepare(open_table(source, reading, engine))
         sheet = LabelSheet(table_file, keep)
         table = table_file.table(scratch=draft.root)
         table = replace(table, notices=(*table.notices, *table_file.unit_notices()))

@@ -15,7 +15,7 @@ from privclust.jobs.labels import LabelSheet
 from privclust.jobs.result import RELEASE, find_file, spare_inputs
 from privclust.release import Release
 from privclust.tables.columns.identifiers import locate_person
-from privclust.tables.names import locate
+from privclust.tables.names import find, locate
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import write_file, write_parts
 from privclust.tables.read import TableFile, open_table
@@ -59,7 +59,9 @@ def _as_released(table_file: TableFile, release: Release) -> Schema:
     options, names = table_file.options, table_file.names
     released = release.schema_
     released = released.model_copy(update={"columns": without_outcomes(released.columns)})
-    given = _located(options.schema.columns if options.schema else {}, names)
+    declared = options.schema.columns if options.schema else {}
+    needed = {n: c for n, c in declared.items() if c.role == "cluster" or find(n, names)}
+    given = _located(needed, names)
     markers = {at: column.missing for at, (_, column) in given.items()}
     person = released.person if options.person_column is None else options.person_column
 

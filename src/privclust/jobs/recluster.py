@@ -31,14 +31,14 @@ def recluster_release(
             f"Run `privclust cluster` on the table, with one of: {', '.join(PRIVATE)}."
         )
     estimator = make_reclusterer(method or original.method, settings, n_clusters=clusters)
-    _spare(source, out)
+    spare_release(source, out)
     with write_folder(out, FILES, overwrite=force) as draft:
         release = estimator.recluster(original)
         write_release(draft, release)
     return Result.of(release, out, draft.files)
 
 
-def _spare(source: Path, out: Path) -> None:
+def spare_release(source: Path, out: Path) -> None:
     """Even --force must not replace a release that was paid for, or the labels beside it."""
     homes = (source.parent, source.resolve().parent)  # they differ for a link
     if any(_folders(home) & _folders(out) for home in homes):

@@ -15,7 +15,7 @@ from privclust.tables.layout.marks import pinned_decimal
 from privclust.tables.names import is_identifier, locate
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import TableFile, open_table
-from privclust.tables.schema import FORMAT, SEPARATORS, Column, Layout
+from privclust.tables.schema import FORMAT, SEPARATORS, About, Column, Layout
 
 _OPENING = f"""\
 # What is public about this table. Use it with --schema.
@@ -34,7 +34,17 @@ _COLUMNS = """\
 #                         is estimated from part of the budget.
 #   missing = ["-99"]     Cells that mean "not recorded", besides blanks, NA, ? and the like.
 #   aggregate = "sum"     How a person's rows become one: "mean" (if absent), "sum", or "count"
-#                         for their number, which can have a name that is not in the table."""
+#                         for their number, which can have a name that is not in the table.
+#   role = "describe"     An outcome, such as a cost: described in each segment, not clustered on.
+#   quartiles = true      Describe it by its median and quartiles, as well as its mean."""
+
+_ABOUT = """\
+# Free text for the privacy statement, which is published with the result.
+# [about]
+# dataset = ""
+# holder = ""
+# purpose = ""
+# period = \"\""""
 
 _TEXT = """\
 # These columns are text or nearly empty, and are left out. To profile one in each segment, remove
@@ -66,6 +76,7 @@ def draft_schema(source: Path, *, reading: ReadOptions, engine: Engine, notify: 
     sections = (
         _OPENING,
         _person(person, [name for name in unused if is_identifier(name)]),
+        _about(reading.schema.about if reading.schema else About()),
         *_layout(file, style),
         *_columns(columns, [name for name in unused if not is_identifier(name)]),
     )
@@ -86,6 +97,11 @@ def _person(person: str | None, identifiers: Sequence[str]) -> str:
         return f"{_PERSON}\nperson = {_value(person)}"
     suggestions = (f"# person = {_value(name)}" for name in identifiers or ["COLUMN"])
     return "\n".join((_PERSON, *suggestions))
+
+
+def _about(about: About) -> str:
+    lines = [f"{key} = {_value(text)}" for key, text in about if text is not None]
+    return "\n".join(("[about]", *lines)) if lines else _ABOUT
 
 
 def _layout(file: TableFile, style: Style | None) -> Iterator[str]:
@@ -123,6 +139,8 @@ def _key(name: str) -> str:
 
 
 def _value(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
     if isinstance(value, tuple):
         return f"[{', '.join(map(_value, value))}]"
     return f'"{"".join(map(_escaped, value))}"' if isinstance(value, str) else repr(value)

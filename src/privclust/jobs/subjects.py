@@ -16,6 +16,7 @@ from privclust.jobs import Notify
 from privclust.tables.columns.aggregates import aggregate
 from privclust.tables.columns.identifiers import may_name_people, to_identifiers
 from privclust.tables.names import category_key, is_identifier, listed, locate
+from privclust.tables.outcomes import leave_out_outcomes
 from privclust.tables.read import TableFile
 from privclust.tables.schema import CategoryColumn, NumberColumn
 from privclust.tables.table import Table
@@ -42,7 +43,8 @@ class Subjects:
         notices = [f"Left out as {why}: {listed(names)}." for why, names in withheld.items()]
         notify(notices)
         table = replace(file, options=replace(file.options, exclude=exclude)).table(scratch)
-        found = (*table.notices, *file.unit_notices())
+        table, outcomes = leave_out_outcomes(table)
+        found = (*table.notices, *outcomes, *file.unit_notices())
         notify(found)
         table = replace(table, notices=(*notices, *found))
 

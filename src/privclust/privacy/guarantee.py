@@ -1,8 +1,10 @@
 """The one statement of protection that the terminal, the files and the reports all print."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
+
+from privclust.tables.schema import About
 
 Kind = Literal[
     "differential-privacy", "perturbation", "k-anonymity", "obfuscation", "encryption", "none"
@@ -25,6 +27,25 @@ class Draw(BaseModel):
     """Pure ε for Laplace noise, zCDP ρ for Gaussian."""
 
 
+class Run(BaseModel):
+    """One spending of privacy on one table. Nothing in it comes from the rows."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    epsilon: float
+    delta: float
+    version: str | None = None
+    """Of privclust."""
+    date: str | None = None
+    """In UTC."""
+    about: About = Field(default_factory=About)
+    ledger: str | None = None
+    """Its running total after this run's charge, as a sentence."""
+
+
+_FOR_THE_STATEMENT = ("runs", "trust", "guessing", "biases")
+
+
 class Guarantee(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
@@ -40,6 +61,18 @@ class Guarantee(BaseModel):
     public: tuple[str, ...] = ()
     """What was treated as already known."""
     draws: tuple[Draw, ...] = ()
+    runs: tuple[Run, ...] = ()
+    """The run that found the segments, and each later description. ε and δ are their total."""
+    trust: str | None = None
+    """Who sees the rows."""
+    guessing: str | None = None
+    """What ε means for a guess about one unit."""
+    biases: tuple[str, ...] = ()
+
+    @model_serializer(mode="wrap")
+    def _without_unused(self, write: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """The format of a protected copy's guarantee.json has none of these fields."""
+        return {k: v for k, v in write(self).items() if v or k not in _FOR_THE_STATEMENT}
 
     @property
     def shareable(self) -> bool:

@@ -97,7 +97,8 @@ class Ledger:
                 (number, time, unit, purpose, digits(amount.epsilon), digits(amount.delta)),
             )
             _commit(database)
-        return Charge(self, Entry(number, time, unit, purpose, amount, None))
+        entry = Entry(number, time, unit, purpose, amount, None)
+        return Charge(self, entry, Account(account.total, (*account.entries, entry)))
 
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[tuple[sqlite3.Connection, Account]]:
@@ -158,6 +159,8 @@ class Charge:
 
     ledger: Ledger
     entry: Entry
+    account: Account
+    """The ledger with this charge as its last, whatever other runs have added since."""
 
     @property
     def delta(self) -> float:

@@ -17,6 +17,7 @@ from privclust.protect.grouping import group
 from privclust.protect.loss import certainty_penalty
 from privclust.protect.ranking import symmetric_uncertainty
 from privclust.tables.frames import as_table
+from privclust.tables.outcomes import leave_out_outcomes
 from privclust.tables.schema import Schema
 
 __all__ = ["AKA", "GCCG", "MDAV", "UPA", "Anonymiser", "verify"]
@@ -59,13 +60,15 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
         commonest. Only UPA reads `y`, a label for each unit.
         """
         self.check()
-        table, size = as_table(X, self.schema), int(self.group_size)
+        whole, size = as_table(X, self.schema), int(self.group_size)
+        table, outcomes = leave_out_outcomes(whole)
         if self.schema and self.schema.person and not table.person:
             raise ParameterError(
                 "The schema names a person column, but this Table was read without one, so the "
                 "groups would count rows. Read the table with that schema."
             )
         usable, notes = read_attributes(table, size)
+        notes = [*outcomes, *notes]
         chosen = self._select(usable, y)
         points = np.hstack([attribute.coordinates() for attribute in chosen])
         groups = group(points, size, self._turns(chosen))
@@ -74,13 +77,13 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
 
         self.groups_, self.copy_, self.notes_ = groups, copy, tuple(notes)
         self.selected_ = [attribute.name for attribute in chosen]
-        self.n_features_in_ = len(table.columns)
+        self.n_features_in_ = len(whole.columns)
         categories = [at for at, attribute in enumerate(chosen) if attribute.column.categories]
         penalty = certainty_penalty(_side_by_side(chosen), groups, categories)
         # A column that the method withholds is wholly lost.
         self.loss_ = (penalty * len(chosen) + len(usable) - len(chosen)) / len(usable)
         self.guarantee_ = self._guarantee(table.person is not None)
-        if table is not X:  # whoever made a Table reports its notices, and `notes_` with them
+        if whole is not X:  # whoever made a Table reports its notices, and `notes_` with them
             for note in (*table.notices, *notes):
                 warnings.warn(note, PrivclustWarning, stacklevel=2)
         return centres

@@ -21,6 +21,7 @@ from privclust.protect.key import Key, KeyColumn
 from privclust.protect.ranking import sample
 from privclust.tables.frames import as_table
 from privclust.tables.names import listed
+from privclust.tables.outcomes import leave_out_outcomes
 from privclust.tables.schema import Column
 
 SAMPLE = 20_000
@@ -37,14 +38,14 @@ class Numbers(NamedTuple):
 
     @classmethod
     def of(cls, X: Any) -> Self:
-        table = as_table(X)
+        table, outcomes = leave_out_outcomes(whole := as_table(X))
         columns = {name: column for name, column in table.columns.items() if not column.categories}
         if not columns:
             raise SchemaError(
                 "This method maps numbers, and the table has only categories. "
                 "Add a numeric column, or use the method 'mdav'."
             )
-        notes = () if table is X else table.notices
+        notes = outcomes if whole is X else (*table.notices, *outcomes)
         if type(X) is np.ndarray and X.dtype == np.float64:
             return cls(columns, X, notes)  # a copy would cost as much as the map
         rows = np.concatenate(list(table.blocks.run(np.asarray, "Reading")))

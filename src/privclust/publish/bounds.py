@@ -1,6 +1,7 @@
 """Private bounds for columns that declare none: the order of magnitude first, then closer."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -23,7 +24,9 @@ _SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.35)
 _MOST_SHARE = 0.5
 
 
-def find_bounds(curator: Curator, noisy_count: float) -> dict[str, Bounds]:
+def find_bounds(
+    curator: Curator, noisy_count: float, known: Mapping[str, Bounds] | None = None
+) -> dict[str, Bounds]:
     """Each numeric column's bounds: as declared, or else estimated at the budget's expense."""
     columns = curator.schema.columns
     declared = {name: column.bounds for name, column in columns.items() if not column.categories}
@@ -31,7 +34,7 @@ def find_bounds(curator: Curator, noisy_count: float) -> dict[str, Bounds]:
         name: Bounds(lower=pair[0], upper=pair[1], source="declared")
         for name, pair in declared.items()
         if pair is not None
-    }
+    } | dict(known or {})
     if undeclared := [name for name in declared if name not in found]:
         estimates = _estimate(curator, undeclared, noisy_count)
         found |= dict(zip(undeclared, estimates, strict=True))

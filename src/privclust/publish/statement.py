@@ -2,9 +2,13 @@
 
 import math
 from collections.abc import Sequence
+from datetime import UTC, datetime
+from decimal import Decimal
+from importlib.metadata import version
 
 from privclust.curator.curator import Curator
-from privclust.privacy.guarantee import Guarantee, exactly
+from privclust.privacy.account import Account, Amount, as_written
+from privclust.privacy.guarantee import Guarantee, Run, exactly
 from privclust.release import Bounds
 
 SEEDED = Guarantee(
@@ -15,19 +19,34 @@ SEEDED = Guarantee(
     ),
 )
 
+_UNPROTECTED = Guarantee(
+    kind="none",
+    discloses=(
+        "The segments come from a release with no guarantee, so their description has none. "
+        "Treat this result as you would the tables themselves.",
+    ),
+)
+_TRUST = (
+    "Central: the holder, and every machine that ran privclust for them, saw the rows and is "
+    "trusted. Readers of the result are not. It is published once, and answers no queries."
+)
+_BIASES = (
+    "Values beyond a column's declared bounds are clipped to them, which pulls a mean inward.",
+    "Where bounds are estimated, or distances from a centre are cut, extreme values too few to "
+    "stand out from the noise are cut too, so a mean can miss them.",
+    "Small groups can merge into others or vanish, and small segments have wider intervals.",
+    "Figures are cut at what is possible, such as a share at 0 and 1, which shifts those near it.",
+    "Missing and unreadable cells are skipped, so a figure is of those with a recorded value.",
+)
+
 
 def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
     if curator.terms.seeded:
         return SEEDED.model_copy(update={"draws": curator.draws})
     epsilon, delta = curator.terms.epsilon, curator.delta
     person, columns = curator.schema.person, curator.schema.columns
-    slack = f", plus a probability of {exactly(delta)}" if delta else ""
-    unit, weaker = (
-        "any one row",
-        "Someone with several rows is protected less, as each counts apart.",
-    )
+    weaker = "Someone with several rows is protected less, as each counts apart."
     if person:
-        unit = "any one person's rows"
         weaker = (
             f"A person is one value of {person!r}. Someone recorded under several values, "
             "or sharing one with others, is protected less."
@@ -50,12 +69,7 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
         epsilon=epsilon,
         delta=delta,
         unit="person" if person else "row",
-        protects=(
-            f"Adding or removing {unit} of the table, as it was read, changes the chance of "
-            f"any result by a factor of at most {_odds(epsilon)}{slack}, whatever else a "
-            "reader knows.",
-            *_cautions(epsilon, delta),
-        ),
+        protects=_promise(person, "the table, as it was read", epsilon, delta),
         discloses=(
             weaker,
             "The result does reveal patterns in the table as a whole. Each row's label is "
@@ -64,7 +78,85 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
         ),
         public=tuple(public),
         draws=curator.draws,
+        runs=(
+            Run(
+                epsilon=epsilon,
+                delta=delta,
+                version=version("privclust"),
+                date=datetime.now(UTC).date().isoformat(),
+                about=curator.schema.about,
+                ledger=_running_total(curator.account) if curator.account else None,
+            ),
+        ),
+        trust=_TRUST,
+        guessing=_guessing(person, epsilon, delta),
+        biases=_BIASES,
     )
+
+
+def later_guarantee(earlier: Guarantee, curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
+    """Of a release and a later description together, since the result holds both."""
+    own, person = guarantee_of(curator, bounds), curator.schema.person
+    draws = earlier.draws + tuple(
+        draw.model_copy(update={"purpose": f"Later description, {draw.purpose}"})
+        for draw in own.draws
+    )
+    if earlier.kind != "differential-privacy" or earlier.epsilon is None or earlier.delta is None:
+        return _UNPROTECTED.model_copy(update={"draws": draws})
+    if not own.runs:
+        return own.model_copy(update={"draws": draws})
+    before = Amount(as_written(earlier.epsilon), as_written(earlier.delta))
+    now = Amount(as_written(curator.terms.epsilon), as_written(curator.delta))
+    total = before + now
+    epsilon, delta = _at_least(total.epsilon), _at_least(total.delta)
+    parts = (
+        f"This description spent {now}, and the release that it describes {before}. For anyone "
+        f"in both tables, the total is {total}."
+    )
+    changes = {
+        "epsilon": epsilon,
+        "delta": delta,
+        "protects": (parts, *_promise(person, "each table, as it was read", epsilon, delta)),
+        # The release's conditions still bind the segments.
+        "discloses": tuple(dict.fromkeys(earlier.discloses + own.discloses)),
+        "public": tuple(dict.fromkeys(earlier.public + own.public)),
+        "draws": draws,
+        "runs": (earlier.runs or (Run(epsilon=earlier.epsilon, delta=earlier.delta),)) + own.runs,
+        "guessing": _guessing(person, epsilon, delta),
+    }
+    return own.model_copy(update=changes)
+
+
+def _at_least(amount: Decimal) -> float:
+    nearest = float(amount)
+    return nearest if as_written(nearest) >= amount else math.nextafter(nearest, math.inf)
+
+
+def _promise(person: str | None, tables: str, epsilon: float, delta: float) -> tuple[str, ...]:
+    unit = "any one person's rows" if person else "any one row"
+    slack = f", plus a probability of {exactly(delta)}" if delta else ""
+    return (
+        f"Adding or removing {unit} of {tables}, changes the chance of any result by a factor "
+        f"of at most {_odds(epsilon)}{slack}, whatever else a reader knows.",
+        *_cautions(epsilon, delta),
+    )
+
+
+def _guessing(person: str | None, epsilon: float, delta: float) -> str:
+    # At even odds, any test errs with a chance of at least (1 - δ) / (1 + e^ε).
+    wrong = max(1 - delta, 0) / (1 + math.exp(min(epsilon, 100)))
+    return (
+        f"Suppose that a coin decides whether one {'person' if person else 'row'} is in the data. "
+        "Someone who knows all the rest, and reads this result, guesses which with a chance of "
+        f"at most {100 - math.floor(100 * wrong)}%, against 50% without it."
+    )
+
+
+def _running_total(account: Account) -> str:
+    total = f"With this run, {account.spent} were spent, of a budget of {account.total}."
+    if any(entry.kept for entry in account.entries):
+        total += " That is after a refund, which a noisy count alone decided."
+    return total
 
 
 def _odds(epsilon: float) -> str:

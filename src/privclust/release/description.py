@@ -51,6 +51,8 @@ class Description(Stored):
     """The sizes, and then each column's statistics in the schema's order."""
     bounds: dict[str, Bounds]
     """Of each numeric column, outcomes too."""
+    notes: tuple[str, ...] = ()
+    """Those of the release's notes that are about these figures, and go when they do."""
 
     def of(self, statistic: Statistic, column: str | None = None) -> Iterator[Figures]:
         """The figures of this statistic: for all columns, or for one."""

@@ -1,11 +1,15 @@
 """All that a private fit may publish."""
 
+import hashlib
 import json
+import warnings
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self, cast
 
 import numpy as np
+import polars as pl
 from pydantic import (
     ConfigDict,
     Field,
@@ -27,11 +31,21 @@ from privclust.clustering.space import (
     width_of,
     without_outcomes,
 )
-from privclust.errors import FormatError
+from privclust.curator.curator import Curator, Terms
+from privclust.errors import (
+    FormatError,
+    MissingExtraError,
+    ParameterError,
+    PrivclustWarning,
+    TableError,
+)
 from privclust.privacy.guarantee import Guarantee
+from privclust.privacy.ledger import Ledger
 from privclust.release.description import Description, Profile
+from privclust.release.lines import lines_of
 from privclust.release.parts import Decrypted, Stored, Summary
-from privclust.tables.frames import as_table
+from privclust.tables.frames import as_table, header_of
+from privclust.tables.names import find, listed
 from privclust.tables.output import write_file
 from privclust.tables.schema import Columns, Schema
 from privclust.tables.sources.partitioned import gather_labels
@@ -107,7 +121,29 @@ class Release(Stored):
     def save(self, path: str | PathLike[str]) -> None:
         """Write the release as JSON; for its owner's eyes only, if it carries no guarantee."""
         with write_file(path, private=not self.guarantee.shareable) as file:
-            file.write(self.model_dump_json(indent=1).encode() + b"\n")
+            file.write(self._saved())
+
+    @property
+    def digest(self) -> str:
+        """The SHA-256 of the file that `save` writes, as `sha256sum` prints it."""
+        return hashlib.sha256(self._saved()).hexdigest()
+
+    def _saved(self) -> bytes:
+        return self.model_dump_json(indent=1).encode() + b"\n"
+
+    def to_polars(self) -> pl.DataFrame:
+        """The lines of segments.csv."""
+        return lines_of(self)
+
+    def to_pandas(self) -> Any:
+        """The lines of segments.csv."""
+        try:
+            import_module("pandas")
+        except ImportError:
+            raise MissingExtraError(
+                "to_pandas needs pandas. Run `pip install pandas`, or use to_polars."
+            ) from None
+        return self.to_polars().to_pandas()
 
     @property
     def space(self) -> Space:
@@ -135,10 +171,42 @@ class Release(Stored):
     def predict(self, X: Any) -> Ints:
         """Each row's cluster. Labels come from raw rows, so they are as confidential as those."""
         columns = self.schema_.columns
-        if hasattr(X, "columns") or np.shape(X)[1:] != (len(columns),):
+        if header_of(X) != (None, len(columns)):
             columns = without_outcomes(columns)
         table = as_table(X, self.schema_.model_copy(update={"columns": columns}))
         return cast(Ints, gather_labels(table.row_labels(self.labeller(table.columns))))
+
+    def describe(
+        self,
+        X: Any,
+        *,
+        epsilon: float,
+        schema: Schema | None = None,
+        delta: float | None = None,
+        ledger: Ledger | str | PathLike[str] | None = None,
+        random_state: Any = None,
+    ) -> "Release":
+        """A new release: the same segments, described on `X` at a further cost of `epsilon`.
+
+        The schema's other columns are outcomes. With none, they are this release's that `X` has.
+        """
+        from privclust.publish.description import later
+
+        terms = Terms.checked(epsilon, delta, "describe", ledger, random_state)
+        later.check_describable(self, terms)
+        if not isinstance(schema, Schema | None):
+            raise ParameterError("schema must be a Schema. Read a file with `Schema.load(path)`.")
+        names, width = header_of(X)
+        own = list(self.schema_.columns)
+        declared = later.schema_for(self, schema, names or (own if width == len(own) else ()))
+        order = list(declared.columns)
+        given = [find(name, order) for name in (schema.columns if schema else ())]
+        if names is None and len(given) == len(order) and given != order:
+            raise TableError(f"Put the array's and the schema's columns as {listed(order)}.")
+        curator = Curator(X, declared, terms)
+        for notice in (*later.overruled(self, schema), *curator.confidential_notices()):
+            warnings.warn(notice, PrivclustWarning, stacklevel=2)
+        return later.describe_later(self, curator)
 
     def labeller(self, columns: Columns | None = None) -> Labeller:
         """`predict` for blocks of these columns, which differ from its own in outcomes at most."""
@@ -160,13 +228,14 @@ class Release(Stored):
             Profile.of(category.name, category.weight, list(description.of("share", category.name)))
             for category in categories_of(schema.columns)
         ]
+        stale = self.description.notes if self.description else ()
         changes = {
-            "description": description,
+            "description": description.model_copy(update={"notes": tuple(notes)}),
             "schema_": schema,
             "sizes": [int(size or 0) for size in sizes.estimates],
             "size_margins": sizes.margins,
             "categories": profiles,
-            "notes": (*self.notes, *notes),
+            "notes": (*(note for note in self.notes if note not in stale), *notes),
         }
         return self.model_copy(update=changes)
 
@@ -190,7 +259,7 @@ class Release(Stored):
             return ordered
         figures = [each.reordered(order) for each in self.description.figures]
         description = self.description.model_copy(update={"figures": figures})
-        return ordered.with_description(description, self.schema_, [])
+        return ordered.with_description(description, self.schema_, list(description.notes))
 
     def __repr__(self) -> str:
         return f"<Release: {self.method}, {len(self.sizes)} clusters. {self.guarantee.headline}>"

@@ -85,6 +85,17 @@ def as_table(data: Any, schema: Schema | None = None, engine: Engine | None = No
     return _by_name(parts, sample, names, kinds, schema)
 
 
+def header_of(data: Any) -> tuple[Sequence[str] | None, int]:
+    """The names of the columns, unless a schema would take them by position; and their number."""
+    if isinstance(data, Table):
+        return list(data.columns), len(data.columns)
+    sample = _checked(empty_like(data) if is_partitioned(data) else data)
+    width = sample.shape[1]
+    if list(getattr(sample, "columns", range(width))) == list(range(width)):
+        return None, width
+    return tidy(map(str, sample.columns)), width
+
+
 def _checked(data: Any) -> Any:
     is_frame = any(is_instance(data, library, "DataFrame") for library in ("pandas", "polars"))
     return data if is_frame else _as_array(data)

@@ -60,6 +60,14 @@ def locate(wanted: Iterable[str], names: Sequence[str], noun: str = "column") ->
     return positions
 
 
+def find(name: str, names: Sequence[str]) -> str | None:
+    """The one of `names` that `locate` takes this name for, if any."""
+    try:
+        return names[locate([name], names)[0]]
+    except TableError:
+        return None
+
+
 def suggestion(name: str, names: Sequence[str]) -> str:
     folded = {_fold(known): known for known in names}
     nearest = get_close_matches(_fold(name), folded, n=1)

@@ -1,0 +1,93 @@
+"""A saved release and a table in; out, a folder with the same segments, described on that table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from privclust.clustering.space import without_outcomes
+from privclust.curator.curator import Curator, Terms
+from privclust.engines import Engine
+from privclust.errors import ParameterError
+from privclust.jobs import Notify
+from privclust.jobs.cluster import cluster_table
+from privclust.jobs.methods import Fit
+from privclust.jobs.recluster import spare_release
+from privclust.jobs.result import RELEASE, Result, find_file
+from privclust.publish.description.later import (
+    check_describable,
+    describe_later,
+    overruled,
+    schema_for,
+)
+from privclust.release import Release
+from privclust.tables.columns.identifiers import locate_person
+from privclust.tables.columns.selection import select_named
+from privclust.tables.options import ReadOptions
+from privclust.tables.read import TableFile
+from privclust.tables.schema import Schema
+from privclust.tables.table import Table
+
+
+@dataclass(frozen=True)
+class _Describing:
+    release: Release
+    terms: Terms
+
+    def fit(self, table: Table) -> Fit:
+        curator = Curator(table, self.release.schema_, self.terms)
+        release = describe_later(self.release, curator)
+        return Fit(release, curator.confidential_labels(release.labeller()))
+
+
+def describe_table(
+    release_path: Path,
+    source: Path,
+    terms: Terms,
+    out: Path,
+    *,
+    reading: ReadOptions,
+    keep: Sequence[str],
+    labels: bool,
+    force: bool,
+    engine: Engine,
+    notify: Notify,
+) -> Result:
+    release_path = find_file(release_path, RELEASE)
+    release = Release.load(release_path)
+    check_describable(release, terms)
+    spare_release(release_path, out)
+    notify(overruled(release, reading.schema))
+    return cluster_table(
+        source,
+        _Describing(release, terms),
+        out,
+        reading=reading,
+        bounds={},
+        keep=keep,
+        labels=labels,
+        force=force,
+        engine=engine,
+        notify=notify,
+        prepare=partial(_as_released, release),
+    )
+
+
+def _as_released(release: Release, file: TableFile) -> TableFile:
+    """The file with the release's columns, and the outcomes that the options choose."""
+    options, names = file.options, file.names
+    schema = schema_for(release, options.schema, names)
+    person = options.person_column or schema.person
+    at = None if person is None else locate_person(person, names)
+    chosen = select_named(names, schema, options.columns, options.exclude, at)
+    assert chosen
+    for name in without_outcomes(schema.columns):
+        if name not in chosen.columns:
+            raise ParameterError(
+                f"The release needs the column {name!r}. Do not leave it out with --columns or "
+                "--exclude, or give it as --person."
+            )
+    narrowed = Schema(
+        about=schema.about, person=person, layout=options.layout, columns=chosen.columns
+    )
+    return replace(file, options=ReadOptions(schema_for(release, narrowed, names)))

@@ -1,0 +1,130 @@
+"""A saved release's segments, described on a table at a new cost."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from privclust.clustering.space import without_outcomes
+from privclust.curator.curator import Curator, Terms
+from privclust.curator.queries import Count
+from privclust.errors import ParameterError
+from privclust.privacy.allowance import Allowance, Sensitivity
+from privclust.publish.bounds import find_bounds
+from privclust.publish.description.step import describe
+from privclust.publish.statement import later_guarantee
+from privclust.release import Release
+from privclust.tables.names import find, listed
+from privclust.tables.schema import Column, Schema
+
+# How the notes of `recluster` begin that a description makes untrue. Saved files hold them too.
+_UNDESCRIBED = ("Sizes are added up from the microclusters", "Category profiles need a pass")
+
+
+def check_describable(release: Release, terms: Terms) -> None:
+    kind = release.guarantee.kind
+    if kind not in ("differential-privacy", "none") or not release.guarantee.draws:
+        raise ParameterError(
+            "This release is exact, so no description of its segments could be private. "
+            "Find the segments with `privclust cluster` and a private method first."
+        )
+    if kind == "none" and terms.ledger:
+        raise ParameterError(
+            "This release is not private, so its description is not either, and no ledger can "
+            "account for it. Drop the ledger, or find the segments again without a seed."
+        )
+
+
+def schema_for(release: Release, given: Schema | None, names: Sequence[str]) -> Schema:
+    """The columns that define the segments, and the outcomes, for a table with these names."""
+    own, given = release.schema_, given or Schema()
+    defining = without_outcomes(own.columns)
+    wanted = given.columns or {
+        name: column
+        for name, column in own.columns.items()
+        if name in defining or column.is_count or find(name, names)
+    }
+    columns: dict[str, Column] = {}
+    for name, column in wanted.items():
+        if same := find(name, list(defining)):
+            columns[same] = _amended(defining[same], column)
+        else:
+            columns[name] = _changed(column, role="describe", weight=None)
+    if [name for name in columns if name in defining] != list(defining):
+        columns = defining | columns
+    return Schema(
+        about=given.about,  # the release's own may be of another table
+        person=given.person or own.person,
+        layout=given.layout if "layout" in given.model_fields_set else own.layout,
+        columns=columns,
+    )
+
+
+def overruled(release: Release, given: Schema | None) -> list[str]:
+    """A notice if the schema tries to change what the segments were found with."""
+    defining = without_outcomes(release.schema_.columns)
+    names = [
+        same
+        for name, column in (given.columns if given else {}).items()
+        if (same := find(name, list(defining)))
+        and any(
+            getattr(column, key) != getattr(defining[same], key)
+            for key in column.model_fields_set - {"missing", "quartiles"}
+        )
+    ]
+    notice = (
+        f"The release's own declaration of {listed(names)} is kept, as its segments rest on it. "
+        "A schema can add only `missing` and `quartiles` there."
+    )
+    return [notice] if names else []
+
+
+def describe_later(release: Release, curator: Curator) -> Release:
+    """Spend the budget of a curator whose schema came from `schema_for`."""
+    check_describable(release, curator.terms)
+    _check_table(release.schema_, curator.schema)
+    # The partition's bounds are paid for. An outcome's are found afresh, as its values may move.
+    known = dict(zip(release.columns, release.bounds, strict=True))
+    with curator:
+        (noisy_count,) = curator.ask(Count(), 1, "Count").values
+        curator.settle(_quieter(curator))
+        bounds = find_bounds(curator, noisy_count, known)
+    sizes = np.maximum(release.sizes, 1.0)
+    notes = tuple(note for note in release.notes if not note.startswith(_UNDESCRIBED))
+    described = describe(
+        release.model_copy(update={"notes": notes}),
+        curator,
+        bounds,
+        sizes * max(noisy_count, 1) / sizes.sum(),
+    )
+    guarantee = later_guarantee(release.guarantee, curator, list(bounds.values()))
+    return described.model_copy(update={"guarantee": guarantee})
+
+
+def _amended(own: Column, given: Column) -> Column:
+    missing = tuple(dict.fromkeys(own.missing + given.missing))
+    asked = "quartiles" in given.model_fields_set
+    return _changed(own, missing=missing, quartiles=(given if asked else own).quartiles)
+
+
+def _changed(column: Column, **changes: Any) -> Column:
+    """Checked afresh, as a release with a column that contradicts itself would not load."""
+    kind = type(column)
+    return kind(**dict(column) | {k: v for k, v in changes.items() if k in kind.model_fields})
+
+
+def _check_table(own: Schema, read: Schema) -> None:
+    if (own.person is None) != (read.person is None):
+        was, now = ("row", "person") if read.person else ("person", "row")
+        raise ParameterError(
+            f"The release protects each {was}, and this description would protect each {now}. "
+            "The two do not add up. Give a person column to both, or to neither."
+        )
+    if list(without_outcomes(read.columns)) != (needed := list(without_outcomes(own.columns))):
+        raise ParameterError(f"The release needs the columns {listed(needed)}, in that order.")
+
+
+def _quieter(curator: Curator) -> Allowance:
+    """A description asks many things at once, which favours Gaussian noise unless δ is tiny."""
+    usual = Sensitivity.of_counts(max(4, len(curator.schema.columns)))
+    return min(curator.allowances, key=lambda allowance: allowance.deviation(usual, 0.1))
