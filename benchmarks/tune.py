@@ -16,7 +16,8 @@ from threadpoolctl import threadpool_limits
 from privclust import PrivateKMeans
 from privclust.publish import tuning
 
-SHIPPED = {name: value for name, value in vars(tuning).items() if name.isupper()}
+NAMES = [name for name in vars(tuning) if name.isupper()]
+SHIPPED = {name: getattr(tuning, name) for name in NAMES[: NAMES.index("SAMPLE_UNITS")]}
 SPREAD = 0.12
 
 

@@ -97,4 +97,4 @@ def test_an_interrupt_while_labelling_leaves_no_labels(privclust, monkeypatch):
 
     monkeypatch.setattr("privclust.jobs.labels.write_csv", interrupt)
     assert privclust(CLUSTER).status == 130
-    assert {path.stem for path in Path("out").rglob("*.*")} == {"release", "report"}
+    assert {path.stem for path in Path("out").rglob("*.*")} == {"release", "report", "segments"}

@@ -71,7 +71,8 @@ def no_clipping(monkeypatch):
 def bounds_read_off_the_data(monkeypatch):
     def find_bounds(curator, noisy_count):
         rows = np.concatenate(list(curator._table.blocks.run(np.asarray, "Reading")))
-        return [Bounds(lower=c.min(), upper=c.max(), source="declared") for c in rows.T]
+        found = (Bounds(lower=c.min(), upper=c.max(), source="declared") for c in rows.T)
+        return dict(zip(curator.schema.columns, found, strict=True))
 
     monkeypatch.setattr(estimator, "find_bounds", find_bounds)
 

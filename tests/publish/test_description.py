@@ -177,3 +177,25 @@ def test_a_large_table_of_few_distinct_rows_is_not_judged_by_a_sample():
     for seed in range(3):
         release = PrivateKMeans(8, bounds=(0, 1), random_state=seed).publish(rows)
         assert release.sizes == pytest.approx([75_000] * 8, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("rate", "values", "declared"),
+    [(0.008, (1, 1), {"bounds": (0, 1)}), (0.02, (1e4, 5e4), {}), (0.05, (1e4, 5e4), {})],
+)
+def test_a_rare_outcome_is_true_or_blank(rate, values, declared):
+    generator, held = np.random.default_rng(0), []
+    age = generator.normal(np.repeat([30, 70], 2000), 4)
+    rare = generator.uniform(*values, 4000) * (generator.random(4000) < rate)
+    schema = Schema(columns={"age": {"bounds": (0, 100)}, "rare": {"role": "describe", **declared}})
+    for seed in range(40):
+        model = PrivateKMeans(2, bounds=schema, delta=1e-5, random_state=seed)
+        release = model.publish(np.c_[age, rare])
+        labels = release.predict(np.c_[age, rare])
+        ages, means = release.description.of("mean")
+        assert max(ages.margins) < 2
+        for segment in range(2):
+            estimate, low, high = means[segment]
+            truth = rare[labels == segment].mean()
+            held.append(estimate is None or (low or 0) <= truth <= (high or np.inf))
+    assert np.mean(held) >= 0.9

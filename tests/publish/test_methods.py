@@ -32,7 +32,8 @@ BOX, FRAME = (-15, 15), ([-1.3, -0.8], [2.3, 1.3])
 def test_blobs_are_found_and_a_saved_release_predicts_them(method, tmp_path):
     model = method(bounds=BOX, random_state=0).fit(BLOBS)
     assert adjusted_rand_score(model.labels_, BLOB_OF) > 0.98
-    assert model.release_.sizes == pytest.approx(np.bincount(model.labels_ + 1)[1:], abs=60)
+    sizes, margin = np.bincount(model.labels_ + 1)[1:], max(model.release_.size_margins)
+    assert model.release_.sizes == pytest.approx(sizes, abs=1.5 * margin)
     model.release_.save(tmp_path / "release.json")
     assert (Release.load(tmp_path / "release.json").predict(BLOBS) == model.labels_).all()
 

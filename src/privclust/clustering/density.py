@@ -15,7 +15,7 @@ def typical(values: Floats, weights: Floats) -> float:
     return float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
 
 
-def hills(neighbours: csr_array, density: Floats, weights: Floats) -> Ints:
+def hills(neighbours: csr_array, density: Floats, weights: Floats, least: float = 0) -> Ints:
     """DBSCAN with each cluster's threshold set by the valley around it; -1 is noise.
 
     Points are taken in falling density and join their densest neighbour. Two hills that meet stay
@@ -24,7 +24,8 @@ def hills(neighbours: csr_array, density: Floats, weights: Floats) -> Ints:
     """
     labels = np.full(len(density), -1)
     mass, moment = np.zeros((2, len(density)))
-    smallest, floor = SMALLEST_SHARE * weights.sum(), _FLOOR * typical(density, weights)
+    smallest = max(SMALLEST_SHARE * weights.sum(), least)
+    floor = _FLOOR * typical(density, weights)
     for point in np.argsort(-density, kind="stable")[: np.count_nonzero(density > floor)]:
         near = neighbours.indices[neighbours.indptr[point] : neighbours.indptr[point + 1]]
         near = near[labels[near] >= 0]

@@ -23,8 +23,7 @@ from privclust.jobs.parameters import FLAGS, gather
 from privclust.jobs.result import (
     FILES,
     LABELS,
-    RELEASE,
-    REPORT,
+    RELEASE_FILES,
     only_confidential,
     spare_inputs,
     write_release,
@@ -116,7 +115,7 @@ def cluster_ciphertext(
     key = Key.load(key_path)
     runs = _runs(key, method, gather(method, [*FLAGS, *settings], flags, settings))
     homes = {name: Path(name if method == "all" else "") for name in runs}
-    nested = (f"{name}/{file}" for name in METHODS for file in (LABELS, RELEASE, REPORT))
+    nested = (f"{name}/{file}" for name in METHODS for file in (LABELS, *RELEASE_FILES))
     names = (*FILES, *only_confidential(*nested))
     for name in names:
         spare_key(out / name)

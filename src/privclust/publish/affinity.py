@@ -5,7 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from privclust.clustering.affinity import propagate
+from privclust.clustering.affinity import Propagation, propagate
 from privclust.parameters import check_number
 from privclust.publish.on_summary import SummaryClusterer
 from privclust.publish.segments import MOST_CHOSEN_CLUSTERS, Segments
@@ -67,10 +67,13 @@ class PrivateAffinityPropagation(SummaryClusterer):
             results.append(propagate(similarity, self.damping, int(self.max_iter), patience=25))
             if len(results[-1].exemplars) > MOST_CHOSEN_CLUSTERS and results[-1].converged:
                 break
-        best = max(
-            results, key=lambda r: (len(r.exemplars) > 1, r.converged, micro.silhouette(r.labels))
-        )
 
+        def merit(result: Propagation) -> tuple[bool, bool, float]:
+            sizes = np.bincount(result.labels, micro.counts) / summary.least_cluster
+            score = micro.silhouette(result.labels) - np.maximum(1 - sizes, 0).mean()
+            return len(result.exemplars) > 1, result.converged, score
+
+        best = max(results, key=merit)
         notes = []
         if not best.converged:
             notes.append(

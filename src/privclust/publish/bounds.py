@@ -36,13 +36,14 @@ def find_bounds(
         if pair is not None
     } | dict(known or {})
     if undeclared := [name for name in declared if name not in found]:
-        estimates = _estimate(curator, undeclared, noisy_count)
+        remedy = _remedy(undeclared[0], schema_only=known is not None)
+        estimates = _estimate(curator, undeclared, noisy_count, remedy)
         found |= dict(zip(undeclared, estimates, strict=True))
         unknown = sum(found[name].source == "unknown" for name in numeric_names(columns))
         if unknown == width_of(columns):
             raise TooFewRowsError(
                 "No column has enough values to estimate its bounds, and finding that out spent "
-                f"up to two thirds of the budget. {_remedy(undeclared[0])}"
+                f"up to two thirds of the budget. {remedy}"
             )
     return {name: found[name] for name in declared}
 
@@ -68,7 +69,7 @@ def caveats(names: list[str], bounds: list[Bounds], spent: float) -> list[str]:
     return notes
 
 
-def _estimate(curator: Curator, names: list[str], noisy_count: float) -> list[Bounds]:
+def _estimate(curator: Curator, names: list[str], noisy_count: float, remedy: str) -> list[Bounds]:
     width = len(names)
     positions = tuple(at for at, name in enumerate(curator.schema.columns) if name in names)
     magnitudes = Magnitudes(positions=positions)
@@ -83,7 +84,7 @@ def _estimate(curator: Curator, names: list[str], noisy_count: float) -> list[Bo
         raise TooFewRowsError(
             f"The table is too small to estimate bounds privately: at this epsilon {width} "
             f"column(s) need about {needed:,.0f} records, and a noisy count, which spent "
-            f"{COUNT_SHARE:.0%} of epsilon, found fewer. {_remedy(names[0])}"
+            f"{COUNT_SHARE:.0%} of epsilon, found fewer. {remedy}"
         )
     noisy = curator.ask(magnitudes, share, "Bounds, order of magnitude").values
     levels = level(share, rare), level(share, 0.002), level(share, 0.07)
@@ -130,6 +131,8 @@ def _widened(
     if not (which := np.flatnonzero(passed.any(axis=0))).size:
         return limits
     excess = Magnitudes(positions=tuple(positions[at] for at in which), limits=limits[:, which])
+    # Where all that was seen is one value, nothing hints at how far the others lie.
+    share *= 2 if np.any(np.ptp(limits[:, which], axis=0) == 0) else 1
     histograms, deviation = curator.ask(excess, share, "Bounds, how far beyond")
     limits = limits.copy()
     for at, noisy in zip(which, histograms / deviation, strict=True):
@@ -148,7 +151,10 @@ def _distances(scores: Floats, span: float) -> tuple[float, float]:
     octaves = np.log2(_POWERS / (span or 64))
     doubt = np.maximum(0.25 * octaves, -0.1 * octaves)
     runs = {n: np.convolve(scores, np.ones(n))[: len(scores)] / math.sqrt(n) for n in (1, 2, 4, 8)}
-    last = int(np.argmax(np.max(list(runs.values()), axis=0) - doubt))
+    evidence = np.max(list(runs.values()), axis=0) - doubt
+    last = int(np.argmax(evidence))
+    if not span and evidence[last] < 3:
+        return 0, 0  # a guess could be out by any factor, so the column's figures stay blank
     last = max(last, np.flatnonzero(scores > 4 + doubt).max(initial=0))
     while scores[last] < 1 and last and scores[last - 1] > scores[last]:  # a run may overshoot
         last -= 1
@@ -191,9 +197,9 @@ def _occupied(noisy: Floats, level: float) -> tuple[int, int]:
     return min(first, last), max(first, last)
 
 
-def _remedy(name: str) -> str:
-    return (
-        "Declare bounds from what is publicly known, not from the data: "
-        f'--bounds "{name}=LOW:HIGH" for each column, `bounds = [LOW, HIGH]` in a schema, '
-        "or bounds=(lower, upper) in Python."
-    )
+def _remedy(name: str, schema_only: bool) -> str:
+    ways = "`bounds = [LOW, HIGH]` in a schema"
+    if not schema_only:
+        flag = f'--bounds "{name}=LOW:HIGH" for each column'
+        ways = f"{flag}, {ways}, or bounds=(lower, upper) in Python"
+    return f"Declare bounds from what is publicly known, not from the data: {ways}."

@@ -55,7 +55,8 @@ class PrivateDBSCAN(ShapeClusterer):
         radius = self.eps or touching
         if self.min_samples is None:
             reach = radius + touching
-            labels = hills(within(summary, radius), density(summary), micro.counts)
+            near = within(summary, radius)
+            labels = hills(near, density(summary), micro.counts, summary.least_cluster)
             labels = _with_borders(summary, labels, reach)
         else:
             reach = touching

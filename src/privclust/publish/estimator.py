@@ -16,8 +16,7 @@ from privclust.clustering.space import Space, categories_of, numeric_names, widt
 from privclust.curator.curator import Curator, Terms
 from privclust.curator.queries import Count
 from privclust.errors import ParameterError, PrivclustWarning, SchemaError
-from privclust.parameters import check_seed
-from privclust.privacy.allowance import DEFAULT_DELTA, Allowance, check_budget
+from privclust.privacy.allowance import Allowance
 from privclust.privacy.guarantee import Guarantee
 from privclust.privacy.ledger import Ledger
 from privclust.publish import tuning
@@ -40,6 +39,8 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """A fitted estimator holds `labels_`, and so is confidential. Publish `release_` alone."""
 
     method: ClassVar[str]
+    _laplace_discount: ClassVar[float] = 0.7
+    """On the description's share. Under Laplace noise, the search misses what it gives up more."""
     epsilon: float = 1.0
     delta: float | None = None
     describe_share: float | None = None
@@ -134,21 +135,13 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def check(self) -> None:
         """Refuse bad parameters, before any data is read."""
         self._check_method()
-        check_budget(self.epsilon, DEFAULT_DELTA if self.delta is None else self.delta)
         share = self.describe_share
         if share is not None and not (isinstance(share, Real) and 0 <= float(share) < 1):
             raise ParameterError(
                 f"describe_share must be at least 0 and below 1, not {share!r}. It is the part of "
                 "the budget that describes the segments; leave it out to have it chosen."
             )
-        check_seed(self.random_state)
-        if ledger := self._open_ledger():
-            if self.random_state is not None:
-                raise ParameterError(
-                    "A seeded run is not private, so no ledger can account for it. "
-                    "Drop the seed or the ledger."
-                )
-            ledger.check(float(self.epsilon), self.delta)
+        self._terms()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -182,20 +175,14 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         each = signal / (getattr(self, "n_clusters", None) or 4)
         signals, shares = zip(*tuning.DESCRIBE_SHARES.items(), strict=True)
         share = float(np.interp(np.log(each), np.log(signals), shares))
-        return 0.7 * share if curator.allowance.pure else share
+        return self._laplace_discount * share if curator.allowance.pure else share
 
-    def _open_ledger(self) -> Ledger | None:
-        if self.ledger is None or isinstance(self.ledger, Ledger):
-            return self.ledger
-        if not isinstance(self.ledger, str | PathLike):
-            raise ParameterError(f"ledger must be a Ledger or its path, not {self.ledger!r}.")
-        return Ledger(self.ledger)
+    def _terms(self) -> Terms:
+        return Terms.checked(self.epsilon, self.delta, self.method, self.ledger, self.random_state)
 
     def _curator(self, data: Any) -> Curator:
         self.check()
-        seeded = None if self.random_state is None else np.random.default_rng(self.random_state)
-        terms = Terms(float(self.epsilon), self.delta, self.method, self._open_ledger(), seeded)
-        return Curator(data, self.bounds, terms)
+        return Curator(data, self.bounds, self._terms())
 
 
 def _at_their_means(release: Release) -> Release:

@@ -38,6 +38,8 @@ class SummaryClusterer(PrivateClusterer):
 class ShapeClusterer(SummaryClusterer):
     """A method that follows shapes, and so takes a grid where there are few columns."""
 
+    _laplace_discount = 0.35
+
     def _allowance(
         self, allowances: list[Allowance], columns: Columns, noisy_count: float
     ) -> Allowance:

@@ -18,6 +18,8 @@ from privclust.publish.on_summary import ShapeClusterer, lacks_grid
 from privclust.publish.segments import MOST_CHOSEN_CLUSTERS, Segments, shortfall
 from privclust.release import Summary
 
+_MOST_TRIES = 6
+
 
 @dataclass(eq=False, repr=False)
 class PrivateSpectralClustering(ShapeClusterer):
@@ -47,24 +49,32 @@ class PrivateSpectralClustering(ShapeClusterer):
         check_clusters(self.n_clusters)
 
     def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
-        graph, nodes = _grid_graph(summary) if summary.bin_width else _microcluster_graph(summary)
+        if summary.bin_width:
+            graph, nodes = _grid_graph(summary, self.n_clusters or 2)
+        else:
+            graph, nodes = _microcluster_graph(summary)
+        cells, notes = summary.cells, lacks_grid(summary)
+        least = min(summary.least_cluster, 0.3 * cells.counts.sum() / (self.n_clusters or 1))
         # Specks would each take a cluster, so they are set aside and join their neighbours.
-        counts = summary.cells.counts
         parts = connected_components(graph)[1]
-        weights = np.bincount(parts, counts * nodes)
-        solid = weights >= min(SMALLEST_SHARE * counts.sum(), weights.max())
-        nodes &= solid[parts]
-        micro, notes = summary.cells[nodes], lacks_grid(summary)
-
-        count = min(len(micro), max(self.n_clusters or 0, MOST_CHOSEN_CLUSTERS) + 1)
-        values, vectors = spectral_embedding(graph[nodes][:, nodes], count, micro.counts)
-        wanted = self.n_clusters or _before_largest_rise(values)
+        weights = np.bincount(parts, cells.counts * nodes)
+        solid = weights >= min(max(SMALLEST_SHARE * cells.counts.sum(), least), weights.max())
+        rest = nodes & solid[parts]
+        for _ in range(_MOST_TRIES):
+            nodes, micro = rest.copy(), cells[rest]
+            count = min(len(micro), max(self.n_clusters or 0, MOST_CHOSEN_CLUSTERS) + 1)
+            values, vectors = spectral_embedding(graph[nodes][:, nodes], count, micro.counts)
+            wanted = self.n_clusters or _before_largest_rise(values)
+            places = unit_rows(vectors[:, :wanted])
+            labels = weighted_kmeans(places, micro.counts, wanted, generator)
+            rest[nodes] = np.bincount(labels, micro.counts)[labels] >= least
+            if not wanted <= rest.sum() < nodes.sum():
+                break
         if solid.sum() > wanted:
             notes.append(
                 f"The summary falls into {solid.sum()} unconnected parts, more than the {wanted} "
                 "clusters, so unrelated parts share a cluster."
             )
-        labels = weighted_kmeans(unit_rows(vectors[:, :wanted]), micro.counts, wanted, generator)
         notes += shortfall(micro.merged(labels), wanted)
         nearest = KDTree(micro.centres).query(summary.centers)[1]
         return Segments.of_microclusters(
@@ -72,12 +82,16 @@ class PrivateSpectralClustering(ShapeClusterer):
         )
 
 
-def _grid_graph(summary: Summary) -> tuple[csr_array, Mask]:
+def _grid_graph(summary: Summary, clusters: int) -> tuple[csr_array, Mask]:
     """Touching bins, joined as strongly as the thinner is dense, and weakly across valleys."""
     counts, near = summary.cells.counts, within(summary, touching_distance(summary))
     usual, hill = typical(counts, counts), hills(near, counts, counts)
     one, other = near.nonzero()
-    strength = np.minimum(np.minimum(counts[one], counts[other]) / usual, 1) ** 2
+    if len(np.unique(hill[hill >= 0])) < clusters:
+        # A hill must be cut, and its thin rim would be the cheapest place.
+        strength = np.sqrt(counts[one] * counts[other]) / usual
+    else:
+        strength = np.minimum(np.minimum(counts[one], counts[other]) / usual, 1) ** 2
     strength *= np.where(hill[one] == hill[other], 1, 0.1)
     joined = (hill[one] >= 0) & (hill[other] >= 0)
     edges = usual * strength[joined], (one[joined], other[joined])

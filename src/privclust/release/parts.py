@@ -69,6 +69,13 @@ class Summary(Stored):
         return Microclusters(*map(np.array, self._fields))
 
     @property
+    def least_cluster(self) -> float:
+        """The size of a segment that is a speck, or so near the noise that little can be said."""
+        # A grid is counted in one draw, and so far better than anything that is measured later.
+        noise = (30 if self.bin_width else 10) * float(np.median(self.count_errors))
+        return float(np.clip(noise, 0.001 * sum(self.counts), 0.1 * sum(self.counts)))
+
+    @property
     def _fields(self) -> tuple[list[Any], ...]:
         return self.centers, self.counts, self.radii, self.errors, self.count_errors
 

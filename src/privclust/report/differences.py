@@ -101,7 +101,7 @@ class _Bar:
             # Those with a level are not counted, but a share's margin is at least 1.4 times a
             # count's noise over their number.
             margins = np.clip(measure.margins, 1e-300, 1)
-            return np.minimum(self._sizes, 1.4 * self._level_noise / margins)
+            return np.asarray(np.minimum(self._sizes, 1.4 * self._level_noise / margins))
         return self._sizes
 
 

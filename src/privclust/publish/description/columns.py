@@ -35,6 +35,16 @@ class Numbers:
         spans = np.where(constant, abs(upper), upper - lower)
         return cls(list(places), tuple(places.values()), lower, upper, declared, spans)
 
+    def only(self, which: list[int]) -> Self:
+        return type(self)(
+            [self.names[at] for at in which],
+            tuple(self.positions[at] for at in which),
+            self.lower[which],
+            self.upper[which],
+            self.declared[which],
+            self.spans[which],
+        )
+
     def limits(self, spans: float) -> Floats:
         """Where values are clipped: at declared bounds, and so many spans past estimated ones."""
         room = np.where(self.declared, 0, spans * self.spans)

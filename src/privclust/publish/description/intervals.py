@@ -45,8 +45,8 @@ class Interval(NamedTuple):
 
 
 def deviations(pure: bool) -> float:
-    """So many hold 95% of Laplace noise, and a little more than that of Gaussian noise."""
-    return 2.15 if pure else 2.0
+    """So many hold 96% of the noise, which leaves a little for cut values and chosen blanks."""
+    return 2.3 if pure else 2.1
 
 
 def ratio(top: Noisy, bottom: Noisy, z: float, sure: float, covariance: float = 0) -> Interval:

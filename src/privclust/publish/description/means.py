@@ -36,17 +36,19 @@ class Frame:
     """The share of units that may lie beyond the reach without standing out."""
 
     @classmethod
-    def of(cls, release: Release, labeller: Labeller, numbers: Numbers, pure: bool) -> Self:
-        """From the release's centres and radii. Other columns start at their middles."""
-        centres = np.tile(numbers.lower / 2 + numbers.upper / 2, (labeller.segments, 1))
-        placed = dict(zip(release.columns, np.array(release.centers).T, strict=True))
-        clustered = [at for at, name in enumerate(numbers.names) if name in release.clustered]
-        for at in clustered:
-            centres[:, at] = placed[numbers.names[at]]
-        others = len(numbers.names) - len(clustered)
-        radii = np.sqrt(_radii(release) ** 2 + others * 0.2**2)
-        radii *= np.sqrt(0.7 * len(numbers.names)) if pure else 1
+    def at_centres(cls, release: Release, labeller: Labeller, numbers: Numbers, pure: bool) -> Self:
+        """For columns that were clustered on, and so lie near the release's centres."""
+        centres = np.array(release.centers)[:, [release.columns.index(n) for n in numbers.names]]
+        radii = _radii(release) * (np.sqrt(0.7 * len(numbers.names)) if pure else 1)
         return cls(labeller, numbers, pure, centres, radii, numbers.limits(4))
+
+    @classmethod
+    def uncut(cls, labeller: Labeller, numbers: Numbers, pure: bool, noise: float) -> Self:
+        """For outcomes, whose few far values are often what matters. `noise` is in ranges."""
+        room = float(np.clip(0.1 * _FINE_ENOUGH / noise, 0.25, 1000))
+        centres = np.tile(numbers.limits(room).mean(axis=0), (labeller.segments, 1))
+        frame = cls(labeller, numbers, pure, centres, np.empty(0), numbers.limits(room))
+        return replace(frame, reaches=frame.corners(room))
 
     @property
     def query(self) -> dict[str, Any]:
@@ -66,9 +68,6 @@ class Frame:
         furthest = np.maximum(self.centres - lower, upper - self.centres)
         steps = furthest / np.where(self.numbers.spans > 0, self.numbers.spans, np.inf)
         return np.asarray(np.linalg.norm(steps, 1 if self.pure else 2, axis=1).clip(1e-9))
-
-    def reaching(self, reaches: Floats) -> Self:
-        return replace(self, reaches=reaches)
 
     def free_reaches(self, sizes: Floats, deviation: float) -> Floats:
         """Reaches so short beside the segments' sizes that their noise does not matter."""
@@ -94,7 +93,8 @@ class Frame:
         # A small segment could lie wholly in the tail, and not be seen.
         return np.asarray(self.reaches * factor * np.clip(10 * deviation / sizes.clip(1), 1, 4))
 
-    def means(self, sums: Answer, at: int, recorded: Noisy, z: float, sure: float) -> Interval:
+    def means(self, sums: Answer, name: str, recorded: Noisy, z: float, sure: float) -> Interval:
+        at = self.numbers.names.index(name)
         steps = ratio(Noisy(sums.values[:, at] / REACH, sums.deviation / REACH), recorded, z, sure)
         rounding = np.array([0, -1, 1])[:, None] / REACH
         units = self.reaches * self.numbers.spans[at]

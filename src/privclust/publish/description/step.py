@@ -46,14 +46,15 @@ class _Step:
         self._labeller = release.labeller(self._columns)
         self._categories = categories_of(self._columns)
         self._ranked = [at for at, n in enumerate(numbers.names) if self._columns[n].quartiles]
-        self._unplaced = [at for at, n in enumerate(numbers.names) if n not in release.clustered]
+        self._placed = [at for at, n in enumerate(numbers.names) if n in release.clustered]
+        self._others = [at for at, n in enumerate(numbers.names) if n not in release.clustered]
         self._shares = self._divide(curator.left)
         self.z = deviations(curator.allowance.pure)
         chance = min(1e-3, 0.02 / (len(sizes) * len(self._columns)))
         self._sure = (curator.allowance.threshold(_ONE_COUNT, 1, chance) - 0.5) / self._noise(1)
-        self._frame = Frame.of(release, self._labeller, numbers, curator.allowance.pure)
+        self._frames: dict[str, Frame] = {}
         self._answers: dict[str, Answer] = {}
-        self._measure(sizes)
+        self._measure(release, sizes)
 
     def _divide(self, left: float) -> dict[str, float]:
         width, levels = len(self._numbers.names), len(self._categories)
@@ -61,10 +62,10 @@ class _Step:
             "Sizes": tuning.SIZES_WEIGHT,
             "Levels": tuning.LEVELS_WEIGHT * math.sqrt(levels),
             "Values beyond the bounds": tuning.BEYOND_WEIGHT * bool(width),
-            "Means, a first look": tuning.FIRST_LOOK_WEIGHT * bool(self._unplaced),
-            "Means, their reach": tuning.REACH_WEIGHT * bool(width),
+            "Means of outcomes": tuning.OUTCOMES_WEIGHT * math.sqrt(len(self._others)),
+            "Means, their reach": tuning.REACH_WEIGHT * bool(self._placed),
             "Quartiles": tuning.QUARTILES_WEIGHT * math.sqrt(len(self._ranked)),
-            "Means": float(bool(width)),
+            "Means": float(bool(self._placed)),
         }
         return {step: left * w / sum(weights.values()) for step, w in weights.items() if w}
 
@@ -73,50 +74,44 @@ class _Step:
 
     def _ask(self, queries: Mapping[str, Query]) -> None:
         questions = [Question(query, self._shares[step], step) for step, query in queries.items()]
-        if questions:
-            self._answers |= zip(queries, self._curator.ask_together(questions), strict=True)
+        self._answers |= zip(queries, self._curator.ask_together(questions), strict=True)
 
-    def _measure(self, sizes: Floats) -> None:
-        numbers, frame, shares = self._numbers, self._frame, self._shares
+    def _measure(self, release: Release, sizes: Floats) -> None:
+        numbers, pure, frames = self._numbers, self._curator.allowance.pure, self._frames
         weight = max(1, round(math.sqrt(len(numbers.names))))
         counting = Recorded(labeller=self._labeller, positions=numbers.positions, size=weight)
-        pending: dict[str, Query] = {"Sizes": counting}
+        queries: dict[str, Query] = {"Sizes": counting}
         if self._categories:
-            pending["Levels"] = Levels(labeller=self._labeller, categories=tuple(self._categories))
+            queries["Levels"] = Levels(labeller=self._labeller, categories=tuple(self._categories))
+        limits = numbers.limits(0)
+        if self._placed:
+            frame = Frame.at_centres(release, self._labeller, numbers.only(self._placed), pure)
+            frames["Means"] = frame = self._reaching(frame, sizes)
+            limits[:, self._placed] = frame.limits
+        if self._others:
+            noise = self._noise(self._shares["Means of outcomes"]) / max(sizes.min(), 1)
+            frame = Frame.uncut(self._labeller, numbers.only(self._others), pure, noise)
+            frames["Means of outcomes"], limits[:, self._others] = frame, frame.limits
         if numbers.names:
-            free = frame.free_reaches(sizes, self._noise(shares["Means"]))
-            frame = replace(frame, limits=numbers.limits(float(np.clip(free.min(), 4, 1000))))
-            pending["Values beyond the bounds"] = Beyond(
-                positions=numbers.positions, limits=frame.limits, pure=frame.pure
-            )
-            if self._unplaced:
-                rough = frame.reaching(frame.corners(0))
-                self._ask(pending | {"Means, a first look": Residuals(**rough.query)})
-                frame, pending = self._moved(rough, weight).reaching(frame.reaches), {}
-            longest, blind = frame.corners(1000), frame.corners(0.5)
-            unseen = self._noise(shares["Means, their reach"]) / max(sizes.sum(), 1)
-            if (free >= frame.corners(4)).all() or 3 * unseen > tuning.MOST_UNSEEN:
-                shares["Means"] += shares["Means, their reach"]
-                reaches = blind
-            else:
-                self._ask(pending | {"Means, their reach": Lengths(**frame.query)})
-                reaches = frame.reaches_from(self._answers["Means, their reach"], sizes)
-                reaches, pending = np.minimum(reaches, frame.corners(4)), {}
-            reaches = np.minimum(np.maximum(reaches, free), longest)
-            self._frame = replace(frame, reaches=reaches, unseen=min(unseen, 0.02))
-            pending["Means"] = Residuals(**self._frame.query)
-        self._ask(pending)
+            beyond = Beyond(positions=numbers.positions, limits=limits, pure=pure)
+            queries["Values beyond the bounds"] = beyond
+        self._ask(queries | {step: Residuals(**frame.query) for step, frame in frames.items()})
         self.counts = Counts.of(self._answers["Sizes"], weight)
 
-    def _moved(self, rough: Frame, weight: int) -> Frame:
-        """With the columns that have no centres at their rough means."""
-        counts, centres = Counts.of(self._answers["Sizes"], weight), rough.centres.copy()
-        sums = self._answers["Means, a first look"]
-        for at in self._unplaced:
-            mean = rough.means(sums, at, counts.recorded(at), self.z, self._sure).estimate
-            mean = np.clip(mean, self._numbers.lower[at], self._numbers.upper[at])
-            centres[:, at] = np.where(np.isnan(mean), centres[:, at], mean)
-        return replace(rough, centres=centres)
+    def _reaching(self, frame: Frame, sizes: Floats) -> Frame:
+        """With reaches that cut little, and are no longer than they need be."""
+        shares, step = self._shares, "Means, their reach"
+        free = frame.free_reaches(sizes, self._noise(shares["Means"]))
+        frame = replace(frame, limits=frame.numbers.limits(float(np.clip(free.min(), 4, 1000))))
+        unseen = self._noise(shares[step]) / max(sizes.sum(), 1)
+        if (free >= frame.corners(4)).all() or 3 * unseen > tuning.MOST_UNSEEN:
+            shares["Means"] += shares[step]
+            reaches = frame.corners(0.5)
+        else:
+            self._ask({step: Lengths(**frame.query)})
+            reaches = np.minimum(frame.reaches_from(self._answers[step], sizes), frame.corners(4))
+        reaches = np.minimum(np.maximum(reaches, free), frame.corners(1000))
+        return replace(frame, reaches=reaches, unseen=min(2 * unseen, 0.03))
 
     @property
     def _beyond(self) -> Floats:
@@ -141,7 +136,8 @@ class _Step:
     def _of_number(self, at: int, ranked: Mapping[str, Interval]) -> Iterator[Figures]:
         numbers, recorded = self._numbers, self.counts.recorded(at)
         name, possible = numbers.names[at], numbers.possible(at)
-        mean = self._frame.means(self._answers["Means"], at, recorded, self.z, self._sure)
+        step = "Means" if at in self._placed else "Means of outcomes"
+        mean = self._frames[step].means(self._answers[step], name, recorded, self.z, self._sure)
         empty = np.isnan(mean.estimate) | (numbers.spans[at] == 0 and not numbers.declared[at])
         mean = mean.if_within(-np.inf, np.inf, numbers.spans[at] or np.inf)
         if not numbers.declared[at]:
