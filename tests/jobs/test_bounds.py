@@ -3,7 +3,7 @@ import pytest
 from privclust.engines.threads import Threads
 from privclust.errors import ParameterError
 from privclust.jobs.bounds import parse_bounds, with_bounds
-from privclust.tables.schema import CategoryColumn, NumberColumn
+from privclust.tables.declarations import CategoryColumn, NumberColumn
 from privclust.tables.table import Table
 
 TABLE = Table(

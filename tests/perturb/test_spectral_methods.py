@@ -11,8 +11,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from privclust.errors import ParameterError, PrivclustWarning, SchemaError, TableError
 from privclust.perturb import DPSC, IDPSC
 from privclust.release import Release
+from privclust.tables.declarations import CategoryColumn, NumberColumn
 from privclust.tables.frames import as_table
-from privclust.tables.schema import CategoryColumn, NumberColumn, Schema
+from privclust.tables.schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 both = pytest.mark.parametrize("method", [DPSC, IDPSC])

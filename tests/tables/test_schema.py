@@ -1,8 +1,9 @@
 import pytest
 
 from privclust.errors import ParameterError, SchemaError
+from privclust.tables.declarations import NumberColumn
 from privclust.tables.options import ReadOptions
-from privclust.tables.schema import Layout, NumberColumn, Schema
+from privclust.tables.schema import Layout, Schema
 
 
 def load(tmp_path, text):

@@ -112,6 +112,16 @@ def _read_options(
     person: Annotated[
         str | None, _option("COLUMN", "Rows with the same value here are one person.")
     ] = None,
+    table: Annotated[str | None, _option("NAME", "The table's name, in a database.")] = None,
+    further: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--with",
+            metavar="NAME=FILE",
+            help="The file of one of the schema's further tables. Repeatable.",
+            rich_help_panel="Reading the table",
+        ),
+    ] = None,
     encoding: Annotated[str | None, _option("NAME", "The text's encoding, if not UTF-8.")] = None,
     sheet: Annotated[str | None, _option("NAME", "The sheet of an Excel workbook.")] = None,
     separator: Annotated[
@@ -126,7 +136,12 @@ def _read_options(
     from privclust.tables.options import ReadOptions
     from privclust.tables.schema import Schema
 
+    pairs = [text.partition("=") for text in further or ()]
+    if not all(name and file for name, _, file in pairs):
+        raise ParameterError("--with takes NAME=FILE, as in --with visits=encounters.csv.")
     return ReadOptions(
+        table=table,
+        further={name: file for name, _, file in pairs},
         schema=Schema.load(schema) if schema else None,
         columns=split_names(columns),
         exclude=split_names(exclude),

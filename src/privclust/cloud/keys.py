@@ -36,12 +36,13 @@ class Facts(Header):
     # A key's format holds a schema of format 1, and bounds as they were then.
     @field_serializer("declared")
     def _schema_1(self, schema: Schema) -> dict[str, Any]:
-        newer: Any = {"about": True, "columns": {"__all__": {"role", "quartiles"}}}
-        return schema.model_dump(mode="json", exclude=newer) | {"format": 1}
+        older = {"__all__": {"missing", "bounds", "aggregate"}}
+        kept: Any = {"person": True, "layout": True, "columns": older}
+        return schema.model_dump(mode="json", include=kept) | {"format": 1}
 
     @field_serializer("bounds")
     def _bounds_1(self, bounds: list[Bounds]) -> list[dict[str, Any]]:
-        return [each.model_dump(exclude={"set_aside"}) for each in bounds]
+        return [each.model_dump(include={"lower", "upper", "source"}) for each in bounds]
 
 
 @dataclass(frozen=True, repr=False)

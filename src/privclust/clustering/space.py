@@ -13,7 +13,7 @@ from privclust.arrays import Floats
 from privclust.clustering.sample import Sample
 from privclust.clustering.scaling import Scaler
 from privclust.clustering.tiles import Tiles
-from privclust.tables.schema import Column, Columns
+from privclust.tables.declarations import Column, Columns
 
 
 class Bounds(BaseModel):

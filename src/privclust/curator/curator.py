@@ -23,7 +23,6 @@ from privclust.privacy.budget import Budget
 from privclust.privacy.guarantee import Draw
 from privclust.privacy.ledger import Charge, Ledger
 from privclust.privacy.noise import ExactNoise, SeededNoise
-from privclust.tables.schema import Layout, Schema
 from privclust.tables.sources.partitioned import gather_labels
 
 _KEPT_BYTES = 512 * 2**20
@@ -85,11 +84,7 @@ class Curator:
 
     def __init__(self, data: Any, bounds: Any, terms: Terms) -> None:
         self._table = table = declared_table(data, bounds)
-        # With its layout, `predict` reads text as the fit did.
-        layout = bounds.layout if isinstance(bounds, Schema) else Layout()
-        self.schema = Schema(
-            about=table.about, person=table.person, layout=layout, columns=table.columns
-        )
+        self.schema = table.schema.published(table.person, table.columns)
         self.inferred = table.inferred
         self.terms = terms
         self.delta = float(DEFAULT_DELTA if terms.delta is None else terms.delta)

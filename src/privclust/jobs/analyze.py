@@ -15,10 +15,10 @@ from privclust.jobs.exchange import check_no_stray_text, open_exchanged, read_te
 from privclust.jobs.records import COPY, TOKEN
 from privclust.jobs.result import find_file, spare_inputs
 from privclust.tables.csv_output import write_csv
+from privclust.tables.declarations import MAX_CATEGORIES
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import write_file
 from privclust.tables.read import TableFile
-from privclust.tables.schema import MAX_CATEGORIES
 
 
 def analyze_copy(

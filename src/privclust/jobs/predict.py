@@ -15,11 +15,12 @@ from privclust.jobs.labels import LabelSheet
 from privclust.jobs.result import RELEASE, find_file, spare_inputs
 from privclust.release import Release
 from privclust.tables.columns.identifiers import locate_person
+from privclust.tables.declarations import Column
 from privclust.tables.names import find, locate
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import write_file, write_parts
 from privclust.tables.read import TableFile, open_table
-from privclust.tables.schema import Column, Schema
+from privclust.tables.schema import Schema
 
 
 def predict_table(

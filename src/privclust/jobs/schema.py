@@ -11,11 +11,12 @@ from privclust.engines import Engine
 from privclust.errors import NoColumnError
 from privclust.jobs import Notify
 from privclust.tables.columns.numbers import Style
+from privclust.tables.declarations import Column
 from privclust.tables.layout.marks import pinned_decimal
 from privclust.tables.names import is_identifier, locate
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import TableFile, open_table
-from privclust.tables.schema import FORMAT, SEPARATORS, About, Column, Layout
+from privclust.tables.schema import FORMAT, SEPARATORS, About, Layout
 
 _OPENING = f"""\
 # What is public about this table. Use it with --schema.

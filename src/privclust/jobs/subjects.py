@@ -15,10 +15,10 @@ from privclust.errors import TableError
 from privclust.jobs import Notify
 from privclust.tables.columns.aggregates import aggregate
 from privclust.tables.columns.identifiers import may_name_people, to_identifiers
+from privclust.tables.declarations import CategoryColumn, NumberColumn
 from privclust.tables.names import category_key, is_identifier, listed, locate
 from privclust.tables.outcomes import leave_out_outcomes
 from privclust.tables.read import TableFile
-from privclust.tables.schema import CategoryColumn, NumberColumn
 from privclust.tables.table import Table
 
 _TELLING_RUN = 10  # fewer rows could count upwards by chance

@@ -8,7 +8,7 @@ from privclust.arrays import Floats
 from privclust.clustering.observed import Observed
 from privclust.clustering.scaling import Scaler
 from privclust.errors import ParameterError, TableError
-from privclust.tables.schema import Column
+from privclust.tables.declarations import Column
 from privclust.tables.table import Table
 
 _MOST_AXES = 16

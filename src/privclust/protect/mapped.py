@@ -19,10 +19,10 @@ from privclust.parameters import check_choice, check_seed
 from privclust.privacy.guarantee import Guarantee
 from privclust.protect.key import Key, KeyColumn
 from privclust.protect.ranking import sample
+from privclust.tables.declarations import Column
 from privclust.tables.frames import as_table
 from privclust.tables.names import listed
 from privclust.tables.outcomes import leave_out_outcomes
-from privclust.tables.schema import Column
 
 SAMPLE = 20_000
 """The most rows that the ranking, and the filter's means and spreads, are measured on."""

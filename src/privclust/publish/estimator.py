@@ -28,7 +28,7 @@ from privclust.publish.segments import Segments
 from privclust.publish.statement import guarantee_of
 from privclust.publish.summary import signal_of
 from privclust.release import Release, Summary
-from privclust.tables.schema import Columns
+from privclust.tables.declarations import Columns
 
 if TYPE_CHECKING:
     from privclust.engines import Blocks

@@ -14,7 +14,7 @@ from privclust.publish.search import Search
 from privclust.publish.segments import Segments, cluster_options, shortfall
 from privclust.publish.summary import MAX_MICROCLUSTERS, grow, quieter_allowance, split
 from privclust.release import Summary
-from privclust.tables.schema import Columns
+from privclust.tables.declarations import Columns
 
 
 @dataclass(eq=False, repr=False)

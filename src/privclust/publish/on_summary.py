@@ -8,7 +8,7 @@ from privclust.publish.search import Search
 from privclust.publish.segments import Segments
 from privclust.publish.summary import grow, quieter_allowance
 from privclust.release import Summary
-from privclust.tables.schema import Columns
+from privclust.tables.declarations import Columns
 
 _MOST_MICROCLUSTERS = 256
 

@@ -13,7 +13,7 @@ from privclust.clustering.space import width_of
 from privclust.privacy.allowance import Allowance
 from privclust.publish import tuning
 from privclust.publish.search import Precision, Search
-from privclust.tables.schema import Columns
+from privclust.tables.declarations import Columns
 
 MAX_MICROCLUSTERS = 512
 _MOST_REPEATS = 8

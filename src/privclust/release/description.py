@@ -7,7 +7,7 @@ from pydantic import NonNegativeFloat, model_validator
 
 from privclust.clustering.space import Bounds
 from privclust.release.parts import Stored
-from privclust.tables.schema import Columns
+from privclust.tables.declarations import Columns
 
 Statistic = Literal["size", "mean", "recorded", "q1", "median", "q3", "share"]
 

@@ -44,10 +44,11 @@ from privclust.privacy.ledger import Ledger
 from privclust.release.description import Description, Profile
 from privclust.release.lines import lines_of
 from privclust.release.parts import Decrypted, Stored, Summary
+from privclust.tables.declarations import Columns
 from privclust.tables.frames import as_table, header_of
 from privclust.tables.names import find, listed
 from privclust.tables.output import write_file
-from privclust.tables.schema import Columns, Schema
+from privclust.tables.schema import Schema
 from privclust.tables.sources.partitioned import gather_labels
 
 FORMAT = 2

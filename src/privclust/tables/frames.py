@@ -26,9 +26,10 @@ from privclust.tables.columns.selection import (
     select_named,
     select_numeric,
 )
+from privclust.tables.declarations import NumberColumn
 from privclust.tables.layout.marks import pinned_decimal
 from privclust.tables.names import tidy, unnamed
-from privclust.tables.schema import NumberColumn, Schema
+from privclust.tables.schema import Schema
 from privclust.tables.sources.partitioned import empty_like, is_partitioned, partitions
 from privclust.tables.sources.source import ReadAs
 from privclust.tables.table import Table
@@ -196,13 +197,13 @@ def _table(
     if numbers_only and not person and all(map(is_number, _dtypes(sample, positions.values()))):
         # With no cell to tell the holder of, the checking pass is spared.
         blocks = rows.map(partial(_numbers, columns, style))
-        return Table(selection.columns, blocks, notices=selection.notices, about=schema.about)
+        return Table(selection.columns, blocks, notices=selection.notices, schema=schema)
 
     checked = check(rows, columns, person[0] if person else None, style)
     marks = "`decimal` and `thousands` in the schema's layout"
     notices = (*selection.notices, *checked.cell_notices(range(len(columns)), marks))
     blocks = checked.blocks.map(attrgetter("values"))
-    table = Table(selection.columns, blocks, notices=notices, about=schema.about)
+    table = Table(selection.columns, blocks, notices=notices, schema=schema)
     if person is None:
         return table
     return by_person(table, person[0], checked.blocks.map(_with_identifiers), checked.sizes)

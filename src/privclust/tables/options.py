@@ -1,7 +1,7 @@
 """What a user may say about reading a file. The command line's options have the same names."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from privclust.errors import ParameterError, SchemaError
 from privclust.tables.schema import Layout, Schema
@@ -20,6 +20,10 @@ class ReadOptions:
     header: int | None = None
     """The row that holds the names, from 1; 0 when there is none; None to infer it."""
     person: str | None = None
+    table: str | None = None
+    """Its name, in a database."""
+    further: Mapping[str, str] = field(default_factory=dict)
+    """The file of each further table, in place of the schema's."""
 
     @property
     def person_column(self) -> str | None:

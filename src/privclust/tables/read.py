@@ -1,6 +1,6 @@
 """The one reader of files: parts, then frames of cells, then blocks of numbers."""
 
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
@@ -12,18 +12,19 @@ import polars as pl
 from privclust.arrays import Floats
 from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
-from privclust.errors import NoColumnError, TableError
+from privclust.errors import NoColumnError
 from privclust.tables.columns.checking import Checked, Wanted, check, load
 from privclust.tables.columns.identifiers import locate_person, repeat_notices
 from privclust.tables.columns.numbers import Parsed, Style, looks_like_text
 from privclust.tables.columns.people import Rows, by_person
 from privclust.tables.columns.selection import Selection, select_named, select_numeric
+from privclust.tables.declarations import NumberColumn
 from privclust.tables.layout.choices import mark_choices, text_choices, workbook_choices
 from privclust.tables.layout.marks import count_shapes, inferred_marks, judge
-from privclust.tables.names import listed, locate
+from privclust.tables.names import locate
 from privclust.tables.options import ReadOptions
-from privclust.tables.schema import NumberColumn
-from privclust.tables.sources.files import find_files, open_file
+from privclust.tables.schema import Layout
+from privclust.tables.sources.opening import open_sources
 from privclust.tables.sources.source import Partition, ReadAs, Source
 from privclust.tables.table import Table
 
@@ -35,38 +36,8 @@ def open_table(
 ) -> "TableFile":
     """Open a file, a folder or a glob pattern, and settle its layout."""
     options = options or ReadOptions()
-    layout = options.layout
-    engine = engine or Threads()
-    files = find_files(source)
-    if engine.remote:  # workers have working folders of their own
-        files = tuple(file.absolute() for file in files)
-    sources = tuple(open_file(file, layout) for file in files)
-    for file, other in zip(files, sources, strict=True):
-        if differing := sorted(set(other.names) ^ set(sources[0].names)):
-            raise TableError(
-                f"The columns of {files[0]} and {file} differ: only one has {listed(differing)}. "
-                "Give files with the same columns."
-            )
-    if engine.remote:
-        sources = tuple(map(_for_workers, files, sources))
-    chain = _Chain(sources)
-    sized = all(isinstance(other.parts, Sized) for other in sources)
-    parts = engine.blocks(list(chain) if sized else chain)
-    return TableFile(files, sources, parts, options)
-
-
-def _for_workers(file: Path, source: Source) -> Source:
-    if source.remote_parts is None:
-        raise TableError(f"Workers cannot read {file}. Save it as Parquet, or drop --scheduler.")
-    return replace(source, parts=source.remote_parts)
-
-
-@dataclass(frozen=True)
-class _Chain:
-    sources: tuple[Source, ...]
-
-    def __iter__(self) -> Iterator[Partition]:
-        return (part for source in self.sources for part in source.parts)
+    opened = open_sources(source, options.table, options.layout, engine or Threads())
+    return TableFile(*opened, options)
 
 
 @dataclass(frozen=True)
@@ -135,7 +106,8 @@ class TableFile:
         )
         blocks = checked.blocks.map(partial(_take, used))
         table = Table(selection.columns, blocks, choices, notices, checked.sizes, style)
-        table = replace(table, about=options.schema.about) if options.schema else table
+        if options.schema:  # the layout is this file's own, and a later one may differ
+            table = replace(table, schema=options.schema.model_copy(update={"layout": Layout()}))
         if person is None:
             return table
         rows = checked.blocks.map(partial(_rows, used))

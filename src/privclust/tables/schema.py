@@ -1,168 +1,26 @@
 """What is public about a table."""
 
-import math
 import tomllib
-from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+from typing import Any, Literal, Self
 
 from pydantic import (
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
-    ValidationError,
     field_validator,
     model_validator,
 )
 
 from privclust.errors import SchemaError
-from privclust.tables.names import category_key, suggestion
+from privclust.tables.declarations import Column, Columns
+from privclust.tables.section import Section
 
 FORMAT = 2
-MAX_CATEGORIES = 1_000
 MAX_CATEGORIES_IN_ALL = 5_000
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 
 
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
-
-    def __init__(self, /, **settings: Any) -> None:
-        try:
-            super().__init__(**settings)
-        except ValidationError as error:
-            raise SchemaError(_explain(error.errors()[0])) from None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, settings: Any) -> Any:
-        for key in settings if isinstance(settings, Mapping) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"Unknown key {key!r}. {suggestion(key, list(cls.model_fields))}")
-        return settings
-
-
-class _Column(_Section):
-    missing: tuple[str, ...] = ()
-    """Cells that mean "not recorded". A number matches by value, so "0" matches 0.0."""
-    role: Literal["cluster", "describe"] = "cluster"
-    """An outcome is described, and takes no part in finding the segments."""
-
-    @field_validator("missing", mode="before")
-    @classmethod
-    def _one_or_many(cls, markers: Any) -> Any:
-        return (markers,) if isinstance(markers, str | int | float) else markers
-
-
-class NumberColumn(_Column):
-    bounds: tuple[float, float] | None = None
-    aggregate: Literal["mean", "sum", "count"] = "mean"
-    """Over a person's rows. A "count" column is their number, and need not be in the table."""
-    quartiles: bool = Field(default=False, strict=True)
-    """Whether to describe it by its median and quartiles, as well as its mean."""
-    categories: ClassVar[tuple[str, ...]] = ()
-    weight: ClassVar[None] = None
-
-    @field_validator("bounds", mode="before")
-    @classmethod
-    def _pair(cls, bounds: Any) -> Any:
-        if bounds is not None and not (hasattr(bounds, "__len__") and len(bounds) == 2):
-            raise ValueError("Give two numbers, as in [18, 100].")
-        return bounds
-
-    @field_validator("bounds")
-    @classmethod
-    def _ordered(cls, bounds: tuple[float, float] | None) -> tuple[float, float] | None:
-        if bounds is not None:
-            lower, upper = bounds
-            if not math.isfinite(upper - lower):
-                raise ValueError("Bounds must be finite numbers, a finite distance apart.")
-            if lower > upper:
-                raise ValueError(f"The bounds are reversed. Write [{upper:g}, {lower:g}].")
-        return bounds
-
-    @property
-    def is_count(self) -> bool:
-        return self.aggregate == "count"
-
-    @property
-    def holds_numbers(self) -> bool:
-        """Whether the column is read from cells that are numbers."""
-        return not self.is_count
-
-
-class CategoryColumn(_Column):
-    categories: tuple[str, ...] = Field(min_length=1)
-    weight: float | None = Field(default=None, ge=0, le=100)
-    """How far apart two categories lie, where a numeric column's whole range is 1."""
-    bounds: ClassVar[None] = None
-    aggregate: ClassVar[str] = "mean"
-    quartiles: ClassVar[bool] = False
-    is_count: ClassVar[bool] = False
-    holds_numbers: ClassVar[bool] = False
-
-    @field_validator("categories", mode="before")
-    @classmethod
-    def _not_too_many(cls, categories: Any) -> Any:
-        if isinstance(categories, list | tuple) and len(categories) > MAX_CATEGORIES:
-            raise ValueError(
-                f"There are {len(categories):,}, and the limit is {MAX_CATEGORIES:,}. "
-                "Merge rare categories."
-            )
-        return categories
-
-    @field_validator("categories")
-    @classmethod
-    def _distinct(cls, categories: tuple[str, ...]) -> tuple[str, ...]:
-        seen: dict[object, str] = {}
-        for category in categories:
-            key = category_key(category)
-            if key == "":
-                raise ValueError("A category is blank, but blank cells are missing. Remove it.")
-            if key in seen:
-                raise ValueError(f"{seen[key]!r} and {category!r} are one category. Remove one.")
-            seen[key] = category
-        return categories
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if self.weight and self.role == "describe":
-            raise ValueError("A column that is only described has no weight. Remove one.")
-        markers = set(map(category_key, self.missing))
-        for category in self.categories:
-            if category_key(category) in markers:
-                raise ValueError(f"{category!r} is both a category and missing. Remove one.")
-        return self
-
-
-_MISPLACED = {
-    "weight": "Only categories have a weight. Declare them, or remove the weight.",
-    "bounds": "A column has categories or bounds, never both. Remove one.",
-    "quartiles": "Only numbers have quartiles. Remove them, or the categories.",
-    "aggregate": "A person's category is their most frequent. Remove the aggregate.",
-}
-
-
-def _of_its_kind(settings: Any) -> Any:
-    """A column of the kind that its keys show. Another kind's keys may be there, if unset."""
-    if isinstance(settings, _Column):
-        return settings
-    if not isinstance(settings, Mapping):
-        raise ValueError("This must be a table.")
-    kind = NumberColumn if settings.get("categories", ()) in ((), []) else CategoryColumn
-    foreign = [key for key in settings if key in kind.__class_vars__]
-    for key in foreign:
-        if key in _MISPLACED and settings[key] != getattr(kind, key):
-            raise ValueError(_MISPLACED[key])
-    return kind(**{key: value for key, value in settings.items() if key not in foreign})
-
-
-Column: TypeAlias = Annotated[NumberColumn | CategoryColumn, BeforeValidator(_of_its_kind)]
-Columns: TypeAlias = Mapping[str, Column]
-
-
-class Layout(_Section):
+class Layout(Section):
     """How a file is written. What is left as None is inferred, but the encoding is then UTF-8."""
 
     separator: str | None = None
@@ -208,7 +66,7 @@ class Layout(_Section):
         return self
 
 
-class About(_Section):
+class About(Section):
     """Free text for the privacy statement."""
 
     dataset: str | None = None
@@ -217,7 +75,17 @@ class About(_Section):
     period: str | None = None
 
 
-class Schema(_Section):
+class FurtherTable(Section):
+    """Rows about the same people. The main table says who is in the study."""
+
+    file: str | None = None
+    name: str | None = None
+    """In the main table's database."""
+    person: str | None = None
+    layout: Layout = Field(default_factory=Layout)
+
+
+class Schema(Section):
     """The columns to use, in order, with what is public about each.
 
     >>> Schema(columns={"age": {"bounds": (18, 100)}}).columns["age"].bounds
@@ -228,8 +96,13 @@ class Schema(_Section):
     about: About = Field(default_factory=About)
     person: str | None = None
     """The column whose value is the same in all rows of one person."""
+    rows_per_person: int | None = Field(default=None, ge=1, le=10_000, strict=True)
+    """To cluster rows and not people, keeping at most so many of each person's."""
+    as_of: date | None = None
+    """The day that elapsed time is counted to."""
     layout: Layout = Field(default_factory=Layout)
-    columns: dict[str, Column] = {}
+    tables: dict[str, FurtherTable] = Field(default_factory=dict)
+    columns: dict[str, Column] = Field(default_factory=dict)
 
     @field_validator("format", mode="before")
     @classmethod
@@ -246,6 +119,14 @@ class Schema(_Section):
                 f"{MAX_CATEGORIES_IN_ALL:,}. Merge rare categories, or declare fewer columns."
             )
         return columns
+
+    def published(self, person: str | None, columns: Columns) -> Self:
+        """As a release holds it: with the columns that were used, and with no file's name."""
+        tables = {
+            name: table.model_copy(update={"file": None}) for name, table in self.tables.items()
+        }
+        changes = {"person": person, "columns": dict(columns), "tables": tables}
+        return self.model_copy(update=changes)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -266,19 +147,6 @@ class Schema(_Section):
             return cls(**settings)
         except SchemaError as error:
             raise SchemaError(f"In the schema {path}, {_lower_first(str(error))}") from None
-
-
-def _explain(problem: Mapping[str, Any]) -> str:
-    """One of Pydantic's findings as `columns.age.bounds: Sentence.`"""
-    place = ".".join(step for step in problem["loc"] if isinstance(step, str))
-    cause = problem.get("ctx", {}).get("error")
-    if cause is None:
-        wanted = {"model_type": "a table", "dict_type": "a table", "tuple_type": "a list"}
-        kind = wanted.get(problem["type"])
-        return f"{place}: {f'This must be {kind}' if kind else problem['msg']}."
-    # A nested section has already put its own key in front.
-    nested = isinstance(cause, SchemaError) and str(cause)[0].islower()
-    return f"{place}{'.' if nested else ': '}{cause}" if place else str(cause)
 
 
 def _lower_first(text: str) -> str:

@@ -2,11 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
 from privclust.tables.columns.numbers import Style
-from privclust.tables.schema import About, Column
+from privclust.tables.declarations import Column, Columns
+from privclust.tables.schema import Schema
+
+
+class Undiscovered(NamedTuple):
+    levels: Blocks[dict[str, list[str | None]]]
+    """Each such column's trimmed text, or None, for each unit of a block."""
+    declared: Callable[[Columns], "Table"]
+    """The same table, once these columns have their levels."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +51,11 @@ class Table:
     tied_blocks: Blocks[Floats] | None = None
     """`blocks`, where a person's level also has their tied levels packed into its fraction."""
 
-    about: About = field(default_factory=About)
+    schema: Schema = field(default_factory=Schema)
+    """What else was declared. Its `columns` and `person` give way to those above."""
+
+    undiscovered: Undiscovered | None = None
+    """For the columns whose levels are yet to be found."""
 
     def row_labels(self, label: Callable[[Floats], Ints]) -> Blocks[Ints]:
         """A label for each input row, in the input's blocks, from `label` on blocks as read.

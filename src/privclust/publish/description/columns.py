@@ -9,7 +9,7 @@ import numpy as np
 
 from privclust.arrays import Floats, Mask
 from privclust.clustering.space import Bounds
-from privclust.tables.schema import Columns
+from privclust.tables.declarations import Columns
 
 _HUGE = 1e150  # squares stay finite
 

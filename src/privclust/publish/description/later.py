@@ -14,8 +14,9 @@ from privclust.publish.bounds import find_bounds
 from privclust.publish.description.step import describe
 from privclust.publish.statement import later_guarantee
 from privclust.release import Release
+from privclust.tables.declarations import Column
 from privclust.tables.names import find, listed
-from privclust.tables.schema import Column, Schema
+from privclust.tables.schema import Schema
 
 # How the notes of `recluster` begin that a description makes untrue. Saved files hold them too.
 _UNDESCRIBED = ("Sizes are added up from the microclusters", "Category profiles need a pass")
@@ -110,7 +111,9 @@ def _amended(own: Column, given: Column) -> Column:
 def _changed(column: Column, **changes: Any) -> Column:
     """Checked afresh, as a release with a column that contradicts itself would not load."""
     kind = type(column)
-    return kind(**dict(column) | {k: v for k, v in changes.items() if k in kind.model_fields})
+    return kind(
+        **column.model_dump() | {k: v for k, v in changes.items() if k in kind.model_fields}
+    )
 
 
 def _check_table(own: Schema, read: Schema) -> None:

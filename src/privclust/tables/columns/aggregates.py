@@ -8,7 +8,7 @@ import polars as pl
 
 from privclust.arrays import Floats, Ints
 from privclust.tables.columns.ties import MOST_TIES, packed
-from privclust.tables.schema import Column
+from privclust.tables.declarations import Column
 
 
 def aggregate(

@@ -7,8 +7,8 @@ import polars as pl
 
 from privclust.arrays import Floats
 from privclust.tables.columns.numbers import MISSING
+from privclust.tables.declarations import Column
 from privclust.tables.names import category_key
-from privclust.tables.schema import Column
 
 _UNDECLARED = -1.0
 _NAMED_IN_NOTICE = 12

@@ -13,7 +13,7 @@ from privclust.tables.columns.categories import counted_notices, to_places, unde
 from privclust.tables.columns.identifiers import to_identifiers
 from privclust.tables.columns.numbers import Parsed, Style, parse
 from privclust.tables.columns.selection import KEEP_BYTES, block_rows
-from privclust.tables.schema import Column
+from privclust.tables.declarations import Column
 from privclust.tables.sources.source import MISALIGNED, Cells, ReadAs
 
 Wanted = Sequence[tuple[str, Column]]

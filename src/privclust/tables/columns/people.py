@@ -18,7 +18,7 @@ from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
 from privclust.tables.columns.aggregates import aggregate, without_ties
 from privclust.tables.columns.selection import KEEP_BYTES, block_rows
-from privclust.tables.schema import Column
+from privclust.tables.declarations import Column
 from privclust.tables.table import Table
 
 NO_LABEL = -1

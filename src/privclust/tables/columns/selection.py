@@ -4,8 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from privclust.errors import NoColumnError, SchemaError, TableError
+from privclust.tables.declarations import Column, NumberColumn
 from privclust.tables.names import is_identifier, listed, locate
-from privclust.tables.schema import Column, NumberColumn, Schema
+from privclust.tables.schema import Schema
 
 MAX_COLUMNS = 5_000
 BLOCK_CELLS = 1_000_000

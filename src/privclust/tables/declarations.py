@@ -1,0 +1,186 @@
+"""What a schema declares about one column: a number, a date or a category."""
+
+import math
+from collections.abc import Mapping
+from datetime import date
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from privclust.tables.names import category_key
+from privclust.tables.section import Section
+
+MAX_CATEGORIES = 1_000
+OTHER = "other"
+
+
+class Range(Section):
+    """Both ends are included."""
+
+    start: float | date | None = Field(default=None, alias="from")
+    end: float | date | None = Field(default=None, alias="to")
+
+
+class _Column(Section):
+    missing: tuple[str, ...] = ()
+    """Cells that mean "not recorded". A number matches by value, so "0" matches 0.0."""
+    role: Literal["cluster", "describe"] = "cluster"
+    """An outcome is described, and takes no part in finding the segments."""
+    source: str | None = Field(default=None, alias="from")
+    """The table's name for it, if that is not its own."""
+    table: str | None = None
+    """One of the schema's further tables."""
+    where: dict[str, Range | tuple[str, ...]] = Field(default_factory=dict)
+    """The rows that count: those with one of these cells, or in this range, in each column."""
+    order_by: str | None = None
+    date_format: str | None = None
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _lists(cls, where: Any) -> Any:
+        if not isinstance(where, Mapping):
+            return where
+        return {name: cls._one_or_many(cells) for name, cells in where.items()}
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _one_or_many(cls, markers: Any) -> Any:
+        return (markers,) if isinstance(markers, str | int | float) else markers
+
+
+class NumberColumn(_Column):
+    bounds: tuple[float, float] | None = None
+    aggregate: Literal["mean", "sum", "count", "min", "max", "first", "last", "distinct", "any"] = (
+        "mean"
+    )
+    """Over a person's rows. A "count" column is their number, and need not be in the table."""
+    quartiles: bool = Field(default=False, strict=True)
+    """Whether to describe it by its median and quartiles, as well as its mean."""
+    scale: Literal["linear", "log"] | None = None
+    """With neither a scale nor bounds, the noisy magnitudes choose."""
+    weight: float | None = Field(default=None, ge=0.01, le=100)
+    """How many times its range counts."""
+    decimal: Literal[".", ","] | None = None
+    """Its own decimal mark, in a file that mixes them."""
+    censored: Literal["missing", "limit", "half"] = "missing"
+    """How to read `<5` and `>500`. With "half", the first is 2.5."""
+    categories: ClassVar[tuple[str, ...]] = ()
+    discover: ClassVar[bool] = False
+
+    @field_validator("bounds", mode="before")
+    @classmethod
+    def _pair(cls, bounds: Any) -> Any:
+        if bounds is not None and not (hasattr(bounds, "__len__") and len(bounds) == 2):
+            raise ValueError("Give two numbers, as in [18, 100].")
+        return bounds
+
+    @field_validator("bounds")
+    @classmethod
+    def _ordered(cls, bounds: tuple[float, float] | None) -> tuple[float, float] | None:
+        if bounds is not None:
+            lower, upper = bounds
+            if not math.isfinite(upper - lower):
+                raise ValueError("Bounds must be finite numbers, a finite distance apart.")
+            if lower > upper:
+                raise ValueError(f"The bounds are reversed. Write [{upper:g}, {lower:g}].")
+        return bounds
+
+    @property
+    def is_count(self) -> bool:
+        return self.aggregate == "count"
+
+    @property
+    def holds_numbers(self) -> bool:
+        """Whether the column is read from cells that are numbers."""
+        return not self.is_count
+
+
+class DateColumn(NumberColumn):
+    since: Literal["years", "months", "days"]
+    """The unit of the time from each date to the schema's `as_of`."""
+
+
+class CategoryColumn(_Column):
+    categories: tuple[str, ...] = Field(min_length=1)
+    weight: float | None = Field(default=None, ge=0, le=100)
+    """How far apart two categories lie, where a numeric column's whole range is 1."""
+    aggregate: Literal["mean", "first", "last"] = "mean"
+    """A category's "mean" is the person's most frequent level."""
+    other: bool = False
+    """Whether the last level takes the filled cells that match no other."""
+    discover: bool = False
+    """Whether the levels are yet to be found. Until then, "other" is the only one."""
+    bounds: ClassVar[None] = None
+    scale: ClassVar[None] = None
+    quartiles: ClassVar[bool] = False
+    is_count: ClassVar[bool] = False
+    holds_numbers: ClassVar[bool] = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _to_discover(cls, settings: Any) -> Any:
+        if isinstance(settings, Mapping) and settings.get("categories") == "discover":
+            return {**settings, "categories": (OTHER,), "other": True, "discover": True}
+        return settings
+
+    @field_validator("categories", mode="before")
+    @classmethod
+    def _not_too_many(cls, categories: Any) -> Any:
+        if isinstance(categories, list | tuple) and len(categories) > MAX_CATEGORIES:
+            raise ValueError(
+                f"There are {len(categories):,}, and the limit is {MAX_CATEGORIES:,}. "
+                "Merge rare categories."
+            )
+        return categories
+
+    @field_validator("categories")
+    @classmethod
+    def _distinct(cls, categories: tuple[str, ...]) -> tuple[str, ...]:
+        seen: dict[object, str] = {}
+        for category in categories:
+            key = category_key(category)
+            if key == "":
+                raise ValueError("A category is blank, but blank cells are missing. Remove it.")
+            if key in seen:
+                raise ValueError(f"{seen[key]!r} and {category!r} are one category. Remove one.")
+            seen[key] = category
+        return categories
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.weight and self.role == "describe":
+            raise ValueError("A column that is only described has no weight. Remove one.")
+        markers = set(map(category_key, self.missing))
+        for category in self.categories:
+            if category_key(category) in markers:
+                raise ValueError(f"{category!r} is both a category and missing. Remove one.")
+        return self
+
+
+_MISPLACED = {
+    "scale": "Only numbers have a scale. Remove it, or the categories.",
+    "bounds": "A column has categories or bounds, never both. Remove one.",
+    "quartiles": "Only numbers have quartiles. Remove them, or the categories.",
+}
+
+
+def _of_its_kind(settings: Any) -> Any:
+    """A column of the kind that its keys show. Another kind's keys may be there, if unset."""
+    if isinstance(settings, _Column):
+        return settings
+    if not isinstance(settings, Mapping):
+        raise ValueError("This must be a table.")
+    kind: type[_Column] = DateColumn if "since" in settings else NumberColumn
+    if settings.get("categories", ()) not in ((), []):
+        kind = CategoryColumn
+    foreign = [key for key in settings if key in kind.__class_vars__]
+    for key in foreign:
+        if key in _MISPLACED and settings[key] != getattr(kind, key):
+            raise ValueError(_MISPLACED[key])
+    return kind(**{key: value for key, value in settings.items() if key not in foreign})
+
+
+Column: TypeAlias = Annotated[
+    DateColumn | NumberColumn | CategoryColumn, BeforeValidator(_of_its_kind)
+]
+Columns: TypeAlias = Mapping[str, Column]

@@ -1,0 +1,47 @@
+"""From what the user names as a table to its sources, and their parts on an engine."""
+
+from collections.abc import Iterator, Sized
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from privclust.engines import Blocks, Engine
+from privclust.errors import TableError
+from privclust.tables.names import listed
+from privclust.tables.schema import Layout
+from privclust.tables.sources.files import find_files, open_file
+from privclust.tables.sources.source import Partition, Source
+
+
+def open_sources(
+    source: str | Path, table: str | None, layout: Layout, engine: Engine
+) -> tuple[tuple[Path, ...], tuple[Source, ...], Blocks[Partition]]:
+    files = find_files(source)
+    if engine.remote:  # workers have working folders of their own
+        files = tuple(file.absolute() for file in files)
+    sources = tuple(open_file(file, layout) for file in files)
+    for file, other in zip(files, sources, strict=True):
+        if differing := sorted(set(other.names) ^ set(sources[0].names)):
+            raise TableError(
+                f"The columns of {files[0]} and {file} differ: only one has {listed(differing)}. "
+                "Give files with the same columns."
+            )
+    if engine.remote:
+        sources = tuple(map(_for_workers, files, sources))
+    chain = _Chain(sources)
+    sized = all(isinstance(other.parts, Sized) for other in sources)
+    parts = engine.blocks(list(chain) if sized else chain)
+    return files, sources, parts
+
+
+def _for_workers(file: Path, source: Source) -> Source:
+    if source.remote_parts is None:
+        raise TableError(f"Workers cannot read {file}. Save it as Parquet, or drop --scheduler.")
+    return replace(source, parts=source.remote_parts)
+
+
+@dataclass(frozen=True)
+class _Chain:
+    sources: tuple[Source, ...]
+
+    def __iter__(self) -> Iterator[Partition]:
+        return (part for source in self.sources for part in source.parts)
