@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 
 from privclust.clustering.labeller import Labeller
 from privclust.clustering.sample import Sample
-from privclust.clustering.space import Category, Space
+from privclust.clustering.space import Axis, Category, Space
 from privclust.curator import queries
 from privclust.curator.offsets import ONE
 from privclust.curator.queries import Block, Query
@@ -24,8 +24,8 @@ KINDS = [
 HOSTILE = st.floats() | st.sampled_from([1e308, -1e308, np.nan, np.inf]) | st.floats(-1, 3)
 LEVEL = Category("level", 3, 3, 1.0)
 """A table here has three numbers and then this category."""
-NUMBERS = Space((0, 1, 2), ((0, 1),) * 3, ())
-MIXED = Space((0, 1, 2), ((0, 1), (-1e308, 1e308), (2, 2)), (LEVEL,))
+NUMBERS = Space((0, 1, 2), (Axis(0, 1),) * 3, ())
+MIXED = Space((0, 1, 2), (Axis(0, 1, 0.1, 2), Axis(-1e308, 1e308), Axis(2, 2)), (LEVEL,))
 ROWS = np.random.default_rng(0).uniform(-0.2, 2.9, (300, 4))
 
 
@@ -46,7 +46,7 @@ def examples(numbers, space=NUMBERS):
         queries.Grid: [{"space": space, "side": 4}],
         queries.Offsets: in_each_norm({**around, "count_weight": 5000}),
         queries.Recorded: [{**columns, "size": 2}, {**columns, "size": 1, "labeller": labeller}],
-        queries.Levels: [{"labeller": labeller, "categories": (LEVEL,)}],
+        queries.Levels: [{"labeller": each, "categories": (LEVEL,)} for each in (labeller, None)],
         queries.Ranks: [{**columns, "labeller": labeller, "edges": numbers((2, 3, 4))}],
         queries.Lengths: in_each_norm(residuals),
         queries.Residuals: in_each_norm(residuals),
@@ -135,6 +135,6 @@ def test_offsets_are_the_cut_steps_from_the_nearest_centre(pure):
 def test_the_grid_is_numpys_histogram_of_the_complete_rows():
     rows = np.random.default_rng(0).uniform(-0.2, 1.2, (1000, 3))
     rows[:50, 0], rows[50:60, 1], rows[60] = np.nan, np.nan, np.inf
-    query = queries.Grid(space=Space((0, 1, 2), ((0, 1), (5, 5), (0, 1)), ()), side=8)
+    query = queries.Grid(space=Space((0, 1, 2), (Axis(0, 1), Axis(5, 5), Axis(0, 1)), ()), side=8)
     expected, _ = np.histogramdd(rows[50:, [0, 2]].clip(0, 1), 8, [(0, 1)] * 2)
     np.testing.assert_array_equal(tally(query, rows), expected)

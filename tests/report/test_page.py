@@ -71,7 +71,7 @@ def test_a_column_with_unknown_bounds_shows_no_values(release_of):
     bounds = [{"lower": 0, "upper": 100, "source": source} for source in ("declared", "unknown")]
     page = text(release_of([[11, 37], [73, 59]], bounds=bounds, description=None))
     assert "took no part, for want of bounds: c1" in page
-    assert not re.search("37|59", page)
+    assert not re.search(r"\b(37|59)\b", page)
 
 
 def test_categories_alone_make_a_page():

@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from privclust.arrays import Floats
 from privclust.clustering.sample import Sample
-from privclust.clustering.scaling import Scaler
+from privclust.clustering.scaling import Scaler, bent
 from privclust.clustering.tiles import Tiles
-from privclust.tables.declarations import Column, Columns
+from privclust.tables.declarations import CategoryColumn, Column, Columns
 
 
 class Bounds(BaseModel):
@@ -28,12 +28,37 @@ class Bounds(BaseModel):
     """
     set_aside: bool = False
     """Whether the column took no part, as it is mostly missing."""
+    knee: float | None = Field(default=None, gt=0)
+    """If the column is on a log scale, the size below which that scale turns linear."""
+    weight: float = Field(default=1, ge=0.01, le=100)
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.lower > self.upper:
             raise ValueError("the bounds are reversed")
+        if self.knee and not math.isfinite(max(-self.lower, self.upper) / self.knee):
+            raise ValueError("the knee is too small for the bounds")
         return self
+
+    @property
+    def axis(self) -> "Axis":
+        upper = self.lower if self.set_aside else self.upper
+        return Axis(self.lower, upper, self.knee or 0, self.weight)
+
+
+class Axis(NamedTuple):
+    lower: float
+    upper: float
+    knee: float = 0
+    weight: float = 1
+
+
+def slopes(bounds: Sequence[Bounds], values: Floats) -> Floats:
+    """How much of each column's own unit a step of 1 in the space is, at these values."""
+    axes = [(b.lower, b.upper, b.knee or 0, b.weight) for b in bounds]
+    lower, upper, knees, weights = np.reshape(axes, (-1, 4)).T
+    spans = (bent(upper, knees) - bent(lower, knees)) / weights
+    return np.asarray(spans * np.where(knees, np.hypot(values, knees), 1))
 
 
 class Category(NamedTuple):
@@ -41,6 +66,12 @@ class Category(NamedTuple):
     position: int
     levels: int
     weight: float
+    only: tuple[int, ...] = ()
+
+    @property
+    def placed(self) -> Sequence[int]:
+        """The levels that have a coordinate. The others lie at the origin."""
+        return self.only or range(self.levels)
 
     @property
     def extent(self) -> float:
@@ -59,9 +90,9 @@ def categories_of(columns: Columns) -> list[Category]:
         n: usual if c.weight is None else c.weight for n, c in without_outcomes(columns).items()
     }
     return [
-        Category(name, at, len(column.categories), weights.get(name, 0.0))
+        Category(name, at, len(column.categories), weights.get(name, 0.0), column.placed)
         for at, (name, column) in enumerate(columns.items())
-        if column.categories
+        if isinstance(column, CategoryColumn)
     ]
 
 
@@ -71,14 +102,15 @@ def numeric_names(columns: Columns) -> list[str]:
 
 
 def width_of(columns: Columns) -> int:
-    return len(numeric_names(columns)) + sum(c.levels for c in categories_of(columns) if c.weight)
+    levels = sum(len(c.placed) for c in categories_of(columns) if c.weight)
+    return len(numeric_names(columns)) + levels
 
 
 @dataclass(frozen=True)
 class Space:
     numeric: tuple[int, ...]
     """Where the numeric columns stand in a block."""
-    ranges: tuple[tuple[float, float], ...]
+    axes: tuple[Axis, ...]
     weighted: tuple[Category, ...]
     sample: Sample | None = None
     """If only some of the units are to be placed in it."""
@@ -88,18 +120,19 @@ class Space:
         numeric = set(numeric_names(columns))
         return cls(
             tuple(at for at, name in enumerate(columns) if name in numeric),
-            tuple((b.lower, b.lower if b.set_aside else b.upper) for b in bounds),
+            tuple(each.axis for each in bounds),
             tuple(category for category in categories_of(columns) if category.weight),
         )
 
     @cached_property
     def numbers(self) -> Scaler:
-        return Scaler(*np.reshape(self.ranges, (len(self.numeric), 2)).T.copy())
+        return Scaler(*np.array(self.axes, np.float64).reshape(-1, 4).T.copy())
 
     @cached_property
     def extent(self) -> Floats:
         """The far corner of the box that all points lie in."""
-        return np.hstack([self.numbers.extent, *([c.extent] * c.levels for c in self.weighted)])
+        corners = ([c.extent] * len(c.placed) for c in self.weighted)
+        return np.hstack([self.numbers.extent, *corners])
 
     @property
     def width(self) -> int:
@@ -108,13 +141,13 @@ class Space:
 
     @property
     def middle(self) -> Floats:
-        even = ([c.extent / c.levels] * c.levels for c in self.weighted)
+        even = ([c.extent / c.levels] * len(c.placed) for c in self.weighted)
         return np.hstack([self.numbers.extent / 2, *even])
 
     @property
     def diagonal(self) -> float:
         """Of a box of numbers whose points would spread as far. Categories sit at its corners."""
-        return math.sqrt(self.numbers.extent.sum() + sum(4 * c.weight**2 for c in self.weighted))
+        return math.hypot(*self.numbers.extent, *(2 * c.weight for c in self.weighted))
 
     def tiles(self, block: Floats) -> Tiles:
         block = self.sample.of(block) if self.sample else block
@@ -126,7 +159,7 @@ class Space:
         for category in self.weighted:
             codes = np.full((len(tiles.values), 1, tiles.values.shape[2]), np.nan, np.float32)
             codes.ravel()[: len(block)] = np.floor(block[:, category.position])
-            corners = codes == np.arange(category.levels)[:, None]
+            corners = codes == np.array(category.placed, np.float32)[:, None]
             parts.append(np.where(np.isnan(codes), codes, corners * np.float32(category.extent)))
         return Tiles(np.concatenate(parts, axis=1), len(block))
 
@@ -136,13 +169,15 @@ class Space:
 
     def levels(self, points: Floats) -> dict[str, Floats]:
         """The points' coordinates for each weighted category, as shares of its levels."""
-        ends = np.cumsum([len(self.numeric), *(c.levels for c in self.weighted)])
-        return {
-            c.name: points[:, start:end] / c.extent
-            for c, start, end in zip(self.weighted, ends[:-1], ends[1:], strict=True)
-        }
+        shares: dict[str, Floats] = {}
+        start = len(self.numeric)
+        for c in self.weighted:
+            shares[c.name] = np.zeros((len(points), c.levels))
+            shares[c.name][:, c.placed] = points[:, start : (start := start + len(c.placed))]
+            shares[c.name] /= c.extent
+        return shares
 
     def points(self, values: Floats, levels: Mapping[str, Floats]) -> Floats:
         """The inverse of `values` and `levels`."""
-        corners = (levels[c.name] * c.extent for c in self.weighted)
+        corners = (levels[c.name][:, c.placed] * c.extent for c in self.weighted)
         return np.hstack([self.numbers.scale(values), *corners])

@@ -1,7 +1,8 @@
 """The one object that holds the rows, the budget and the noise."""
 
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from typing import Any, NamedTuple, Self
@@ -23,7 +24,10 @@ from privclust.privacy.budget import Budget
 from privclust.privacy.guarantee import Draw
 from privclust.privacy.ledger import Charge, Ledger
 from privclust.privacy.noise import ExactNoise, SeededNoise
+from privclust.tables.declarations import Columns
+from privclust.tables.names import listed
 from privclust.tables.sources.partitioned import gather_labels
+from privclust.tables.table import Table
 
 _KEPT_BYTES = 512 * 2**20
 _NO_POINTS = Tiles(np.empty(0), 0)
@@ -82,21 +86,25 @@ class Curator:
     Leaving it because the noisy count was too small returns the rest of the ledger's charge.
     """
 
-    def __init__(self, data: Any, bounds: Any, terms: Terms) -> None:
-        self._table = table = declared_table(data, bounds)
-        self.schema = table.schema.published(table.person, table.columns)
-        self.inferred = table.inferred
+    def __init__(self, data: Any, bounds: Any, terms: Terms, **declared: Any) -> None:
+        """`declared` are the other arguments of `declared_table`."""
+        self._hold(declared_table(data, bounds, **declared))
+        self.inferred = self._table.inferred
+        self.discovered = [name for name, column in self.schema.columns.items() if column.discover]
         self.terms = terms
         self.delta = float(DEFAULT_DELTA if terms.delta is None else terms.delta)
         if terms.ledger:
             self.delta = float(terms.ledger.account().price(terms.epsilon, terms.delta).delta)
+        if self.discovered and not self.delta:
+            raise ParameterError(
+                f"Discovering the levels of {listed(self.discovered)} needs a δ above 0. "
+                "List the categories, or allow a δ."
+            )
         noise = ExactNoise() if terms.seeded is None else SeededNoise(terms.seeded)
-        self._budget = Budget(terms.epsilon, self.delta, noise)
+        group = self.schema.rows_per_person or 1
+        self._budget = Budget(terms.epsilon, self.delta, noise, group, bool(self.discovered))
         self.allowances = self._budget.allowances
         self._charge: Charge | None = None
-        self._values = table.tied_blocks or table.blocks
-        self._kept: dict[Space, Blocks[Tiles]] = {}
-        self._nearest: dict[object, Blocks[Ints]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -148,6 +156,26 @@ class Curator:
             for (query, share, purpose), tally in zip(questions, exact, strict=True)
         ]
 
+    def discover(self, share: float) -> dict[str, list[str]]:
+        """For each of `discovered`, the levels that many units have, the commonest first."""
+        assert self._table.undiscovered
+        exact: Counter[tuple[str, str]] = Counter()
+        for counts in self._table.undiscovered.levels.run(_count_levels, "Discovering levels"):
+            exact.update(counts)
+        self._pay()
+        keys = sorted(exact)
+        tally = np.array([exact[key] for key in keys], np.int64)
+        noisy = self._budget.select("Discovered levels", tally, len(self.discovered), share)
+        passed = [keys[at] for at in np.argsort(-noisy, kind="stable") if noisy[at]]
+        return {name: [level for of, level in passed if of == name] for name in self.discovered}
+
+    def declare(self, columns: Columns) -> None:
+        """Take on what the answers have shown of the columns' levels."""
+        waiting = self._table.undiscovered
+        self._hold(
+            replace(waiting.declared(columns) if waiting else self._table, columns=dict(columns))
+        )
+
     def confidential_notices(self) -> tuple[str, ...]:
         """What the reader has to tell the holder. No release may depend on it."""
         return self._table.notices
@@ -161,6 +189,12 @@ class Curator:
     def confidential_array(self, labeller: Labeller) -> Any:
         """The same labels, in one array."""
         return gather_labels(self.confidential_labels(labeller))
+
+    def _hold(self, table: Table) -> None:
+        self._table, self._values = table, table.tied_blocks or table.blocks
+        self.schema = table.schema.published(table.person, table.columns)
+        self._kept: dict[Space, Blocks[Tiles]] = {}
+        self._nearest: dict[object, Blocks[Ints]] = {}
 
     def _pay(self) -> None:
         terms, person = self.terms, self._table.person
@@ -197,6 +231,10 @@ def _shared(queries: Sequence[Query], field: str) -> Any:
     first, *others = [value for q in queries if (value := getattr(q, field, None))] or [None]
     assert all(other is first for other in others)
     return first
+
+
+def _count_levels(block: dict[str, list[str | None]]) -> Counter[tuple[str, str]]:
+    return Counter((name, cell) for name, cells in block.items() for cell in cells if cell)
 
 
 def _labelled(pair: tuple[Floats, Ints]) -> Block:

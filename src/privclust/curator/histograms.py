@@ -37,9 +37,10 @@ def in_equal_bins(values: Floats, lower: Floats, upper: Floats, bins: int) -> In
     return counts
 
 
-def in_grid(points: Tiles, axes: Ints, side: int) -> Ints:
+def in_grid(points: Tiles, extent: Floats, side: int) -> Ints:
+    axes, stretch = np.flatnonzero(extent), np.float32(side / max(extent.max(), 1e-9))
     places = points.values[:, axes].transpose(1, 0, 2).reshape(len(axes), -1)[:, : points.rows]
-    bins = np.clip(places[:, ~np.isnan(places).any(axis=0)] * side, 0, side - 1).astype(np.intp)
+    bins = np.clip(places[:, ~np.isnan(places).any(axis=0)] * stretch, 0, side - 1).astype(np.intp)
     shape = (side,) * len(axes)
     flat = np.ravel_multi_index(tuple(bins), shape, mode="clip")
     return np.bincount(flat, minlength=side ** len(axes)).reshape(shape)

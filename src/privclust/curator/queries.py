@@ -31,6 +31,12 @@ class Block(NamedTuple):
     labels: Ints
     """By the query's `labeller`, if it has one."""
 
+    def segments(self, labeller: Labeller | None) -> tuple[Ints, int]:
+        """The labels, and how many segments there are. With no labeller, the table is one."""
+        if labeller is None:
+            return np.zeros(len(self.values), np.int32), 1
+        return self.labels, labeller.segments
+
 
 class Query(BaseModel, ABC):
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -135,7 +141,7 @@ class Grid(Query):
         return Sensitivity.of_counts(1)
 
     def tally(self, block: Block) -> Ints:
-        return histograms.in_grid(block.points, np.flatnonzero(self.space.extent), self.side)
+        return histograms.in_grid(block.points, self.space.extent, self.side)
 
 
 class Offsets(Query):
@@ -173,10 +179,7 @@ class Offsets(Query):
 
 
 class Recorded(_OfColumns):
-    """In its segment, a unit adds `size` to the size, and to each column 1, or -1 with no value.
-
-    With no `labeller`, the table is one segment.
-    """
+    """In its segment, a unit adds `size` to the size, and to each column 1, or -1 with no value."""
 
     labeller: Labeller | None = None
     size: Annotated[int, Field(ge=1, le=1000)]
@@ -186,9 +189,7 @@ class Recorded(_OfColumns):
         return Sensitivity.of_length(self.size) + Sensitivity.of_counts(len(self.positions))
 
     def tally(self, block: Block) -> Ints:
-        labels = block.labels if self.labeller else np.zeros(len(block.values), np.int32)
-        segments = self.labeller.segments if self.labeller else 1
-        counts = histograms.recorded(self._columns(block), labels, segments)
+        counts = histograms.recorded(self._columns(block), *block.segments(self.labeller))
         counts[:, 0] *= self.size
         return counts
 
@@ -196,7 +197,7 @@ class Recorded(_OfColumns):
 class Levels(Query):
     """In its segment, a unit adds PARTS to each category: over its levels, or to one for none."""
 
-    labeller: Labeller
+    labeller: Labeller | None = None
     categories: Annotated[tuple[Category, ...], Field(min_length=1)]
 
     @property
@@ -204,7 +205,7 @@ class Levels(Query):
         return Sensitivity(len(self.categories) * PARTS, len(self.categories) * PARTS**2)
 
     def tally(self, block: Block) -> Ints:
-        count = partial(histograms.by_level, block.labels, self.labeller.segments)
+        count = partial(histograms.by_level, *block.segments(self.labeller))
         return np.hstack([count(block.values[:, c.position], c.levels) for c in self.categories])
 
 

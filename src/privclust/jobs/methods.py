@@ -38,7 +38,7 @@ GROUPING = {
 }
 PROTECTING = OBFUSCATING | GROUPING
 DEFAULT_METHOD = "kmeans"
-_SPENDING = ("epsilon", "delta", "bounds", "ledger", "describe_share")
+_SPENDING = ("epsilon", "delta", "bounds", "schema", "person", "ledger", "describe_share")
 
 
 class Convergence(NamedTuple):
@@ -79,6 +79,8 @@ class _Perturbing:
 def make_method(name: str, settings: Mapping[str, Any], **flags: Any) -> Method:
     if "bounds" in settings:
         raise ParameterError("Give bounds with --bounds or a schema, and not with --set.")
+    if given := {"schema", "person"} & set(settings):
+        raise ParameterError(f"Give the {min(given)} with --{min(given)}, and not with --set.")
     if name in PERTURBING and (flags.get("ledger") or "ledger" in settings):
         raise ParameterError(
             f"{name} gives no guarantee for each person, so no ledger can account for it. "
@@ -118,7 +120,7 @@ def _estimator(
     name: str,
     settings: Mapping[str, Any],
     flags: Mapping[str, Any],
-    without: tuple[str, ...] = ("bounds",),
+    without: tuple[str, ...] = ("bounds", "schema", "person"),
     methods: Mapping[str, str] = METHODS,
 ) -> Any:
     if name not in methods:

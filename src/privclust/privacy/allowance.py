@@ -42,13 +42,18 @@ class Allowance:
 
     distribution: Distribution
     total: Fraction
+    group: int = 1
+    """How many of a query's units one person may be."""
 
     @property
     def pure(self) -> bool:
         return self.distribution == "laplace"
 
+    def of_a_person(self, sensitivity: Sensitivity) -> Sensitivity:
+        return Sensitivity(self.group * sensitivity.l1, self.group**2 * sensitivity.l2_squared)
+
     def scale(self, sensitivity: Sensitivity, share: float) -> float:
-        allowed = float(self.total) * share
+        allowed, sensitivity = float(self.total) * share, self.of_a_person(sensitivity)
         if self.pure:
             scale = sensitivity.l1 / allowed
         else:
@@ -65,7 +70,20 @@ class Allowance:
         tail = -math.log(2 * chance) if self.pure else -NormalDist().inv_cdf(chance)
         return tail * self.scale(sensitivity, share) + 0.5
 
+    def unlikely(self, scale: float, chance: float) -> int:
+        """A whole number that the discrete noise reaches with no more than this probability.
+
+        Laplace: P(X ≥ t) = exp(-t/s) / (1 + exp(-1/s)). Gaussian: P(X ≥ t) is at most the
+        continuous tail from t - 1 (Canonne, Kamath and Steinke, 2020, Proposition 25).
+        """
+        if self.pure:
+            level = -scale * (math.log(chance) + math.log1p(math.exp(-1 / scale)))
+        else:
+            level = 1 - scale * NormalDist().inv_cdf(chance)
+        return max(math.floor(level * (1 + 1e-9)) + 1, 2)
+
     def cost(self, sensitivity: Sensitivity, scale: float) -> Fraction:
+        sensitivity = self.of_a_person(sensitivity)
         if self.pure:
             return sensitivity.l1 / Fraction(scale)
         return sensitivity.l2_squared / (2 * Fraction(scale) ** 2)

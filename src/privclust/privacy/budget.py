@@ -22,15 +22,19 @@ class Budget:
     The allowance and the shares may be chosen from earlier noisy results, since the total is fixed.
     """
 
-    def __init__(self, epsilon: float, delta: float, noise: Noise) -> None:
+    def __init__(
+        self, epsilon: float, delta: float, noise: Noise, group: int = 1, selects: bool = False
+    ) -> None:
+        """With `selects`, half of δ is kept for one call of `select`."""
         check_budget(epsilon, delta)
         spendable = min(float(epsilon), _MAX_SPENT_EPSILON)
         for_count = COUNT_SHARE * spendable
         rest = math.nextafter(spendable - for_count, 0)
-        self.allowances = [Allowance("laplace", Fraction(rest))]
-        if delta > 0 and (rho := largest_rho(rest, float(delta))) > 0:
-            self.allowances.append(Allowance("gaussian", Fraction(rho)))
-        self.allowance = Allowance("laplace", Fraction(for_count))
+        self._selection_delta = float(delta) / 2 if selects else 0.0
+        self.allowances = [Allowance("laplace", Fraction(rest), group)]
+        if delta > 0 and (rho := largest_rho(rest, float(delta) - self._selection_delta)) > 0:
+            self.allowances.append(Allowance("gaussian", Fraction(rho), group))
+        self.allowance = Allowance("laplace", Fraction(for_count), group)
         self.draws: list[Draw] = []
         self._noise = noise
         self._spent = Fraction(0)
@@ -68,6 +72,7 @@ class Budget:
         if self._spent + cost > allowance.total:
             raise self._refusal(purpose, share)
         self._spent += cost
+        sensitivity = allowance.of_a_person(sensitivity)
         self.draws.append(
             Draw(
                 purpose=purpose,
@@ -78,6 +83,20 @@ class Budget:
             )
         )
         return self._noise.add(exact, allowance.distribution, scale).astype(np.float64)
+
+    def select(self, purpose: str, exact: Ints, each: int, share: float) -> Floats:
+        """Noisy counts of keys that come from the data, with 0 for those under a threshold.
+
+        A unit adds 1 to `each` keys. The threshold hides the keys that one person brought.
+        """
+        if not self._selection_delta:
+            raise BudgetError(f"{purpose} needs a δ of its own, and none is left.")
+        group, delta, self._selection_delta = self.allowance.group, self._selection_delta, 0.0
+        noisy = self.draw(purpose, exact, Sensitivity.of_counts(each), share)
+        chance = max(delta / (each * group), math.ulp(0))
+        threshold = group + self.allowance.unlikely(self.draws[-1].scale, chance)
+        self.draws[-1] = self.draws[-1].model_copy(update={"threshold": threshold})
+        return np.where(noisy >= threshold, noisy, 0)
 
     def _refusal(self, purpose: str, share: float) -> BudgetError:
         return BudgetError(

@@ -25,6 +25,8 @@ class Draw(BaseModel):
     scale: float
     cost: float
     """Pure ε for Laplace noise, zCDP ρ for Gaussian."""
+    threshold: int | None = Field(default=None, exclude_if=lambda level: level is None)
+    """The noisy count that a discovered level had to reach."""
 
 
 class Run(BaseModel):

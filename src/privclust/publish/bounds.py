@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from privclust.curator.histograms import OCTAVES
 from privclust.curator.queries import Beyond, Histogram, Magnitudes
 from privclust.errors import TooFewRowsError
 from privclust.privacy.allowance import COUNT_SHARE
+from privclust.publish import tuning
+from privclust.tables.declarations import Column
 from privclust.tables.names import listed
 
 _POWERS = 2.0 ** np.arange(-OCTAVES // 2 + 1, OCTAVES // 2 + 1)
@@ -31,7 +34,7 @@ def find_bounds(
     columns = curator.schema.columns
     declared = {name: column.bounds for name, column in columns.items() if not column.categories}
     found = {
-        name: Bounds(lower=pair[0], upper=pair[1], source="declared")
+        name: _on_its_scale(columns[name], *pair, "declared")
         for name, pair in declared.items()
         if pair is not None
     } | dict(known or {})
@@ -60,6 +63,11 @@ def caveats(names: list[str], bounds: list[Bounds], spent: float) -> list[str]:
         notes.append(
             f"Mostly missing or unread, and so only described: {listed(aside)}. Clustering on "
             "such a column would divide people by whether they have a value."
+        )
+    if logged := [name for name, column in zip(names, bounds, strict=True) if column.knee]:
+        notes.append(
+            f"Clustered on a log scale, where a doubling is the same step everywhere: "
+            f"{listed(logged)}. Figures are in the columns' own units. A schema's `scale` sets it."
         )
     if spent > 0.45:
         notes.append(
@@ -92,6 +100,18 @@ def _estimate(curator: Curator, names: list[str], noisy_count: float, remedy: st
     known = ~np.isnan(ranges[:, 0])
     lower, highest_lower, lowest_upper, upper = np.nan_to_num(ranges).T
 
+    columns = [curator.schema.columns[name] for name in names]
+    deviation = curator.allowance.deviation(magnitudes.sensitivity, share)
+    knees = np.array(
+        [
+            _knee(column, counts, low, high, deviation)
+            for column, counts, low, high in zip(columns, noisy, lower, upper, strict=True)
+        ]
+    )
+    # On a log scale, the magnitudes are fine enough.
+    lower, highest_lower, lowest_upper, upper = np.where(
+        knees, [lower, lower, upper, upper], [lower, highest_lower, lowest_upper, upper]
+    )
     zoom_share = 0.4 * share
     # Be stricter with stray bins where that cannot trim more than a hundredth of the rows.
     floor = np.clip(0.01 * noisy_count, level(zoom_share, 0.01), level(zoom_share, 1e-4))
@@ -104,17 +124,58 @@ def _estimate(curator: Curator, names: list[str], noisy_count: float, remedy: st
         if floor > 0.02 * noisy_count:  # a trimmed bin may hide many rows, so trim warily
             start = np.maximum(np.minimum(start, highest_lower) - step, lower)
             end = np.minimum(np.maximum(end, lowest_upper) + step, upper)
-        lower, upper = start, end
+        lower, upper = np.where(knees, [lower, upper], [start, end])
         crowded = np.sort(noisy)[:, -2:].sum(axis=1) > 0.9 * noisy.sum(axis=1)
-        if not np.any(crowded & (step > 0)):
+        if not np.any(crowded & (step > 0) & (knees == 0)):
             break
     lower, upper = _widened(
         curator, positions, np.array([lower, upper]), known, min(0.4 * share, 0.06)
     )
     return [
-        Bounds(lower=low, upper=high, source="estimated" if is_known else "unknown")
-        for low, high, is_known in zip(lower, upper, known, strict=True)
+        _on_its_scale(column, low, high, "estimated" if is_known else "unknown", knee)
+        for column, low, high, is_known, knee in zip(
+            columns, lower, upper, known, knees, strict=True
+        )
     ]
+
+
+def _on_its_scale(
+    column: Column, lower: float, upper: float, source: Any, knee: float = 0
+) -> Bounds:
+    size = max(-lower, upper)
+    if column.scale == "log" and not knee:
+        knee = max(lower, -upper, 0) or min(size / 1000, 1)
+    return Bounds(
+        lower=lower,
+        upper=upper,
+        source=source,
+        knee=max(knee, 1e-12 * size) if knee else None,
+        weight=column.weight or 1,
+    )
+
+
+def _knee(column: Column, noisy: Floats, lower: float, upper: float, deviation: float) -> float:
+    """The size of a column's small values, if it is to be on a log scale; or else 0."""
+    inside = (_EDGES[1:] > lower) & (_EDGES[:-1] < upper) & (noisy > deviation)
+    counts = np.where(inside, noisy, 0)
+    sizes = counts[OCTAVES + 1 :] + counts[OCTAVES - 1 :: -1]
+    if column.scale == "linear" or not sizes.any():
+        return 0
+    octaves = np.log2(_POWERS)
+    least, small, middle, large = np.interp(
+        [0.05, 0.25, 0.5, 0.95], (sizes.cumsum() + 1e-9 * octaves) / sizes.sum(), octaves
+    )
+    negative, zero = counts[:OCTAVES].sum() / counts.sum(), counts[OCTAVES] / counts.sum()
+    tail, spread = large - middle, large - least
+    skewed = (
+        (tail > tuning.LOG_SKEW or (tail > 0.8 * tuning.LOG_SKEW and spread > 5.5 and zero < 0.03))
+        and spread > 4  # a few small whole numbers are no scale
+        and zero + negative < 0.3  # they would make a group of their own
+        and sizes.sum() > 60 * deviation  # or the noise could have made the tail
+    )
+    if not (skewed or column.scale == "log"):
+        return 0
+    return float(2 ** (small if zero + negative > 0.05 else least))
 
 
 def _widened(

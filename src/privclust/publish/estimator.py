@@ -2,6 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
 from numbers import Real
 from os import PathLike
@@ -22,10 +23,11 @@ from privclust.privacy.ledger import Ledger
 from privclust.publish import tuning
 from privclust.publish.bounds import caveats, find_bounds
 from privclust.publish.description.step import describe
+from privclust.publish.levels import discover_levels, place_commonest
 from privclust.publish.recorded import recorded_shares, setting_aside
 from privclust.publish.search import Search
 from privclust.publish.segments import Segments
-from privclust.publish.statement import guarantee_of
+from privclust.publish.statement import counting, guarantee_of
 from privclust.publish.summary import signal_of
 from privclust.release import Release, Summary
 from privclust.tables.declarations import Columns
@@ -45,12 +47,17 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     delta: float | None = None
     describe_share: float | None = None
     bounds: Any = None
+    schema: Any = None
+    person: str | None = None
     ledger: Ledger | str | PathLike[str] | None = None
     random_state: Any = None
 
-    def fit(self, X: Any, y: object = None) -> Self:
-        """Spend the budget on `X`: an array, or a pandas, Polars or Dask frame. `y` is ignored."""
-        curator = _with_warnings(self._curator(X))
+    def fit(self, X: Any, y: object = None, *, tables: Mapping[str, Any] | None = None) -> Self:
+        """Spend the budget on `X`: an array, or a pandas, Polars, Dask or Arrow frame.
+
+        `y` is ignored. `tables` holds a frame for each of the schema's further tables.
+        """
+        curator = _with_warnings(self._curator(X, tables))
         self.release_ = self.publish_from(curator)
         columns = curator.schema.columns
         self.cluster_centers_ = np.array(self.release_.centers)
@@ -65,9 +72,9 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
             warnings.warn(note, PrivclustWarning, stacklevel=2)
         return self
 
-    def publish(self, X: Any) -> Release:
+    def publish(self, X: Any, *, tables: Mapping[str, Any] | None = None) -> Release:
         """Spend the budget as `fit` does, but label no rows and keep nothing."""
-        return self.publish_from(_with_warnings(self._curator(X)))
+        return self.publish_from(_with_warnings(self._curator(X, tables)))
 
     def publish_with_labels(self, table: Any) -> tuple[Release, "Blocks[Ints]"]:
         """`publish`, and the rows' confidential labels in the input's blocks, to be run later."""
@@ -88,6 +95,9 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
             curator.settle(self._allowance(curator.allowances, columns, noisy_count))
             bounds = find_bounds(curator, noisy_count)
         spent, names = 1 - curator.left, numeric_names(columns)
+        notes = discover_levels(curator, noisy_count)
+        notes += place_commonest(curator, getattr(self, "n_clusters", None) or 1)
+        columns = curator.schema.columns
         recorded = recorded_shares(curator, names, noisy_count)
         bounds = setting_aside(bounds, recorded, width_of(columns) > len(names))
         clustered = [bounds[name] for name in names]
@@ -96,7 +106,8 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         reserved = curator.left * self._describe_share(curator, space.width, noisy_count)
         generator = curator.terms.seeded or np.random.default_rng()
         search = Search(curator, space, list(recorded.values()), reserved, noisy_count, generator)
-        notes, unsigned = caveats(names, clustered, spent), Guarantee(kind="none")
+        notes += caveats(names, clustered, spent) + counting(curator.schema)
+        unsigned = Guarantee(kind="none")
         release = self._segment(search).release(
             self.method, curator.schema, clustered, notes, unsigned
         )
@@ -128,9 +139,9 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
             self.method, release.schema_, release.bounds, notes, release.guarantee
         )
 
-    def predict(self, X: Any) -> Ints:
+    def predict(self, X: Any, *, tables: Mapping[str, Any] | None = None) -> Ints:
         check_is_fitted(self)
-        return self.release_.predict(X)
+        return self.release_.predict(X, tables=tables)
 
     def check(self) -> None:
         """Refuse bad parameters, before any data is read."""
@@ -180,9 +191,11 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _terms(self) -> Terms:
         return Terms.checked(self.epsilon, self.delta, self.method, self.ledger, self.random_state)
 
-    def _curator(self, data: Any) -> Curator:
+    def _curator(self, data: Any, tables: Mapping[str, Any] | None = None) -> Curator:
         self.check()
-        return Curator(data, self.bounds, self._terms())
+        return Curator(
+            data, self.bounds, self._terms(), schema=self.schema, person=self.person, tables=tables
+        )
 
 
 def _at_their_means(release: Release) -> Release:

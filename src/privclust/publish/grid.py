@@ -30,9 +30,10 @@ def grid_summary(search: Search) -> Summary:
 
     counts = np.maximum(smooth[kept], 0.5)
     centres = np.zeros((len(counts), len(search.extent)))
-    centres[:, search.extent > 0] = (np.argwhere(kept) + 0.5) / side
-    radii = np.full(len(counts), math.sqrt(width / 12) / side)
+    step = search.extent.max() / side
+    centres[:, search.extent > 0] = (np.argwhere(kept) + 0.5) * step
+    radii = np.full(len(counts), math.sqrt(width / 12) * step)
     micro = Microclusters(
         centres, counts, radii, radii / np.sqrt(counts), np.full(len(counts), deviation)
     )
-    return Summary.of(micro.heaviest_first(), bin_width=1 / side)
+    return Summary.of(micro.heaviest_first(), bin_width=step)

@@ -32,9 +32,13 @@ class PrivateKMeans(PrivateClusterer):
     describe_share : float or None
         The part of the budget, after any for bounds, that describes the segments once they are
         found. None chooses 0.1 to 0.55, more for larger tables; 0 skips the description.
-    bounds : (lower, upper), Schema or None
+    bounds : (lower, upper), dict of pairs by name, Schema or None
         What is publicly known of each column's range; never take it from the data. None
         estimates the bounds privately, which costs part of the budget.
+    schema : Schema, path, dict or None
+        The columns to use or derive, and what is public about them. `bounds` overrides its own.
+    person : str or None
+        The column that says which rows are one person's. It overrides the schema's.
     ledger : Ledger, path or None
         The data set's total budget, which every fit is charged to. With one, `delta=None` takes
         the same share of its δ as `epsilon` takes of its ε.

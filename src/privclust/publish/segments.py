@@ -9,7 +9,7 @@ import numpy as np
 
 from privclust.arrays import Ints
 from privclust.clustering.microclusters import Microclusters
-from privclust.clustering.space import Space, numeric_names
+from privclust.clustering.space import Space, numeric_names, slopes
 from privclust.privacy.guarantee import Guarantee
 from privclust.release import Bounds, Release, Summary
 from privclust.release.parts import MARGIN
@@ -51,13 +51,16 @@ class Segments:
     ) -> Release:
         space, clusters = Space.of(schema.columns, bounds), self.clusters
         per_column = clusters.errors / math.sqrt(space.width)
-        aside = np.array([b.set_aside for b in bounds], bool)
-        shares_of_range = np.where(aside, 1, np.minimum(MARGIN * per_column, 1)[:, None])
+        steps = np.outer(MARGIN * per_column, np.ones(len(bounds)))
+        centres = space.values(clusters.centres)
+        spans = np.array([b.upper - b.lower for b in bounds])
+        margins = np.minimum(steps * slopes(bounds, centres), spans)
+        margins = np.where([b.set_aside for b in bounds], spans, margins)
         return Release(
             method=method,
             columns=numeric_names(schema.columns),
-            centers=space.values(clusters.centres).tolist(),
-            margins=(shares_of_range * [b.upper - b.lower for b in bounds]).tolist(),
+            centers=centres.tolist(),
+            margins=margins.tolist(),
             sizes=np.rint(clusters.counts).astype(int).tolist(),
             size_margins=(MARGIN * clusters.count_errors).tolist(),
             notes=(*notes, *self.notes),

@@ -10,6 +10,8 @@ from privclust.curator.curator import Curator
 from privclust.privacy.account import Account, Amount, as_written
 from privclust.privacy.guarantee import Guarantee, Run, exactly
 from privclust.release import Bounds
+from privclust.tables.names import listed
+from privclust.tables.schema import Schema
 
 SEEDED = Guarantee(
     kind="none",
@@ -54,7 +56,7 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
     public = ["The column names and the settings of the run are treated as public."]
     if any(column.source == "declared" for column in bounds):
         public.append("Declared bounds are treated as public: they must not come from the data.")
-    if any(column.categories for column in columns.values()):
+    if any(column.categories for n, column in columns.items() if n not in curator.discovered):
         public.append(
             "Declared categories are treated as public: they must not come from the data."
         )
@@ -64,6 +66,13 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
             "are not protected: one row can change them, and the guarantee holds only between "
             "tables for which they come out the same. A schema can pin a file's layout."
         )
+    found = [
+        f"A level of {listed(curator.discovered)} is published if its noisy count reaches "
+        f"{draw.threshold:,}. Half of δ is the chance that a level is published which only one "
+        f"{'person' if person else 'row'} has."
+        for draw in curator.draws
+        if draw.threshold
+    ]
     return Guarantee(
         kind="differential-privacy",
         epsilon=epsilon,
@@ -72,6 +81,7 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
         protects=_promise(person, "the table, as it was read", epsilon, delta),
         discloses=(
             weaker,
+            *found,
             "The result does reveal patterns in the table as a whole. Each row's label is "
             "confidential and is not covered.",
             "Every further run on the same people spends more: ε and δ add up.",
@@ -92,6 +102,16 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
         guessing=_guessing(person, epsilon, delta),
         biases=_BIASES,
     )
+
+
+def counting(schema: Schema) -> list[str]:
+    """A note if the sizes count neither people nor all rows."""
+    most = schema.rows_per_person
+    note = (
+        f"Rows were clustered one by one, and at most {most} of each person's were kept. Sizes "
+        "and figures are of the rows that were kept."
+    )
+    return [note] if most else []
 
 
 def later_guarantee(earlier: Guarantee, curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:

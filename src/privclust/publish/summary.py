@@ -63,8 +63,10 @@ def quieter_allowance(
     allowances: list[Allowance], columns: Columns, noisy_count: float, clusters: int, most: int
 ) -> Allowance:
     """The one with less noise in each round. Laplace noise wins for few rounds on few columns."""
-    if any(not (column.bounds or column.categories) for column in columns.values()):
-        return allowances[-1]  # estimated bounds rest on thresholds, which thin tails keep low
+    if any(each.discover or not (each.bounds or each.categories) for each in columns.values()):
+        return allowances[
+            -1
+        ]  # estimated bounds and levels rest on thresholds, which thin tails keep low
     width = width_of(columns)
     if len(columns) > width + 2:
         return allowances[-1]  # describing many columns takes many tallies

@@ -49,6 +49,8 @@ SAMPLE_SIGNAL = 40
 """The early rounds' units, and signal for each microcluster: speed, against rare groups."""
 SAMPLE_REPEATS = 20
 """How many equals a unit may have, on average, before a sample would miss whole groups."""
+LOG_SKEW = 2.3
+"""The doublings from a column's median to its 95th percentile that put it on a log scale."""
 LEAST_RECORDED = 0.4
 """Beside the best recorded column. A column with less would split segments by who has a value."""
 DESCRIBE_SHARES = {4: 0.1, 15: 0.3, 50: 0.5, 200: 0.55}

@@ -62,7 +62,8 @@ class Description(Stored):
         """Raise a ValueError unless it describes these columns."""
         wanted: list[tuple[str, str | None, str | None]] = [("size", None, None)]
         for name, column in columns.items():
-            ranks = ("q1", "median", "q3") if column.quartiles else ()
+            logged = name in self.bounds and self.bounds[name].knee
+            ranks = ("q1", "median", "q3") if column.quartiles or logged else ()
             numeric = [(statistic, name, None) for statistic in ("mean", *ranks, "recorded")]
             wanted += [("share", name, level) for level in column.categories] or numeric
         numbers = {name for name, column in columns.items() if not column.categories}

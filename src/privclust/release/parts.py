@@ -50,7 +50,7 @@ class Summary(Stored):
     radii: list[Amount]
     errors: list[Amount]
     count_errors: list[Amount]
-    bin_width: Annotated[float, Field(ge=1e-6, le=1)] | None = None
+    bin_width: Annotated[float, Field(ge=1e-6, le=100)] | None = None
     """The side of each cell, if the cells are bins of a grid."""
 
     @classmethod

@@ -48,7 +48,10 @@ def differences(release: Release, measures: Sequence[Measure]) -> list[list[Trai
                 needed = np.minimum(needed, SMALLEST_GAP * np.maximum(abs(values), abs(others)))
             needed = np.maximum(needed, bar.height(measure, usable, weights))
         for at in np.flatnonzero(abs(gaps) > needed):
-            trait = Trait(measure, others[at], others_margins[at], gaps[at] / measure.span)
+            logged = measure.bounds and measure.bounds.knee
+            places = measure.place(values[at]) - measure.place(others[at])
+            gap = places if logged and places else gaps[at] / measure.span
+            trait = Trait(measure, others[at], others_margins[at], gap)
             found[np.flatnonzero(usable)[at]].append(trait)
     return found
 
@@ -78,6 +81,7 @@ class _Bar:
         self._widening = self._z / 1.96 if gaussian else math.log(chance, 0.05)
         (sizes,) = description.of("size")
         self._sizes = _or_zero(sizes.lows)
+        self._alike = release.schema_.rows_per_person or 1  # a person's rows vary together
         self._recorded = {each.column: _or_zero(each.lows) for each in description.of("recorded")}
         levels = [draw.scale / draw.sensitivity for draw in draws if draw.purpose == "Levels"]
         self._level_noise = min(levels, default=math.inf) * math.sqrt(len(release.categories) or 1)
@@ -88,7 +92,7 @@ class _Bar:
         others, theirs = _of_others(values, weights), _of_others(margins, weights)
         low = np.minimum(values - margins, others - theirs)
         high = np.maximum(values + margins, others + theirs)
-        counts = np.maximum(self._fewest(measure)[usable], 1)
+        counts = np.maximum(self._fewest(measure)[usable] / self._alike, 1)
         inverse = 1 / counts + _of_others(weights / counts, weights) / (weights.sum() - weights)
         sampling = _deviation(measure, low, high) * np.sqrt(inverse)
         return np.asarray(np.hypot(self._widening * np.hypot(margins, theirs), self._z * sampling))

@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from privclust.arrays import Floats
+from privclust.clustering.scaling import bent
 from privclust.release import Bounds, Description, Release
 from privclust.release.description import Figures, Statistic
 from privclust.release.lines import centre_categories
@@ -20,11 +21,18 @@ from privclust.report.numbers import (
     outward,
 )
 from privclust.report.pages import shortened
+from privclust.tables.declarations import DateColumn
 
 _AGGREGATES = {
     "mean": "mean of a person's rows",
     "sum": "sum of a person's rows",
     "count": "number of a person's rows",
+    "min": "least of a person's rows",
+    "max": "greatest of a person's rows",
+    "first": "first of a person's rows",
+    "last": "last of a person's rows",
+    "distinct": "different values in a person's rows",
+    "any": "1 for a person with any such row",
 }
 _SUFFIXES = {
     "q1": ", lower quartile",
@@ -84,8 +92,13 @@ class Measure:
 
     def place(self, value: float) -> float:
         """Where a value lies, from 0 at the lower bound to 1 at the upper."""
-        lower = self.bounds.lower if self.bounds else 0
-        return min(max((value - lower) / self.span, 0), 1) if self.span else 0.5
+        if not self.span:
+            return 0.5
+        if self.bounds:
+            ends = np.array([self.bounds.lower, value, self.bounds.upper])
+            lower, middle, upper = bent(ends, self.bounds.knee or 0).tolist()
+            value = (middle - lower) / (upper - lower)
+        return min(max(value, 0), 1)
 
     def places(self, segment: int) -> tuple[float | None, float, float] | None:
         """Of the value and its two sides. An open figure has a band and no dot."""
@@ -210,6 +223,12 @@ def _range(release: Release, name: str, bounds: Bounds) -> tuple[str, ...]:
     remark = f"{format_value(bounds.lower, span)} to {format_value(bounds.upper, span)}"
     if bounds.source != "declared":
         remark = "no bounds" if bounds.source == "unknown" else f"{remark}, {bounds.source}"
-    if release.schema_.person is None:
-        return (remark,)
-    return remark, _AGGREGATES[release.schema_.columns[name].aggregate]
+    column, schema = release.schema_.columns[name], release.schema_
+    remarks = [remark, *["log scale"] * bool(bounds.knee)]
+    if bounds.weight != 1:
+        remarks.append(f"weight {bounds.weight:g}")
+    if isinstance(column, DateColumn):
+        remarks.append(f"{column.since} before {schema.as_of}")
+    if schema.person and (column.table or not schema.rows_per_person):
+        remarks.append(_AGGREGATES[column.aggregate])
+    return tuple(remarks)

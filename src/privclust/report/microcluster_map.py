@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from privclust.arrays import Floats
+from privclust.clustering.scaling import bent
 from privclust.release import Release
 from privclust.report.axes import Axis
 from privclust.report.numbers import span_of
@@ -44,21 +45,29 @@ def map_microclusters(release: Release) -> MicroclusterMap | None:
     centres, counts = microclusters.centres, microclusters.counts
     known = [at for at, b in enumerate(release.bounds) if span_of(b) and not b.set_aside]
     width = len(release.columns)
-    levels = [f"{c.name} = {level}" for c in release.categories if c.weight for level in c.levels]
+    columns = release.schema_.columns
+    levels = [
+        f"{c.name} = {columns[c.name].categories[at]}"
+        for c in release.space.weighted
+        for at in c.placed
+    ]
     names = [*(release.columns[place] for place in known), *levels]
     if len(counts) < 2 or not names:
         return None
 
     kept = sides = None
+    knees = [0.0, 0.0]
     if levels or len(known) > 2:
         used = np.hstack([centres[:, known], centres[:, width:]])
         points, titles, kept = _principal_plane(used, counts, names)
     else:
-        points, titles = scaler.unscale(centres[:, :width])[:, known], names
+        points, titles = bent(scaler.unscale(centres[:, :width]), scaler.knees)[:, known], names
+        knees[: len(known)] = [release.bounds[at].knee or 0 for at in known]
         if len(known) == 1:
             points, titles = np.column_stack([points, counts]), [*names, "size of the microcluster"]
         elif release.summary.bin_width:
-            sides = release.summary.bin_width * (scaler.upper - scaler.lower)[known]
+            spans = bent(scaler.upper, scaler.knees) - bent(scaler.lower, scaler.knees)
+            sides = release.summary.bin_width * (spans / scaler.weights)[known]
 
     segments = release.cell_labels.tolist()
     marks = [
@@ -67,7 +76,9 @@ def map_microclusters(release: Release) -> MicroclusterMap | None:
     ]
     exemplars = [marks[place] for place in release.exemplars]
     reach = points if sides is None else np.vstack([points - sides / 2, points + sides / 2])
-    x, y = (Axis.around(titles[n], reach[:, n], numbered=kept is None) for n in (0, 1))
+    x, y = (
+        Axis.around(titles[n], reach[:, n], numbered=kept is None, knee=knees[n]) for n in (0, 1)
+    )
     return MicroclusterMap(
         x,
         y,

@@ -110,6 +110,8 @@ class CategoryColumn(_Column):
     """Whether the last level takes the filled cells that match no other."""
     discover: bool = False
     """Whether the levels are yet to be found. Until then, "other" is the only one."""
+    cluster_on: tuple[str, ...] = ()
+    """The levels to tell apart when clustering, if not all."""
     bounds: ClassVar[None] = None
     scale: ClassVar[None] = None
     quartiles: ClassVar[bool] = False
@@ -154,7 +156,13 @@ class CategoryColumn(_Column):
         for category in self.categories:
             if category_key(category) in markers:
                 raise ValueError(f"{category!r} is both a category and missing. Remove one.")
+        if unknown := set(self.cluster_on) - set(self.categories):
+            raise ValueError(f"cluster_on has {min(unknown)!r}, which is no category. Remove it.")
         return self
+
+    @property
+    def placed(self) -> tuple[int, ...]:
+        return tuple(sorted(map(self.categories.index, set(self.cluster_on))))
 
 
 _MISPLACED = {

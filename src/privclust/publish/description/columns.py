@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from privclust.arrays import Floats, Mask
+from privclust.clustering.scaling import bent, unbent
 from privclust.clustering.space import Bounds
 from privclust.tables.declarations import Columns
 
@@ -23,6 +24,7 @@ class Numbers:
     declared: Mask
     spans: Floats
     """The unit in which each column is measured. It is 0 where nothing is known of its scale."""
+    knees: Floats
 
     @classmethod
     def of(cls, columns: Columns, bounds: Mapping[str, Bounds]) -> Self:
@@ -33,7 +35,8 @@ class Numbers:
         # A column that looks constant may hide a few other values, as far off as zero.
         constant = ~declared & (upper - lower < abs(upper) / 500)
         spans = np.where(constant, abs(upper), upper - lower)
-        return cls(list(places), tuple(places.values()), lower, upper, declared, spans)
+        knees = np.array([b.knee or 0 for b in each], np.float64)
+        return cls(list(places), tuple(places.values()), lower, upper, declared, spans, knees)
 
     def only(self, which: list[int]) -> Self:
         return type(self)(
@@ -43,12 +46,18 @@ class Numbers:
             self.upper[which],
             self.declared[which],
             self.spans[which],
+            self.knees[which],
         )
 
     def limits(self, spans: float) -> Floats:
         """Where values are clipped: at declared bounds, and so many spans past estimated ones."""
         room = np.where(self.declared, 0, spans * self.spans)
         return np.array([self.lower - room, self.upper + room])
+
+    def edges(self, count: int) -> Floats:
+        """For each column, so many values from bound to bound, evenly on its scale."""
+        ends = bent(np.array([self.lower, self.upper]), self.knees)
+        return unbent(np.linspace(ends[0], ends[1], count), self.knees).T
 
     def possible(self, at: int) -> tuple[float, float]:
         """What a figure of this column can be. One that showed no negative value is not below 0."""

@@ -12,6 +12,7 @@ from privclust.errors import ParameterError
 from privclust.privacy.allowance import Allowance, Sensitivity
 from privclust.publish.bounds import find_bounds
 from privclust.publish.description.step import describe
+from privclust.publish.levels import discover_levels
 from privclust.publish.statement import later_guarantee
 from privclust.release import Release
 from privclust.tables.declarations import Column
@@ -90,10 +91,11 @@ def describe_later(release: Release, curator: Curator) -> Release:
         (noisy_count,) = curator.ask(Count(), 1, "Count").values
         curator.settle(_quieter(curator))
         bounds = find_bounds(curator, noisy_count, known)
+    discovered = discover_levels(curator, noisy_count)
     sizes = np.maximum(release.sizes, 1.0)
     notes = tuple(note for note in release.notes if not note.startswith(_UNDESCRIBED))
     described = describe(
-        release.model_copy(update={"notes": notes}),
+        release.model_copy(update={"notes": (*notes, *discovered)}),
         curator,
         bounds,
         sizes * max(noisy_count, 1) / sizes.sum(),

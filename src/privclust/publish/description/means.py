@@ -8,6 +8,7 @@ import numpy as np
 from privclust.arrays import Floats
 from privclust.clustering.density import typical
 from privclust.clustering.labeller import Labeller
+from privclust.clustering.space import slopes
 from privclust.curator.curator import Answer
 from privclust.curator.residuals import LENGTHS, REACH
 from privclust.publish.description.columns import Numbers
@@ -29,6 +30,8 @@ class Frame:
     pure: bool
     centres: Floats
     """For each segment and column, in the column's own units."""
+    spans: Floats
+    """The same: the step that counts as 1. On a log scale it grows with the centre."""
     reaches: Floats
     """For each segment, in spans."""
     limits: Floats
@@ -38,16 +41,24 @@ class Frame:
     @classmethod
     def at_centres(cls, release: Release, labeller: Labeller, numbers: Numbers, pure: bool) -> Self:
         """For columns that were clustered on, and so lie near the release's centres."""
-        centres = np.array(release.centers)[:, [release.columns.index(n) for n in numbers.names]]
+        which = [release.columns.index(name) for name in numbers.names]
+        centres, bounds = np.array(release.centers)[:, which], [release.bounds[at] for at in which]
+        weights = np.array([each.weight for each in bounds])
+        spans = np.where(numbers.knees, slopes(bounds, centres), numbers.spans / weights)
         radii = _radii(release) * (np.sqrt(0.7 * len(numbers.names)) if pure else 1)
-        return cls(labeller, numbers, pure, centres, radii, numbers.limits(4))
+        return cls(labeller, numbers, pure, centres, spans, radii, numbers.limits(4))
 
     @classmethod
     def uncut(cls, labeller: Labeller, numbers: Numbers, pure: bool, noise: float) -> Self:
         """For outcomes, whose few far values are often what matters. `noise` is in ranges."""
         room = float(np.clip(0.1 * _FINE_ENOUGH / noise, 0.25, 1000))
         centres = np.tile(numbers.limits(room).mean(axis=0), (labeller.segments, 1))
-        frame = cls(labeller, numbers, pure, centres, np.empty(0), numbers.limits(room))
+        frame = cls(labeller, numbers, pure, centres, centres, np.empty(0), numbers.limits(room))
+        return frame.reaching_corners(room)
+
+    def reaching_corners(self, room: float) -> Self:
+        """Where nothing is cut, each column is best measured in its whole range."""
+        frame = replace(self, spans=np.tile(self.numbers.spans, (len(self.centres), 1)))
         return replace(frame, reaches=frame.corners(room))
 
     @property
@@ -58,7 +69,7 @@ class Frame:
             "positions": self.numbers.positions,
             "limits": self.limits,
             "centres": self.centres,
-            "units": np.outer(self.reaches, self.numbers.spans),
+            "units": self.reaches[:, None] * self.spans,
             "pure": self.pure,
         }
 
@@ -66,7 +77,7 @@ class Frame:
         """The reaches that cut nothing within the bounds, or so many spans past estimated ones."""
         lower, upper = self.numbers.limits(spans)
         furthest = np.maximum(self.centres - lower, upper - self.centres)
-        steps = furthest / np.where(self.numbers.spans > 0, self.numbers.spans, np.inf)
+        steps = furthest / np.where(self.spans > 0, self.spans, np.inf)
         return np.asarray(np.linalg.norm(steps, 1 if self.pure else 2, axis=1).clip(1e-9))
 
     def free_reaches(self, sizes: Floats, deviation: float) -> Floats:
@@ -97,10 +108,15 @@ class Frame:
         at = self.numbers.names.index(name)
         steps = ratio(Noisy(sums.values[:, at] / REACH, sums.deviation / REACH), recorded, z, sure)
         rounding = np.array([0, -1, 1])[:, None] / REACH
-        units = self.reaches * self.numbers.spans[at]
+        units = self.reaches * self.spans[:, at]
         centres = self.centres[:, at]
         estimate, low, high = centres + (np.array(steps) + rounding) * units
         lower, upper = self.numbers.limits(1.5)[:, at]
+        if self.numbers.knees[at]:  # its bounds say little about how far one segment's values go
+            lower, upper = (
+                np.maximum(lower, centres - 3 * units),
+                np.minimum(upper, centres + 3 * units),
+            )
         return Interval(
             estimate,
             low - self.unseen * np.maximum(centres - units - lower, 0),

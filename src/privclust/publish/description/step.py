@@ -45,7 +45,11 @@ class _Step:
         self._curator, self._numbers, self._columns = curator, numbers, curator.schema.columns
         self._labeller = release.labeller(self._columns)
         self._categories = categories_of(self._columns)
-        self._ranked = [at for at, n in enumerate(numbers.names) if self._columns[n].quartiles]
+        self._ranked = [
+            at
+            for at, n in enumerate(numbers.names)
+            if self._columns[n].quartiles or numbers.knees[at]
+        ]
         self._placed = [at for at, n in enumerate(numbers.names) if n in release.clustered]
         self._others = [at for at, n in enumerate(numbers.names) if n not in release.clustered]
         self._shares = self._divide(curator.left)
@@ -104,9 +108,13 @@ class _Step:
         free = frame.free_reaches(sizes, self._noise(shares["Means"]))
         frame = replace(frame, limits=frame.numbers.limits(float(np.clip(free.min(), 4, 1000))))
         unseen = self._noise(shares[step]) / max(sizes.sum(), 1)
-        if (free >= frame.corners(4)).all() or 3 * unseen > tuning.MOST_UNSEEN:
+        if (free >= frame.corners(4)).all():
             shares["Means"] += shares[step]
-            reaches = frame.corners(0.5)
+            reaches = free
+        elif 3 * unseen > tuning.MOST_UNSEEN:
+            shares["Means"] += shares[step]
+            frame = frame.reaching_corners(0.5)
+            reaches, free = frame.reaches, frame.reaches
         else:
             self._ask({step: Lengths(**frame.query)})
             reaches = np.minimum(frame.reaches_from(self._answers[step], sizes), frame.corners(4))
@@ -154,7 +162,7 @@ class _Step:
         if not self._ranked:
             return {}
         numbers, share = self._numbers, self._curator.left
-        edges = np.linspace(numbers.lower, numbers.upper, 13).T[self._ranked]
+        edges = numbers.edges(13)[self._ranked]
         positions = tuple(numbers.positions[at] for at in self._ranked)
         usual = float(np.median(self.counts.sizes.values)) / self._noise(share / len(positions))
         rounds = int(np.clip(math.log(max(usual, 1), 4), 1, 5))
