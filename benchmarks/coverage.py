@@ -8,6 +8,7 @@ figure that is shown for a segment with no value counts as a miss. ε = 1, and t
 import argparse
 import warnings
 from collections import defaultdict
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -124,6 +125,10 @@ def measure(make, method, declared, runs):
         except TooFewRowsError:
             continue
         judge(release, frame, columns, declared, tally)
+    return tally
+
+
+def cells(tally):
     if not tally:
         return ["refused"]
     means = [np.mean(held) for key, held in tally.items() if key[0] == "column" and len(held) > 19]
@@ -152,17 +157,29 @@ if __name__ == "__main__":
     parser.add_argument("--data", type=Path, help="the folder of public tables")
     parser.add_argument("--methods", nargs="+", default=list(METHODS), choices=METHODS)
     parser.add_argument("--rows", nargs="*", type=int, default=[500, 5000, 50_000, 1_000_000])
-    parser.add_argument("--runs", type=int, default=60, help="a quarter as many for a million rows")
+    parser.add_argument("--runs", type=int, default=60, help="a tenth as many for a million rows")
     options = parser.parse_args()
     warnings.simplefilter("ignore", privclust.PrivclustWarning)
     extras = "Worst column", "Worst tenth of runs", "Blank or open", "Half-width"
     print("|", " | ".join(("Table", "Rows", "Method", "Bounds", *KINDS, *extras)), "|")
+    pooled = defaultdict(lambda: defaultdict(list))
     for name, count, make in tables(options.data, options.rows):
-        for method in options.methods:
-            for declared in (True, False):
-                runs = options.runs // (4 if count > 100_000 else 1)
-                figures = measure(make, method, declared, runs)
-                bounds = "declared" if declared else "estimated"
-                print(
-                    "|", " | ".join((name, f"{count:,}", method, bounds, *figures)), "|", flush=True
-                )
+        for method, bounds in product(options.methods, ("declared", "estimated")):
+            runs = options.runs // (10 if count > 100_000 else 1)
+            tally = measure(make, method, bounds == "declared", runs)
+            print(
+                "|",
+                " | ".join((name, f"{count:,}", method, bounds, *cells(tally))),
+                "|",
+                flush=True,
+            )
+            for key, values in tally.items():
+                if (
+                    key not in ("vague", "width")
+                    or count >= 5000
+                    or name in ("example", "diabetes")
+                ):
+                    pooled[name, bounds][key] += values
+    print("\nAll methods and sizes together; the last two columns leave out 500 rows.")
+    for key, tally in pooled.items():
+        print("|", " | ".join((*key, *cells(tally))), "|")
