@@ -17,7 +17,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXTRA_FOR = {"dask.md": "dask", "outsourcing.md": "cloud", "ckks.md": "cloud"}
+EXTRA_FOR = {"dask.md": "dask", "outsourcing.md": "cloud", "ckks.md": "cloud", "sources.md": "all"}
 PORTS = 8750, 8786, 8787
 
 
@@ -70,4 +70,5 @@ if __name__ == "__main__":
         (wheel,) = Path(name).glob("*.whl")
         check(str(wheel), None, Path(name, "plain"))
         check(f"{wheel}[cloud]", "cloud", Path(name, "cloud"))
+        check(f"{wheel}[all]", "all", Path(name, "all"))
         check(f"privclust[dask] @ git+file://localhost{ROOT}", "dask", Path(name, "dask"))

@@ -6,8 +6,10 @@ from pathlib import Path
 
 from privclust.errors import TableError
 from privclust.tables.schema import Layout
+from privclust.tables.sources.arff import open_arff
 from privclust.tables.sources.delimited import open_delimited
 from privclust.tables.sources.excel import open_workbook
+from privclust.tables.sources.formats import format_of
 from privclust.tables.sources.source import Source
 
 _SUFFIXES = {".parquet", ".parq", ".pq", ".csv", ".tsv", ".gz", ".xlsx", ".xls", ".xlsb", ".ods"}
@@ -38,21 +40,39 @@ def find_files(source: str | Path) -> tuple[Path, ...]:
     return tuple(files.values())
 
 
-def open_file(file: Path, layout: Layout) -> Source:
+def open_file(file: Path, layout: Layout, table: str | None = None) -> Source:
     try:
-        with file.open("rb") as stream:
-            signature = stream.read(5)
-        if file.suffix.lower() == ".parquet" or signature in (b"PAR1\x15", b"PAR1\x19"):
-            from privclust.tables.sources.parquet import open_parquet  # PyArrow is slow to import
-
-            return open_parquet(file)
-        if signature.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            return open_workbook(file, layout)
-        return open_delimited(file, layout)
+        return _open_as(format_of(file), file, layout, table)
     except OSError as error:
         raise TableError(f"Cannot read {file}: {error.strerror}.") from None
     except TableError as error:
         raise error if str(file) in str(error) else TableError(f"{file}: {error}") from None
+
+
+def _open_as(kind: str, file: Path, layout: Layout, table: str | None) -> Source:
+    # The imports in here are slow, or need an extra.
+    if kind == "sqlite":
+        from privclust.tables.sources.database import open_sqlite
+
+        return open_sqlite(file, table)
+    if table is not None:
+        raise TableError(
+            f"{file} is not a database, so it has no table {table!r}. Drop --table, or give the "
+            "further table a file in place of its name."
+        )
+    if kind == "text":
+        return open_delimited(file, layout)
+    if kind == "workbook":
+        return open_workbook(file, layout)
+    if kind == "parquet":
+        from privclust.tables.sources.parquet import open_parquet
+
+        return open_parquet(file)
+    if kind == "arff":
+        return open_arff(file, layout.encoding)
+    from privclust.tables.sources.statistical import open_statistical
+
+    return open_statistical(file, kind, layout.encoding)
 
 
 def _identity(file: Path) -> object:

@@ -1,5 +1,6 @@
 """From what the user names as a table to its sources, and their parts on an engine."""
 
+import re
 from collections.abc import Iterator, Sized
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,13 +13,29 @@ from privclust.tables.sources.files import find_files, open_file
 from privclust.tables.sources.source import Partition, Source
 
 
+def is_url(source: str | Path) -> bool:
+    """Only text can be one, as a `Path` drops one of the slashes."""
+    return isinstance(source, str) and re.match(r"[\w+:.-]{2,}://", source) is not None
+
+
 def open_sources(
     source: str | Path, table: str | None, layout: Layout, engine: Engine
 ) -> tuple[tuple[Path, ...], tuple[Source, ...], Blocks[Partition]]:
+    """The files that are read, of which a database server has none; the sources; their parts."""
+    if is_url(source):
+        from privclust.tables.sources.database import open_server, parse_url
+
+        url = parse_url(str(source))
+        if url.get_backend_name() != "sqlite":
+            if engine.remote:
+                raise TableError("Workers cannot read a database. Drop --scheduler.")
+            opened = open_server(url, table)
+            return (), (opened,), engine.blocks(opened.parts)
+        source = url.database or ":memory:"
     files = find_files(source)
     if engine.remote:  # workers have working folders of their own
         files = tuple(file.absolute() for file in files)
-    sources = tuple(open_file(file, layout) for file in files)
+    sources = tuple(open_file(file, layout, table) for file in files)
     for file, other in zip(files, sources, strict=True):
         if differing := sorted(set(other.names) ^ set(sources[0].names)):
             raise TableError(

@@ -1,0 +1,207 @@
+import os
+import shutil
+import socket
+import sqlite3
+import subprocess
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import psycopg
+import pytest
+
+from privclust.errors import TableError
+from privclust.tables.columns import selection
+from privclust.tables.options import ReadOptions
+from privclust.tables.read import open_table
+from privclust.tables.sources import snapshot
+from privclust.tables.sources.database import PASSWORD
+
+SECRET = "s3cret/@pass word"
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), shutil.which("initdb")]
+    if not found[0]:
+        pytest.skip("PostgreSQL's server is not installed.")
+    programs, port = Path(found[0]).parent, free_port()
+    user = "nobody" if os.getuid() == 0 else None  # the server refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "password").write_text(SECRET)
+        if user:
+            for path in (folder, Path(folder, "password")):
+                shutil.chown(path, user)
+
+        def run(program, *arguments):
+            command = [programs / program, "-D", "data", *arguments]
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "-Uholder", "-Ascram-sha-256", "--pwfile=password", "-EUTF8", "--no-sync")
+        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
+        try:
+            yield f"postgresql://holder@127.0.0.1:{port}/postgres"
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")
+
+
+@pytest.fixture
+def server(postgres, monkeypatch):
+    monkeypatch.setenv(PASSWORD, SECRET)
+    with psycopg.connect(postgres, password=SECRET, autocommit=True) as connection:
+        connection.execute("drop schema public cascade; create schema public")
+        yield postgres, connection.execute
+
+
+@pytest.fixture
+def file(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "a #1%.db", isolation_level=None)) as connection:
+        yield str(tmp_path / "a #1%.db"), connection.execute
+
+
+@pytest.fixture(params=["file", "server"])
+def database(request):
+    """A source, and a way to run SQL in it."""
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def patients(database, people):
+    source, execute = database
+    execute("create table other (a integer)")
+    execute("create table people (patient_id text primary key, g text, age float, weight numeric)")
+    execute(f"insert into people values {', '.join(map(str, people.rows()))}")
+    return source
+
+
+def values(table):
+    return np.vstack(list(table.blocks.run(np.asarray, "")))
+
+
+def text(opened, name):
+    return pl.concat(opened.text([name]).run(pl.DataFrame, ""))[name].to_list()
+
+
+def test_it_clusters_as_the_same_rows_in_a_file_do(privclust, patients):
+    options = "-k 2 --epsilon 1 --seed 1 --keep patient_id --out"
+    assert privclust(f"cluster people.csv {options} csv").status == 0
+    assert privclust(f"cluster {options} db --table people", patients).status == 0
+    csv, db = (next(Path(out).rglob("labels.csv")).read_text() for out in ("csv", "db"))
+    assert csv == db
+    assert open_table(patients, ReadOptions(table="people")).table().inferred == ()
+    written = b"".join(f.read_bytes() for f in Path("db").rglob("*") if f.is_file())
+    assert SECRET.encode() not in written
+    assert patients.encode() not in written
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "schema",
+        "rank",
+        "protect --method rbt --out copy",
+        "predict first --out labels.csv --force",
+        "describe first --epsilon 1 --out later",
+    ],
+)
+def test_other_commands_take_a_database(privclust, patients, command):
+    if "first" in command:
+        privclust("cluster people.csv -k 2 --epsilon 1 --out first")
+    Path("labels.csv").touch()
+    outcome = privclust(f"{command} --table people", patients)
+    assert outcome.status == 0, outcome.err
+
+
+def test_every_pass_sees_the_first_rows_and_no_file_is_left(
+    database, patients, people, monkeypatch, tmp_path
+):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.setattr(snapshot, "ROOM_BYTES", 1)
+    monkeypatch.setattr(selection, "BLOCK_CELLS", 16_000)
+    opened = open_table(patients, ReadOptions(table="people"))
+    database[1]("delete from people")
+    table = opened.table()
+    assert list(table.input_sizes) == [1000] * 3
+    assert values(table).tolist() == people["age", "weight"].to_numpy().tolist()
+    assert text(opened, "patient_id") == people["patient_id"].to_list()
+    assert not list(scratch.iterdir())
+
+
+def test_names_are_never_sql(database):
+    source, execute = database
+    execute("create table kept (a integer)")
+    name, field = 'x"; drop table kept; --', '50% of :a "b".c %(d)s'
+    table, column = ('"' + each.replace('"', '""') + '"' for each in (name, field))
+    execute(f'create table {table} ({column} integer primary key, "select" text)')
+    execute(f"insert into {table} values (2, 'b'), (1, 'a')")
+    opened = open_table(source, ReadOptions(table=name))
+    assert (text(opened, field), text(opened, "select")) == (["1", "2"], ["a", "b"])
+    with pytest.raises(TableError, match=r"no table 'kept; select 1'.*'kept'"):
+        open_table(source, ReadOptions(table="kept; select 1"))
+    with pytest.raises(TableError, match="Choose one with --table"):
+        open_table(source)
+    assert open_table(source, ReadOptions(table="kept")).table().notices == (
+        "The table has no rows.",
+    )
+
+
+def test_no_cell_of_sqlite_fails_the_others(file):
+    source, execute = file
+    execute("create table t (id integer, x real, born date)")
+    execute(
+        "insert into t values (9007199254740993, 1.5, '2001-02-03'), ('a', 'high', 'never'), "
+        "(3, null, cast(x'ff' as text))"
+    )
+    opened = open_table(source)
+    np.testing.assert_array_equal(values(opened.table()), [[1.5], [np.nan], [np.nan]])
+    assert text(opened, "id") == ["9007199254740993", "a", "3"]
+    assert text(opened, "born")[:2] == ["2001-02-03", "never"]
+
+
+def test_postgres_types_and_a_view_in_another_schema(server):
+    source, execute = server
+    execute("create table t (x numeric, ok boolean, born date, tags integer[])")
+    execute(
+        "insert into t values (1.5, true, '2001-02-03', '{1}'), ('NaN', false, 'infinity', null)"
+    )
+    execute('create schema "Study"; create materialized view "Study".v as select * from t')
+    opened = open_table(source, ReadOptions(table="Study.v"))
+    np.testing.assert_array_equal(values(opened.table()), [[1.5, 1], [np.nan, 0]])
+    assert text(opened, "born") == ["2001-02-03", "infinity"]
+
+
+def test_a_wrong_password_is_not_shown(refused, postgres, monkeypatch):
+    monkeypatch.setenv(PASSWORD, "hunter2")
+    message = refused("cluster --epsilon 1 --out out --table t", postgres)
+    assert "authentication" in message
+    assert "hunter2" not in message
+
+
+@pytest.mark.parametrize(
+    ("url", "cause"),
+    [
+        ("postgresql://me@127.0.0.1:{}/db", "Cannot read the database"),
+        ("postgresql://me:hunter2@127.0.0.1:{}/db", "holds a password"),
+        ("postgresql://127.0.0.1:{}/db?password=hunter2", "holds a password"),
+        ("postgresql://me:hunter2/db", "malformed"),
+        ("nosuch://127.0.0.1:{}/db", "No driver"),
+        ("sqlite:///absent.db", "no file absent.db"),
+        ("people.csv", "not a database"),
+    ],
+)
+def test_a_bad_source_is_refused_before_any_charge(privclust, refused, people, url, cause):
+    privclust("ledger create ledger --epsilon 2 --delta 1e-6")
+    with socket.socket() as unused:  # ours, and not listening
+        unused.bind(("127.0.0.1", 0))
+        url = url.format(unused.getsockname()[1])
+        message = refused("cluster --epsilon 1 --ledger ledger --out out --table t", url)
+    assert cause in " ".join(message.split())
+    assert "hunter2" not in message
