@@ -1,5 +1,6 @@
 import re
 import tomllib
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -95,3 +96,63 @@ def test_any_name_is_valid_toml_and_harmless_on_a_terminal(privclust):
     assert list(read("t.parquet", draft)[0].columns) == names
     assert "年龄" in draft
     assert draft.replace("\n", "").isprintable()
+
+
+def uncommented(draft):
+    keys = r"\[columns|(person|table|from|since|date_format|aggregate|scale|as_of|categories) ="
+    edited = re.sub(rf"^# (?={keys})", "", draft, flags=re.MULTILINE)
+    return tomllib.loads(edited.replace("YYYY-MM-DD", "2026-06-30").replace("[]", '"discover"'))
+
+
+@pytest.mark.parametrize(
+    ("written", "drafted"),
+    [
+        ("%Y-%m-%d", None),
+        ("%Y-%m-%dT%H:%M:%SZ", None),
+        ("%d/%m/%Y", "%d/%m/%Y"),
+        ("%m/%d/%Y %H:%M", "%m/%d/%Y %H:%M"),
+        ("%d-%b-%Y", "%d-%b-%Y"),
+    ],
+)
+def test_dates_are_recognised(privclust, written, drafted):
+    days = [date(1987, 3, day).strftime(written) for day in range(1, 29)]
+    pl.DataFrame({"born": [*days, "never"], "x": 1.5}).write_csv("table.csv")
+    draft = privclust("schema table.csv").out
+    schema = Schema(**uncommented(draft))
+    assert (schema.columns["born"].since, schema.columns["born"].date_format) == ("years", drafted)
+    assert schema.as_of == date(2026, 6, 30)
+    assert "1987" not in draft
+
+
+def test_the_person_is_suggested_from_repeats(privclust):
+    holders = [f"AB-{number // 2:04}" for number in range(100)]
+    pl.DataFrame({"row_id": range(100), "holder": holders, "x": 1.5}).write_csv("table.csv")
+    suggested = re.findall('# person = "(.*)"', privclust("schema table.csv").out)
+    assert suggested == ["holder", "row_id"]
+
+
+def test_a_further_table_is_joined_on_the_column_that_shares_identifiers(privclust, people):
+    owners = people["patient_id"].gather_every(2)
+    visits = {"visit_id": range(10, 1510), "of": owners, "day": "2025-03-04", "cost": 12.5}
+    pl.DataFrame(visits).write_csv("visits.csv", separator=";")
+    draft = privclust("schema people.csv --with stays=visits.csv").out
+    schema = Schema(**uncommented(draft))
+    stays, columns = schema.tables["stays"], schema.columns
+    assert (schema.person, stays.person, stays.file) == ("patient_id", "of", "visits.csv")
+    assert stays.layout.separator == ";"
+    assert [(c.source, c.aggregate) for c in columns.values() if c.table == "stays"] == [
+        (None, "count"),
+        ("day", "min"),
+        ("cost", "mean"),
+    ]
+    assert not re.search(r"2025|12\.5|young", draft)
+
+
+def test_the_newer_keys_are_carried_over(privclust, people):
+    own = (
+        'person = "patient_id"\nas_of = 2026-06-30\n[columns]\ngroup.categories = "discover"\n'
+        'age = { scale = "log", where = { group = ["old"], weight = { from = 50 } } }'
+    )
+    Path("own.toml").write_text(own)
+    settings = tomllib.loads(privclust("schema people.csv --schema own.toml").out)
+    assert {key: settings[key] for key in ("person", "as_of", "columns")} == tomllib.loads(own)
