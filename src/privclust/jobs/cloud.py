@@ -57,7 +57,7 @@ class Outsourced:
 
 
 def encrypt_file(
-    source: Path,
+    source: str | Path,
     key: Path,
     out: Path,
     *,

@@ -27,7 +27,7 @@ from privclust.tables.read import TableFile, open_table
 
 
 def cluster_table(
-    source: Path,
+    source: str | Path,
     method: Method,
     out: Path,
     *,

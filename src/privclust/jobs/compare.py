@@ -45,7 +45,7 @@ class Effort:
 
 
 def compare_table(
-    source: Path,
+    source: str | Path,
     out: Path,
     *,
     reading: ReadOptions,
@@ -75,7 +75,7 @@ def compare_table(
             slow=effort.ckks,
             progress=progress,
         )
-        lead = _lead(source, dataset, len(subjects.values), label)
+        lead = _lead(Path(source), dataset, len(subjects.values), label)
         page = comparison_page(comparison, lead, [*notes, *subjects.table.notices])
         with write_file(draft.path(PAGE), private=True) as written:
             written.write(page.encode(errors="replace"))

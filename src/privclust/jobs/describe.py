@@ -42,7 +42,7 @@ class _Describing:
 
 def describe_table(
     release_path: Path,
-    source: Path,
+    source: str | Path,
     terms: Terms,
     out: Path,
     *,

@@ -25,7 +25,7 @@ from privclust.tables.schema import Schema
 
 def predict_table(
     release_path: Path,
-    source: Path,
+    source: str | Path,
     out: Path,
     *,
     reading: ReadOptions,

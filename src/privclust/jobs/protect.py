@@ -69,7 +69,7 @@ class Protected:
 
 
 def protect_table(
-    source: Path,
+    source: str | Path,
     method: str,
     estimator: Any,
     out: Path,

@@ -16,7 +16,7 @@ from privclust.tables.read import open_table
 
 
 def rank_table(
-    source: Path,
+    source: str | Path,
     *,
     reading: ReadOptions,
     label: str | None,

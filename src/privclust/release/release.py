@@ -50,6 +50,7 @@ from privclust.tables.names import find, listed
 from privclust.tables.output import write_file
 from privclust.tables.schema import Schema
 from privclust.tables.sources.partitioned import gather_labels
+from privclust.tables.sources.streams import collected
 
 FORMAT = 2
 MAX_BYTES = 512 * 2**20
@@ -171,7 +172,7 @@ class Release(Stored):
 
     def predict(self, X: Any) -> Ints:
         """Each row's cluster. Labels come from raw rows, so they are as confidential as those."""
-        columns = self.schema_.columns
+        X, columns = collected(X), self.schema_.columns
         if header_of(X) != (None, len(columns)):
             columns = without_outcomes(columns)
         table = as_table(X, self.schema_.model_copy(update={"columns": columns}))
@@ -197,7 +198,7 @@ class Release(Stored):
         later.check_describable(self, terms)
         if not isinstance(schema, Schema | None):
             raise ParameterError("schema must be a Schema. Read a file with `Schema.load(path)`.")
-        names, width = header_of(X)
+        names, width = header_of(X := collected(X))
         own = list(self.schema_.columns)
         declared = later.schema_for(self, schema, names or (own if width == len(own) else ()))
         order = list(declared.columns)

@@ -32,6 +32,7 @@ from privclust.tables.names import tidy, unnamed
 from privclust.tables.schema import Schema
 from privclust.tables.sources.partitioned import empty_like, is_partitioned, partitions
 from privclust.tables.sources.source import ReadAs
+from privclust.tables.sources.streams import collected
 from privclust.tables.table import Table
 
 _COMPLEX = "Complex data not supported. Pass the real and imaginary parts as separate columns."
@@ -98,6 +99,7 @@ def header_of(data: Any) -> tuple[Sequence[str] | None, int]:
 
 
 def _checked(data: Any) -> Any:
+    data = collected(data)
     is_frame = any(is_instance(data, library, "DataFrame") for library in ("pandas", "polars"))
     return data if is_frame else _as_array(data)
 
