@@ -22,8 +22,12 @@ OpenEngine: TypeAlias = Callable[[Progress | None], AbstractContextManager[Engin
 OUTPUT_PANEL = "Output"
 
 TablePath = Annotated[
-    Path,
-    typer.Argument(metavar="TABLE", help="A CSV, Excel or Parquet file, or a Parquet folder."),
+    str,  # a Path would drop a slash from a URL
+    typer.Argument(
+        metavar="TABLE",
+        help="A CSV, Excel, Parquet, SPSS, Stata, SAS, ARFF or SQLite file, a folder, "
+        "or a database's URL.",
+    ),
 ]
 ReleasePath = Annotated[
     Path,
