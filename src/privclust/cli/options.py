@@ -112,7 +112,15 @@ def _read_options(
     person: Annotated[
         str | None, _option("COLUMN", "Rows with the same value here are one person.")
     ] = None,
-    table: Annotated[str | None, _option("NAME", "The table's name, in a database.")] = None,
+    table_name: Annotated[
+        str | None,
+        typer.Option(
+            "--table",
+            metavar="NAME",
+            help="The table's name, in a database.",
+            rich_help_panel="Reading the table",
+        ),
+    ] = None,
     further: Annotated[
         list[str] | None,
         typer.Option(
@@ -140,7 +148,7 @@ def _read_options(
     if not all(name and file for name, _, file in pairs):
         raise ParameterError("--with takes NAME=FILE, as in --with visits=encounters.csv.")
     return ReadOptions(
-        table=table,
+        table=table_name,
         further={name: file for name, _, file in pairs},
         schema=Schema.load(schema) if schema else None,
         columns=split_names(columns),
