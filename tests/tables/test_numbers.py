@@ -27,7 +27,10 @@ STYLES = [Style(".", ""), Style(".", ","), Style(",", ""), Style(",", ".")]
         ("1,5E+03", [None, None, 1500, 1500]),
         ("1.5e3", [1500] * 4),
         ("１２", [12] * 4),
-        *((cell, [None] * 4) for cell in ("1,23,4", "12 34", "10²", "5%", "<5", "1.2.3", "1_0")),
+        *(
+            (cell, [None] * 4)
+            for cell in ("1,23,4", "12 34", "10²", "(-5)", "65-", "<5", "1.2.3", "1_0")
+        ),
     ],
 )
 def test_a_cell_is_read_rightly_or_not_at_all(cell, readings):
@@ -49,9 +52,9 @@ def test_other_columns_settle_the_marks(read):
     assert "a point as the thousands mark" in table.notices[0]
 
 
-def test_two_decimal_marks_need_the_option(read):
-    with pytest.raises(TableError, match="points in 'a' and decimal commas in 'b'"):
-        read("a;b\n" + "1.5;2,5\n" * 3)
+def test_two_decimal_marks_in_one_column_need_the_option(read):
+    with pytest.raises(TableError, match="points in 'a' and decimal commas in 'a'"):
+        read("a;b\n" + "1.5;2\n1,5;2\n" * 3)
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from privclust.arrays import Floats, Ints
-from privclust.tables.sources.source import MISALIGNED
+from privclust.tables.columns.boxes import lists_boxes
+from privclust.tables.columns.spellings import BELOW, LIMIT_SIGN, MISSING, bare
+from privclust.tables.declarations import Column, NumberColumn
+from privclust.tables.sources.source import MISALIGNED, ReadAs
 
-MISSING = frozenset(
-    ("", "?", "-", "--", "–", "—", ".", "..", "...", "*", r"\n", "#n/a", "<na>")
-) | {"na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "unknown"}
-"""Cells that mean "not recorded" in any column, in lower case."""
+Mark = Literal[".", ","]
 
 ONE_GROUP = r"^[+-]?[1-9][0-9]{0,2}[%s][0-9]{3}$"
 """The one shape, as in 1,234, that is a number under either decimal mark."""
@@ -21,13 +21,30 @@ ONE_GROUP = r"^[+-]?[1-9][0-9]{0,2}[%s][0-9]{3}$"
 
 @dataclass(frozen=True)
 class Style:
-    decimal: Literal[".", ","] = "."
+    decimal: Mark = "."
     thousands: str = ""
+    contrary: tuple[str, ...] = ()
+    """The columns that were found to have the other decimal mark."""
 
     @property
-    def other(self) -> Literal[".", ","]:
+    def other(self) -> Mark:
         """The mark that is not the decimal one."""
         return "," if self.decimal == "." else "."
+
+    def of(self, name: str, column: Column) -> "Style":
+        """The style of one column. Where its decimal mark is the other one, the two swap."""
+        found = self.other if name in self.contrary else self.decimal
+        if (own_decimal(column) or found) == self.decimal:
+            return Style(self.decimal, self.thousands)
+        return Style(self.other, self.thousands.replace(self.other, self.decimal))
+
+    def read_as(self, columns: Sequence[tuple[str, Column]]) -> ReadAs:
+        points = all(self.of(*column).decimal == "." for column in columns)
+        return ReadAs.PARSED if points else ReadAs.STORED
+
+
+def own_decimal(column: Column) -> Mark | None:
+    return column.decimal if isinstance(column, NumberColumn) else None
 
 
 @dataclass(frozen=True)
@@ -52,14 +69,6 @@ def grouped(marks: str, decimal: str) -> str:
     """The pattern of numbers with thousands marks, in threes or as in India."""
     groups = "|".join(f"(?:[{m}][0-9]{{3}})*[{m}]|(?:[{m}][0-9]{{2}})+[{m}]" for m in marks)
     return f"^[+-]?[1-9][0-9]{{0,2}}(?:{groups})[0-9]{{3}}(?:[{decimal}][0-9]*)?$"
-
-
-def bare(cells: pl.Series) -> pl.Series:
-    """Text without padding or a currency sign, and with plain digits, signs and spaces."""
-    plain = cells.str.replace_many(
-        list("−\xa0\u202f’０１２３４５６７８９．－"), list("-  '0123456789.-")
-    )
-    return plain.str.strip_chars().str.replace(r"^([+-]?)[$€£¥] ?([0-9.,-])| ?[$€£¥]$", "${1}${2}")
 
 
 def to_numbers(cells: pl.Series, style: Style) -> pl.Series:
@@ -89,26 +98,41 @@ def _clean(cells: pl.Series, style: Style) -> pl.Series:
     return cells.to_frame().select(number).to_series()
 
 
-def parse(frame: pl.DataFrame, style: Style, markers: Sequence[Sequence[str]]) -> Parsed:
-    """Cast a frame to a float64 block. `markers` has each column's declared missing cells."""
+def _read(cells: pl.Series, style: Style, column: Column) -> pl.Series:
+    """As `to_numbers`, and with limits such as <5 read as the column declares."""
+    numbers = to_numbers(cells, style)
+    if not isinstance(column, NumberColumn) or column.censored == "missing":
+        return numbers
+    positions = (cells.str.contains(LIMIT_SIGN) & ~_is_missing(cells, column.missing)).arg_true()
+    text = cells.gather(positions)
+    limits = to_numbers(text.str.replace(LIMIT_SIGN, ""), style)
+    if column.censored == "half":
+        limits = (limits / 2).zip_with(text.str.contains(BELOW) & (limits > 0), limits)
+    return numbers.scatter(positions, limits)
+
+
+def parse(frame: pl.DataFrame, style: Style, declared: Sequence[tuple[str, Column]]) -> Parsed:
+    """Cast a frame to a float64 block. `declared` has the name and settings of each column."""
     misaligned = frame.get_column(MISALIGNED, default=None)
     columns = frame.drop(MISALIGNED, strict=False).get_columns()
     unreadable, other_style = np.zeros((2, len(columns)), np.int64)
     stored = [column.dtype for column in columns]
     for index, cells in enumerate(columns):
         if cells.dtype == pl.String:
-            columns[index] = to_numbers(cells, style)
-            failed = _unreadable(cells.filter(columns[index].is_null()), markers[index])
+            name, column = declared[index]
+            own = style.of(name, column)
+            columns[index] = _read(cells, own, column)
+            failed = _unreadable(cells.filter(columns[index].is_null()), column.missing)
             unreadable[index] = len(failed)
             if len(failed):
-                other_style[index] = to_numbers(failed, Style(style.other, style.decimal)).count()
+                other_style[index] = _read(failed, Style(own.other, own.decimal), column).count()
         elif cells.dtype != pl.Float64:
             columns[index] = cells.cast(pl.Float64)
     values = pl.DataFrame(columns).to_numpy(order="c", writable=True)
     numbers = len(values) - _count_missing(values)
-    for index, missing in enumerate(markers):
-        if missing:
-            marked = _marker_values(missing, style, stored[index])
+    for index, (name, column) in enumerate(declared):
+        if column.missing:
+            marked = _marker_values(column.missing, style.of(name, column), stored[index])
             values[np.isin(values[:, index], marked), index] = np.nan
     if misaligned is None:
         return Parsed(values, numbers, unreadable, other_style, 0)
@@ -129,6 +153,8 @@ def looks_like_text(sample: pl.Series) -> bool:
     failed = _unreadable(sample.filter(sample.cast(pl.Float64, strict=False).is_null()), ())
     if len(failed) < 10:
         return False
+    if lists_boxes(sample):
+        return True
     words = (~bare(failed).str.contains(r"^[+-]?[0-9.,][0-9.,' ]*([eE][+-]?[0-9]+)?$")).sum()
     return 2 * words > len(_unreadable(sample, ()))
 
@@ -136,8 +162,12 @@ def looks_like_text(sample: pl.Series) -> bool:
 def _unreadable(failed: pl.Series, markers: Sequence[str]) -> pl.Series:
     if failed.count() == 0:
         return failed.clear()
+    return failed.filter(~_is_missing(failed, markers))
+
+
+def _is_missing(cells: pl.Series, markers: Sequence[str]) -> pl.Series:
     known = [*MISSING, *(marker.strip().lower() for marker in markers)]
-    return failed.filter(~failed.str.strip_chars().str.to_lowercase().is_in(known))
+    return cells.str.strip_chars().str.to_lowercase().is_in(known)
 
 
 def _marker_values(markers: Sequence[str], style: Style, stored: pl.DataType) -> Floats:

@@ -10,13 +10,13 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise, zip_longest
 
 from privclust.errors import TableError
-from privclust.tables.columns.numbers import MISSING
 from privclust.tables.columns.selection import check_width
+from privclust.tables.columns.spellings import MISSING
 from privclust.tables.names import is_identifier, tidy, unnamed
 
 Row = Sequence[str]
 
-_NUMBER = re.compile(r"[-+−$€£¥ ]*[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s?[$€£¥%]?|[-+]?[iI]nf")
+_NUMBER = re.compile(r"[-+−$€£¥( ]*[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?\s?[$€£¥%]?\)?|[-+]?[iI]nf")
 _MAX_TITLE_ROWS = 100
 _BODY_ROWS = 200
 
@@ -76,7 +76,7 @@ def _find(rows: Sequence[Row], pinned: int | None) -> Header:
     top = [(at, row) for at, row in enumerate(rows, start=1) if any(row)][:_MAX_TITLE_ROWS]
     filled = [row for row in rows if any(row)][:_BODY_ROWS]
     body = filled[min(len(filled) // 2, _MAX_TITLE_ROWS) :]
-    numeric = _numeric_columns(body)
+    numeric = numeric_columns(body)
     in_use = sum(map(any, _columns(body)))
     candidates: list[tuple[int, Row]] = []
     for at, row in top:
@@ -101,13 +101,13 @@ def _find(rows: Sequence[Row], pinned: int | None) -> Header:
 
 def _no_header(top: Sequence[tuple[int, Row]], numeric: Sequence[int], length: int) -> Header:
     at, first = next(((at, row) for at, row in top if not _is_title(row, length)), top[0])
-    if sum(_is_name(_cell(first, column)) for column in numeric) > 1:
+    if sum(is_name(_cell(first, column)) for column in numeric) > 1:
         raise TableError(
             f"Row {at} has both words and numbers, so it may be names or data. "
             f"Give --header {at} if it holds the names, or --header 0 if there are none."
         )
     above = [row for position, row in top if position < at]
-    if above and 1 < len(above[-1]) == sum(map(_is_name, above[-1])):
+    if above and 1 < len(above[-1]) == sum(map(is_name, above[-1])):
         raise _too_few_names(len(above[-1]), length)
     if at > top[0][0]:  # no setting skips titles without also naming a header
         return Header(unnamed(length), at - 1, ("no header", f"data from row {at}"))
@@ -117,7 +117,7 @@ def _no_header(top: Sequence[tuple[int, Row]], numeric: Sequence[int], length: i
 def _is_header(row: Row, numeric: Sequence[int], rows: Sequence[Row]) -> bool:
     if any(map(is_number, row)):
         return False
-    named = sum(_is_name(_cell(row, column)) for column in numeric)
+    named = sum(is_name(_cell(row, column)) for column in numeric)
     # A person whose numbers are all words such as "refused" shares values with other rows.
     others = [other for other in rows if other != row]
     shared = sum(
@@ -126,7 +126,7 @@ def _is_header(row: Row, numeric: Sequence[int], rows: Sequence[Row]) -> bool:
         if cell
     )
     if not numeric:
-        return 2 * shared < len(row) and any(map(_is_name, row))
+        return 2 * shared < len(row) and any(map(is_name, row))
     unnamed_index = numeric[0] == 0 and row[0] in ("", "#")
     return 3 * named >= 2 * (len(numeric) - unnamed_index) and named > shared
 
@@ -162,7 +162,7 @@ def _with_row_above(rows: Sequence[Row], at: int) -> Row:
     return names
 
 
-def _is_name(cell: str) -> bool:
+def is_name(cell: str) -> bool:
     # A number with a unit or a limit, such as "72 kg" or "<5 mg", is a measurement.
     measurement = re.fullmatch(r"[<>≤≥~=\s]*[-+]?\d[\d.,]*\s?[^\W\d]{1,3}(/\w+)?", cell)
     has_letter = re.search(r"[^\W\d_]", cell)
@@ -225,7 +225,7 @@ def _labels_rows(cells: Sequence[str]) -> bool:
     return counted or (len(set(cells)) == len(cells) and not any(map(is_number, cells)))
 
 
-def _numeric_columns(body: Sequence[Row]) -> list[int]:
+def numeric_columns(body: Sequence[Row]) -> list[int]:
     known = ([cell for cell in cells if cell.lower() not in MISSING] for cells in _columns(body))
     return [at for at, cells in enumerate(known) if 2 * sum(map(is_number, cells)) > len(cells)]
 

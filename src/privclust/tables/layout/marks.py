@@ -1,14 +1,19 @@
 """Inferring the decimal and thousands marks from what many cells show."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import polars as pl
 
 from privclust.arrays import Ints
 from privclust.errors import TableError
-from privclust.tables.columns.numbers import ONE_GROUP, Style, bare, grouped
+from privclust.tables.columns.boxes import lists_boxes
+from privclust.tables.columns.numbers import ONE_GROUP, Mark, Style, grouped, own_decimal
+from privclust.tables.columns.spellings import LIMIT_SIGN, bare
+from privclust.tables.declarations import Column
+from privclust.tables.names import listed
 from privclust.tables.schema import Layout
 from privclust.tables.sources.source import MISALIGNED
 
@@ -25,13 +30,25 @@ _SHAPES = (
 _WORDS = {".": "point", ",": "comma", "": "none"}
 
 
+def witnesses(
+    columns: Sequence[tuple[str, Column]], sample: pl.DataFrame, layout: Layout
+) -> list[str]:
+    """The columns that have a say in the file's marks: those with none of their own."""
+    names = [name for name, column in columns if column.holds_numbers and not own_decimal(column)]
+    for name in () if pinned_decimal(layout) else names:
+        if lists_boxes(sample[name]):
+            raise _doubt(f"Column {name!r} has cells like 3,4, which may be lists of ticked boxes.")
+    return names
+
+
 def count_shapes(frame: pl.DataFrame) -> Ints:
     """For each of the shapes above and each column, how many text cells have it."""
     frame = frame.drop(MISALIGNED, strict=False)
     counts = np.zeros((len(_SHAPES), frame.width), np.int64)
     text = [index for index, dtype in enumerate(frame.dtypes) if dtype == pl.String]
     if text:
-        cells = bare(pl.concat(frame.to_series(index) for index in text)).fill_null("")
+        cells = pl.concat(frame.to_series(index) for index in text)
+        cells = bare(cells.str.replace(LIMIT_SIGN, "")).fill_null("")
         for row, shape in zip(counts, _SHAPES, strict=True):
             found = cells.str.contains(shape).to_numpy()
             row[text] = found.reshape(len(text), frame.height).sum(axis=1)
@@ -49,6 +66,27 @@ class Verdict:
 
 def judge(shapes: Ints, names: list[str], layout: Layout, separator: str | None) -> Verdict:
     """The style that the pinned marks and the counted shapes call for."""
+    # A column has a mark of its own if a large majority of its telling cells show it.
+    proofs, groups = shapes[:2], shapes[2] + shapes[3]
+    own = (proofs > 1) & (proofs > 4 * proofs[::-1]) & (20 * proofs > groups)
+    if pinned_decimal(layout) or not own.any(axis=1).all():
+        return _judge_as_one(shapes, names, layout, separator)
+
+    # Other columns cannot vouch for 1,234 in a file that has both marks.
+    unsure = ~own.any(axis=0) & (shapes[3] + shapes[2] * (separator != ",") > 1)
+    unsure |= ~own.any(axis=0) & (shapes[1] > 1)
+    verdict = _judge_as_one(shapes * ~own[1], names, layout, separator)
+    style = replace(verdict.style, contrary=tuple(compress(names, own[1])))
+    if unsure.any():
+        doubt = TableError(
+            "Some columns have decimal points and others decimal commas, and it is unclear which "
+            f"{names[int(unsure.argmax())]!r} has. Give that column its `decimal` in a schema."
+        )
+        return Verdict(style, False, doubt)
+    return replace(verdict, style=style)
+
+
+def _judge_as_one(shapes: Ints, names: list[str], layout: Layout, separator: str | None) -> Verdict:
     proves = {".": shapes[0], ",": shapes[1]}
     one_group = {".": shapes[2], ",": shapes[3]}
     points, commas = int(shapes[0].sum()), int(shapes[1].sum())
@@ -84,14 +122,15 @@ def judge(shapes: Ints, names: list[str], layout: Layout, separator: str | None)
 
 def inferred_marks(style: Style, layout: Layout) -> tuple[str, ...]:
     """The marks that were found, in words for the holder."""
-    decimal = () if pinned_decimal(layout) else (f"a decimal {_WORDS[style.decimal]}",)
+    but = f", but a {_WORDS[style.other]} in {listed(style.contrary)}" if style.contrary else ""
+    decimal = () if pinned_decimal(layout) else (f"a decimal {_WORDS[style.decimal]}{but}",)
     if layout.thousands is not None:
         return decimal
     mark = f"a {_WORDS[style.thousands]} as the" if style.thousands else "no"
     return (*decimal, f"{mark} thousands mark")
 
 
-def pinned_decimal(layout: Layout) -> Literal[".", ","] | None:
+def pinned_decimal(layout: Layout) -> Mark | None:
     if layout.decimal or layout.thousands not in (".", ","):
         return layout.decimal
     return "," if layout.thousands == "." else "."

@@ -14,9 +14,9 @@ import polars as pl
 
 from privclust.errors import TableError
 from privclust.tables.columns.selection import block_rows
-from privclust.tables.layout.header import find_header
 from privclust.tables.layout.quoting import MAX_ROW_BYTES, row_end, standard, swallowed_rows
 from privclust.tables.layout.separator import describe, find_separator, split_rows
+from privclust.tables.layout.stack import find_stacked_header
 from privclust.tables.schema import Layout
 from privclust.tables.sources.source import (
     MISALIGNED,
@@ -85,7 +85,7 @@ class Chunk:
         if self.separator == " ":
             # Spaces cannot show which cell of a short row is the empty one.
             misaligned |= frame[self.names[-1]].is_null()
-        return frame[list(names)].hstack([misaligned])
+        return frame[[*names, MISALIGNED]].replace_column(len(names), misaligned)
 
     def _check_quoted_lines(self, data: bytes) -> None:
         if (start := swallowed_rows(data, self.separator, len(self.names))) is not None:
@@ -128,8 +128,9 @@ def open_delimited(file: Path, layout: Layout) -> Source:
     head, seekable = _head(file, encoding, layout.line_ends)
     separator = layout.separator or find_separator(head[: row_end(head, _HEAD_BYTES, ",")])
     head = head[: row_end(head, _HEAD_BYTES, separator)]
-    rows = split_rows(head, separator, min(layout.header or 0, SAMPLE_ROWS) + _LAYOUT_ROWS)
-    header = find_header(rows, layout.header, layout.width)
+    above = min(layout.first_row or layout.header or 0, SAMPLE_ROWS)
+    rows = split_rows(head, separator, above + _LAYOUT_ROWS)
+    header = find_stacked_header(rows, layout)
     names = header.names
     if separator == " ":
         _check_spaced_names(rows[header.skip :], names)

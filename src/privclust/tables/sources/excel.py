@@ -10,9 +10,10 @@ import polars as pl
 
 from privclust.errors import TableError
 from privclust.tables.columns.selection import block_rows, check_width
-from privclust.tables.layout.header import find_header
+from privclust.tables.layout.stack import find_stacked_header
 from privclust.tables.names import listed, locate
 from privclust.tables.schema import Layout
+from privclust.tables.sources.extent import DAMAGE, check_extent
 from privclust.tables.sources.source import SAMPLE_ROWS, ReadAs, Source, is_blank
 
 
@@ -21,7 +22,7 @@ class Rows:
     file: Path
     text: pl.DataFrame
     numbers: pl.DataFrame
-    """The exact value of each number cell, as its text is rounded."""
+    """The exact value of each number cell, as its text is rounded. Null for any other cell."""
 
     def load(self, names: Sequence[str], read_as: ReadAs) -> pl.DataFrame:
         if read_as is ReadAs.TEXT:
@@ -31,13 +32,11 @@ class Rows:
 
 def open_workbook(file: Path, layout: Layout) -> Source:
     try:
-        book = fastexcel.read_excel(file.read_bytes())
-        sheet = _choose_sheet(book, layout.sheet)
-        text, numbers = (
-            book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-            for dtype in ("string", "float")
-        )
-    except fastexcel.FastExcelError:
+        content = file.read_bytes()
+        book = fastexcel.read_excel(content)
+        sheet = _choose_sheet(book, content, layout.sheet)
+        text, numbers = _load(book, sheet)
+    except (fastexcel.FastExcelError, *DAMAGE):
         raise TableError(
             f"{file} is not a readable workbook. If it is an archive, unpack it; "
             "if it has a password or is damaged, save it again."
@@ -46,7 +45,7 @@ def open_workbook(file: Path, layout: Layout) -> Source:
     # A sheet's rows are as long as its longest, so a short header is no sign of row names.
     check_width(layout.width or 0)
     rows = [row + [""] * ((layout.width or 0) - len(row)) for row in rows]
-    header = find_header(rows, layout.header, layout.width)
+    header = find_stacked_header(rows, layout)
     names = header.names
     # Whether a row is blank must not turn on the width, in which other rows have a say.
     filled = pl.DataFrame([~is_blank(column) for column in text[header.skip :]]).max_horizontal()
@@ -61,27 +60,39 @@ def open_workbook(file: Path, layout: Layout) -> Source:
     return Source(names, parts, sample, inferred=header.inferred, notices=header.notices, pins=pins)
 
 
+def _load(book: fastexcel.ExcelReader, sheet: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+    text, floats, truths = (
+        book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+        for dtype in ("string", "float", "boolean")
+    )
+    # The library makes a float of the text 3.300 too, but a Boolean only of a number or a Boolean.
+    return text, pl.DataFrame([floats[cells.name].set(cells.is_null(), None) for cells in truths])
+
+
 def _named(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
     """A pinned width may reach past the last column in use."""
     columns = chain(frame, repeat(frame.to_series().clear(frame.height)))
     return pl.DataFrame(dict(zip(names, columns, strict=False)))
 
 
-def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> str:
+def _choose_sheet(book: fastexcel.ExcelReader, content: bytes, wanted: str | None) -> str:
     names = book.sheet_names
     if wanted is not None:
-        return names[locate([wanted], names, "sheet")[0]]
+        names = [names[locate([wanted], names, "sheet")[0]]]
+    for name in names:
+        check_extent(content, name)
     if len(names) == 1:
         return names[0]
-    filled = [name for name in names if book.load_sheet(name, header_row=None, n_rows=1).width]
+    # Left to guess a type, the library logs a line for each empty column.
+    tops = (book.load_sheet(name, header_row=None, n_rows=1, dtypes="string") for name in names)
+    filled = [top.name for top in tops if top.width]
     if len(filled) > 1:
         raise TableError(f"Several sheets hold data: {listed(filled)}. Choose one with --sheet.")
     return (filled or names)[0]
 
 
 def _stored(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    # Dates and Booleans also have a number, but their text shows that they are none.
-    is_number = numbers.is_not_null() & text.cast(pl.Float64, strict=False).is_not_null()
+    is_number = numbers.is_not_null()
     if (is_number | text.is_null()).all():
         return numbers
     # With an exponent, a number reads the same whichever decimal mark the text cells use.
