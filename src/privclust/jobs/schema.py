@@ -73,6 +73,11 @@ def draft_schema(source: Path, *, reading: ReadOptions, engine: Engine, notify: 
         if reading.layout.header is None:
             notify([_CHECK_NAMES])
 
+    if style:
+        own = {"decimal": style.other}
+        columns = columns | {
+            name: columns[name].model_copy(update=own) for name in style.contrary if name in columns
+        }
     unused = _unused(file, columns, person)
     sections = (
         _OPENING,

@@ -18,9 +18,10 @@ from privclust.tables.columns.identifiers import locate_person, repeat_notices
 from privclust.tables.columns.numbers import Parsed, Style, looks_like_text
 from privclust.tables.columns.people import Rows, by_person
 from privclust.tables.columns.selection import Selection, select_named, select_numeric
+from privclust.tables.columns.suspects import spelling_notices
 from privclust.tables.declarations import NumberColumn
 from privclust.tables.layout.choices import mark_choices, text_choices, workbook_choices
-from privclust.tables.layout.marks import count_shapes, inferred_marks, judge
+from privclust.tables.layout.marks import count_shapes, inferred_marks, judge, witnesses
 from privclust.tables.names import locate
 from privclust.tables.options import ReadOptions
 from privclust.tables.schema import Layout
@@ -103,6 +104,7 @@ class TableFile:
             *dict.fromkeys(notice for source in self.sources for notice in source.notices),
             *selection.notices,
             *checked.notices(used),
+            *spelling_notices(self.sources[0].sample, named, _KINDS not in inferred),
         )
         blocks = checked.blocks.map(partial(_take, used))
         table = Table(selection.columns, blocks, choices, notices, checked.sizes, style)
@@ -170,7 +172,7 @@ class TableFile:
 
     def _check_in_style(self, columns: Wanted) -> tuple[Style, Checked]:
         """Trust the first rows' marks if all other cells agree, and otherwise ask every cell."""
-        names = [name for name, column in columns if column.holds_numbers]
+        names = witnesses(columns, self.sources[0].sample, self.options.layout)
         read = partial(check, self.parts, columns, self._person)
         layout, separator = self.options.layout, self.sources[0].separator
         shapes = np.sum([count_shapes(source.sample[names]) for source in self.sources], axis=0)

@@ -28,6 +28,8 @@ class Layout(Section):
     thousands: Literal["", ",", ".", " ", "'"] | None = None
     header: int | None = Field(default=None, ge=0, strict=True)
     """The row that holds the names, from 1; 0 when there is none."""
+    first_row: int | None = Field(default=None, ge=1, le=1_000, strict=True)
+    """The row where the data starts, if that is not just under the header."""
     width: int | None = Field(default=None, ge=1, strict=True)
     """The number of columns, for a file whose header does not settle it."""
     line_ends: Literal["lf", "cr"] | None = None
@@ -63,6 +65,12 @@ class Layout(Section):
     def _distinct_marks(self) -> Self:
         if self.decimal is not None and self.decimal == self.thousands:
             raise ValueError("The decimal mark and the thousands mark must differ.")
+        return self
+
+    @model_validator(mode="after")
+    def _data_under_header(self) -> Self:
+        if self.first_row is not None and (self.header is None or self.header >= self.first_row):
+            raise ValueError("With `first_row`, give a `header` that lies above it.")
         return self
 
 

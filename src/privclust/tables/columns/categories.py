@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from privclust.arrays import Floats
-from privclust.tables.columns.numbers import MISSING
+from privclust.tables.columns.spellings import MISSING
 from privclust.tables.declarations import Column
 from privclust.tables.names import category_key
 

@@ -7,12 +7,13 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from privclust.arrays import Floats, Ints, Mask
+from privclust.arrays import Ints, Mask
 from privclust.engines import Blocks
 from privclust.tables.columns.categories import counted_notices, to_places, undeclared_notices
 from privclust.tables.columns.identifiers import to_identifiers
 from privclust.tables.columns.numbers import Parsed, Style, parse
 from privclust.tables.columns.selection import KEEP_BYTES, block_rows
+from privclust.tables.columns.suspects import code_notices, find_codes, totals_notices
 from privclust.tables.declarations import Column
 from privclust.tables.sources.source import MISALIGNED, Cells, ReadAs
 
@@ -30,6 +31,7 @@ class Checked:
     other_style: Ints
     misaligned: int
     valueless: int
+    codes: Sequence[tuple[int, float]] = ()
 
     @property
     def rows(self) -> int:
@@ -55,6 +57,7 @@ class Checked:
                 "Cells that are not numbers count as missing", [counts[at] for at in numeric]
             ),
             *undeclared_notices(counts[at] for at in used if self.columns[at][1].categories),
+            *code_notices(self.codes, {at: self.columns[at][0] for at in numeric}),
         ]
         if self.other_style[list(used)].any():
             notices.append(
@@ -75,33 +78,24 @@ class Checked:
                 f"Rows with no value in any column are still counted: {self.valueless:,}. "
                 "Delete any that are not people, such as a row of units."
             )
-        if self._ends_in_totals([at for at in used if self.columns[at][1].holds_numbers]):
-            notices.append(
-                "The last row looks like the totals of the others. If so, delete it and run "
-                "again: the guarantee does not cover a row that is made from other people's."
-            )
+        # Totals come from spreadsheets, so large tables are spared the extra pass.
+        if self.rows <= block_rows(len(self.columns)):
+            numeric = [at for at in used if self.columns[at][1].holds_numbers]
+            notices += totals_notices(self.blocks, numeric)
         if not self.rows:
             notices.append("The table has no rows.")
         return tuple(notices)
-
-    def _ends_in_totals(self, used: Sequence[int]) -> bool:
-        # Totals come from spreadsheets, so large tables are spared the extra pass.
-        if not 4 < self.rows <= block_rows(len(self.columns)):
-            return False
-        with np.errstate(all="ignore"):
-            totals = np.sum(list(self.blocks.run(partial(_sums, used), "Reading")), axis=0)
-        verdicts = list(self.blocks.run(partial(_ends_in_half_of, totals, used), "Reading"))
-        return verdicts[int(np.flatnonzero(self.sizes)[-1])]
 
 
 def check(parts: Blocks[Cells], columns: Wanted, person: str | None, style: Style) -> Checked:
     # Rows that are to be grouped are needed only once more, and their people need the memory.
     room = KEEP_BYTES if person is None else KEEP_BYTES // 8
     parsed = parts.map(partial(read_block, columns, person, style)).keep(room)
-    sizes, odd_rows, cells = zip(*parsed.run(_counts, "Reading"), strict=True)
+    sizes, odd_rows, cells, codes = zip(*parsed.run(_counts, "Reading"), strict=True)
     numbers, unreadable, other_style = np.sum(cells, axis=0)
+    misaligned, valueless = np.sum(odd_rows, axis=0)
     return Checked(
-        columns, parsed, sizes, numbers, unreadable, other_style, *np.sum(odd_rows, axis=0)
+        columns, parsed, sizes, numbers, unreadable, other_style, misaligned, valueless, codes[0]
     )
 
 
@@ -129,29 +123,16 @@ def read_block(columns: Wanted, person: str | None, style: Style, part: Cells) -
 
 
 def _numbers(columns: Wanted, style: Style, part: Cells) -> Parsed:
-    read_as = ReadAs.PARSED if style.decimal == "." else ReadAs.STORED
-    frame = part.load([name for name, _ in columns], read_as)
-    return parse(frame, style, [column.missing for _, column in columns])
+    frame = part.load([name for name, _ in columns], style.read_as(columns))
+    return parse(frame, style, columns)
 
 
 def load(names: Sequence[str], read_as: ReadAs, part: Cells) -> pl.DataFrame:
     return part.load(names, read_as)
 
 
-def _counts(block: Parsed) -> tuple[int, tuple[int, int], Ints]:
+def _counts(block: Parsed) -> tuple[int, tuple[int, int], Ints, list[tuple[int, float]]]:
     cells = np.stack([block.numbers, block.unreadable, block.other_style])
     suspects = block.values[np.isnan(block.values[:, 0])]
     valueless = int(np.isnan(suspects).all(axis=1).sum())
-    return len(block.values), (block.misaligned, valueless), cells
-
-
-def _sums(used: Sequence[int], block: Parsed) -> Floats:
-    with np.errstate(all="ignore"):
-        return np.asarray(np.nansum(block.values[:, used], axis=0))
-
-
-def _ends_in_half_of(totals: Floats, used: Sequence[int], block: Parsed) -> bool:
-    last = block.values[-1:, used]
-    with np.errstate(all="ignore"):
-        matches = np.isclose(last, totals - last, rtol=1e-3, atol=0) & (last != 0)
-    return bool(2 * matches.sum() > np.isfinite(last).sum())
+    return len(block.values), (block.misaligned, valueless), cells, find_codes(block.values)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 import polars as pl
 
 from privclust.errors import TableError
-from privclust.tables.columns.numbers import MISSING
+from privclust.tables.columns.spellings import MISSING
 from privclust.tables.names import PERSON_WORD, is_identifier, listed, locate
 
 _NONE = [*MISSING, "nat"]

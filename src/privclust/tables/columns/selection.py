@@ -94,6 +94,9 @@ def select_numeric(
             positions.append(position)
     notices = tuple(f"Left out as {why}: {listed(which)}." for why, which in left_out.items())
     if not positions:
-        remedy = "Name the columns that hold numbers with --columns or in a schema."
+        remedy = (
+            "To cluster on words such as Yes and No, list each column's `categories` in a schema, "
+            "which `privclust schema` drafts. Name any columns of numbers with --columns."
+        )
         raise NoColumnError(" ".join(("The table has no usable column.", *notices, remedy)))
     return Selection({names[at]: NumberColumn() for at in positions}, tuple(positions), notices)
