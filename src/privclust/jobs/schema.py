@@ -100,7 +100,10 @@ class _Examined:
                 notify([_CHECK_NAMES])
             return cls(file, first_rows(file), {}, Style(pinned_decimal(layout) or "."))
         notify(table.notices)
-        return cls(file, first_rows(file), table.columns, table.style)
+        style, columns = table.style, dict(table.columns)
+        for name in columns.keys() & set(style.contrary) if style else ():
+            columns[name] = columns[name].model_copy(update={"decimal": style and style.other})
+        return cls(file, first_rows(file), columns, style)
 
     def unused(self, person: str | None) -> tuple[dict[str, list[str | None]], list[str]]:
         """What the reader left out of its own accord: the dates with their formats, and text."""
