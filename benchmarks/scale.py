@@ -21,10 +21,12 @@ COLUMNS = 10
 CLUSTERS = 8
 MOST_GB = 1.5
 MOST_TIME_RATIO = 12
+MOST_PERSON_RATIO = 1.5
 
 
 class Usage(NamedTuple):
     seconds: float
+    cpu_seconds: float
     peak_gb: float
 
 
@@ -47,13 +49,15 @@ def run_once(arguments: list[str]) -> Usage:
     if status:
         sys.exit(f"privclust {' '.join(arguments)} failed.")
     rss_unit = 1 if sys.platform == "darwin" else 1024
-    return Usage(time.perf_counter() - start, usage.ru_maxrss * rss_unit / 1e9)
+    seconds = time.perf_counter() - start
+    return Usage(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * rss_unit / 1e9)
 
 
 def measure(arguments: list[str], repeats: int) -> Usage:
-    """The median time and the highest peak."""
+    """The median times and the highest peak."""
     runs = [run_once(arguments) for _ in range(repeats)]
-    return Usage(statistics.median(run.seconds for run in runs), max(run.peak_gb for run in runs))
+    seconds, cpu_seconds, peaks = zip(*runs, strict=True)
+    return Usage(statistics.median(seconds), statistics.median(cpu_seconds), max(peaks))
 
 
 def measure_cluster(folder: Path, rows: int, repeats: int, people: int | None = None) -> Usage:
@@ -71,28 +75,37 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000, help="rows of the smaller table")
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--visits", type=int, default=3, help="rows of each person")
+    parser.add_argument("--visits", type=int, default=10, help="rows of each person")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as folder:
-        measure_cluster(Path(folder), 100_000, repeats=1)  # compiles the kernels
+        measure_cluster(Path(folder), 400_000, repeats=1, people=100_000)  # compiles the kernels
         small = measure_cluster(Path(folder), options.rows, options.repeats)
         large = measure_cluster(Path(folder), 10 * options.rows, options.repeats)
         people = 10 * options.rows // options.visits
         grouped = measure_cluster(Path(folder), 10 * options.rows, options.repeats, people)
 
-    print("| Command | Seconds | Peak memory, GB |\n|---|--:|--:|")
+    print("| Command | Seconds | CPU seconds | Peak memory, GB |\n|---|--:|--:|--:|")
     for command, usage in {
         "`--help`": measure(["--help"], options.repeats),
         f"`cluster`, {options.rows:,} rows": small,
         f"`cluster`, {10 * options.rows:,} rows": large,
         f"`cluster --person`, the same rows, {people:,} people": grouped,
     }.items():
-        print(f"| {command} | {usage.seconds:.2f} | {usage.peak_gb:.2f} |")
+        print(
+            f"| {command} | {usage.seconds:.2f} | {usage.cpu_seconds:.2f} | {usage.peak_gb:.2f} |"
+        )
     ratio = large.seconds / small.seconds
     print(f"\nTen times the rows take {ratio:.1f} times as long.")
-    if ratio > MOST_TIME_RATIO or max(large.peak_gb, grouped.peak_gb) >= MOST_GB:
-        sys.exit(f"Missed the targets: {MOST_TIME_RATIO} times as long, and under {MOST_GB} GB.")
+    by_person = grouped.seconds / large.seconds
+    in_cpu = grouped.cpu_seconds / large.cpu_seconds
+    print(f"With --person they take {by_person:.2f} times as long, and {in_cpu:.2f} in CPU time.")
+    slow = ratio > MOST_TIME_RATIO or by_person > MOST_PERSON_RATIO
+    if slow or max(large.peak_gb, grouped.peak_gb) >= MOST_GB:
+        sys.exit(
+            f"Missed the targets: {MOST_TIME_RATIO} and {MOST_PERSON_RATIO} times as long, and "
+            f"under {MOST_GB} GB."
+        )
 
 
 if __name__ == "__main__":

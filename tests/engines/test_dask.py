@@ -190,3 +190,24 @@ def test_without_the_extra_the_message_names_the_install_command(files):
     line = "cluster data --epsilon 1 --out out --scheduler tcp://127.0.0.1:0"
     done = subprocess.run([sys.executable, "-c", program, *line.split()], capture_output=True)
     assert b"pip install '.[dask]'" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {
+            "tables": {"more": {}},
+            "columns": {"a": {}, "b": {"table": "more", "aggregate": "last", "order_by": "c"}},
+        },
+        {"rows_per_person": 1, "columns": {"a": {}, "sex": {"categories": "discover"}}},
+    ],
+)
+def test_derived_columns_are_those_of_threads(cluster, keys):
+    def read(frame):
+        tables = dict.fromkeys(keys.get("tables", ()), VISITS[::2])
+        table = as_table(frame, Schema(person="patient", **keys), tables=tables)
+        return np.sort(np.vstack(list(table.blocks.run(np.asarray, ""))), axis=0)
+
+    with Client(cluster):
+        remote = read(dd.from_pandas(VISITS, npartitions=3))
+    np.testing.assert_array_equal(remote, read(VISITS))

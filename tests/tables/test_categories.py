@@ -57,7 +57,6 @@ def test_files_give_declared_places(read, decimal):
         ({"categories": ["F"], "bounds": (0, 1)}, "never both"),
         ({"categories": ["F"], "aggregate": "sum"}, "Remove the aggregate"),
         ({"categories": ["F"], "missing": "f"}, "both a category and missing"),
-        ({"weight": 1}, "Only categories"),
         ({"categories": list(range(1001))}, "limit is 1,000"),
         ({"categories": list(range(1000))}, "limit is 5,000"),
     ],

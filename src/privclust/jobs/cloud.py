@@ -74,7 +74,7 @@ def encrypt_file(
     owner_side(scheme)  # to refuse a wrong name before the table is read
     check_places(key, out, force)
     file = open_table(source, reading, engine)
-    spare_inputs([out], file.files)
+    spare_inputs([out], file.inputs)
     sheet = LabelSheet(file, keep)
     with TemporaryDirectory(prefix=".privclust-") as scratch:  # which has mode 0700
         table = file.table(Path(scratch))

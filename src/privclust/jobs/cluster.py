@@ -18,11 +18,12 @@ from privclust.jobs.result import (
     LABELS,
     RELEASE,
     Result,
+    spare_inputs,
     write_notes,
     write_release,
 )
 from privclust.tables.options import ReadOptions
-from privclust.tables.output import write_file, write_folder
+from privclust.tables.output import CONFIDENTIAL, write_file, write_folder
 from privclust.tables.read import TableFile, open_table
 
 
@@ -46,6 +47,8 @@ def cluster_table(
     failure = None
     with write_folder(out, FILES, overwrite=force, paid_for=True) as draft:
         table_file = prepare(open_table(source, reading, engine))
+        slots = (home / name for home in (out, out / CONFIDENTIAL) for name in FILES)
+        spare_inputs(slots, table_file.inputs)
         sheet = LabelSheet(table_file, keep)
         table = table_file.table(scratch=draft.root)
         table = replace(table, notices=(*table.notices, *table_file.unit_notices()))

@@ -62,7 +62,7 @@ def compare_table(
     if clusters == 1:
         raise ParameterError("One cluster leaves nothing to compare. Give -k 2 or more.")
     file, names = open_table(source, reading, engine), only_confidential(PAGE, SHEET)
-    spare_inputs([out / name for name in names], file.files)
+    spare_inputs([out / name for name in names], file.inputs)
     with write_folder(out, names, overwrite=force) as draft:
         with TemporaryDirectory(prefix="privclust-") as scratch:  # which has mode 0700
             subjects = Subjects.read(file, label, (), Path(scratch), notify)

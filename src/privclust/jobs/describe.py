@@ -25,7 +25,6 @@ from privclust.tables.columns.identifiers import locate_person
 from privclust.tables.columns.selection import select_named
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import TableFile
-from privclust.tables.schema import Schema
 from privclust.tables.table import Table
 
 
@@ -76,7 +75,7 @@ def describe_table(
 def _as_released(release: Release, file: TableFile) -> TableFile:
     """The file with the release's columns, and the outcomes that the options choose."""
     options, names = file.options, file.names
-    schema = schema_for(release, options.schema, names)
+    schema = schema_for(release, options.schema, names, options.further)
     person = options.person_column or schema.person
     at = None if person is None else locate_person(person, names)
     chosen = select_named(names, schema, options.columns, options.exclude, at)
@@ -87,7 +86,6 @@ def _as_released(release: Release, file: TableFile) -> TableFile:
                 f"The release needs the column {name!r}. Do not leave it out with --columns or "
                 "--exclude, or give it as --person."
             )
-    narrowed = Schema(
-        about=schema.about, person=person, layout=options.layout, columns=chosen.columns
-    )
-    return replace(file, options=ReadOptions(schema_for(release, narrowed, names)))
+    changes = {"person": person, "layout": options.layout, "columns": chosen.columns}
+    narrowed = schema_for(release, schema.model_copy(update=changes), names, options.further)
+    return replace(file, options=ReadOptions(narrowed, further=options.further))

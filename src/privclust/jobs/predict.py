@@ -15,7 +15,7 @@ from privclust.jobs.labels import LabelSheet
 from privclust.jobs.result import RELEASE, find_file, spare_inputs
 from privclust.release import Release
 from privclust.tables.columns.identifiers import locate_person
-from privclust.tables.declarations import Column
+from privclust.tables.declarations import Column, source_of
 from privclust.tables.names import find, locate
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import write_file, write_parts
@@ -38,9 +38,10 @@ def predict_table(
     release = Release.load(release_path)
     table_file = open_table(source, reading, engine)
     sheet = LabelSheet(table_file, keep)
-    inputs = (release_path, *table_file.files, *(file.parent for file in table_file.files))
-    spare_inputs([out], inputs)
-    released = replace(table_file, options=ReadOptions(_as_released(table_file, release)))
+    options = ReadOptions(_as_released(table_file, release), further=reading.further)
+    released = replace(table_file, options=options)
+    files = (*table_file.inputs, *released.inputs)
+    spare_inputs([out], (release_path, *files, *(file.parent for file in files)))
     with ExitStack() as stack:
         if engine.remote and out.suffix.lower() != ".csv":
             folder = stack.enter_context(write_parts(out, overwrite=force))
@@ -56,21 +57,21 @@ def predict_table(
 
 
 def _as_released(table_file: TableFile, release: Release) -> Schema:
-    """The release's schema, with the layout, person column and missing markers given here."""
+    """The release's schema, with the files, layouts, day, person and missing markers given here."""
     options, names = table_file.options, table_file.names
-    released = release.schema_
-    released = released.model_copy(update={"columns": without_outcomes(released.columns)})
-    declared = options.schema.columns if options.schema else {}
-    needed = {n: c for n, c in declared.items() if c.role == "cluster" or find(n, names)}
-    given = _located(needed, names)
-    markers = {at: column.missing for at, (_, column) in given.items()}
-    person = released.person if options.person_column is None else options.person_column
+    released, given = release.schema_, options.schema or Schema()
+    released = released.for_labelling(without_outcomes(released.columns))
+    person = released.person
+    if options.person_column is not None and not release.schema_.rows_per_person:
+        person = options.person_column
+    needed = {n: c for n, c in given.columns.items() if c.role == "cluster" or find(n, names)}
+    places = [*names, *(n for n in _derived(needed, released.columns) if n not in names)]
+    markers = {at: column.missing for at, (_, column) in _located(needed, places).items()}
 
     columns = dict(released.columns)
-    allowed = _places(options.columns or names, table_file, released)
-    allowed -= _places(options.exclude, table_file, released)
-    for at, (name, column) in _located(released.columns, names).items():
-        if at not in allowed:
+    allowed = set(locate(options.columns or places, places)) - set(locate(options.exclude, places))
+    for at, (name, column) in _located(released.columns, places).items():
+        if at not in allowed and not column.is_count:
             raise ParameterError(
                 f"The release needs the column {name!r}. Drop --columns and --exclude: "
                 "other columns are ignored anyway."
@@ -78,15 +79,19 @@ def _as_released(table_file: TableFile, release: Release) -> Schema:
         if person is not None and at == locate_person(person, names):
             raise ParameterError(f"The release is made from {name!r}. Give another --person.")
         columns[name] = column.model_copy(update={"missing": column.missing + markers.get(at, ())})
-    return Schema(layout=options.layout, person=person, columns=columns)
+    return Schema(
+        layout=options.layout,
+        person=person,
+        as_of=given.as_of or released.as_of,
+        tables=released.tables | given.tables,
+        columns=columns,
+    )
+
+
+def _derived(*schemas: Mapping[str, Column]) -> dict[str, None]:
+    """The columns that the table need not have under their own names."""
+    return {n: None for columns in schemas for n, c in columns.items() if source_of(n, c) != n}
 
 
 def _located(columns: Mapping[str, Column], names: Sequence[str]) -> dict[int, tuple[str, Column]]:
-    """The columns by their places in the table. A count has none."""
-    stored = {name: column for name, column in columns.items() if not column.is_count}
-    return dict(zip(locate(stored, names), stored.items(), strict=True))
-
-
-def _places(wanted: Sequence[str], table_file: TableFile, released: Schema) -> set[int]:
-    counts = [name for name, column in released.columns.items() if column.is_count]
-    return set(locate((name for name in wanted if name not in counts), table_file.names))
+    return dict(zip(locate(columns, names), columns.items(), strict=True))

@@ -84,7 +84,7 @@ def protect_table(
     file = open_table(source, reading, engine)
     sheet = LabelSheet(file, keep)
     reused = getattr(estimator, "key", None)
-    inputs = [*file.files, *([Path(reused)] if reused and Path(reused).exists() else [])]
+    inputs = [*file.inputs, *([Path(reused)] if reused and Path(reused).exists() else [])]
     old_key = out / CONFIDENTIAL / KEY
     retiring = old_key.is_file() and not any(map(old_key.samefile, inputs))
     names = (*_FILES, *only_confidential(KEY)) if retiring else _FILES

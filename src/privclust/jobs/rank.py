@@ -28,7 +28,7 @@ def rank_table(
     if plot and plot.suffix.lower() not in (".html", ".htm"):
         raise ParameterError(f"The plot is a web page. Give --plot {plot.stem}.html instead.")
     file = open_table(source, reading, engine)
-    spare_inputs([plot] if plot else [], file.files)
+    spare_inputs([plot] if plot else [], file.inputs)
     with TemporaryDirectory(prefix="privclust-") as scratch:  # which has mode 0700
         subjects = Subjects.read(file, label, (), Path(scratch), notify)
     su, pca, lda = rankings(subjects.values, subjects.classes)

@@ -13,9 +13,9 @@ from privclust.clustering.units import Units
 from privclust.engines import Blocks
 from privclust.errors import TableError
 from privclust.jobs import Notify
-from privclust.tables.columns.aggregates import aggregate
+from privclust.tables.columns.aggregates import most_frequent
 from privclust.tables.columns.identifiers import may_name_people, to_identifiers
-from privclust.tables.declarations import CategoryColumn, NumberColumn
+from privclust.tables.declarations import NumberColumn, source_of
 from privclust.tables.names import category_key, is_identifier, listed, locate
 from privclust.tables.outcomes import leave_out_outcomes
 from privclust.tables.read import TableFile
@@ -68,14 +68,15 @@ def _withheld(
     """Columns to leave out besides those that the reader does, by reason."""
     options, names = file.options, file.names
     declared = options.schema.columns if options.schema else {}
-    counts = [name for name, column in declared.items() if column.is_count]
+    derived = [name for name, column in declared.items() if source_of(name, column) != name]
 
     def located(wanted: Sequence[str]) -> list[str]:
-        return [names[at] for at in locate((n for n in wanted if n not in counts), names)]
+        return [names[at] for at in locate((n for n in wanted if n not in derived), names)]
 
-    yield "the label", located([] if label is None else [label])
+    yield "the label", [names[at] for at in locate([] if label is None else [label], names)]
     gone = located([*options.exclude, *filter(None, [label, options.person_column])])
-    if named := located(options.columns or list(declared)):
+    if wanted := options.columns or list(declared):
+        named = located(wanted)
         yield "named like identifiers", [n for n in named if may_name_people(n) and n not in gone]
         return
     rest = [name for name in names if name not in gone and not is_identifier(name)]
@@ -100,6 +101,5 @@ def _classes(file: TableFile, label: str, owners: Blocks[Ints]) -> Floats:
     if len(levels) < 2:
         raise TableError(f"{label!r} has fewer than two values. Give another --label, or none.")
     places = (cells.rank("dense").cast(pl.Float64) - 1).to_numpy()
-    column = CategoryColumn.model_construct(categories=tuple(levels.cast(pl.String)))
     owner = np.concatenate(list(owners.run(np.asarray, "Reading"))).astype(np.int64)
-    return aggregate(places[:, None], owner, [column])[:, 0]
+    return most_frequent(places, owner, int(owner.max()) + 1)

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Mapping
-from datetime import date
+from datetime import UTC, date, datetime
 from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
 
+import polars as pl
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from privclust.tables.names import category_key
@@ -19,6 +20,21 @@ class Range(Section):
 
     start: float | date | None = Field(default=None, alias="from")
     end: float | date | None = Field(default=None, alias="to")
+
+    @property
+    def holds_dates(self) -> bool:
+        return isinstance(self.start, date) or isinstance(self.end, date)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        ends: list[Any] = [end for end in (self.start, self.end) if end is not None]
+        if len(set(map(type, ends))) != 1 or not (
+            self.holds_dates or all(map(math.isfinite, ends))
+        ):
+            raise ValueError("A range has `from`, `to` or both, as finite numbers or as dates.")
+        if ends[0] > ends[-1]:
+            raise ValueError("The range is reversed. Swap `from` and `to`.")
+        return self
 
 
 class _Column(Section):
@@ -35,17 +51,54 @@ class _Column(Section):
     order_by: str | None = None
     date_format: str | None = None
 
+    @property
+    def consulted(self) -> list[str]:
+        """The columns that choose and order its rows."""
+        return [*self.where, *filter(None, [self.order_by])]
+
     @field_validator("where", mode="before")
     @classmethod
     def _lists(cls, where: Any) -> Any:
         if not isinstance(where, Mapping):
             return where
-        return {name: cls._one_or_many(cells) for name, cells in where.items()}
+        return {name: _condition(cells) for name, cells in where.items()}
+
+    @field_validator("date_format")
+    @classmethod
+    def _readable(cls, form: str | None) -> str | None:
+        if form is None:
+            return None
+        try:
+            written = pl.Series([datetime(2001, 2, 3, tzinfo=UTC)]).dt.to_string(form)
+            read = written.str.to_datetime(form)[0]
+        except pl.exceptions.PolarsError:
+            read = None
+        if read is None or (read.year, read.month) != (2001, 2):
+            raise ValueError(f'{form!r} does not describe a date. Write it as in "%d/%m/%Y".')
+        return form
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if (getattr(self, "aggregate", None) in ("first", "last")) != bool(self.order_by):
+            raise ValueError(
+                'The aggregates "first" and "last" go with order_by, which names a column of dates '
+                "or numbers. Give both, or neither."
+            )
+        return self
 
     @field_validator("missing", mode="before")
     @classmethod
     def _one_or_many(cls, markers: Any) -> Any:
         return (markers,) if isinstance(markers, str | int | float) else markers
+
+
+def _condition(cells: Any) -> Any:
+    if isinstance(cells, Mapping | Range):
+        return cells if isinstance(cells, Range) else Range(**cells)
+    many = cells if isinstance(cells, list | tuple | set) else [cells]
+    if not many or not all(isinstance(cell, str | int | float | date) for cell in many):
+        raise ValueError("Give a cell, a list of cells, or a range with `from` and `to`.")
+    return tuple(str(cell).lower() if isinstance(cell, bool) else str(cell) for cell in many)
 
 
 class NumberColumn(_Column):
@@ -66,6 +119,7 @@ class NumberColumn(_Column):
     """How to read `<5` and `>500`. With "half", the first is 2.5."""
     categories: ClassVar[tuple[str, ...]] = ()
     discover: ClassVar[bool] = False
+    other: ClassVar[bool] = False
 
     @field_validator("bounds", mode="before")
     @classmethod
@@ -87,17 +141,25 @@ class NumberColumn(_Column):
 
     @property
     def is_count(self) -> bool:
-        return self.aggregate == "count"
+        """Whether it stands for rows alone, and has no cells of its own."""
+        rows_chosen = bool(self.where or self.table)
+        return self.source is None and (
+            self.aggregate == "count" or (self.aggregate == "any" and rows_chosen)
+        )
 
     @property
     def holds_numbers(self) -> bool:
         """Whether the column is read from cells that are numbers."""
-        return not self.is_count
+        return self.aggregate not in ("count", "any", "distinct")
 
 
 class DateColumn(NumberColumn):
     since: Literal["years", "months", "days"]
     """The unit of the time from each date to the schema's `as_of`."""
+
+    @property
+    def holds_numbers(self) -> bool:
+        return False
 
 
 class CategoryColumn(_Column):
@@ -124,6 +186,15 @@ class CategoryColumn(_Column):
         if isinstance(settings, Mapping) and settings.get("categories") == "discover":
             return {**settings, "categories": (OTHER,), "other": True, "discover": True}
         return settings
+
+    @field_validator("aggregate", mode="before")
+    @classmethod
+    def _of_levels(cls, aggregate: Any) -> Any:
+        if aggregate not in ("mean", "first", "last"):
+            raise ValueError(
+                'A category takes "first" or "last". Remove the aggregate for the most frequent.'
+            )
+        return aggregate
 
     @field_validator("categories", mode="before")
     @classmethod
@@ -192,3 +263,14 @@ Column: TypeAlias = Annotated[
     DateColumn | NumberColumn | CategoryColumn, BeforeValidator(_of_its_kind)
 ]
 Columns: TypeAlias = Mapping[str, Column]
+
+
+def source_of(name: str, column: Column) -> str | None:
+    """The column of the main table that holds its cells, if one does."""
+    return None if column.is_count or column.table else column.source or name
+
+
+def is_derived(column: Column) -> bool:
+    """Whether it says more about how it is read than a schema of format 1 could."""
+    keys = (column.source, column.table, column.where, isinstance(column, DateColumn))
+    return any(keys) or column.aggregate not in ("mean", "sum", "count")

@@ -1,6 +1,6 @@
 """Tables from arrays and data frames."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
@@ -12,21 +12,27 @@ import polars as pl
 from privclust.arrays import Floats
 from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
-from privclust.errors import TableError
+from privclust.errors import ParameterError, TableError
 from privclust.tables.columns.cells import is_instance, is_number, to_series
-from privclust.tables.columns.checking import Wanted, check, read_block
+from privclust.tables.columns.checking import check
+from privclust.tables.columns.grouping import Input
 from privclust.tables.columns.identifiers import locate_person, may_name_people, repeat_notices
-from privclust.tables.columns.numbers import Parsed, Style
-from privclust.tables.columns.people import Rows, by_person
+from privclust.tables.columns.numbers import Style
+from privclust.tables.columns.rows import Reader
 from privclust.tables.columns.selection import (
     Selection,
     block_rows,
     check_no_aggregates,
     check_width,
+    columns_of,
+    further_tables,
     select_named,
     select_numeric,
+    sources_in,
 )
-from privclust.tables.declarations import NumberColumn
+from privclust.tables.columns.units import with_units
+from privclust.tables.declarations import Columns, NumberColumn
+from privclust.tables.further import check_declared, in_table, naming
 from privclust.tables.layout.marks import pinned_decimal
 from privclust.tables.names import tidy, unnamed
 from privclust.tables.schema import Schema
@@ -51,23 +57,28 @@ class _Rows:
         return pl.DataFrame({n: to_series(window[:, self.positions[n]], read_as) for n in names})
 
 
-def as_table(data: Any, schema: Schema | None = None, engine: Engine | None = None) -> Table:
+def as_table(
+    data: Any,
+    schema: Schema | None = None,
+    engine: Engine | None = None,
+    tables: Mapping[str, Any] | None = None,
+) -> Table:
     """A table over an array, or a pandas, Polars or Dask frame. No cell can fail it.
+
+    `tables` has a frame for each of the schema's further tables.
 
     >>> list(as_table([[1.5, 2.0], [3.0, None]]).columns)
     ['column_1', 'column_2']
     """
     if isinstance(data, Table):
         return data
-    if is_partitioned(data):
-        sample = _checked(empty_like(data))
-        parts = partitions(data, engine)
-    else:
-        sample = _checked(data)
-        parts = (engine or Threads()).blocks(_parts(sample))
+    sample, parts = _open(data, engine)
     schema = schema or Schema()
+    if not isinstance(tables, Mapping | None):
+        raise ParameterError('tables must hold frames by name, as in {"visits": frame}.')
+    check_declared(tables or (), schema.tables)
     if not hasattr(sample, "columns"):
-        table = _table(parts, sample, _by_position(sample.shape, schema), schema)
+        table = _by_position(parts, sample, schema)
         typed = not isinstance(data, list | tuple)  # whose cells stay as they are
         return replace(table, inferred=("the array's dtype",)) if typed else table
 
@@ -79,11 +90,19 @@ def as_table(data: Any, schema: Schema | None = None, engine: Engine | None = No
     if list(sample.columns) == list(range(len(kinds))):
         if schema.columns:
             _check_real(kinds)
-            table = _table(parts, sample, _by_position(sample.shape, schema), schema)
+            table = _by_position(parts, sample, schema)
             return replace(table, inferred=(_DTYPES,))
         names = unnamed(len(kinds))
     _check_shape(sample.shape)
-    return _by_name(parts, sample, names, kinds, schema)
+    return _by_name(parts, sample, names, kinds, schema, tables or {})
+
+
+def _open(data: Any, engine: Engine | None) -> tuple[Any, Blocks[Any]]:
+    """Something with the data's columns and types, and its parts."""
+    if is_partitioned(data):
+        return _checked(empty_like(data)), partitions(data, engine)
+    sample = _checked(data)
+    return sample, (engine or Threads()).blocks(_parts(sample))
 
 
 def header_of(data: Any) -> tuple[Sequence[str] | None, int]:
@@ -136,14 +155,14 @@ def _check_shape(shape: tuple[int, int]) -> None:
         )
 
 
-def _by_position(shape: tuple[int, int], schema: Schema) -> Selection:
-    _check_shape(shape)
+def _by_position(parts: Blocks[Any], sample: Any, schema: Schema) -> Table:
+    _check_shape(sample.shape)
     if schema.person is not None:
         raise TableError(
             f"Columns without names cannot say which is the person column {schema.person!r}. "
             "Pass a data frame that has it."
         )
-    width = shape[1]
+    width = sample.shape[1]
     columns = schema.columns or dict.fromkeys(unnamed(width), NumberColumn())
     if len(columns) != width:
         raise TableError(
@@ -151,11 +170,19 @@ def _by_position(shape: tuple[int, int], schema: Schema) -> Selection:
             "input. Pass the declared columns in order, or a data frame with their names."
         )
     check_no_aggregates(columns)
-    return Selection(dict(columns), tuple(range(width)))
+    if any(column.source or column.where for column in columns.values()):
+        raise TableError("`from` and `where` need columns with names. Pass a data frame.")
+    table, rows = _read(parts, sample, list(columns), columns, schema)
+    return table if rows is None else with_units(table, {None: rows})
 
 
 def _by_name(
-    parts: Blocks[Any], sample: Any, names: Sequence[str], kinds: Sequence[str], schema: Schema
+    parts: Blocks[Any],
+    sample: Any,
+    names: Sequence[str],
+    kinds: Sequence[str],
+    schema: Schema,
+    tables: Mapping[str, Any],
 ) -> Table:
     person = None if schema.person is None else locate_person(schema.person, names)
     selection = select_named(names, schema, person=person)
@@ -164,11 +191,20 @@ def _by_name(
     selection = selection or select_numeric(
         names, numeric, () if person is None else [names[person]]
     )
-    _check_real(kinds[at] for at in _stored(selection).values())
+    own = columns_of(None, selection.columns)
+    _check_real(kinds[names.index(name)] for name, _ in sources_in(names, own) if name)
+    table, rows = _read(parts, sample, names, own, schema)
+    notices = [*selection.notices, *table.notices]
+    inputs: dict[str | None, Input] = {}
+    for name in further_tables(selection.columns):
+        with naming(name):
+            further, inputs[name] = _further(name, tables, selection, schema, parts.engine)
+        notices += (in_table(name, notice) for notice in further.notices)
+    table = replace(table, columns=selection.columns, inferred=inferred, notices=tuple(notices))
+    if rows is not None:
+        table = with_units(table, {None: rows, **inputs})
     if person is not None:
-        table = _table(parts, sample, selection, schema, (names[person], person))
-        return replace(table, inferred=inferred)
-    table = replace(_table(parts, sample, selection, schema), inferred=inferred)
+        return table
     suspects = {n: at for at, n in enumerate(names) if kinds[at] == "O" or may_name_people(n)}
     if suspects:
         found = parts.run(partial(_repeat_notices, suspects), "Reading")
@@ -176,37 +212,49 @@ def _by_name(
     return table
 
 
-def _stored(selection: Selection) -> dict[str, int]:
-    """The position of each selected column, other than the counts."""
-    pairs = zip(selection.columns.items(), selection.positions, strict=True)
-    return {name: at for (name, column), at in pairs if not column.is_count}
+def _further(
+    name: str, tables: Mapping[str, Any], selection: Selection, schema: Schema, engine: Engine
+) -> tuple[Table, Input]:
+    if name not in tables:
+        raise ParameterError(f"The table {name!r} is needed. Pass tables={{{name!r}: frame}}.")
+    sample, parts = _open(tables[name], engine)
+    if not hasattr(sample, "columns"):
+        raise TableError("Its columns have no names. Pass a data frame.")
+    declared = schema.tables[name]
+    own = Schema(
+        person=declared.person or schema.person, layout=declared.layout, as_of=schema.as_of
+    )
+    names = tidy(map(str, sample.columns))
+    table, rows = _read(parts, sample, names, columns_of(name, selection.columns), own)
+    assert rows
+    return table, rows
 
 
-def _table(
-    parts: Blocks[Any],
-    sample: Any,
-    selection: Selection,
-    schema: Schema,
-    person: tuple[str, int] | None = None,
-) -> Table:
-    columns, positions = list(selection.columns.items()), _stored(selection)
+def _read(
+    parts: Blocks[Any], sample: Any, names: Sequence[str], columns: Columns, schema: Schema
+) -> tuple[Table, Input | None]:
+    """The rows of one frame. Plain numbers are units already, and so are no input to more work."""
+    person = None if schema.person is None else names[locate_person(schema.person, names)]
     # Nothing is inferred, so that no cell decides how another reads.
     style = Style(pinned_decimal(schema.layout) or ".", schema.layout.thousands or "")
-    rows = parts.map(partial(_Rows, positions | dict([person] if person else [])))
-    numbers_only = all(column.holds_numbers for _, column in columns)
-    if numbers_only and not person and all(map(is_number, _dtypes(sample, positions.values()))):
-        # With no cell to tell the holder of, the checking pass is spared.
-        blocks = rows.map(partial(_numbers, columns, style))
-        return Table(selection.columns, blocks, notices=selection.notices, schema=schema)
+    reader = Reader(sources_in(names, columns), person, style, schema.as_of)
+    positions = {name: at for at, name in enumerate(names)}
+    rows = parts.map(partial(_Rows, positions))
+    plain = all(column.holds_numbers and not column.where for column in columns.values())
+    if plain and not person and not schema.rows_per_person:
+        places = [positions[name] for name, _ in reader.columns]
+        if all(map(is_number, _dtypes(sample, places))):
+            # With no cell to tell the holder of, the checking pass is spared.
+            return Table(
+                dict(columns), rows.map(partial(_numbers, reader, places)), schema=schema
+            ), None
 
-    checked = check(rows, columns, person[0] if person else None, style)
+    checked = check(rows, reader)
     marks = "`decimal` and `thousands` in the schema's layout"
-    notices = (*selection.notices, *checked.cell_notices(range(len(columns)), marks))
+    notices = checked.cell_notices(range(len(columns)), marks)
     blocks = checked.blocks.map(attrgetter("values"))
-    table = Table(selection.columns, blocks, notices=notices, schema=schema)
-    if person is None:
-        return table
-    return by_person(table, person[0], checked.blocks.map(_with_identifiers), checked.sizes)
+    table = Table(dict(columns), blocks, notices=notices, person=person, schema=schema)
+    return table, Input(tuple(columns), checked.blocks, checked.sizes, style.decimal)
 
 
 def _dtypes(part: Any, positions: Iterable[int]) -> list[Any]:
@@ -216,19 +264,20 @@ def _dtypes(part: Any, positions: Iterable[int]) -> list[Any]:
     return [dtypes[at] for at in positions]
 
 
-def _numbers(columns: Wanted, style: Style, rows: _Rows) -> Floats:
+def _numbers(reader: Reader, positions: list[int], rows: _Rows) -> Floats:
     """Cells that need no reading are only converted, and float64 arrays are not even copied."""
-    part, positions = rows.part, list(rows.positions.values())
-    if not any(column.missing for _, column in columns):
+    part = rows.part
+    if not any(column.missing for _, column in reader.columns):
         if isinstance(part, pl.DataFrame):
-            return part[:, positions].cast(pl.Float64).to_numpy(order="c", writable=True)
+            cells = {str(at): part[:, place] for at, place in enumerate(positions)}
+            return pl.DataFrame(cells).cast(pl.Float64).to_numpy(order="c", writable=True)
         if all(isinstance(t, np.dtype) and is_number(t) for t in _dtypes(part, positions)):
             with np.errstate(over="ignore", invalid="ignore"):  # a warning would tell of one cell
                 if type(part) is np.ndarray:
                     return np.asarray(part, np.float64)
                 if hasattr(part, "iloc"):
                     return np.array(part.iloc[:, positions].to_numpy(np.float64), order="C")
-    return read_block(columns, None, style, rows).values
+    return reader(rows).values
 
 
 def _repeat_notices(suspects: dict[str, int], part: Any) -> tuple[str, ...]:
@@ -239,8 +288,3 @@ def _parts(rows: Any) -> list[Any]:
     step = block_rows(rows.shape[1])
     window = getattr(rows, "iloc", rows)
     return [window[start : start + step] for start in range(0, max(1, len(rows)), step)]
-
-
-def _with_identifiers(block: Parsed) -> Rows:
-    assert block.identifiers is not None
-    return Rows(block.identifiers, block.values)

@@ -31,6 +31,11 @@ class ReadOptions:
         return self.schema.person if self.person is None and self.schema else self.person
 
     @property
+    def further_files(self) -> dict[str, str]:
+        tables = self.schema.tables if self.schema else {}
+        return {name: table.file for name, table in tables.items() if table.file} | {**self.further}
+
+    @property
     def layout(self) -> Layout:
         """The schema's layout, overridden by the options given here."""
         pinned = self.schema.layout.model_dump() if self.schema else {}

@@ -1,4 +1,4 @@
-"""Outcomes on the routes that describe nothing, and so leave them out."""
+"""What only the private methods can use, on the other routes."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,12 +13,19 @@ from privclust.tables.table import Table
 
 def leave_out_outcomes(table: Table) -> tuple[Table, tuple[str, ...]]:
     """The table with only the columns to cluster on, and a notice if it had others."""
+    if table.schema.rows_per_person:
+        raise SchemaError(
+            "rows_per_person bounds a person's influence on a private release, and this method "
+            "makes none. Remove it from the schema, or use a private method."
+        )
     outcomes = [name for name, column in table.columns.items() if column.role == "describe"]
-    if not outcomes:
+    unknown = [name for name, c in table.columns.items() if c.discover and name not in outcomes]
+    if not (outcomes or unknown):
         return table, ()
-    columns = {name: column for name, column in table.columns.items() if name not in outcomes}
+    columns = {name: c for name, c in table.columns.items() if name not in outcomes + unknown}
     if not columns:
-        raise SchemaError('No column is left to cluster on. Take role = "describe" off a column.')
+        remedy = "List a column's categories" if unknown else 'Take role = "describe" off a column'
+        raise SchemaError(f"No column is left to cluster on. {remedy}.")
     take = partial(_take, [at for at, name in enumerate(table.columns) if name in columns])
 
     def row_labels(label: Callable[[Floats], Ints]) -> Blocks[Ints]:
@@ -30,10 +37,13 @@ def leave_out_outcomes(table: Table) -> tuple[Table, tuple[str, ...]]:
         blocks=table.blocks.map(take),
         tied_blocks=table.tied_blocks and table.tied_blocks.map(take),
         label_by_person=row_labels if table.person else None,
+        undiscovered=None,
     )
-    return narrow, (
-        f"Left out as outcomes, which only the private methods describe: {listed(outcomes)}.",
-    )
+    reasons = {
+        "outcomes, which only the private methods describe": outcomes,
+        "only the private methods discover categories": unknown,
+    }
+    return narrow, tuple(f"Left out as {why}: {listed(n)}." for why, n in reasons.items() if n)
 
 
 def _take(positions: list[int], block: Floats) -> Floats:

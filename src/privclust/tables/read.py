@@ -1,7 +1,8 @@
 """The one reader of files: parts, then frames of cells, then blocks of numbers."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -9,21 +10,31 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from privclust.arrays import Floats
 from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
-from privclust.errors import NoColumnError
-from privclust.tables.columns.checking import Checked, Wanted, check, load
+from privclust.errors import NoColumnError, ParameterError, TableError
+from privclust.tables.columns.checking import Checked, check, load
+from privclust.tables.columns.grouping import Input
 from privclust.tables.columns.identifiers import locate_person, repeat_notices
-from privclust.tables.columns.numbers import Parsed, Style, looks_like_text
-from privclust.tables.columns.people import Rows, by_person
-from privclust.tables.columns.selection import Selection, select_named, select_numeric
-from privclust.tables.declarations import NumberColumn
+from privclust.tables.columns.numbers import Style, looks_like_text
+from privclust.tables.columns.rows import Reader, Rows, Wanted
+from privclust.tables.columns.selection import (
+    Selection,
+    columns_of,
+    further_tables,
+    select_named,
+    select_numeric,
+    sources_in,
+)
+from privclust.tables.columns.units import with_units
+from privclust.tables.declarations import Columns, NumberColumn
+from privclust.tables.further import check_declared, in_table, naming
 from privclust.tables.layout.choices import mark_choices, text_choices, workbook_choices
 from privclust.tables.layout.marks import count_shapes, inferred_marks, judge
 from privclust.tables.names import locate
 from privclust.tables.options import ReadOptions
-from privclust.tables.schema import Layout
+from privclust.tables.schema import Schema
+from privclust.tables.sources.files import find_files
 from privclust.tables.sources.opening import open_sources
 from privclust.tables.sources.source import Partition, ReadAs, Source
 from privclust.tables.table import Table
@@ -37,7 +48,7 @@ def open_table(
     """Open a file, a folder or a glob pattern, and settle its layout."""
     options = options or ReadOptions()
     opened = open_sources(source, options.table, options.layout, engine or Threads())
-    return TableFile(*opened, options)
+    return TableFile(*opened, options, source)
 
 
 @dataclass(frozen=True)
@@ -48,6 +59,17 @@ class TableFile:
     sources: tuple[Source, ...]
     parts: Blocks[Partition]
     options: ReadOptions
+    origin: str | Path = field(repr=False)
+    """As the user named it. A database's address may hold a password."""
+
+    @property
+    def inputs(self) -> list[Path]:
+        """Its files and those of the further tables, which no result may replace."""
+        files = list(self.files)
+        for file in self.options.further_files.values():
+            with suppress(TableError):  # which reading reports, if the table is needed
+                files += find_files(file)
+        return [file for file in files if file.exists()]
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -75,43 +97,76 @@ class TableFile:
         declared = self._declared_numeric()
         if selection is None and declared is not None:
             selection = select_numeric(self.names, declared, self._excluded)
+        check_declared(options.further, self._schema.tables)
+        table, main = self._read(columns_of(None, selection.columns) if selection else None)
+        inputs: dict[str | None, Input] = {None: main}
+        columns, notices = table.columns, list(table.notices)
+        if selection:
+            columns = selection.columns
+            notices += selection.notices
+        inferred = list(table.inferred)
+        for name in further_tables(columns):
+            with naming(name):
+                further, inputs[name] = self._further(name)._read(columns_of(name, columns))
+            inferred += (f"{choice} in the table {name!r}" for choice in further.inferred)
+            notices += (in_table(name, notice) for notice in further.notices)
+        table = replace(table, columns=columns, inferred=tuple(inferred), notices=tuple(notices))
+        return with_units(table, inputs, scratch)
+
+    def _further(self, name: str) -> "TableFile":
+        declared, file = self._schema.tables[name], self.options.further_files.get(name)
+        if file is None and declared.name is None:
+            raise ParameterError(f"The table {name!r} has no file. Give --with {name}=FILE.")
+        person = declared.person or self._person
+        schema = Schema(person=person, layout=declared.layout, as_of=self._schema.as_of)
+        options = ReadOptions(schema, table=declared.name)
+        return open_table(file or self.origin, options, self.parts.engine)
+
+    def _read(self, columns: Columns | None) -> tuple[Table, Input]:
+        """The rows of this table alone: these columns, or those that prove to be numeric."""
+        layout, declared = self.options.layout, self._declared_numeric()
+        positions = () if columns else self._candidates()
+        wanted = sources_in(
+            self.names, columns or {self.names[at]: NumberColumn() for at in positions}
+        )
         # What was found is for the holder. The guarantee says only what was left open.
         found = [choice for source in self.sources for choice in source.inferred]
-        inferred = list(self._layout_choices(selection))
-
-        positions = selection.positions if selection else self._candidates()
-        columns = selection.columns.values() if selection else [NumberColumn()] * len(positions)
-        wanted = dict(zip(positions, columns, strict=True))
-        named = [("" if c.is_count else self.names[at], c) for at, c in wanted.items()]
-        style = None
-        if all(at in (declared or ()) for at, column in wanted.items() if column.holds_numbers):
-            checked = check(self.parts, named, person, self._stated_style(declared))
+        inferred = list(self._layout_choices(wanted if columns else None))
+        style, stored = None, {self.names[at] for at in declared or ()}
+        if all(name in stored for name, column in wanted if column.holds_numbers):
+            checked = self._check(wanted, self._stated_style(declared))
         else:
-            style, checked = self._check_in_style(named)
-            found += inferred_marks(style, options.layout)
-            inferred += mark_choices(options.layout)
-        if selection is None:
+            style, checked = self._check_in_style(wanted)
+            found += inferred_marks(style, layout)
+            inferred += mark_choices(layout)
+
+        used, rows, left_out = list(range(len(wanted))), checked.blocks, list[str]()
+        if columns is None:
             selection = self._select_by_majority(positions, checked)
+            columns, left_out = selection.columns, list(selection.notices)
+            index = {position: at for at, position in enumerate(positions)}
+            used = [index[position] for position in selection.positions]
+            rows = rows.map(partial(_take, used))
             found.append(_KINDS)
             inferred.append(_KINDS)
-
-        index = {position: at for at, position in enumerate(positions)}
-        used = [index[position] for position in selection.positions]
-        choices = tuple(dict.fromkeys(inferred))
         notices = (
             *([f"Inferred from the file: {'; '.join(dict.fromkeys(found))}."] if found else []),
             *dict.fromkeys(notice for source in self.sources for notice in source.notices),
-            *selection.notices,
+            *left_out,
             *checked.notices(used),
         )
-        blocks = checked.blocks.map(partial(_take, used))
-        table = Table(selection.columns, blocks, choices, notices, checked.sizes, style)
-        if options.schema:  # the layout is this file's own, and a later one may differ
-            table = replace(table, schema=options.schema.model_copy(update={"layout": Layout()}))
-        if person is None:
-            return table
-        rows = checked.blocks.map(partial(_rows, used))
-        return by_person(table, person, rows, checked.sizes, scratch)
+        table = Table(
+            dict(columns),
+            rows.map(attrgetter("values")),
+            tuple(dict.fromkeys(inferred)),
+            notices,
+            checked.sizes,
+            style,
+            self._person,
+            schema=self._schema.without_layouts(),
+        )
+        decimal = (style or self._stated_style(declared)).decimal
+        return table, Input(tuple(columns), rows, checked.sizes, decimal)
 
     def unit_notices(self) -> tuple[str, ...]:
         """A warning if rows seem not to be people. To stay cheap, it reads two blocks at most."""
@@ -123,6 +178,10 @@ class TableFile:
         return notices
 
     @property
+    def _schema(self) -> Schema:
+        return self.options.schema or Schema()
+
+    @property
     def _person(self) -> str | None:
         person = self.options.person_column
         return None if person is None else self.names[locate_person(person, self.names)]
@@ -132,14 +191,14 @@ class TableFile:
         person = self._person
         return self.options.exclude if person is None else (*self.options.exclude, person)
 
-    def _layout_choices(self, named: Selection | None) -> Iterator[str]:
+    def _layout_choices(self, named: Wanted | None) -> Iterator[str]:
         """By format alone: only text has a separator, and only Parquet has types."""
         layout = self.options.layout
         if any(source.separator for source in self.sources):
             yield from text_choices(layout)
         if any(not source.separator and source.numeric is None for source in self.sources):
-            places = named.positions if named else ()
-            used = [n for at, n in enumerate(self.names) if at in places or n == self._person]
+            read = {n for name, column in named or () for n in (name, *column.consulted)}
+            used = [name for name in self.names if name in read or name == self._person]
             yield from workbook_choices(layout, used if named else (), self.names)
 
     def _stated_style(self, declared: set[int] | None) -> Style:
@@ -168,10 +227,13 @@ class TableFile:
         numeric, empty = (set(np.compress(m, positions)) for m in (checked.numeric, checked.empty))
         return select_numeric(self.names, numeric, self._excluded, empty)
 
+    def _check(self, columns: Wanted, style: Style) -> Checked:
+        return check(self.parts, Reader(columns, self._person, style, self._schema.as_of))
+
     def _check_in_style(self, columns: Wanted) -> tuple[Style, Checked]:
         """Trust the first rows' marks if all other cells agree, and otherwise ask every cell."""
-        names = [name for name, column in columns if column.holds_numbers]
-        read = partial(check, self.parts, columns, self._person)
+        names = list(dict.fromkeys(name for name, column in columns if column.holds_numbers))
+        read = partial(self._check, columns)
         layout, separator = self.options.layout, self.sources[0].separator
         shapes = np.sum([count_shapes(source.sample[names]) for source in self.sources], axis=0)
         first = judge(shapes, names, layout, separator)
@@ -190,13 +252,9 @@ class TableFile:
         return final.style, checked
 
 
-def _take(used: Sequence[int], block: Parsed) -> Floats:
-    return block.values if len(used) == block.values.shape[1] else block.values.take(used, axis=1)
-
-
-def _rows(used: Sequence[int], block: Parsed) -> Rows:
-    assert block.identifiers is not None
-    return Rows(block.identifiers, _take(used, block))
+def _take(used: Sequence[int], rows: Rows) -> Rows:
+    whole = len(used) == rows.values.shape[1]
+    return rows if whole else replace(rows, values=rows.values.take(used, axis=1))
 
 
 def _repeats(names: list[str], parts: Sequence[Partition]) -> tuple[str, ...]:

@@ -12,7 +12,8 @@ from pydantic import (
 )
 
 from privclust.errors import SchemaError
-from privclust.tables.declarations import Column, Columns
+from privclust.tables.declarations import Column, Columns, DateColumn
+from privclust.tables.names import suggestion
 from privclust.tables.section import Section
 
 FORMAT = 2
@@ -82,6 +83,7 @@ class FurtherTable(Section):
     name: str | None = None
     """In the main table's database."""
     person: str | None = None
+    """Its person column, if that is not named as the main table's is."""
     layout: Layout = Field(default_factory=Layout)
 
 
@@ -120,12 +122,48 @@ class Schema(Section):
             )
         return columns
 
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for name, column in self.columns.items():
+            if isinstance(column, DateColumn) and self.as_of is None:
+                raise ValueError(
+                    f"The column {name!r} has `since`, but no day to count to. Put one at the top "
+                    "of the schema, as in `as_of = 2026-06-30`."
+                )
+            if column.table is not None and column.table not in self.tables:
+                known = suggestion(column.table, list(self.tables)) if self.tables else ""
+                raise ValueError(
+                    f"The column {name!r} is in the table {column.table!r}, which is not declared. "
+                    f"{known or f'Add [tables.{column.table}].'}"
+                )
+            if self.rows_per_person and (column.table or column.aggregate != "mean"):
+                raise ValueError(
+                    f"The column {name!r} combines a person's rows, and rows_per_person clusters "
+                    "them one by one. Remove one of the two."
+                )
+        return self
+
     def published(self, person: str | None, columns: Columns) -> Self:
         """As a release holds it: with the columns that were used, and with no file's name."""
+        used = {column.table for column in columns.values()}
         tables = {
-            name: table.model_copy(update={"file": None}) for name, table in self.tables.items()
+            name: table.model_copy(update={"file": None})
+            for name, table in self.tables.items()
+            if name in used
         }
         changes = {"person": person, "columns": dict(columns), "tables": tables}
+        return self.model_copy(update=changes)
+
+    def without_layouts(self) -> Self:
+        """A layout is one file's own, and that of a later export may differ."""
+        plain = {"layout": Layout()}
+        tables = {name: table.model_copy(update=plain) for name, table in self.tables.items()}
+        return self.model_copy(update={**plain, "tables": tables})
+
+    def for_labelling(self, columns: Columns) -> Self:
+        """With these columns. Rows that are clustered one by one need no person for a label."""
+        person = None if self.rows_per_person else self.person
+        changes = {"columns": dict(columns), "person": person, "rows_per_person": None}
         return self.model_copy(update=changes)
 
     @classmethod
@@ -144,9 +182,15 @@ class Schema(Section):
                 f"{FORMAT}. Upgrade privclust."
             )
         try:
-            return cls(**settings)
+            schema = cls(**settings)
         except SchemaError as error:
             raise SchemaError(f"In the schema {path}, {_lower_first(str(error))}") from None
+        tables = {
+            name: table.model_copy(update={"file": str(Path(path).parent / table.file)})
+            for name, table in schema.tables.items()
+            if table.file
+        }
+        return schema.model_copy(update={"tables": schema.tables | tables}) if tables else schema
 
 
 def _lower_first(text: str) -> str:

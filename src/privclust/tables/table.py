@@ -27,7 +27,7 @@ class Table:
     """float64 arrays of (rows, columns), in input order. A missing or unreadable cell is NaN.
 
     A category is its place in the declared list. With `person`, each row is one person, and the
-    order means nothing.
+    order means nothing. With `rows_per_person` too, they are the rows that were kept.
     """
 
     inferred: tuple[str, ...] = ()
@@ -60,6 +60,7 @@ class Table:
     def row_labels(self, label: Callable[[Floats], Ints]) -> Blocks[Ints]:
         """A label for each input row, in the input's blocks, from `label` on blocks as read.
 
-        With `person`, a row has its person's label, or -1 if it names nobody.
+        With `person`, a row has its person's label, or -1 if it names nobody. With
+        `rows_per_person`, every row is labelled by its own values.
         """
         return (self.label_by_person or self.blocks.map)(label)

@@ -1,6 +1,6 @@
 """A saved release's segments, described on a table at a new cost."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from privclust.publish.description.step import describe
 from privclust.publish.levels import discover_levels
 from privclust.publish.statement import later_guarantee
 from privclust.release import Release
-from privclust.tables.declarations import Column
+from privclust.tables.declarations import Column, source_of
 from privclust.tables.names import find, listed
 from privclust.tables.schema import Schema
 
@@ -37,14 +37,29 @@ def check_describable(release: Release, terms: Terms) -> None:
         )
 
 
-def schema_for(release: Release, given: Schema | None, names: Sequence[str]) -> Schema:
-    """The columns that define the segments, and the outcomes, for a table with these names."""
+def schema_for(
+    release: Release, given: Schema | None, names: Sequence[str], further: Collection[str] = ()
+) -> Schema:
+    """The columns that define the segments, and the outcomes, for a table with these names.
+
+    `further` are the further tables that are at hand.
+    """
     own, given = release.schema_, given or Schema()
     defining = without_outcomes(own.columns)
+    tables = own.tables | given.tables
+
+    def at_hand(name: str, column: Column) -> bool:
+        if column.table:
+            return column.table in further or bool(
+                tables[column.table].file or tables[column.table].name
+            )
+        needed = filter(None, [source_of(name, column), *column.consulted])
+        return all(find(each, names) for each in needed)
+
     wanted = given.columns or {
         name: column
         for name, column in own.columns.items()
-        if name in defining or column.is_count or find(name, names)
+        if name in defining or at_hand(name, column)
     }
     columns: dict[str, Column] = {}
     for name, column in wanted.items():
@@ -58,6 +73,9 @@ def schema_for(release: Release, given: Schema | None, names: Sequence[str]) -> 
         about=given.about,  # the release's own may be of another table
         person=given.person or own.person,
         layout=given.layout if "layout" in given.model_fields_set else own.layout,
+        rows_per_person=own.rows_per_person,
+        as_of=given.as_of or own.as_of,
+        tables=tables,
         columns=columns,
     )
 
@@ -69,6 +87,7 @@ def overruled(release: Release, given: Schema | None) -> list[str]:
         same
         for name, column in (given.columns if given else {}).items()
         if (same := find(name, list(defining)))
+        and not (column.discover and defining[same].categories)
         and any(
             getattr(column, key) != getattr(defining[same], key)
             for key in column.model_fields_set - {"missing", "quartiles"}

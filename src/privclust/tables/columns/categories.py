@@ -1,11 +1,11 @@
 """Cells to places in a declared list of categories. The list never comes from the data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
 
-from privclust.arrays import Floats
+from privclust.arrays import Floats, Mask
 from privclust.tables.columns.numbers import MISSING
 from privclust.tables.declarations import Column
 from privclust.tables.names import category_key
@@ -19,8 +19,10 @@ def to_places(cells: pl.Series, column: Column, decimal: str = ".") -> tuple[Flo
     known = dict.fromkeys(map(category_key, (*MISSING, *column.missing)), np.nan)
     known |= {category_key(category): at for at, category in enumerate(column.categories)}
 
+    rest = len(column.categories) - 1 if column.other else _UNDECLARED
+
     def place(cell: str) -> float:
-        as_number = known.get(category_key(cell.replace(decimal, ".")), _UNDECLARED)
+        as_number = known.get(category_key(cell.replace(decimal, ".")), rest)
         return float(known.get(category_key(cell), as_number))
 
     cells = cells.fill_null("")
@@ -29,6 +31,24 @@ def to_places(cells: pl.Series, column: Column, decimal: str = ".") -> tuple[Flo
     places = cells.replace_strict(distinct, found, return_dtype=pl.Float64).to_numpy()
     undeclared = places == _UNDECLARED
     return np.where(undeclared, np.nan, places), int(undeclared.sum())
+
+
+def among(cells: pl.Series, wanted: Sequence[str], decimal: str = ".") -> Mask:
+    """Which text cells are one of those wanted. They match as categories do."""
+    keys, cells = set(map(category_key, wanted)), cells.fill_null("")
+    found = [
+        cell
+        for cell in cells.unique()
+        if category_key(cell) in keys or category_key(cell.replace(decimal, ".")) in keys
+    ]
+    return cells.is_in(found).to_numpy()
+
+
+def filled_text(cells: pl.Series, markers: Sequence[str] = ()) -> pl.Series:
+    """Trimmed text, with null where a cell means "not recorded"."""
+    cells = cells.str.strip_chars()
+    missing = cells.str.to_lowercase().is_in([*MISSING, "nat"]).fill_null(False)
+    return cells.set(missing | pl.Series(among(cells, markers)) if markers else missing, None)
 
 
 def undeclared_notices(counts: Iterable[tuple[str, int]]) -> tuple[str, ...]:

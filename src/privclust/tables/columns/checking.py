@@ -1,6 +1,6 @@
 """The pass that reads every cell before any privacy is spent. Its counts are for the holder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,25 +9,25 @@ import polars as pl
 
 from privclust.arrays import Floats, Ints, Mask
 from privclust.engines import Blocks
-from privclust.tables.columns.categories import counted_notices, to_places, undeclared_notices
-from privclust.tables.columns.identifiers import to_identifiers
-from privclust.tables.columns.numbers import Parsed, Style, parse
+from privclust.errors import TableError
+from privclust.tables.columns.categories import counted_notices, undeclared_notices
+from privclust.tables.columns.rows import DateCounts, Reader, Rows, Wanted
 from privclust.tables.columns.selection import KEEP_BYTES, block_rows
-from privclust.tables.declarations import Column
-from privclust.tables.sources.source import MISALIGNED, Cells, ReadAs
-
-Wanted = Sequence[tuple[str, Column]]
-"""Columns to read, each under the file's own name for it."""
+from privclust.tables.names import listed
+from privclust.tables.sources.source import Cells, ReadAs
 
 
 @dataclass(frozen=True)
 class Checked:
     columns: Wanted
-    blocks: Blocks[Parsed]
+    blocks: Blocks[Rows]
     sizes: Sequence[int]
     numbers: Ints
     unreadable: Ints
     other_style: Ints
+    dated: Ints
+    """Above 0 for a column of numbers whose cells look like dates."""
+    dates: Sequence[DateCounts]
     misaligned: int
     valueless: int
 
@@ -55,7 +55,17 @@ class Checked:
                 "Cells that are not numbers count as missing", [counts[at] for at in numeric]
             ),
             *undeclared_notices(counts[at] for at in used if self.columns[at][1].categories),
+            *counted_notices(
+                "Cells that cannot be read as dates, or to choose or order rows, count as missing",
+                {each.name: each.unreadable for each in self.dates}.items(),
+            ),
         ]
+        if dated := list(dict.fromkeys(self.columns[at][0] for at in used if self.dated[at])):
+            notices.append(
+                f"Dates are not numbers, and there are dates in {listed(dated)}. To use them as "
+                'elapsed time, give the column `since = "years"` (or "months", "days") in a '
+                "schema, and put the day to count to at its top, as in `as_of = 2026-06-30`."
+            )
         if self.other_style[list(used)].any():
             notices.append(
                 "Some cells with a point or comma were not read as numbers. "
@@ -70,7 +80,9 @@ class Checked:
                 f"Rows whose cells do not line up with the columns count as all missing: "
                 f"{self.misaligned:,}. Put quotes around cells that contain the separator."
             )
-        if self.valueless > self.misaligned:
+        if self.valueless > self.misaligned and not any(
+            c.where or c.table for _, c in self.columns
+        ):
             notices.append(
                 f"Rows with no value in any column are still counted: {self.valueless:,}. "
                 "Delete any that are not people, such as a row of units."
@@ -94,63 +106,56 @@ class Checked:
         return verdicts[int(np.flatnonzero(self.sizes)[-1])]
 
 
-def check(parts: Blocks[Cells], columns: Wanted, person: str | None, style: Style) -> Checked:
+def check(parts: Blocks[Cells], reader: Reader) -> Checked:
     # Rows that are to be grouped are needed only once more, and their people need the memory.
-    room = KEEP_BYTES if person is None else KEEP_BYTES // 8
-    parsed = parts.map(partial(read_block, columns, person, style)).keep(room)
-    sizes, odd_rows, cells = zip(*parsed.run(_counts, "Reading"), strict=True)
-    numbers, unreadable, other_style = np.sum(cells, axis=0)
+    room = KEEP_BYTES if reader.person is None else KEEP_BYTES // 8
+    parsed = parts.map(reader).keep(room)
+    sizes, odd_rows, cells, dates = zip(*parsed.run(_counts, "Reading"), strict=True)
+    numbers, unreadable, other_style, dated = np.sum(cells, axis=0)
+    misaligned, valueless = np.sum(odd_rows, axis=0)
+    totals = [_checked_dates(blocks) for blocks in zip(*dates, strict=True)]
     return Checked(
-        columns, parsed, sizes, numbers, unreadable, other_style, *np.sum(odd_rows, axis=0)
+        reader.columns,
+        parsed,
+        sizes,
+        numbers,
+        unreadable,
+        other_style,
+        dated,
+        totals,
+        misaligned,
+        valueless,
     )
 
 
-def read_block(columns: Wanted, person: str | None, style: Style, part: Cells) -> Parsed:
-    numeric = [at for at, (_, column) in enumerate(columns) if column.holds_numbers]
-    if len(numeric) == len(columns) and person is None:
-        return _numbers(columns, style, part)
-
-    names = [name for name, column in columns if column.categories]
-    text = part.load(names if person is None else [*names, person], ReadAs.TEXT)
-    misaligned = text.get_column(MISALIGNED, default=pl.repeat(False, len(text), eager=True))
-    values = np.ones((len(text), len(columns)))  # which is what a row adds to a count
-    counts = np.zeros((3, len(columns)), np.int64)
-    if numeric:
-        block = _numbers([columns[at] for at in numeric], style, part)
-        values[:, numeric] = block.values
-        counts[:, numeric] = block.numbers, block.unreadable, block.other_style
-    for at, (name, column) in enumerate(columns):
-        if column.categories:
-            cells = text[name].set(misaligned, None)
-            values[:, at], counts[1, at] = to_places(cells, column, style.decimal)
-    # In a row whose cells have shifted, any cell may stand in the identifier's place.
-    identifiers = None if person is None else to_identifiers(text[person].set(misaligned, None))
-    return Parsed(values, counts[0], counts[1], counts[2], int(misaligned.sum()), identifiers)
-
-
-def _numbers(columns: Wanted, style: Style, part: Cells) -> Parsed:
-    read_as = ReadAs.PARSED if style.decimal == "." else ReadAs.STORED
-    frame = part.load([name for name, _ in columns], read_as)
-    return parse(frame, style, [column.missing for _, column in columns])
+def _checked_dates(blocks: Iterable[DateCounts]) -> DateCounts:
+    names, *counts = zip(*blocks, strict=True)
+    total = DateCounts(names[0], *map(sum, counts))
+    if total.doubtful > max(1, total.read):  # never for the sake of one cell
+        raise TableError(
+            f"The dates in {total.name!r} can be read with the day or the month first, or do not "
+            "fit their date_format. Say how they are written in each column of the schema that "
+            'uses them, as in `date_format = "%d/%m/%Y"` or `"%m/%d/%Y"`.'
+        )
+    return total
 
 
 def load(names: Sequence[str], read_as: ReadAs, part: Cells) -> pl.DataFrame:
     return part.load(names, read_as)
 
 
-def _counts(block: Parsed) -> tuple[int, tuple[int, int], Ints]:
-    cells = np.stack([block.numbers, block.unreadable, block.other_style])
+def _counts(block: Rows) -> tuple[int, tuple[int, int], Ints, Sequence[DateCounts]]:
     suspects = block.values[np.isnan(block.values[:, 0])]
     valueless = int(np.isnan(suspects).all(axis=1).sum())
-    return len(block.values), (block.misaligned, valueless), cells
+    return len(block.values), (block.misaligned, valueless), block.counts, block.dates
 
 
-def _sums(used: Sequence[int], block: Parsed) -> Floats:
+def _sums(used: Sequence[int], block: Rows) -> Floats:
     with np.errstate(all="ignore"):
         return np.asarray(np.nansum(block.values[:, used], axis=0))
 
 
-def _ends_in_half_of(totals: Floats, used: Sequence[int], block: Parsed) -> bool:
+def _ends_in_half_of(totals: Floats, used: Sequence[int], block: Rows) -> bool:
     last = block.values[-1:, used]
     with np.errstate(all="ignore"):
         matches = np.isclose(last, totals - last, rtol=1e-3, atol=0) & (last != 0)

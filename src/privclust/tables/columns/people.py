@@ -1,10 +1,6 @@
-"""From a table of rows to a table of people, and from people's labels back to their rows.
+"""From tables of rows to a table of people, and from people's labels back to their rows."""
 
-One shuffle brings each person's rows into the same block, and a second sends the labels home.
-"""
-
-import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from operator import attrgetter
@@ -16,102 +12,157 @@ import polars as pl
 
 from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
-from privclust.tables.columns.aggregates import aggregate, without_ties
-from privclust.tables.columns.selection import KEEP_BYTES, block_rows
-from privclust.tables.declarations import Column
-from privclust.tables.table import Table
+from privclust.tables.columns.aggregates import aggregate, aggregate_text, ranks, without_ties
+from privclust.tables.columns.grouping import (
+    Group,
+    Input,
+    Pieces,
+    cut,
+    find_people,
+    group_count,
+    owners_among,
+    shuffled,
+)
+from privclust.tables.columns.rows import ORDER, TEXT
+from privclust.tables.columns.selection import KEEP_BYTES
+from privclust.tables.declarations import Column, Columns
+from privclust.tables.table import Table, Undiscovered
 
 NO_LABEL = -1
-_MAX_GROUPS = 512  # pieces number blocks times groups
 
-Pieces = list[pl.DataFrame]
-
-
-class Rows(NamedTuple):
-    """A block of the input, with each row's identifier or null."""
-
-    identifiers: pl.Series
-    values: Floats
+Groups = dict[str | None, Group]
+"""The same people's rows in each table. The main one is under None."""
 
 
 class _People(NamedTuple):
     values: Floats
-    rows_left_out: int
+    owners: Ints
+    """The person of each row of the main table, or -1."""
+    indices: Ints
+    """Each such row's place in the block that it came from."""
+    sizes: Ints
+    """How many came from each block."""
+    matched: list[int]
+    """How many rows of each table are these people's."""
 
     @property
     def nbytes(self) -> int:
-        return self.values.nbytes
+        return self.values.nbytes + self.owners.nbytes + self.indices.nbytes
 
 
-def by_person(
-    table: Table, person: str, rows: Blocks[Rows], sizes: Sequence[int], scratch: Path | None = None
-) -> Table:
-    """`table` with a row for each person. `rows` are its blocks, and `sizes` their lengths."""
-    columns = tuple(table.columns.values())
-    count = min(_MAX_GROUPS, 1 + sum(sizes) // (2 * block_rows(len(columns) + 1)))
-    groups = rows.shuffle(partial(_split_by_person, count), count, scratch)
-    people = groups.map(partial(_combine, columns)).keep(KEEP_BYTES)
-    # This pass also makes the shuffle, so that a full disk shows before any privacy is spent.
-    left_out = sum(people.run(attrgetter("rows_left_out"), "Combining rows"))
-    notice = f"Rows with no {person!r} are left out, and get the label {NO_LABEL}: {left_out:,}."
-    return replace(
-        table,
-        blocks=people.map(attrgetter("values")).map(partial(without_ties, columns)),
-        tied_blocks=people.map(attrgetter("values")),
-        notices=(*table.notices, notice) if left_out else table.notices,
-        person=person,
-        label_by_person=partial(_row_labels, groups, columns, len(sizes), scratch),
+def by_person(table: Table, inputs: Mapping[str | None, Input], scratch: Path | None) -> Table:
+    """`table` with a row for each person of the main input."""
+    main, count = inputs[None], group_count(list(inputs.values()))
+    groups: Blocks[Groups] = main.rows.engine.blocks([{}] * count)
+    for name, source in inputs.items():
+        groups = groups.zip(shuffled(source, count, scratch)).map(partial(_beside, name))
+    people = _people(groups, table.columns, len(main.sizes))
+    # This pass also makes the shuffles, so that a full disk shows before any privacy is spent.
+    named, *shared = np.sum(list(people.run(attrgetter("matched"), "Combining rows")), axis=0)
+    notices = [
+        f"The table {name!r} shares no identifier with the main one, so nobody has a row in it. "
+        "Check its person column: identifiers are compared as text, and 7 is not 007."
+        for name, rows in zip(list(inputs)[1:], shared, strict=True)
+        if not rows
+    ]
+    if left_out := sum(main.sizes) - named:
+        notices.append(
+            f"Rows with no {table.person!r} are left out, and get the label {NO_LABEL}: "
+            f"{left_out:,}."
+        )
+    table = replace(table, notices=(*table.notices, *notices))
+
+    def of_people(columns: Columns, people: Blocks[_People]) -> Table:
+        tied, plain = people.map(attrgetter("values")), partial(without_ties, [*columns.values()])
+        return replace(
+            table,
+            columns=dict(columns),
+            blocks=tied.map(plain),
+            tied_blocks=tied,
+            label_by_person=partial(_row_labels, people, plain, len(main.sizes), scratch),
+        )
+
+    def declared(columns: Columns) -> Table:
+        columns = table.columns | dict(columns)
+        return of_people(columns, _people(groups, columns, len(main.sizes)))
+
+    unknown = {name: column for name, column in table.columns.items() if column.discover}
+    undiscovered = Undiscovered(groups.map(partial(_levels, unknown)), declared)
+    return replace(of_people(table.columns, people), undiscovered=undiscovered if unknown else None)
+
+
+def _beside(name: str | None, pair: tuple[Groups, Group]) -> Groups:
+    return pair[0] | {name: pair[1]}
+
+
+def _people(groups: Blocks[Groups], columns: Columns, blocks: int) -> Blocks[_People]:
+    return groups.map(partial(_combine, columns, blocks)).keep(KEEP_BYTES)
+
+
+def _owners(groups: Groups) -> tuple[pl.Series, dict[str | None, Ints]]:
+    people, owners = find_people(groups[None])
+    return people, {
+        name: owners if name is None else owners_among(people, group)
+        for name, group in groups.items()
+    }
+
+
+def _order(group: Group, name: str) -> Floats | None:
+    order = group.extra(ORDER, name)
+    return None if order is None else order.to_numpy()
+
+
+def _combine(columns: Columns, blocks: int, groups: Groups) -> _People:
+    people, owners = _owners(groups)
+    values = np.empty((len(people), len(columns)))
+    for at, (name, column) in enumerate(columns.items()):
+        group = groups[column.table]
+        text = group.extra(TEXT, name) if column.aggregate == "distinct" else None
+        cells = group.cells(name, columns) if text is None else ranks(text)
+        values[:, at] = aggregate(column, cells, _order(group, name), owners[column.table], people)
+    origins = groups[None].extras
+    return _People(
+        values,
+        owners[None],
+        origins["index"].to_numpy().copy(),
+        np.bincount(origins["block"].to_numpy(), minlength=blocks),
+        [int((each >= 0).sum()) for each in owners.values()],
     )
 
 
-def _split_by_person(count: int, block: Rows) -> Pieces:
-    frame = pl.DataFrame({"person": block.identifiers, "values": block.values}).with_row_index()
-    if count == 1:
-        return [frame]
-    # Polars' own hash may differ between workers, which would make two people of one.
-    encoded = block.identifiers.fill_null("").cast(pl.Binary).to_list()
-    hashes = np.fromiter(map(zlib.crc32, encoded), np.int64, len(encoded))
-    nobody = block.identifiers.is_null().to_numpy()
-    group = np.where(nobody, np.arange(len(frame)), hashes) % count
-    return _cut(frame[np.argsort(group)], np.bincount(group, minlength=count).tolist())
-
-
-def _cut(frame: pl.DataFrame, sizes: Sequence[int]) -> Pieces:
-    ends = np.cumsum(sizes).tolist()
-    return [frame.slice(end - size, size) for end, size in zip(ends, sizes, strict=True)]
-
-
-def _owners(rows: pl.DataFrame) -> Ints:
-    """Each row's person, numbered from 0 in the order of their identifiers, or -1."""
-    return (rows["person"].rank("dense").cast(pl.Int64).fill_null(0) - 1).to_numpy()
-
-
-def _combine(columns: Sequence[Column], pieces: Pieces) -> _People:
-    rows = pl.concat(pieces, rechunk=True)
-    values = aggregate(rows["values"].to_numpy(), _owners(rows), columns, rows["person"])
-    return _People(values, rows["person"].null_count())
+def _levels(columns: Mapping[str, Column], groups: Groups) -> dict[str, list[str | None]]:
+    people, owners = _owners(groups)
+    levels = {}
+    for name, column in columns.items():
+        group = groups[column.table]
+        text, order = group.extra(TEXT, name), _order(group, name)
+        assert text is not None
+        found = aggregate_text(column, text, order, owners[column.table], len(people))
+        levels[name] = found.to_list()
+    return levels
 
 
 def _row_labels(
-    groups: Blocks[Pieces],
-    columns: Sequence[Column],
+    people: Blocks[_People],
+    plain: Callable[[Floats], Floats],
     blocks: int,
     scratch: Path | None,
     label: Callable[[Floats], Ints],
 ) -> Blocks[Ints]:
-    return groups.shuffle(partial(_label_pieces, columns, label), blocks, scratch).map(_in_order)
+    return people.shuffle(partial(_label_pieces, plain, label), blocks, scratch).map(_in_order)
 
 
 def _label_pieces(
-    columns: Sequence[Column], label: Callable[[Floats], Ints], pieces: Pieces
+    plain: Callable[[Floats], Floats], label: Callable[[Floats], Ints], people: _People
 ) -> Pieces:
-    """Labels for each piece, which is bound for the block that it came from."""
-    rows = pl.concat(pieces, rechunk=True)
-    owners = _owners(rows)
-    labels = label(aggregate(rows["values"].to_numpy(), owners, columns))
-    labels = np.append(labels, NO_LABEL).astype(np.int32)  # the owner -1 finds the last
-    return _cut(rows.select("index", label=labels[owners]), list(map(len, pieces)))
+    """A second shuffle sends each row's label to the block that it came from."""
+    labels = np.append(label(plain(people.values)), NO_LABEL).astype(np.int32)  # for the owner -1
+    rows = pl.DataFrame({"index": people.indices, "label": labels[people.owners]})
+    return cut(rows, people.sizes.tolist())
 
 
-def _in_order(pieces: Pieces) -> Ints:
-    return pl.concat(pieces).sort("index")["label"].to_numpy()
+def _in_order(pieces: Sequence[pl.DataFrame]) -> Ints:
+    rows = pl.concat(pieces)
+    labels = np.empty(len(rows), np.int32)
+    labels[rows["index"].to_numpy()] = rows["label"].to_numpy()
+    return labels

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from privclust.errors import NoColumnError, SchemaError, TableError
-from privclust.tables.declarations import Column, NumberColumn
-from privclust.tables.names import is_identifier, listed, locate
+from privclust.tables.declarations import Column, NumberColumn, source_of
+from privclust.tables.names import find, is_identifier, listed, locate
 from privclust.tables.schema import Schema
 
 MAX_COLUMNS = 5_000
@@ -17,7 +17,7 @@ KEEP_BYTES = 256 * 2**20
 class Selection:
     columns: dict[str, Column]
     positions: tuple[int, ...]
-    """Where each of `columns` stands in the source. A count stands nowhere, so ignore its own."""
+    """Where each of `columns` stands in the source. Ignore the place of a derived one."""
     notices: tuple[str, ...] = ()
 
 
@@ -44,12 +44,16 @@ def select_named(
     declared = schema.columns if schema else {}
     if not (columns or declared):
         return None
-    counts = (name for name, column in declared.items() if column.is_count)
-    names = [*names, *(name for name in counts if name not in names)]
+    own = {name: source_of(name, column) for name, column in declared.items()}
+    names = [*names, *(name for name in declared if own[name] != name and name not in names)]
     entries = dict(zip(locate(declared, names), declared.items(), strict=True))
     if len(entries) < len(declared):
         raise TableError("The schema names one column twice, spelled in two ways. Remove one.")
     excluded = {*locate(exclude, names), person}
+    gone = [names[at] for at in locate(exclude, names)]
+    excluded |= {
+        at for at, (n, _) in entries.items() if own[n] and find(own[n] or n, names) in gone
+    }
     wanted = dict.fromkeys(locate(columns, names)) if columns else entries
     positions = tuple(position for position in wanted if position not in excluded)
     if not positions:
@@ -64,11 +68,40 @@ def select_named(
 def check_no_aggregates(columns: Mapping[str, Column]) -> None:
     """For a table in which no person column is given."""
     for name, column in columns.items():
-        if column.aggregate != "mean":
+        if column.aggregate != "mean" or column.table:
             raise SchemaError(
                 f"The column {name!r} is a {column.aggregate} over a person's rows, but no column "
                 "identifies people. Give --person, or set person in the schema."
             )
+
+
+def sources_in(names: Sequence[str], columns: Mapping[str, Column]) -> list[tuple[str, Column]]:
+    """Each column beside its source, with every name spelled as in this table."""
+    found = []
+    for name, column in columns.items():
+        asked = [*column.consulted, *([] if column.is_count else [column.source or name])]
+        try:
+            spelled = {n: names[at] for n, at in zip(asked, locate(asked, names), strict=True)}
+        except TableError as error:
+            raise TableError(f"{error} The schema's column {name!r} needs it.") from None
+        where = {spelled[key]: cells for key, cells in column.where.items()}
+        if len(where) < len(column.where):
+            raise SchemaError(f"The `where` of {name!r} names one column twice. Remove one.")
+        if column.consulted:
+            order_by = column.order_by and spelled[column.order_by]
+            column = column.model_copy(update={"where": where, "order_by": order_by})
+        found.append(("" if column.is_count else spelled[asked[-1]], column))
+    return found
+
+
+def columns_of(table: str | None, columns: Mapping[str, Column]) -> dict[str, Column]:
+    """Those of one table. A main table with none still has its rows counted, to find the people."""
+    own = {name: column for name, column in columns.items() if column.table == table}
+    return own or {"": NumberColumn(aggregate="count")}
+
+
+def further_tables(columns: Mapping[str, Column]) -> list[str]:
+    return list(dict.fromkeys(column.table for column in columns.values() if column.table))
 
 
 def select_numeric(
