@@ -76,8 +76,11 @@ def _withheld(
     yield "the label", [names[at] for at in locate([] if label is None else [label], names)]
     gone = located([*options.exclude, *filter(None, [label, options.person_column])])
     if wanted := options.columns or list(declared):
-        named = located(wanted)
-        yield "named like identifiers", [n for n in named if may_name_people(n) and n not in gone]
+        named = [name for name in located(wanted) if may_name_people(name) and name not in gone]
+        # Renaming an identifier hides nothing, while counting identifiers gives none away.
+        copies = [n for n in derived if declared[n].holds_numbers or declared[n].categories]
+        named += (n for n in copies if n in wanted and may_name_people(declared[n].source or n))
+        yield "named like identifiers", named
         return
     rest = [name for name in names if name not in gone and not is_identifier(name)]
     yield "given to --keep", [name for name in located(keep) if name in rest]
