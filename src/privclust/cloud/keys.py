@@ -16,6 +16,7 @@ from privclust.cloud.package import Header, Package, write_package
 from privclust.cloud.schemes import OwnerSide, owner_side
 from privclust.errors import FormatError, OutputError, WrongKeyError
 from privclust.release import Bounds
+from privclust.tables.declarations import is_derived
 from privclust.tables.output import write_file
 from privclust.tables.schema import Schema
 
@@ -33,9 +34,12 @@ class Facts(Header):
     bounds: list[Bounds]
     notes: tuple[str, ...]
 
-    # A key's format holds a schema of format 1, and bounds as they were then.
+    # A key's format holds a schema of format 1, and bounds as they were then. Only derived
+    # columns need a later schema, without which its releases could not predict.
     @field_serializer("declared")
     def _schema_1(self, schema: Schema) -> dict[str, Any]:
+        if any(map(is_derived, schema.columns.values())):
+            return schema.model_dump(mode="json")
         older = {"__all__": {"missing", "bounds", "aggregate"}}
         kept: Any = {"person": True, "layout": True, "columns": older}
         return schema.model_dump(mode="json", include=kept) | {"format": 1}

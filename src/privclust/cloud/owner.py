@@ -96,7 +96,7 @@ def encrypt_table(
                     file, "ciphertext", scheme, encrypted.header, encrypted.sections
                 ),
                 units=len(units),
-                declared=Schema(person=table.person, columns=numeric),
+                declared=table.schema.without_layouts().published(table.person, numeric),
                 bounds=units.bounds,
                 notes=(*units.notes, *encrypted.notes),
             )

@@ -22,7 +22,6 @@ from privclust.parameters import check_choice, check_seed
 from privclust.privacy.guarantee import Guarantee
 from privclust.release import Release, Summary
 from privclust.tables.frames import as_table
-from privclust.tables.schema import Schema
 from privclust.tables.sources.partitioned import gather_labels
 from privclust.tables.table import Table
 
@@ -149,7 +148,7 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
             notes=tuple(notes),
             guarantee=self.guarantee_,
             bounds=units.bounds,
-            schema=Schema(person=table.person, columns=columns),
+            schema=table.schema.published(table.person, columns),
             summary=Summary.of(microclusters),
         )
 
