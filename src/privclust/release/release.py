@@ -3,6 +3,7 @@
 import hashlib
 import json
 import warnings
+from collections.abc import Mapping
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -169,12 +170,12 @@ class Release(Stored):
             return np.array(self.cell_clusters, np.int32)
         return np.asarray(cdist(self.summary.centers, self.points).argmin(axis=1))
 
-    def predict(self, X: Any) -> Ints:
+    def predict(self, X: Any, tables: Mapping[str, Any] | None = None) -> Ints:
         """Each row's cluster. Labels come from raw rows, so they are as confidential as those."""
         columns = self.schema_.columns
         if header_of(X) != (None, len(columns)):
             columns = without_outcomes(columns)
-        table = as_table(X, self.schema_.model_copy(update={"columns": columns}))
+        table = as_table(X, self.schema_.for_labelling(columns), tables=tables)
         return cast(Ints, gather_labels(table.row_labels(self.labeller(table.columns))))
 
     def describe(
@@ -183,6 +184,7 @@ class Release(Stored):
         *,
         epsilon: float,
         schema: Schema | None = None,
+        tables: Mapping[str, Any] | None = None,
         delta: float | None = None,
         ledger: Ledger | str | PathLike[str] | None = None,
         random_state: Any = None,
@@ -199,12 +201,14 @@ class Release(Stored):
             raise ParameterError("schema must be a Schema. Read a file with `Schema.load(path)`.")
         names, width = header_of(X)
         own = list(self.schema_.columns)
-        declared = later.schema_for(self, schema, names or (own if width == len(own) else ()))
+        declared = later.schema_for(
+            self, schema, names or (own if width == len(own) else ()), tables or ()
+        )
         order = list(declared.columns)
         given = [find(name, order) for name in (schema.columns if schema else ())]
         if names is None and len(given) == len(order) and given != order:
             raise TableError(f"Put the array's and the schema's columns as {listed(order)}.")
-        curator = Curator(X, declared, terms)
+        curator = Curator(as_table(X, declared, tables=tables), declared, terms)
         for notice in (*later.overruled(self, schema), *curator.confidential_notices()):
             warnings.warn(notice, PrivclustWarning, stacklevel=2)
         return later.describe_later(self, curator)
