@@ -1,8 +1,9 @@
 import pytest
 
+from privclust.curator.declared import with_bounds
 from privclust.engines.threads import Threads
 from privclust.errors import ParameterError
-from privclust.jobs.bounds import parse_bounds, with_bounds
+from privclust.jobs.bounds import parse_bounds
 from privclust.tables.declarations import CategoryColumn, NumberColumn
 from privclust.tables.table import Table
 

@@ -2,12 +2,9 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from typing import TypeAlias
 
 from privclust.errors import ParameterError
-from privclust.tables.names import locate
-from privclust.tables.table import Table
 
 DeclaredBounds: TypeAlias = Mapping[str | None, tuple[float, float]]
 """Bounds by column name. Those under None are for every numeric column that is not named."""
@@ -34,23 +31,3 @@ def parse_bounds(texts: Iterable[str]) -> DeclaredBounds:
             raise ParameterError(f"--bounds {text!r} is reversed. Put the lower bound first.")
         declared[name.strip() if named else None] = (lower, upper)
     return declared
-
-
-def with_bounds(table: Table, declared: DeclaredBounds) -> Table:
-    """The table with these bounds in place of its schema's."""
-    names = list(table.columns)
-    numeric = [name for name in names if not table.columns[name].categories]
-    chosen = dict.fromkeys(numeric, declared[None]) if None in declared else {}
-    for name, bounds in declared.items():
-        if name is not None:
-            (place,) = locate([name], names, "clustered column")
-            if names[place] not in numeric:
-                raise ParameterError(
-                    f"{name!r} has categories, and so no bounds. Drop its --bounds."
-                )
-            chosen[names[place]] = bounds
-    changed = {
-        name: table.columns[name].model_copy(update={"bounds": bounds})
-        for name, bounds in chosen.items()
-    }
-    return replace(table, columns=table.columns | changed)

@@ -9,7 +9,7 @@ import polars as pl
 from privclust.arrays import Floats
 from privclust.engines import Blocks
 from privclust.tables.columns.boxes import lists_boxes
-from privclust.tables.columns.numbers import Parsed
+from privclust.tables.columns.rows import Rows
 from privclust.tables.columns.spellings import LIMIT_SIGN
 from privclust.tables.declarations import Column, NumberColumn
 from privclust.tables.names import listed
@@ -66,7 +66,7 @@ def code_notices(codes: Iterable[tuple[int, float]], names: Mapping[int, str]) -
         )
 
 
-def totals_notices(blocks: Blocks[Parsed], used: Sequence[int]) -> Iterator[str]:
+def totals_notices(blocks: Blocks[Rows], used: Sequence[int]) -> Iterator[str]:
     """For a table that is small enough to gather."""
     values = np.vstack(list(blocks.run(attrgetter("values"), "Reading")))[:, used]
     if (below := _rows_below_totals(values)) is not None:
