@@ -1,8 +1,10 @@
 """Microclusters: weighted balls that stand in for many rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
 from privclust.arrays import Floats, Ints, Mask
@@ -52,16 +54,17 @@ class Microclusters:
     def coarsened(self, most: int) -> "Microclusters":
         return self if len(self) <= most else self.merged(self.coarse_labels(most))
 
-    def silhouette(self, labels: Ints) -> float:
-        """The mean silhouette of the rows that the microclusters stand for, from -1 to 1."""
-        clusters = labels.max() + 1
-        if clusters < 2:
-            return 0.0
-        spreads = self.radii**2
+    def silhouettes(self, partitions: Iterable[Ints]) -> Floats:
+        """For each partition, the mean silhouette of the rows that these stand for: -1 to 1."""
+        spreads, places = self.radii**2, np.arange(len(self))
         gaps = cdist(self.centres, self.centres, "sqeuclidean")
-        distances = np.sqrt(gaps + spreads + spreads[:, None])
-        to_cluster = group_means(distances, self.counts, labels).T
-        own = np.eye(clusters, dtype=bool)[labels]
-        inside, outside = to_cluster[own], np.where(own, np.inf, to_cluster).min(axis=1)
-        scores = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-300)
-        return float(np.average(scores, weights=self.counts))
+        distances, found = np.sqrt(gaps + spreads + spreads[:, None]), []
+        for labels in partitions:
+            shares = self.counts / np.bincount(labels, self.counts)[labels]
+            to_cluster = csr_array((shares, (labels, places))) @ distances
+            inside = to_cluster[labels, places]
+            to_cluster[labels, places] = np.inf
+            outside = to_cluster.min(axis=0) if labels.any() else inside
+            scores = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-300)
+            found.append(np.average(scores, weights=self.counts))
+        return np.array(found)

@@ -31,10 +31,12 @@ class Bounds(BaseModel):
     knee: float | None = Field(default=None, gt=0)
     """If the column is on a log scale, the size below which that scale turns linear."""
     weight: float = Field(default=1, ge=0.01, le=100)
+    focus: tuple[float, float] | None = None
+    """The part of loose bounds that the values fill, and that the segments were found in."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
-        if self.lower > self.upper:
+        if sorted(ends := [self.lower, *(self.focus or ()), self.upper]) != ends:
             raise ValueError("the bounds are reversed")
         if self.knee and not math.isfinite(max(-self.lower, self.upper) / self.knee):
             raise ValueError("the knee is too small for the bounds")
@@ -42,8 +44,8 @@ class Bounds(BaseModel):
 
     @property
     def axis(self) -> "Axis":
-        upper = self.lower if self.set_aside else self.upper
-        return Axis(self.lower, upper, self.knee or 0, self.weight)
+        lower, upper = self.focus or (self.lower, self.upper)
+        return Axis(lower, lower if self.set_aside else upper, self.knee or 0, self.weight)
 
 
 class Axis(NamedTuple):
@@ -55,8 +57,7 @@ class Axis(NamedTuple):
 
 def slopes(bounds: Sequence[Bounds], values: Floats) -> Floats:
     """How much of each column's own unit a step of 1 in the space is, at these values."""
-    axes = [(b.lower, b.upper, b.knee or 0, b.weight) for b in bounds]
-    lower, upper, knees, weights = np.reshape(axes, (-1, 4)).T
+    lower, upper, knees, weights = np.reshape([each.axis for each in bounds], (-1, 4)).T
     spans = (bent(upper, knees) - bent(lower, knees)) / weights
     return np.asarray(spans * np.where(knees, np.hypot(values, knees), 1))
 

@@ -1,16 +1,22 @@
 """Differentially private affinity propagation."""
 
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from privclust.clustering.affinity import Propagation, propagate
+from privclust.clustering.hierarchy import ward
+from privclust.clustering.microclusters import Microclusters
 from privclust.parameters import check_number
+from privclust.publish.choosing import choose_cut
 from privclust.publish.on_summary import SummaryClusterer
-from privclust.publish.segments import MOST_CHOSEN_CLUSTERS, Segments
+from privclust.publish.segments import Segments
 from privclust.publish.summary import MAX_MICROCLUSTERS
 from privclust.release import Summary
+
+_MOST_TRIES = 6
 
 
 @dataclass(eq=False, repr=False)
@@ -21,7 +27,7 @@ class PrivateAffinityPropagation(SummaryClusterer):
     ----------
     preference : float or None
         Minus the price of a cluster, in the squared distances of rows to their exemplars, where
-        each column's bounds are 1 apart. None tries a range and keeps the best silhouette.
+        each column's bounds are 1 apart. None aims at the number of clusters with the best score.
     damping : float
         How much of each message is kept from one iteration to the next.
     max_iter : int
@@ -47,6 +53,10 @@ class PrivateAffinityPropagation(SummaryClusterer):
     def n_iter_(self) -> int | None:
         return self.release_.iterations
 
+    @property
+    def _in_ranges(self) -> bool:
+        return self.preference is not None
+
     def _check_method(self) -> None:
         if self.preference is not None:
             check_number("preference", self.preference, above=-np.inf, below=0)
@@ -58,22 +68,16 @@ class PrivateAffinityPropagation(SummaryClusterer):
         micro = summary.cells.merged(groups)
         # A microcluster speaks for all its rows, so dense places make the better exemplars.
         similarity = -micro.counts[:, None] * cdist(micro.centres, micro.centres, "sqeuclidean")
-        single = min(similarity.sum(axis=0).max(), -1e-9)
-        sweep = single * np.geomspace(0.6, 2e-4, 20)
 
-        results = []
-        for preference in sweep if self.preference is None else [self.preference]:
+        def run(preference: float) -> Propagation:
             np.fill_diagonal(similarity, preference)
-            results.append(propagate(similarity, self.damping, int(self.max_iter), patience=25))
-            if len(results[-1].exemplars) > MOST_CHOSEN_CLUSTERS and results[-1].converged:
-                break
+            return propagate(similarity, self.damping, int(self.max_iter), patience=25)
 
-        def merit(result: Propagation) -> tuple[bool, bool, float]:
-            sizes = np.bincount(result.labels, micro.counts) / summary.least_cluster
-            score = micro.silhouette(result.labels) - np.maximum(1 - sizes, 0).mean()
-            return len(result.exemplars) > 1, result.converged, score
+        if self.preference is None:
+            preference, best, scores = _search(micro, summary.least_cluster, run)
+        else:
+            preference, best, scores = self.preference, run(self.preference), []
 
-        best = max(results, key=merit)
         notes = []
         if not best.converged:
             notes.append(
@@ -81,10 +85,32 @@ class PrivateAffinityPropagation(SummaryClusterer):
                 "Raise max_iter or damping; reclustering the release costs nothing."
             )
         exemplars = cdist(micro.centres[best.exemplars], summary.centers).argmin(axis=1)
-        return Segments.of_microclusters(
+        segments = Segments.of_microclusters(
             summary,
             best.labels[groups],
             notes,
             exemplars=exemplars.tolist(),
             iterations=best.iterations,
+            scores=scores,
         )
+        return replace(segments, chosen={"preference": preference})
+
+
+def _search(
+    micro: Microclusters, least: float, run: Callable[[float], Propagation]
+) -> tuple[float, Propagation, list[tuple[int, float]]]:
+    """Ward's tree gives the number of clusters, and what one more or fewer is worth."""
+    tree = ward(micro.centres, micro.counts)
+    choice = choose_cut(micro, tree, least)
+    costs = np.append(tree[::-1, 2] ** 2 / 2, [0, 0])
+    dearer, cheaper = costs[max(choice.clusters - 2, 0)], costs[choice.clusters - 1]
+    price, step, tried = max(np.sqrt(dearer * max(cheaper, dearer / 20)), 1e-9), 2.0, []
+    for _ in range(_MOST_TRIES):
+        result = run(-price)
+        excess = len(result.exemplars) - choice.clusters
+        tried.append((len(result.exemplars) < 2, not result.converged, abs(excess), price, result))
+        if result.converged and not excess:
+            break
+        price, step = price * step ** (1 if excess > 0 else -1), step**0.7
+    *_, price, best = min(tried, key=lambda each: each[:3])
+    return -float(price), best, choice.scores

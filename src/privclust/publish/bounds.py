@@ -69,6 +69,11 @@ def caveats(names: list[str], bounds: list[Bounds], spent: float) -> list[str]:
             f"Clustered on a log scale, where a doubling is the same step everywhere: "
             f"{listed(logged)}. Figures are in the columns' own units. A schema's `scale` sets it."
         )
+    if any(column.focus for column in bounds):
+        notes.append(
+            "Some declared bounds are far wider than the values. To find the segments, columns "
+            "were scaled by the ranges that a noisy histogram showed them to fill."
+        )
     if spent > 0.45:
         notes.append(
             "Bounds estimated from so few rows are rough and may cut off a column's tail, which "
@@ -119,7 +124,7 @@ def _estimate(curator: Curator, names: list[str], noisy_count: float, remedy: st
         step = (upper - lower) / _ZOOM_BINS
         query = Histogram(positions=positions, limits=np.array([lower, upper]), bins=_ZOOM_BINS)
         noisy = curator.ask(query, zoom_share, f"Bounds, zoom {zoom + 1}").values
-        first, last = np.array([_occupied(row, floor) for row in noisy]).T
+        first, last = np.array([occupied(row, floor) for row in noisy]).T
         start, end = lower + first * step, lower + (last + 1) * step
         if floor > 0.02 * noisy_count:  # a trimmed bin may hide many rows, so trim warily
             start = np.maximum(np.minimum(start, highest_lower) - step, lower)
@@ -247,7 +252,7 @@ def _magnitude_range(noisy: Floats, sure: float, likely: float, possible: float)
     return [lower, *inner, 0.0 if last == OCTAVES else _EDGES[last + 1]]
 
 
-def _occupied(noisy: Floats, level: float) -> tuple[int, int]:
+def occupied(noisy: Floats, level: float) -> tuple[int, int]:
     """The first and last bin left when the ends that hold only noise are trimmed."""
 
     def trimmed(counts: Floats) -> int:

@@ -7,9 +7,8 @@ from scipy.spatial import KDTree
 from sklearn.cluster import DBSCAN
 
 from privclust.arrays import Ints
-from privclust.clustering.density import hills
 from privclust.parameters import check_number
-from privclust.publish.neighbours import density, touching_distance, within
+from privclust.publish.neighbours import dense_parts, touching_distance, within
 from privclust.publish.on_summary import ShapeClusterer, lacks_grid
 from privclust.publish.segments import Segments
 from privclust.release import Summary
@@ -44,6 +43,10 @@ class PrivateDBSCAN(ShapeClusterer):
     eps: float | None = None
     min_samples: float | None = None
 
+    @property
+    def _in_ranges(self) -> bool:
+        return self.eps is not None
+
     def _check_method(self) -> None:
         for name, value in (("eps", self.eps), ("min_samples", self.min_samples)):
             if value is not None:
@@ -55,8 +58,7 @@ class PrivateDBSCAN(ShapeClusterer):
         radius = self.eps or touching
         if self.min_samples is None:
             reach = radius + touching
-            near = within(summary, radius)
-            labels = hills(near, density(summary), micro.counts, summary.least_cluster)
+            labels = dense_parts(summary, within(summary, radius), summary.least_cluster)
             labels = _with_borders(summary, labels, reach)
         else:
             reach = touching

@@ -3,7 +3,9 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from numbers import Real
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -23,12 +25,14 @@ from privclust.privacy.ledger import Ledger
 from privclust.publish import tuning
 from privclust.publish.bounds import caveats, find_bounds
 from privclust.publish.description.step import describe
+from privclust.publish.focus import focused
 from privclust.publish.levels import discover_levels, place_commonest
 from privclust.publish.recorded import recorded_shares, setting_aside
 from privclust.publish.search import Search
 from privclust.publish.segments import Segments
 from privclust.publish.statement import counting, guarantee_of
 from privclust.publish.summary import signal_of
+from privclust.publish.verdict import judged, with_phantoms_noted
 from privclust.release import Release, Summary
 from privclust.tables.declarations import Columns
 
@@ -100,6 +104,8 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         columns = curator.schema.columns
         recorded = recorded_shares(curator, names, noisy_count)
         bounds = setting_aside(bounds, recorded, width_of(columns) > len(names))
+        if not self._in_ranges:
+            bounds = focused(curator, bounds, noisy_count, self._least_filled(len(names)))
         clustered = [bounds[name] for name in names]
 
         space = Space.of(columns, clustered)
@@ -108,14 +114,14 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         search = Search(curator, space, list(recorded.values()), reserved, noisy_count, generator)
         notes += caveats(names, clustered, spent) + counting(curator.schema)
         unsigned = Guarantee(kind="none")
-        release = self._segment(search).release(
+        release = self._judged(self._segment(search), generator).release(
             self.method, curator.schema, clustered, notes, unsigned
         )
         if reserved:
             release = describe(release, curator, bounds, np.array(release.sizes, np.float64))
             release = _at_their_means(release.largest_first())
         guarantee = guarantee_of(curator, list(bounds.values()))
-        return release.model_copy(update={"guarantee": guarantee})
+        return with_phantoms_noted(release).model_copy(update={"guarantee": guarantee})
 
     def recluster(self, release: Release) -> Release:
         """This method on a saved summary. It needs no data and spends nothing.
@@ -128,15 +134,16 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
                 "Run the table through kmeans or another private method first."
             )
         self._check_method()
-        segments = self._cluster(release.summary, np.random.default_rng(0))
+        generator = np.random.default_rng(0)
+        segments = self._judged(self._cluster(release.summary, generator), generator)
         notes = caveats(release.columns, release.bounds, spent=0)
         notes.append(
             "Sizes are added up from the microclusters, so they are rougher than a fresh run's."
         )
         if categories_of(release.schema_.columns):
             notes.append("Category profiles need a pass over the rows, so this result has none.")
-        return segments.release(
-            self.method, release.schema_, release.bounds, notes, release.guarantee
+        return with_phantoms_noted(
+            segments.release(self.method, release.schema_, release.bounds, notes, release.guarantee)
         )
 
     def predict(self, X: Any, *, tables: Mapping[str, Any] | None = None) -> Ints:
@@ -176,6 +183,27 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     @abstractmethod
     def _segment(self, search: Search) -> Segments:
         """Spend what is left of the search's budget."""
+
+    @property
+    def _in_ranges(self) -> bool:
+        """Whether a parameter is a distance, and so needs the declared bounds to set the scale."""
+        return False
+
+    def _least_filled(self, width: int) -> float:
+        """The share of its declared range below which a column is too loose."""
+        return 0.1
+
+    def _again(self, segments: Segments) -> Self:
+        """This estimator, with whatever it chose for these segments fixed."""
+        again = copy(self)
+        vars(again).update(segments.chosen)
+        if hasattr(again, "n_clusters"):
+            again.n_clusters = len(segments.clusters)
+        return again
+
+    def _judged(self, segments: Segments, generator: np.random.Generator) -> Segments:
+        again = partial(self._again(segments)._cluster, generator=generator)
+        return judged(segments, again, generator)
 
     def _describe_share(self, curator: Curator, width: int, noisy_count: float) -> float:
         """On a tiny table, finding the segments needs nearly everything."""

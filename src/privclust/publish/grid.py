@@ -11,21 +11,25 @@ from privclust.privacy.allowance import Sensitivity
 from privclust.publish.search import Search
 from privclust.release import Summary
 
-MOST_BINS_A_SIDE = {1: 128, 2: 64, 3: 24}
-_BLUR = 0.7
-_NOISE_LEFT = 0.64
-"""What the blur leaves of the noise's deviation, for each column."""
+MOST_BINS_A_SIDE = {1: 128, 2: 96, 3: 24}
+_UNITS_A_BIN = 2
 
 
 def grid_summary(search: Search) -> Summary:
     """The bins that stand out from the noise, after a slight blur."""
     width = search.width
     deviation = search.curator.allowance.deviation(Sensitivity.of_counts(1), search.left)
-    bins = max(search.population, 1) / (2 * max(deviation, 1))
+    bins = max(search.population, 1) / (_UNITS_A_BIN * max(deviation, 1))
     side = int(np.clip(bins ** (1 / width), 2, MOST_BINS_A_SIDE[width]))
     noisy = search.curator.ask(Grid(space=search.space, side=side), search.left, "Grid").values
-    smooth = gaussian_filter(noisy, _BLUR)
-    kept = smooth > max(2.5 * deviation * _NOISE_LEFT**width, 0.5)
+    blur = float(
+        np.interp(side, [8, 30], [0.45, 0.8])
+    )  # coarse bins are full, and gaps are few bins
+    smooth = gaussian_filter(noisy, blur)
+    left = float(
+        np.linalg.norm(gaussian_filter(np.eye(9)[4], blur))
+    )  # of the noise, for each column
+    kept = smooth > max(2.5 * deviation * left**width, 0.5)
     kept.flat[smooth.argmax()] = True
 
     counts = np.maximum(smooth[kept], 0.5)

@@ -7,8 +7,9 @@ from scipy.cluster import hierarchy
 
 from privclust.clustering.hierarchy import cut, ward
 from privclust.parameters import check_choice, check_clusters
+from privclust.publish.choosing import Choice, choose_cut
 from privclust.publish.on_summary import SummaryClusterer
-from privclust.publish.segments import Segments, cluster_options, shortfall
+from privclust.publish.segments import Segments, shortfall
 from privclust.release import Summary
 
 
@@ -48,12 +49,12 @@ class PrivateAgglomerativeClustering(SummaryClusterer):
             tree = ward(micro.centres, micro.counts)
         else:
             tree = hierarchy.linkage(micro.centres, self.linkage)
-        # The top of the tree is enough to judge its cuts by, however many microclusters there are.
-        twigs = cut(tree, min(len(micro), 256))
-        coarse, member = micro.merged(twigs), np.unique(twigs, return_index=True)[1]
-        wanted = self.n_clusters or max(
-            cluster_options(micro), key=lambda k: coarse.silhouette(cut(tree, k)[member]), default=1
-        )
+        choice = Choice(self.n_clusters or 0, [])
+        if not self.n_clusters:
+            choice = choose_cut(micro, tree, summary.least_cluster)
+        wanted = choice.clusters
         labels = cut(tree, min(wanted, len(micro)))
         notes = shortfall(micro.merged(labels), wanted)
-        return Segments.of_microclusters(summary, labels, notes, tree=tree.tolist())
+        return Segments.of_microclusters(
+            summary, labels, notes, tree=tree.tolist(), scores=choice.scores
+        )

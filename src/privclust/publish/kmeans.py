@@ -1,17 +1,19 @@
 """Differentially private k-means."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from privclust.arrays import Ints
+from privclust.clustering.hierarchy import ward
 from privclust.clustering.kmeans import weighted_kmeans
 from privclust.clustering.microclusters import Microclusters
 from privclust.parameters import check_clusters
 from privclust.privacy.allowance import Allowance
+from privclust.publish.choosing import Choice, choose_cut
 from privclust.publish.estimator import PrivateClusterer
 from privclust.publish.search import Search
-from privclust.publish.segments import Segments, cluster_options, shortfall
+from privclust.publish.segments import Segments, shortfall
 from privclust.publish.summary import MAX_MICROCLUSTERS, grow, quieter_allowance, split
 from privclust.release import Summary
 from privclust.tables.declarations import Columns
@@ -64,6 +66,7 @@ class PrivateKMeans(PrivateClusterer):
     """
 
     method = "kmeans"
+    _starts = 8
     n_clusters: int | None = None
 
     def _check_method(self) -> None:
@@ -73,7 +76,7 @@ class PrivateKMeans(PrivateClusterer):
     def _aim(self) -> tuple[int, int]:
         """The clusters to plan for, and the most microclusters worth growing for them."""
         if self.n_clusters is None:
-            return 4, 128
+            return 4, 256
         return self.n_clusters, max(
             min(max(6 * self.n_clusters, 64), MAX_MICROCLUSTERS), self.n_clusters
         )
@@ -84,34 +87,38 @@ class PrivateKMeans(PrivateClusterer):
         return quieter_allowance(allowances, columns, noisy_count, *self._aim)
 
     def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
-        wanted, clusters = self._merge(summary.cells, generator)
-        return Segments(clusters.heaviest_first(), summary, shortfall(clusters, wanted))
+        choice, clusters = self._merge(summary, generator)
+        notes = shortfall(clusters, choice.clusters)
+        return Segments(clusters.heaviest_first(), summary, notes, {"scores": choice.scores})
 
     def _merge(
-        self, micro: Microclusters, generator: np.random.Generator
-    ) -> tuple[int, Microclusters]:
-        wanted = self.n_clusters or choose_clusters(micro, generator)
-        return wanted, micro.merged(weighted_kmeans(micro.centres, micro.counts, wanted, generator))
+        self, summary: Summary, generator: np.random.Generator
+    ) -> tuple[Choice, Microclusters]:
+        micro, choice = summary.cells, Choice(self.n_clusters or 0, [])
+        if not self.n_clusters:
+            few = micro.coarsened(MAX_MICROCLUSTERS)
+            choice = choose_cut(few, ward(few.centres, few.counts), summary.least_cluster)
+        labels = weighted_kmeans(
+            micro.centres, micro.counts, choice.clusters, generator, self._starts
+        )
+        return choice, micro.merged(labels)
+
+    def _again(self, segments: Segments) -> Self:
+        again = super()._again(segments)
+        again._starts = 1
+        return again
 
     def _segment(self, search: Search) -> Segments:
         summary, plan = grow(search, *self._aim, reserve=True)
-        wanted, clusters = self._merge(summary, search.generator)
-        clusters = split(search, clusters, min(wanted, round(plan.supported_clusters)))
-        clusters = search.measure(clusters, search.left, "Final centres")
+        choice, clusters = self._merge(Summary.of(summary), search.generator)
+        wanted = choice.clusters
+        supported = replace(plan, clusters=wanted).supported_clusters
+        clusters = search.measure(
+            split(search, clusters, round(supported)), search.left, "Final centres"
+        )
         return Segments(
             split(search, clusters, wanted, stride=2).heaviest_first(),
             Summary.of(search.topped_up(summary) if len(summary) > len(clusters) else clusters),
             shortfall(clusters, wanted),
+            {"scores": choice.scores},
         )
-
-
-def choose_clusters(micro: Microclusters, generator: np.random.Generator) -> int:
-    """The k with the best silhouette; two where there are too few microclusters to tell."""
-    micro = micro.coarsened(MAX_MICROCLUSTERS)
-
-    def labels(clusters: int) -> Ints:
-        return weighted_kmeans(micro.centres, micro.counts, clusters, generator, starts=2)
-
-    return max(
-        cluster_options(micro), key=lambda clusters: micro.silhouette(labels(clusters)), default=2
-    )

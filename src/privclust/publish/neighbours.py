@@ -5,8 +5,8 @@ from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import radius_neighbors_graph
 
-from privclust.arrays import Floats
-from privclust.clustering.density import typical
+from privclust.arrays import Floats, Ints
+from privclust.clustering.density import hills, joined_at_necks, typical
 from privclust.release import Summary
 
 
@@ -23,6 +23,14 @@ def touching_distance(summary: Summary) -> float:
 def within(summary: Summary, distance: float) -> csr_array:
     """1 for each pair of different microclusters this close."""
     return csr_array(radius_neighbors_graph(np.array(summary.centers), distance))
+
+
+def dense_parts(summary: Summary, near: csr_array, least: float) -> Ints:
+    """Each microcluster's hill of density, or -1."""
+    heights = density(summary)
+    if not summary.bin_width:
+        return hills(near, heights, summary.cells.counts, least, valley=0.65)
+    return joined_at_necks(hills(near, heights, heights, least, valley=0.75), near, heights)
 
 
 def density(summary: Summary) -> Floats:

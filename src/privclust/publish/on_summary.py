@@ -48,6 +48,9 @@ class ShapeClusterer(SummaryClusterer):
             return allowances[0]  # for a single histogram, Laplace noise is the smaller
         return super()._allowance(allowances, columns, noisy_count)
 
+    def _least_filled(self, width: int) -> float:
+        return 0.4 if width in MOST_BINS_A_SIDE else super()._least_filled(width)
+
     def _summarise(self, search: Search) -> Summary:
         complete = search.recorded.prod() > 0.4  # a unit that lacks a value is in no bin
         numeric = search.extent.any() and not search.space.weighted

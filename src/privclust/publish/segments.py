@@ -6,16 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
-from privclust.arrays import Ints
+from privclust.arrays import Floats, Ints
 from privclust.clustering.microclusters import Microclusters
 from privclust.clustering.space import Space, numeric_names, slopes
 from privclust.privacy.guarantee import Guarantee
 from privclust.release import Bounds, Release, Summary
 from privclust.release.parts import MARGIN
 from privclust.tables.schema import Schema
-
-MOST_CHOSEN_CLUSTERS = 30
 
 
 @dataclass(frozen=True)
@@ -25,6 +24,23 @@ class Segments:
     notes: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     """The fields of a release that only some methods fill."""
+    chosen: Mapping[str, Any] = field(default_factory=dict)
+    """The method's parameters that would give these segments with no search."""
+
+    @property
+    def anchors(self) -> tuple[Floats, Ints]:
+        """The points that a row is set beside, and the segment of each."""
+        if "cell_clusters" in self.details:
+            return np.array(self.summary.centers), np.array(self.details["cell_clusters"])
+        return self.clusters.centres, np.arange(len(self.clusters))
+
+    @property
+    def labels(self) -> Ints:
+        """Each microcluster's segment, or -1."""
+        points, labels = self.anchors
+        if "cell_clusters" in self.details:
+            return labels
+        return np.asarray(cdist(self.summary.centers, points).argmin(axis=1))
 
     @classmethod
     def of_microclusters(
@@ -71,11 +87,6 @@ class Segments:
             summary=self.summary,
             **self.details,
         )
-
-
-def cluster_options(micro: Microclusters) -> range:
-    """The numbers of clusters that a method chooses among."""
-    return range(2, min(len(micro), MOST_CHOSEN_CLUSTERS) + 1)
 
 
 def shortfall(measured: Microclusters, wanted: int) -> tuple[str, ...]:

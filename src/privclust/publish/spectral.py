@@ -8,17 +8,21 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from privclust.arrays import Floats, Mask
-from privclust.clustering.density import SMALLEST_SHARE, hills, typical
+from privclust.arrays import Mask
+from privclust.clustering.density import SMALLEST_SHARE, typical
+from privclust.clustering.hierarchy import ward
 from privclust.clustering.kmeans import weighted_kmeans
 from privclust.clustering.spectral import spectral_embedding, unit_rows
 from privclust.parameters import check_clusters
-from privclust.publish.neighbours import touching_distance, within
+from privclust.publish.choosing import Choice, choose_cut
+from privclust.publish.neighbours import dense_parts, touching_distance, within
 from privclust.publish.on_summary import ShapeClusterer, lacks_grid
-from privclust.publish.segments import MOST_CHOSEN_CLUSTERS, Segments, shortfall
+from privclust.publish.segments import Segments, shortfall
+from privclust.publish.summary import MAX_MICROCLUSTERS
 from privclust.release import Summary
 
 _MOST_TRIES = 6
+_REACHED = 0.15
 
 
 @dataclass(eq=False, repr=False)
@@ -28,7 +32,7 @@ class PrivateSpectralClustering(ShapeClusterer):
     Parameters
     ----------
     n_clusters : int or None
-        None chooses it where the graph's eigenvalues rise by the largest ratio.
+        None chooses it from the private summary, at no further cost.
 
     The other parameters, and the attributes, are those of `PrivateKMeans`.
 
@@ -49,12 +53,11 @@ class PrivateSpectralClustering(ShapeClusterer):
         check_clusters(self.n_clusters)
 
     def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
-        if summary.bin_width:
-            graph, nodes = _grid_graph(summary, self.n_clusters or 2)
-        else:
-            graph, nodes = _microcluster_graph(summary)
         cells, notes = summary.cells, lacks_grid(summary)
-        least = min(summary.least_cluster, 0.3 * cells.counts.sum() / (self.n_clusters or 1))
+        choice = Choice(self.n_clusters, []) if self.n_clusters else _choose(summary)
+        wanted = choice.clusters
+        graph, nodes = (_grid_graph if summary.bin_width else _microcluster_graph)(summary, wanted)
+        least = min(summary.least_cluster, 0.3 * cells.counts.sum() / wanted)
         # Specks would each take a cluster, so they are set aside and join their neighbours.
         parts = connected_components(graph)[1]
         weights = np.bincount(parts, cells.counts * nodes)
@@ -62,11 +65,10 @@ class PrivateSpectralClustering(ShapeClusterer):
         rest = nodes & solid[parts]
         for _ in range(_MOST_TRIES):
             nodes, micro = rest.copy(), cells[rest]
-            count = min(len(micro), max(self.n_clusters or 0, MOST_CHOSEN_CLUSTERS) + 1)
+            count = max(min(2 * wanted, 60), wanted, 10) + 1
             values, vectors = spectral_embedding(graph[nodes][:, nodes], count, micro.counts)
-            wanted = self.n_clusters or _before_largest_rise(values)
             places = unit_rows(vectors[:, :wanted])
-            labels = weighted_kmeans(places, micro.counts, wanted, generator)
+            labels = weighted_kmeans(places, micro.counts, wanted, generator, starts=3)
             rest[nodes] = np.bincount(labels, micro.counts)[labels] >= least
             if not wanted <= rest.sum() < nodes.sum():
                 break
@@ -78,40 +80,47 @@ class PrivateSpectralClustering(ShapeClusterer):
         notes += shortfall(micro.merged(labels), wanted)
         nearest = KDTree(micro.centres).query(summary.centers)[1]
         return Segments.of_microclusters(
-            summary, labels[nearest], notes, eigenvalues=values.tolist()
+            summary, labels[nearest], notes, eigenvalues=values.tolist(), scores=choice.scores
         )
 
 
 def _grid_graph(summary: Summary, clusters: int) -> tuple[csr_array, Mask]:
     """Touching bins, joined as strongly as the thinner is dense, and weakly across valleys."""
     counts, near = summary.cells.counts, within(summary, touching_distance(summary))
-    usual, hill = typical(counts, counts), hills(near, counts, counts)
+    usual, hill = typical(counts, counts), dense_parts(summary, near, 0)
     one, other = near.nonzero()
     if len(np.unique(hill[hill >= 0])) < clusters:
         # A hill must be cut, and its thin rim would be the cheapest place.
         strength = np.sqrt(counts[one] * counts[other]) / usual
     else:
         strength = np.minimum(np.minimum(counts[one], counts[other]) / usual, 1) ** 2
-    strength *= np.where(hill[one] == hill[other], 1, 0.1)
+    strength *= np.where(hill[one] == hill[other], 1, 0.01)
     joined = (hill[one] >= 0) & (hill[other] >= 0)
     edges = usual * strength[joined], (one[joined], other[joined])
     return csr_array(edges, shape=near.shape), hill >= 0
 
 
-def _microcluster_graph(summary: Summary) -> tuple[csr_array, Mask]:
+def _microcluster_graph(summary: Summary, clusters: int) -> tuple[csr_array, Mask]:
+    """Each reaches a set share of a cluster's rows, so that less noise never breaks the graph."""
     micro = summary.cells
-    spans = np.maximum(micro.radii + micro.radii[:, None], 1e-9)
-    closeness = np.exp(-((cdist(micro.centres, micro.centres) / spans) ** 2))
-    np.fill_diagonal(closeness, 0)
+    gaps = cdist(micro.centres, micro.centres)
+    order = gaps.argsort(axis=1)
+    enough = micro.counts[order].cumsum(axis=1) >= _REACHED * micro.counts.sum() / clusters
+    own = np.arange(len(micro))
+    spans = np.maximum(micro.radii, 0.5 * gaps[own, order[own, enough.argmax(axis=1)]])
+    closeness = np.exp(-((gaps / np.maximum(spans + spans[:, None], 1e-9)) ** 2))
     closeness[closeness < 1e-6] = 0
-    graph = closeness * np.sqrt(np.outer(micro.counts, micro.counts))
-    return csr_array(graph), np.ones(len(micro), bool)
+    # Each row gives out the same weight, be it in a crowd or on the rim.
+    flows = closeness * np.outer(micro.counts, micro.counts) / (closeness @ micro.counts)[:, None]
+    np.fill_diagonal(flows, 0)
+    return csr_array(flows + flows.T) / 2, np.ones(len(micro), bool)
 
 
-def _before_largest_rise(values: Floats) -> int:
-    """How many eigenvalues come before the largest ratio; at least two, if there are two."""
-    if len(values) < 3:
-        return len(values)
-    # Among values that are all next to nothing, ratios are noise.
-    lifted = np.maximum(values, 0) + 0.002 * values[-1] + 1e-12
-    return int(np.argmax(lifted[2:] / lifted[1:-1])) + 2
+def _choose(summary: Summary) -> Choice:
+    """As many as there are hills, on a grid that has several; otherwise by the cuts' scores."""
+    if summary.bin_width:
+        near = within(summary, touching_distance(summary))
+        if (hills := dense_parts(summary, near, summary.least_cluster).max() + 1) > 1:
+            return Choice(int(hills), [])
+    micro = summary.cells.coarsened(MAX_MICROCLUSTERS)
+    return choose_cut(micro, ward(micro.centres, micro.counts), summary.least_cluster)

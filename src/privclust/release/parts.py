@@ -10,6 +10,7 @@ from privclust.privacy.guarantee import Guarantee
 
 MARGIN = 2.1
 """Standard deviations that hold about 95% of the noise, whether Gaussian or Laplace."""
+Structure = Literal["separate", "continuous", "unclear"]
 Amount = Annotated[float, Field(ge=0, le=1e18)]
 """Far above any real value, and yet safe to square and add up."""
 

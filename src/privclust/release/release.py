@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self, cast
+from typing import Annotated, Any, Literal, Self, cast
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from pydantic import (
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
+    PositiveInt,
     ValidationError,
     model_validator,
 )
@@ -44,7 +45,7 @@ from privclust.privacy.guarantee import Guarantee
 from privclust.privacy.ledger import Ledger
 from privclust.release.description import Description, Profile
 from privclust.release.lines import lines_of
-from privclust.release.parts import Decrypted, Stored, Summary
+from privclust.release.parts import Decrypted, Stored, Structure, Summary
 from privclust.tables.declarations import Columns
 from privclust.tables.frames import as_table, header_of
 from privclust.tables.names import find, listed
@@ -94,6 +95,12 @@ class Release(Stored):
     exemplars: list[NonNegativeInt] = Field(default_factory=list)
     """The cells that affinity propagation chose."""
     iterations: NonNegativeInt | None = None
+    structure: Structure | None = None
+    """Whether groups stand apart, the segments cut one cloud, or the noise is too great to say."""
+    stability: list[Annotated[float, Field(ge=0, le=1)]] = Field(default_factory=list)
+    """How much of each segment is found again when the summary gets fresh noise."""
+    scores: list[tuple[PositiveInt, float]] = Field(default_factory=list)
+    """Where the number of segments was chosen, each number that was tried, with its score."""
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -147,6 +154,12 @@ class Release(Stored):
                 "to_pandas needs pandas. Run `pip install pandas`, or use to_polars."
             ) from None
         return self.to_polars().to_pandas()
+
+    @property
+    def doubtful(self) -> list[bool]:
+        """For each segment, whether it is so small that the noise alone could have made it."""
+        pairs = zip(self.sizes, self.size_margins, strict=True)
+        return [size < 1.4 * margin for size, margin in pairs]
 
     @property
     def space(self) -> Space:
@@ -251,7 +264,8 @@ class Release(Stored):
         numbers = np.append(np.argsort(order), -1)
         changes: dict[str, Any] = {
             field: [getattr(self, field)[at] for at in order]
-            for field in ("centers", "margins", "sizes", "size_margins")
+            for field in ("centers", "margins", "sizes", "size_margins", "stability")
+            if getattr(self, field)
         }
         changes["center_levels"] = {
             name: [rows[at] for at in order] for name, rows in self.center_levels.items()
@@ -286,6 +300,7 @@ class Release(Stored):
             ("margins", self.margins, (clusters, width)),
             ("sizes", self.sizes, (clusters,)),
             ("size_margins", self.size_margins, (clusters,)),
+            ("stability", self.stability or self.sizes, (clusters,)),
             ("bounds", range(len(self.bounds)), (width,)),
             ("summary", self.summary.centers, (len(self.summary.counts), width_of(declared))),
             *((c.name, self.center_levels.get(c.name), (clusters, c.levels)) for c in weighted),

@@ -43,8 +43,8 @@ class Frame:
         """For columns that were clustered on, and so lie near the release's centres."""
         which = [release.columns.index(name) for name in numbers.names]
         centres, bounds = np.array(release.centers)[:, which], [release.bounds[at] for at in which]
-        weights = np.array([each.weight for each in bounds])
-        spans = np.where(numbers.knees, slopes(bounds, centres), numbers.spans / weights)
+        constant = numbers.spans > numbers.upper - numbers.lower
+        spans = np.where(constant, numbers.spans, slopes(bounds, centres))
         radii = _radii(release) * (np.sqrt(0.7 * len(numbers.names)) if pure else 1)
         return cls(labeller, numbers, pure, centres, spans, radii, numbers.limits(4))
 

@@ -1,0 +1,68 @@
+"""Whether the density falls between segments, or they only cut one cloud."""
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+
+from privclust.arrays import Floats, Ints, Mask
+from privclust.clustering.microclusters import Microclusters
+from privclust.publish.neighbours import touching_distance, within
+from privclust.release import Summary
+
+DEEP = 0.35
+"""The density between two groups that stand apart, over that of the thinner."""
+_CLEAR_GAP = 3.5
+_NEIGHBOURS = 6
+_STEPS = np.linspace(-0.3, 1.3, 33)
+
+
+def groups_of(summary: Summary, labels: Ints) -> Ints:
+    """For each segment, a number that it shares with those it runs into."""
+    joined = _joined_bins(summary, labels) if summary.bin_width else _joined_balls(summary, labels)
+    return np.asarray(connected_components(joined, directed=False)[1])
+
+
+def stand_apart(micro: Microclusters, one: Mask, other: Mask) -> bool:
+    """Judged along the line between the two, or else by a clear gap, as between two rings."""
+    micro, one = micro[one | other], one[one | other]
+    gaps = cdist(micro.centres, micro.centres)
+    spreads = _spreads(micro, np.where(one == one[:, None], gaps, np.inf))
+    if (gaps / (spreads + spreads[:, None]))[one][:, ~one].min() > _CLEAR_GAP:
+        return True
+    start, end = micro.merged(one.astype(int)).centres
+    length = max(float(np.linalg.norm(end - start)), 1e-12)
+    places, spreads = (micro.centres - start) @ (end - start) / length**2, spreads / length
+    spreads = np.maximum(spreads, _STEPS[1] - _STEPS[0])
+    density = np.exp(-(((_STEPS[:, None] - places) / spreads) ** 2) / 2) @ (micro.counts / spreads)
+    rims = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
+    return bool(np.any((density < DEEP * rims) & (abs(_STEPS - 0.5) < 0.5)))
+
+
+def _spreads(micro: Microclusters, gaps: Floats) -> Floats:
+    """How far each may stretch in any one direction. Its neighbours in its segment show that."""
+    np.fill_diagonal(gaps, np.inf)
+    nearest, width = gaps.min(axis=1), np.sqrt(micro.centres.shape[1])
+    between = np.clip(0.6 * nearest, micro.radii / width, 1.7 * micro.radii)
+    spreads = np.where(np.isinf(nearest), micro.radii, between)
+    return np.asarray(np.maximum(np.hypot(spreads, micro.errors / width), 1e-9))
+
+
+def _joined_balls(summary: Summary, labels: Ints) -> Mask:
+    micro, labels = summary.cells[labels >= 0], labels[labels >= 0]
+    centres = micro.merged(labels).centres
+    joined = np.zeros((len(centres),) * 2, bool)
+    nearest = cdist(centres, centres).argsort(axis=1)[:, : _NEIGHBOURS + 1]
+    for a, b in {(min(a, b), max(a, b)) for a, row in enumerate(nearest) for b in row if a != b}:
+        joined[a, b] = not stand_apart(micro, labels == a, labels == b)
+    return joined
+
+
+def _joined_bins(summary: Summary, labels: Ints) -> Mask:
+    counts, inside = summary.cells.counts, labels >= 0
+    sizes, moments = (np.bincount(labels[inside], counts[inside] ** power) for power in (1, 2))
+    # A bin that was dropped may hold as many as the least that was kept.
+    saddles = np.full((len(sizes),) * 2, counts.min() if len(counts) > len(sizes) else 0.0)
+    one, other = within(summary, touching_distance(summary)).nonzero()
+    one, other = (ends[inside[one] & inside[other]] for ends in (one, other))
+    np.maximum.at(saddles, (labels[one], labels[other]), np.minimum(counts[one], counts[other]))
+    return np.asarray(saddles > (DEEP + 0.1) * np.minimum.outer(moments / sizes, moments / sizes))

@@ -1,0 +1,106 @@
+"""Whether the segments are real, and how firm each is. It all comes from the noisy summary."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from privclust.arrays import Floats, Ints
+from privclust.clustering.density import typical
+from privclust.clustering.microclusters import Microclusters
+from privclust.publish.segments import Segments
+from privclust.publish.valleys import groups_of
+from privclust.release import Release, Summary
+from privclust.release.parts import Structure
+
+_REPEATS = 6
+_STAND_INS = 2000
+
+
+def judged(
+    segments: Segments, again: Callable[[Summary], Segments], generator: np.random.Generator
+) -> Segments:
+    """With a structure and stabilities. `again` clusters a summary as these segments were."""
+    structure, notes = _structure(segments)
+    details = {"structure": structure, "stability": _stability(segments, again, generator).tolist()}
+    return replace(
+        segments, notes=(*segments.notes, *notes), details={**segments.details, **details}
+    )
+
+
+def with_phantoms_noted(release: Release) -> Release:
+    if not (phantoms := np.flatnonzero(release.doubtful)).size:
+        return release
+    note = (
+        f"The noise alone could have made segment{'s' * (len(phantoms) > 1)} "
+        f"{', '.join(map(str, phantoms))}. At this ε the table supports only "
+        f"{len(release.sizes) - len(phantoms)} of the {len(release.sizes)}."
+    )
+    return release.model_copy(update={"notes": (*release.notes, note)})
+
+
+def _structure(segments: Segments) -> tuple[Structure, list[str]]:
+    summary, labels = segments.summary, segments.labels
+    inside = labels >= 0
+    labels[inside] = np.unique(labels[inside], return_inverse=True)[1]
+    sizes = np.bincount(labels[inside], summary.cells.counts[inside])
+    groups = np.count_nonzero(
+        np.bincount(groups_of(summary, labels), sizes) > summary.least_cluster / 2
+    )
+    count = len(segments.clusters)
+    if groups > 1:
+        note = f"Only {groups} groups stand apart, so some of the {count} segments cut one group."
+        return "separate", [note] * bool(groups < count)
+    if _is_sharp(summary):
+        return "continuous", ["The table shows no separate groups."]
+    return "unclear", [
+        "At this ε, the summary is too coarse or too noisy to tell groups or shapes apart. "
+        "Use fewer columns or tighter bounds, or raise epsilon."
+    ]
+
+
+def _is_sharp(summary: Summary) -> bool:
+    """Whether it would show the gaps between groups, if there were any."""
+    micro = summary.cells
+    if summary.bin_width:
+        across = np.ptp(micro.centres, axis=0).max() / summary.bin_width
+        return bool(across >= 11 and typical(micro.counts, micro.counts) > micro.count_errors[0])
+    return len(micro) >= 10 and typical(micro.errors / micro.radii.clip(1e-9), micro.counts) < 0.6
+
+
+def _stability(
+    segments: Segments, again: Callable[[Summary], Segments], generator: np.random.Generator
+) -> Floats:
+    """The mean overlap (Jaccard's) of each segment with its best match under fresh noise."""
+    micro, count = segments.summary.cells, len(segments.clusters)
+    drawn = micro[generator.choice(len(micro), _STAND_INS, p=micro.counts / micro.counts.sum())]
+    rows = _shaken(drawn.centres, drawn.radii, generator)
+
+    def labels(found: Segments) -> Ints:
+        anchors, own = found.anchors
+        return np.asarray(own[((anchors**2).sum(axis=1) - 2 * rows @ anchors.T).argmin(axis=1)] + 1)
+
+    ours, overlaps = labels(segments), []
+    for _ in range(_REPEATS):
+        theirs = labels(again(_with_noise(segments.summary, generator)))
+        shared = np.zeros((count + 1, theirs.max() + 2))
+        np.add.at(shared, (ours, theirs), 1)
+        either = shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared
+        overlaps.append((shared / np.maximum(either, 1))[1:, 1:].max(axis=1))
+    return np.asarray(np.mean(overlaps, axis=0).round(2))
+
+
+def _with_noise(summary: Summary, generator: np.random.Generator) -> Summary:
+    micro: Microclusters = summary.cells
+    # A grid's counts were blurred, which leaves a part of their noise, and its bins stay put.
+    noise = generator.normal(0, micro.count_errors * (0.4 if summary.bin_width else 1))
+    centres = (
+        micro.centres if summary.bin_width else _shaken(micro.centres, micro.errors, generator)
+    )
+    counts = np.maximum(micro.counts + noise, 0.5)
+    return Summary.of(replace(micro, centres=centres, counts=counts), summary.bin_width)
+
+
+def _shaken(points: Floats, lengths: Floats, generator: np.random.Generator) -> Floats:
+    steps = generator.normal(size=points.shape) * (lengths / np.sqrt(points.shape[1]))[:, None]
+    return np.asarray(np.clip(points + steps, -100, 200))
