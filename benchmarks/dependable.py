@@ -1,6 +1,6 @@
 """Is one run enough? The worst tenth as ε grows, the chosen k, the verdict, and awkward tables.
 
-Generated tables are drawn afresh for each run, and each table's own range is declared as its bounds.
+Generated tables are drawn afresh for each run, and each table's range is declared as its bounds.
 """
 
 import argparse

@@ -23,8 +23,8 @@ def hills(
     """DBSCAN with each cluster's threshold set by the valley around it; -1 is noise.
 
     Points are taken in falling density and join their densest neighbour. Two hills that meet stay
-    apart only if both carry some weight, and the meeting point is under `valley` of the height of each.
-    No single threshold does that for clusters of unlike density, or joined by thin bridges.
+    apart only if both carry some weight, and the meeting point is under `valley` of each one's
+    height. No single threshold does that for clusters of unlike density, or joined by thin bridges.
     """
     labels = np.full(len(density), -1)
     mass, moment = np.zeros((2, len(density)))

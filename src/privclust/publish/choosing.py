@@ -12,6 +12,7 @@ from privclust.publish.valleys import stand_apart
 MOST_CHOSEN_CLUSTERS = 150
 _PRICE = 0.015
 """Of each doubling of k, in silhouette. A featureless cloud scores about the same at every k."""
+_NEARLY = 0.15
 
 
 class Choice(NamedTuple):
@@ -28,13 +29,20 @@ def scores_of(micro: Microclusters, partitions: list[Ints], least: float) -> Flo
 
 
 def choose_cut(micro: Microclusters, tree: Floats, least: float) -> Choice:
-    """The cut with the best score, and then finer ones for as long as their parts stand apart."""
+    """The cut with the best score, or one near it where the groups that stand apart are whole."""
     most = min(len(micro), max(30, 2 * len(micro) // 3), MOST_CHOSEN_CLUSTERS)
     if most < 2:
         return Choice(1, [])
     cuts = [cut(tree, clusters) for clusters in range(2, most + 1)]
     scores = scores_of(micro, cuts, least)
     best = int(scores.argmax())
+    # Scaling can stretch a group until its halves score better than the whole.
+    for coarser in range(best, -1, -1):
+        if scores[coarser] < scores[best] - _NEARLY:
+            break
+        if _divides(micro, cuts[coarser - 1] if coarser else 0 * cuts[0], cuts[coarser], least):
+            best = coarser
+            break
     while best + 1 < len(cuts) and _divides(micro, cuts[best], cuts[best + 1], least):
         best += 1
     return Choice(best + 2, list(enumerate(scores.tolist(), start=2)))

@@ -196,7 +196,7 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _again(self, segments: Segments) -> Self:
         """This estimator, with whatever it chose for these segments fixed."""
         again = copy(self)
-        vars(again).update(segments.chosen)
+        again.set_params(**segments.chosen)
         if hasattr(again, "n_clusters"):
             again.n_clusters = len(segments.clusters)
         return again
