@@ -18,11 +18,10 @@ from privclust.jobs.toml_text import assignments, commented, literal, section
 from privclust.tables.columns.numbers import Style
 from privclust.tables.declarations import Column
 from privclust.tables.layout.marks import pinned_decimal
-from privclust.tables.names import find, is_identifier
+from privclust.tables.names import find, is_identifier, is_url
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import TableFile, open_table
 from privclust.tables.schema import FORMAT, SEPARATORS, Layout, Schema
-from privclust.tables.sources.opening import is_url
 
 _OPENING = f"""\
 # What is public about this table. Use it with --schema.

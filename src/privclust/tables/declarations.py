@@ -273,4 +273,7 @@ def source_of(name: str, column: Column) -> str | None:
 def is_derived(column: Column) -> bool:
     """Whether it says more about how it is read than a schema of format 1 could."""
     keys = (column.source, column.table, column.where, isinstance(column, DateColumn))
-    return any(keys) or column.aggregate not in ("mean", "sum", "count")
+    own_reading = isinstance(column, NumberColumn) and (
+        column.decimal or column.censored != "missing"
+    )
+    return any((*keys, own_reading)) or column.aggregate not in ("mean", "sum", "count")

@@ -253,7 +253,7 @@ def _read(
 
     checked = check(rows, reader)
     marks = "`decimal` and `thousands` in the schema's layout"
-    notices = checked.cell_notices(range(len(columns)), marks)
+    notices = checked.cell_notices(dict(enumerate(columns)), marks)
     blocks = checked.blocks.map(attrgetter("values"))
     table = Table(dict(columns), blocks, notices=notices, person=person, schema=schema)
     return table, Input(tuple(columns), checked.blocks, checked.sizes, style.decimal)

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
+from pathlib import Path
 
 from privclust.errors import TableError
 
@@ -106,3 +107,8 @@ def category_key(text: str) -> str | Decimal:
 
 def _fold(name: str) -> str:
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
+
+
+def is_url(source: str | Path) -> bool:
+    """Only text can be one, as a `Path` drops one of the slashes."""
+    return isinstance(source, str) and re.match(r"[\w+:.-]{2,}://", source) is not None

@@ -7,6 +7,7 @@ from functools import partial
 from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
 from privclust.errors import SchemaError
+from privclust.tables.declarations import Columns
 from privclust.tables.names import listed
 from privclust.tables.table import Table
 
@@ -20,9 +21,9 @@ def leave_out_outcomes(table: Table) -> tuple[Table, tuple[str, ...]]:
         )
     outcomes = [name for name, column in table.columns.items() if column.role == "describe"]
     unknown = [name for name, c in table.columns.items() if c.discover and name not in outcomes]
-    if not (outcomes or unknown):
-        return table, ()
     columns = {name: c for name, c in table.columns.items() if name not in outcomes + unknown}
+    if not (outcomes or unknown):
+        return table, _unscaled(columns)
     if not columns:
         remedy = "List a column's categories" if unknown else 'Take role = "describe" off a column'
         raise SchemaError(f"No column is left to cluster on. {remedy}.")
@@ -43,7 +44,18 @@ def leave_out_outcomes(table: Table) -> tuple[Table, tuple[str, ...]]:
         "outcomes, which only the private methods describe": outcomes,
         "only the private methods discover categories": unknown,
     }
-    return narrow, tuple(f"Left out as {why}: {listed(n)}." for why, n in reasons.items() if n)
+    left_out = (f"Left out as {why}: {listed(names)}." for why, names in reasons.items() if names)
+    return narrow, (*left_out, *_unscaled(columns))
+
+
+def _unscaled(columns: Columns) -> tuple[str, ...]:
+    names = [
+        name
+        for name, column in columns.items()
+        if not column.categories and (column.scale == "log" or column.weight not in (None, 1))
+    ]
+    notice = f"Only the private methods use a log scale or a number's weight: {listed(names)}."
+    return (notice,) if names else ()
 
 
 def _take(positions: list[int], block: Floats) -> Floats:

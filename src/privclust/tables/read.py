@@ -36,7 +36,7 @@ from privclust.tables.names import locate
 from privclust.tables.options import ReadOptions
 from privclust.tables.schema import Schema
 from privclust.tables.sources.files import find_files
-from privclust.tables.sources.opening import open_sources
+from privclust.tables.sources.opening import is_database, open_sources
 from privclust.tables.sources.source import Partition, ReadAs, Source
 from privclust.tables.table import Table
 
@@ -120,7 +120,9 @@ class TableFile:
             raise ParameterError(f"The table {name!r} has no file. Give --with {name}=FILE.")
         person = declared.person or self._person
         schema = Schema(person=person, layout=declared.layout, as_of=self._schema.as_of)
-        options = ReadOptions(schema, table=declared.name)
+        options = ReadOptions(
+            schema, table=declared.name if not file or is_database(file) else None
+        )
         return open_table(file or self.origin, options, self.parts.engine)
 
     def _read(self, columns: Columns | None) -> tuple[Table, Input]:
@@ -154,7 +156,7 @@ class TableFile:
             *([f"Inferred from the file: {'; '.join(dict.fromkeys(found))}."] if found else []),
             *dict.fromkeys(notice for source in self.sources for notice in source.notices),
             *left_out,
-            *checked.notices(used),
+            *checked.notices(dict(zip(used, columns, strict=True))),
             *spelling_notices(self.sources[0].sample, wanted, _KINDS not in inferred),
         )
         table = Table(

@@ -13,7 +13,7 @@ from pydantic import (
 
 from privclust.errors import SchemaError
 from privclust.tables.declarations import Column, Columns, DateColumn
-from privclust.tables.names import suggestion
+from privclust.tables.names import is_url, suggestion
 from privclust.tables.section import Section
 
 FORMAT = 2
@@ -196,7 +196,7 @@ class Schema(Section):
         tables = {
             name: table.model_copy(update={"file": str(Path(path).parent / table.file)})
             for name, table in schema.tables.items()
-            if table.file
+            if table.file and not is_url(table.file)
         }
         return schema.model_copy(update={"tables": schema.tables | tables}) if tables else schema
 

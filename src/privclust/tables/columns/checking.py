@@ -1,6 +1,6 @@
 """The pass that reads every cell before any privacy is spent. Its counts are for the holder."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,16 +47,19 @@ class Checked:
         tolerated = np.maximum(1, self.numbers // 4)
         return (self.unreadable <= tolerated) & (self.numbers > self.unreadable)
 
-    def cell_notices(self, used: Sequence[int], marks: str) -> tuple[str, ...]:
-        """What was not read. `marks` says where the holder sets the decimal and thousands marks."""
-        counts = {at: (self.columns[at][0], int(self.unreadable[at])) for at in used}
+    def cell_notices(self, used: Mapping[int, str], marks: str) -> tuple[str, ...]:
+        """What was not read in the `used` columns, which are the schema's names by place.
+
+        `marks` says where the holder sets the decimal and thousands marks.
+        """
+        counts = {at: (name, int(self.unreadable[at])) for at, name in used.items()}
         numeric = [at for at in used if self.columns[at][1].holds_numbers]
         notices = [
             *counted_notices(
                 "Cells that are not numbers count as missing", [counts[at] for at in numeric]
             ),
             *undeclared_notices(counts[at] for at in used if self.columns[at][1].categories),
-            *code_notices(self.codes, {at: self.columns[at][0] for at in numeric}),
+            *code_notices(self.codes, {at: used[at] for at in numeric}),
             *counted_notices(
                 "Cells that cannot be read as dates, or to choose or order rows, count as missing",
                 {each.name: each.unreadable for each in self.dates}.items(),
@@ -75,16 +78,14 @@ class Checked:
             )
         return tuple(notices)
 
-    def notices(self, used: Sequence[int]) -> tuple[str, ...]:
+    def notices(self, used: Mapping[int, str]) -> tuple[str, ...]:
         notices = list(self.cell_notices(used, "--decimal and --thousands"))
         if self.misaligned:
             notices.append(
                 f"Rows whose cells do not line up with the columns count as all missing: "
                 f"{self.misaligned:,}. Put quotes around cells that contain the separator."
             )
-        if self.valueless > self.misaligned and not any(
-            c.where or c.table for _, c in self.columns
-        ):
+        if self.valueless > self.misaligned:
             notices.append(
                 f"Rows with no value in any column are still counted: {self.valueless:,}. "
                 "Delete any that are not people, such as a row of units."
@@ -105,6 +106,8 @@ def check(parts: Blocks[Cells], reader: Reader) -> Checked:
     sizes, odd_rows, cells, dates, codes = zip(*parsed.run(_counts, "Reading"), strict=True)
     numbers, unreadable, other_style, dated = np.sum(cells, axis=0)
     misaligned, valueless = np.sum(odd_rows, axis=0)
+    if reader.person is not None or any(column.where for _, column in reader.columns):
+        valueless = 0  # the row names a person, or was only not chosen
     totals = [_checked_dates(blocks) for blocks in zip(*dates, strict=True)]
     return Checked(
         reader.columns,

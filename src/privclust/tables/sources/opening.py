@@ -1,21 +1,23 @@
 """From what the user names as a table to its sources, and their parts on an engine."""
 
-import re
 from collections.abc import Iterator, Sized
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from privclust.engines import Blocks, Engine
 from privclust.errors import TableError
-from privclust.tables.names import listed
+from privclust.tables.names import is_url, listed
 from privclust.tables.schema import Layout
 from privclust.tables.sources.files import find_files, open_file
+from privclust.tables.sources.formats import format_of
 from privclust.tables.sources.source import Partition, Source
 
 
-def is_url(source: str | Path) -> bool:
-    """Only text can be one, as a `Path` drops one of the slashes."""
-    return isinstance(source, str) and re.match(r"[\w+:.-]{2,}://", source) is not None
+def is_database(source: str) -> bool:
+    with suppress(OSError):  # which opening reports
+        return is_url(source) or format_of(find_files(source)[0]) == "sqlite"
+    return False
 
 
 def open_sources(
