@@ -154,7 +154,8 @@ def test_labels_come_from_any_tool_but_must_match(done, refused):
         (labels.drop("Token"), "no column 'token'"),
         (copy, "--columns"),
         (labels.with_columns(kind=pl.Series(["NaN", *"12" * 1499, "1"])), "no label in 'kind': 1"),
-        (labels.with_columns(kind=pl.Series(["#REF!", *"12" * 1499, "1"])), "also '#REF!'"),
+        (labels.with_columns(kind=pl.Series(["#REF!", *"12" * 1499, "1"])), "no label in"),
+        (labels.with_columns(kind=pl.Series(["see note", *"12" * 1499, "1"])), "also 'see note'"),
     ):
         wrong.write_csv("labels.csv")
         assert message in refused("rejoin out labels.csv")

@@ -124,10 +124,10 @@ def test_no_rows_reach_the_client(privclust, cluster, files, monkeypatch):
     monkeypatch.setattr(Dask, "gather", recording)
     line = f"cluster data --person patient --epsilon 1 --scheduler {cluster.scheduler_address}"
     assert privclust(f"{line} --keep patient --out out").status == 0
-    arrays = [value for value in received if hasattr(value, "shape")]
+    listed = (value if isinstance(value, list | tuple) else [value] for value in received)
+    arrays = [value for each in listed for value in each if hasattr(value, "shape")]
     assert arrays
-    # Integer tallies for each cell or column, and a check for a row of totals.
-    assert all(a.shape == (4,) or (a.dtype == np.int64 and a.ndim == 2) for a in arrays)
+    assert {a.dtype.kind for a in arrays} == {"i"}  # tallies, and never values
 
 
 def test_a_worker_killed_in_mid_fit_changes_nothing_and_costs_nothing(cluster, tmp_path):

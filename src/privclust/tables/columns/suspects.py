@@ -1,7 +1,7 @@
 """Notices of cells and rows that may not mean what they were read as. They change no value."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from operator import attrgetter
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -67,9 +67,10 @@ def code_notices(codes: Iterable[tuple[int, float]], names: Mapping[int, str]) -
 
 
 def totals_notices(blocks: Blocks[Rows], used: Sequence[int]) -> Iterator[str]:
-    """For a table that is small enough to gather."""
-    values = np.vstack(list(blocks.run(attrgetter("values"), "Reading")))[:, used]
-    if (below := _rows_below_totals(values)) is not None:
+    """For a table that is small enough to join into one block, where the engine holds the rows."""
+    whole = blocks.shuffle(partial(_one_piece, list(used)), 1, None)
+    (below,) = whole.run(_rows_below_totals, "Reading") if used else [None]
+    if below is not None:
         row = f"Row {below + 1} from the end" if below else "The last row"
         yield (
             f"{row} looks like the totals of the others. If so, delete it and run "
@@ -91,8 +92,13 @@ def _codes(values: Floats) -> list[float]:
     ]
 
 
-def _rows_below_totals(values: Floats) -> int | None:
+def _one_piece(used: list[int], rows: Rows) -> list[pl.DataFrame]:
+    return [pl.DataFrame({str(at): rows.values[:, at] for at in used})]
+
+
+def _rows_below_totals(pieces: list[pl.DataFrame]) -> int | None:
     """How many rows, such as a footer's, follow a row of sums near the end."""
+    values = pl.concat(pieces).to_numpy()
     start = max(_MIN_SUMMED, len(values) - _FOOTER_ROWS)
     with np.errstate(all="ignore"):
         # The people may end above any of these rows, as averages may stand above the sums.
