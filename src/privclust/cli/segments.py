@@ -15,6 +15,7 @@ from privclust.report.measures import Shown, measures_of, sizes_of, weights_of
 from privclust.report.numbers import UNKNOWN, format_share, format_value, span_of
 from privclust.report.pages import shortened
 from privclust.report.profiles import most_telling
+from privclust.report.verdict import STABILITY, verdict_of
 
 MOST_SEGMENTS = 20
 MOST_COLUMNS = 20
@@ -26,10 +27,15 @@ Strip = Sequence[Text]
 
 
 def show_segments(release: Release) -> None:
+    if verdict := verdict_of(release):
+        say(" ".join(verdict), "bold")
+        say()
     if release.description:
         _show_description(release)
     else:
         _show_centres(release)
+    if release.stability:
+        say(STABILITY, "dim")
     if (count := len(release.sizes)) > MOST_SEGMENTS:
         say(
             f"These are the first {MOST_SEGMENTS} of {count} segments; segments.csv has all.", "dim"
@@ -47,6 +53,8 @@ def _show_description(release: Release) -> None:
             rows.append([Text(), *(Text(cell.interval, "dim") for cell in cells)])
 
     add("size", sizes_of(release)[:MOST_SEGMENTS])
+    for label, *cells in _stability(release):
+        rows.append([plain(cell) for cell in (label, *cells)])
     for measure in most_telling(measures, weights_of(release), MOST_FIGURES):
         add(measure.label(most=20), [measure.shown(segment) for segment in segments])
     for panel in _split(list(zip(*rows, strict=True)), stdout.width):
@@ -61,6 +69,7 @@ def _show_description(release: Release) -> None:
 def _show_centres(release: Release) -> None:
     sizes, centers = sizes_of(release)[:MOST_SEGMENTS], release.centers[:MOST_SEGMENTS]
     strips = [["segment", *map(str, range(len(sizes)))], ["size", *(size.value for size in sizes)]]
+    strips += _stability(release)
     for place, name in enumerate(release.columns[:MOST_COLUMNS]):
         span = None if release.bounds[place].set_aside else span_of(release.bounds[place])
         strips.append([name, *(format_value(center[place], span) for center in centers)])
@@ -79,6 +88,11 @@ def _show_centres(release: Release) -> None:
     ):
         if count > most:
             say(f"These are the first {most} of {count} {things}; segments.csv has all.", "dim")
+
+
+def _stability(release: Release) -> list[list[str]]:
+    shares = [format_share(share) for share in release.stability[:MOST_SEGMENTS]]
+    return [["stability", *shares]] if shares else []
 
 
 def show_exact_segments(segments: pl.DataFrame, spans: Mapping[str, float]) -> None:

@@ -52,6 +52,6 @@ class Labeller(BaseModel):
     def _one_label_each(self) -> Self:
         if self.anchors.shape != (len(self.labels), len(self.space.extent)):
             raise ValueError("each anchor needs a label, and a place in the space")
-        if max(self.labels) >= self.segments or self.space.sample:
+        if max(self.labels) >= self.segments or self.space.sample or self.space.projection:
             raise ValueError("every unit needs a label that is a segment, or -1")
         return self

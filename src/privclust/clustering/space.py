@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from privclust.arrays import Floats
+from privclust.clustering.projection import Projection
 from privclust.clustering.sample import Sample
 from privclust.clustering.scaling import Scaler, bent
 from privclust.clustering.tiles import Tiles
@@ -115,6 +116,12 @@ class Space:
     weighted: tuple[Category, ...]
     sample: Sample | None = None
     """If only some of the units are to be placed in it."""
+    projection: Projection | None = None
+    """If `tiles` are to hold only these directions of it."""
+
+    def __post_init__(self) -> None:
+        if self.projection and len(self.projection.origin) != len(self.extent):
+            raise ValueError("the projection is of another space")
 
     @classmethod
     def of(cls, columns: Columns, bounds: Sequence[Bounds]) -> Self:
@@ -150,8 +157,16 @@ class Space:
         """Of a box of numbers whose points would spread as far. Categories sit at its corners."""
         return math.hypot(*self.numbers.extent, *(2 * c.weight for c in self.weighted))
 
+    @property
+    def coordinates(self) -> int:
+        """Of a point in `tiles`."""
+        return len(self.projection.directions if self.projection else self.extent)
+
     def tiles(self, block: Floats) -> Tiles:
-        block = self.sample.of(block) if self.sample else block
+        tiles = self._tiles(self.sample.of(block) if self.sample else block)
+        return self.projection.tiles(tiles) if self.projection else tiles
+
+    def _tiles(self, block: Floats) -> Tiles:
         plain = self.numeric == tuple(range(block.shape[1]))
         tiles = self.numbers.tiles(block if plain else block[:, self.numeric])
         if not self.weighted:

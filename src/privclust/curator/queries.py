@@ -16,7 +16,7 @@ from privclust.clustering.labeller import Labeller, Matrix, Tensor, Vector
 from privclust.clustering.sample import hashes
 from privclust.clustering.space import Category, Space
 from privclust.clustering.tiles import Tiles
-from privclust.curator import histograms, residuals
+from privclust.curator import histograms, moments, residuals
 from privclust.curator.histograms import PARTS
 from privclust.curator.offsets import ONE, cut_offsets
 from privclust.privacy.allowance import Sensitivity
@@ -143,6 +143,38 @@ class Grid(Query):
     def tally(self, block: Block) -> Ints:
         return histograms.in_grid(block.points, self.space.extent, self.side)
 
+    @model_validator(mode="after")
+    def _of_all_coordinates(self) -> Self:
+        if self.space.projection:
+            raise ValueError("a grid takes no projection")
+        return self
+
+
+class Moments(Query):
+    """A unit adds the products of its direction from the centre, which has length LENGTH."""
+
+    space: Space
+    centre: Vector
+
+    @staticmethod
+    def bound(width: int) -> Sensitivity:
+        square = moments.LENGTH**2
+        spread = moments.DIAGONAL * square + moments.OFF_DIAGONAL * (width - 1) * square // 2
+        return Sensitivity(spread, (moments.DIAGONAL * square) ** 2)
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return self.bound(len(self.centre))
+
+    def tally(self, block: Block) -> Ints:
+        return moments.products(block.points, self.centre)
+
+    @model_validator(mode="after")
+    def _in_the_space(self) -> Self:
+        if len(self.centre) != self.space.coordinates:
+            raise ValueError("the centre needs a place in the space")
+        return self
+
 
 class Offsets(Query):
     """For each centre, the sums of its nearest units' offsets, of their slack, and of their weight.
@@ -173,7 +205,7 @@ class Offsets(Query):
 
     @model_validator(mode="after")
     def _one_reach_each(self) -> Self:
-        if self.centres.shape != (len(self.reaches), len(self.space.extent)):
+        if self.centres.shape != (len(self.reaches), self.space.coordinates):
             raise ValueError("each centre needs a reach, and a place in the space")
         return self
 

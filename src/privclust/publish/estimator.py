@@ -203,7 +203,7 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def _judged(self, segments: Segments, generator: np.random.Generator) -> Segments:
         again = partial(self._again(segments)._cluster, generator=generator)
-        return judged(segments, again, generator)
+        return judged(segments, again, not getattr(self, "n_clusters", None), generator)
 
     def _describe_share(self, curator: Curator, width: int, noisy_count: float) -> float:
         """On a tiny table, finding the segments needs nearly everything."""

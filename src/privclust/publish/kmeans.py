@@ -10,6 +10,7 @@ from privclust.clustering.kmeans import weighted_kmeans
 from privclust.clustering.microclusters import Microclusters
 from privclust.parameters import check_clusters
 from privclust.privacy.allowance import Allowance
+from privclust.publish import tuning
 from privclust.publish.choosing import Choice, choose_cut
 from privclust.publish.estimator import PrivateClusterer
 from privclust.publish.search import Search
@@ -113,9 +114,9 @@ class PrivateKMeans(PrivateClusterer):
         choice, clusters = self._merge(Summary.of(summary), search.generator)
         wanted = choice.clusters
         supported = replace(plan, clusters=wanted).supported_clusters
-        clusters = search.measure(
-            split(search, clusters, round(supported)), search.left, "Final centres"
-        )
+        clusters = split(search, clusters, round(supported))
+        if tuning.WIDEN: clusters = search.widen(clusters)
+        clusters = search.measure(clusters, search.left, "Final centres")
         return Segments(
             split(search, clusters, wanted, stride=2).heaviest_first(),
             Summary.of(search.topped_up(summary) if len(summary) > len(clusters) else clusters),

@@ -7,6 +7,7 @@ import numpy as np
 
 from privclust.arrays import Floats
 from privclust.clustering.microclusters import Microclusters
+from privclust.clustering.projection import Projection
 from privclust.clustering.sample import Sample
 from privclust.clustering.space import Space
 from privclust.curator.curator import Curator
@@ -51,6 +52,10 @@ class Search:
         self.recorded[: len(recorded)] = np.where(space.numbers.extent, recorded, 1)
         self.sample: Sample | None = None
         """The units that the next round reads, if not all."""
+        self.projection: Projection | None = None
+        """The directions that the next round measures, if not all."""
+        self.unseen = 0.0
+        """The rows' spread in the other directions."""
         self.space = space
         self.extent = space.extent
         self.curator = curator
@@ -76,6 +81,16 @@ class Search:
         if counts.var() < tuning.SAMPLE_REPEATS * counts.mean():
             self.sample = Sample(rate, key)
 
+    def narrow(self, projection: Projection) -> None:
+        self.projection, self.width = projection, len(projection.directions)
+
+    def widen(self, micro: Microclusters) -> Microclusters:
+        """Return to all directions, of which these microclusters know only some."""
+        unseen, self.projection, self.width = self.unseen, None, self.space.width
+        self.unseen = 0
+        radii, errors = np.hypot(micro.radii, 0.85 * unseen), np.hypot(micro.errors, 0.5 * unseen)
+        return replace(micro, radii=radii, errors=errors)
+
     @property
     def _rate(self) -> float:
         return self.sample.rate if self.sample else 1
@@ -88,8 +103,8 @@ class Search:
         reaches = np.maximum(np.hypot(micro.radii, micro.errors) * radii, 1e-6)
         ratio, weight = _norm_ratio(allowance, self.width), _count_weight(allowance, self.width)
         query = Offsets(
-            space=replace(self.space, sample=self.sample),
-            centres=micro.centres,
+            space=replace(self.space, sample=self.sample, projection=self.projection),
+            centres=self.projection.of(micro.centres) if self.projection else micro.centres,
             reaches=reaches * ratio,
             pure=allowance.pure,
             count_weight=weight,
@@ -105,7 +120,8 @@ class Search:
             counts[0] = self.population
         counts = np.maximum(counts, max(precision.count, 1))
         means = noisy[:, :-1] / ONE / counts[:, None]
-        offsets: Floats = means[:, :-1] * ratio * (self.extent > 0)
+        steps = means[:, :-1] @ self.projection.basis if self.projection else means[:, :-1]
+        offsets: Floats = steps * ratio * (self.extent > 0)
         offsets = self._despite_gaps(micro.centres, counts, offsets, reaches[:, None])
         fill = np.clip(1 - means[:, -1], 0, 1) ** (2 if allowance.pure else 1)
         moved = self._moved(micro, reaches, counts, offsets, fill, precision)

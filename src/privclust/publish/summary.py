@@ -12,6 +12,7 @@ from privclust.clustering.microclusters import Microclusters
 from privclust.clustering.space import width_of
 from privclust.privacy.allowance import Allowance
 from privclust.publish import tuning
+from privclust.publish.projecting import projected
 from privclust.publish.search import Precision, Search
 from privclust.tables.declarations import Columns
 
@@ -76,7 +77,6 @@ def quieter_allowance(
 
 def grow(search: Search, clusters: int, most: int, reserve: bool) -> tuple[Microclusters, Plan]:
     """Spend the budget on a summary; with `reserve`, keep enough for one more round."""
-    available = search.left
     diagonal, population = np.array([[search.space.diagonal], [max(search.population, 1)]])
     micro = Microclusters(
         search.space.middle[None],
@@ -85,6 +85,8 @@ def grow(search: Search, clusters: int, most: int, reserve: bool) -> tuple[Micro
         0.1 * diagonal,
         population,
     )
+    micro = projected(search, micro, clusters)
+    available = search.left
     signal = partial(signal_of, search.curator.allowance, search.width, share=available)
     ample = signal(search.population) > 250 * most
     rate = max(
@@ -152,10 +154,13 @@ def _directions(search: Search, micro: Microclusters, parts: Ints) -> Floats:
     others = anchors[generator.integers(len(anchors) - 1, size=len(micro))]
     others[(others == micro.centres).all(axis=1)] = anchors[-1]
     lines = _unit(others - micro.centres)[parent] * generator.normal(size=(total, 1))
-    random = _unit(generator.normal(size=(total, len(search.extent))) * search.extent)
+    random = generator.normal(size=(total, len(search.extent))) * search.extent
+    flat = search.projection.basis.T @ search.projection.basis if search.projection else None
+    random = _unit(random if flat is None else random @ flat)
     # Measurements also tend to rise together, which is along the box's diagonal.
     diagonal = _unit(search.extent[None]) * generator.normal(size=(total, 1))
     steps = random + tuning.LEAN_TO_NEIGHBOURS * lines + tuning.LEAN_TO_DIAGONAL * diagonal
+    steps = steps if flat is None else steps @ flat
     starts = np.cumsum(parts) - parts
     steps -= (np.add.reduceat(steps, starts) / parts[:, None])[parent]
     lengths = np.add.reduceat(np.linalg.norm(steps, axis=1), starts) / parts

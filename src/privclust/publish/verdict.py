@@ -15,13 +15,30 @@ from privclust.release.parts import Structure
 
 _REPEATS = 6
 _STAND_INS = 2000
+_PHANTOM = "The noise alone could have made segment"
+_UNFOUNDED = {
+    "continuous": "The table shows no separate groups, so no number of segments is the right one.",
+    "unclear": "This ε is too small to tell groups or shapes apart, so the number of segments is a "
+    "guess.",
+}
 
 
 def judged(
-    segments: Segments, again: Callable[[Summary], Segments], generator: np.random.Generator
+    segments: Segments,
+    again: Callable[[Summary], Segments],
+    chosen: bool,
+    generator: np.random.Generator,
 ) -> Segments:
-    """With a structure and stabilities. `again` clusters a summary as these segments were."""
-    structure, notes = _structure(segments)
+    """With a structure and stabilities. `again` clusters a summary as these segments were.
+
+    If their number was `chosen` for the user, a note says where it rests on nothing.
+    """
+    structure, groups = _structure(segments)
+    count, notes = len(segments.clusters), []
+    if 1 < groups < count:
+        notes = [f"Only {groups} groups stand apart, so some of the {count} segments cut a group."]
+    elif chosen and structure != "separate":
+        notes = [_UNFOUNDED[structure]]
     details = {"structure": structure, "stability": _stability(segments, again, generator).tolist()}
     return replace(
         segments, notes=(*segments.notes, *notes), details={**segments.details, **details}
@@ -29,17 +46,17 @@ def judged(
 
 
 def with_phantoms_noted(release: Release) -> Release:
-    if not (phantoms := np.flatnonzero(release.doubtful)).size:
-        return release
+    notes = tuple(note for note in release.notes if not note.startswith(_PHANTOM))
+    phantoms = np.flatnonzero(release.doubtful)
     note = (
-        f"The noise alone could have made segment{'s' * (len(phantoms) > 1)} "
+        f"{_PHANTOM}{'s' * (len(phantoms) > 1)} "
         f"{', '.join(map(str, phantoms))}. At this ε the table supports only "
         f"{len(release.sizes) - len(phantoms)} of the {len(release.sizes)}."
     )
-    return release.model_copy(update={"notes": (*release.notes, note)})
+    return release.model_copy(update={"notes": (*notes, note) if len(phantoms) else notes})
 
 
-def _structure(segments: Segments) -> tuple[Structure, list[str]]:
+def _structure(segments: Segments) -> tuple[Structure, int]:
     summary, labels = segments.summary, segments.labels
     inside = labels >= 0
     labels[inside] = np.unique(labels[inside], return_inverse=True)[1]
@@ -47,16 +64,9 @@ def _structure(segments: Segments) -> tuple[Structure, list[str]]:
     groups = np.count_nonzero(
         np.bincount(groups_of(summary, labels), sizes) > summary.least_cluster / 2
     )
-    count = len(segments.clusters)
     if groups > 1:
-        note = f"Only {groups} groups stand apart, so some of the {count} segments cut one group."
-        return "separate", [note] * bool(groups < count)
-    if _is_sharp(summary):
-        return "continuous", ["The table shows no separate groups."]
-    return "unclear", [
-        "At this ε, the summary is too coarse or too noisy to tell groups or shapes apart. "
-        "Use fewer columns or tighter bounds, or raise epsilon."
-    ]
+        return "separate", int(groups)
+    return "continuous" if _is_sharp(summary) else "unclear", 1
 
 
 def _is_sharp(summary: Summary) -> bool:

@@ -15,6 +15,7 @@ WIDEST_MARGIN = 0.15
 """Of a range, for the typical one of the columns that were clustered on."""
 SMALLEST_SIZE = 3
 """In margins of the size."""
+PHANTOM = "May be noise alone"
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ def describe(release: Release, measures: Sequence[Measure]) -> list[Segment]:
     segments = []
     for n, (size, shown) in enumerate(zip(release.sizes, sizes_of(release), strict=True)):
         size_margin = release.size_margins[n] if release.description else 0
-        doubt = _doubt(size, size_margin, margins[:, n])
+        doubt = PHANTOM if release.doubtful[n] else _doubt(size, size_margin, margins[:, n])
         segments.append(Segment(n, shown, size / total, doubt, [] if doubt else _widest(found[n])))
     return segments
 

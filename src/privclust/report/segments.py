@@ -11,6 +11,7 @@ from privclust.report.numbers import is_exact
 from privclust.report.pages import render
 from privclust.report.profiles import describe, most_telling
 from privclust.report.spending import steps_of
+from privclust.report.verdict import STABILITY, scores_of, verdict_of
 
 MOST_PROFILES = 50
 MOST_MEASURES = 60
@@ -28,6 +29,9 @@ def segments_page(release: Release) -> str:
         exact=is_exact(release),
         described=release.description is not None,
         meaning=meaning_of(release, measures),
+        verdict=verdict_of(release),
+        stability=STABILITY,
+        scores=scores_of(release),
         false_alarm=FALSE_ALARM,
         units="rows" if release.schema_.person is None else "people",
         segments=segments,

@@ -10,6 +10,8 @@ from privclust.release import Release
 from privclust.release.lines import segment_names
 from privclust.report.meaning import meaning_of
 from privclust.report.measures import measures_of, sizes_of
+from privclust.report.numbers import format_share
+from privclust.report.verdict import verdict_of
 
 
 def write_workbook(file: BinaryIO, release: Release) -> None:
@@ -17,9 +19,11 @@ def write_workbook(file: BinaryIO, release: Release) -> None:
     rows = [
         ["Figure (95% interval)" if release.description else "Centre", *names],
         ["Size", *map(str, sizes_of(release))],
+        *([["Stability", *map(format_share, release.stability)]] if release.stability else []),
         *([m.label(), *(str(m.shown(n)) for n in range(len(names)))] for m in measures),
         [],
         *([] if release.guarantee.shareable else [["NOT PRIVATE. Do not share this workbook."]]),
+        *([" ".join(verdict)] for verdict in [verdict_of(release)] if verdict),
         *([sentence] for sentence in meaning_of(release, measures)),
         ["The next sheet has the guarantee, and any notes on these figures."],
     ]

@@ -14,6 +14,7 @@ from privclust.publish.bounds import find_bounds
 from privclust.publish.description.step import describe
 from privclust.publish.levels import discover_levels
 from privclust.publish.statement import later_guarantee
+from privclust.publish.verdict import with_phantoms_noted
 from privclust.release import Release
 from privclust.tables.declarations import Column, source_of
 from privclust.tables.names import find, listed
@@ -120,7 +121,7 @@ def describe_later(release: Release, curator: Curator) -> Release:
         sizes * max(noisy_count, 1) / sizes.sum(),
     )
     guarantee = later_guarantee(release.guarantee, curator, list(bounds.values()))
-    return described.model_copy(update={"guarantee": guarantee})
+    return with_phantoms_noted(described).model_copy(update={"guarantee": guarantee})
 
 
 def _amended(own: Column, given: Column) -> Column:

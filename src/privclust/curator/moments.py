@@ -1,0 +1,27 @@
+"""What each unit adds to the second moments of its direction from a centre, in bounded integers."""
+
+import numpy as np
+
+from privclust.arrays import Floats, Ints
+from privclust.clustering.tiles import Tiles
+
+LENGTH = 1 << 8
+DIAGONAL, OFF_DIAGONAL = 5, 7
+"""A product off the diagonal stands for two, so it may weigh up to √2 times as much."""
+
+
+def weights(width: int) -> Ints:
+    return np.where(np.equal(*np.triu_indices(width)), DIAGONAL, OFF_DIAGONAL)
+
+
+def products(points: Tiles, centre: Floats) -> Ints:
+    """The weighted upper triangle of the sum of each direction's product with itself."""
+    rows = points.values.transpose(0, 2, 1).reshape(-1, len(centre))[: points.rows]
+    with np.errstate(all="ignore"):
+        # Whole numbers this small are summed exactly as floats, in any order.
+        steps = np.rint(np.nan_to_num(rows - centre).clip(-256, 256) * 4096)
+        lengths = np.sqrt(np.maximum((steps**2).sum(axis=1, keepdims=True), 1))
+    directions = np.trunc(steps * (LENGTH / lengths))
+    directions[(directions**2).sum(axis=1) > LENGTH**2] = 0
+    sums = (directions.T @ directions)[np.triu_indices(len(centre))]
+    return np.asarray(sums.astype(np.int64) * weights(len(centre)))
