@@ -116,10 +116,36 @@ def test_common_levels_are_discovered_and_rare_ones_are_other():
     assert release.categories[0].levels == ("E11.9", "=I10", "j45", "other")
     assert release.categories[0].shares[0] == pytest.approx([0.875, 0, 0, 0.125], abs=0.05)
     assert "only mine" not in release.model_dump_json()
-    assert "Half of δ" in str(release.guarantee)
+    assert "For any one row, the chance" in str(release.guarantee)
+    assert "at most 5e-07" in str(release.guarantee)
     assert "Declared categories" not in str(release.guarantee)
     with pytest.raises(ParameterError, match="needs a δ"):
         PrivateKMeans(3, schema=schema, delta=0).publish(frame)
+
+
+@pytest.mark.parametrize("rows", [0, 1])
+@pytest.mark.parametrize("table", [None, "visits"])
+def test_one_row_does_not_decide_whether_discovery_succeeds(table, rows):
+    people = pl.DataFrame({"id": range(200), "x": 0.5, "code": "a"})
+    schema = Schema(
+        person="id",
+        tables={"visits": {}},
+        columns={"x": {"bounds": (0, 1)}, "code": {"categories": "discover", "table": table}},
+    )
+    few = people.head(rows)
+    model = PrivateKMeans(2, schema=schema, random_state=0)
+    model.fit(people if table else few, tables={"visits": few})
+    assert model.release_.schema_.columns["code"].categories == ("other",)
+
+
+@pytest.mark.parametrize("table", [None, "visits"])
+def test_the_promise_names_further_tables_only_if_they_are_used(table):
+    people = pl.DataFrame({"id": range(200), "x": 0.5})
+    schema = Schema(
+        person="id", tables={"visits": {}}, columns={"x": {"bounds": (0, 1), "table": table}}
+    )
+    release = PrivateKMeans(2, schema=schema).publish(people, tables={"visits": people})
+    assert ("further tables together" in release.guarantee.protects[0]) == bool(table)
 
 
 def test_events_are_clustered_one_by_one_with_each_person_bounded():

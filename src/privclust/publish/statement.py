@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from privclust.curator.curator import Curator
 from privclust.privacy.account import Account, Amount, as_written
-from privclust.privacy.guarantee import Guarantee, Run, exactly
+from privclust.privacy.guarantee import Guarantee, Run, Unit, exactly
 from privclust.release import Bounds
 from privclust.tables.names import listed
 from privclust.tables.schema import Schema
@@ -66,10 +66,15 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
             "are not protected: one row can change them, and the guarantee holds only between "
             "tables for which they come out the same. A schema can pin a file's layout."
         )
+    unit: Unit = "person" if person else "row"
+    tables = "the table, as it was read"
+    if curator.schema.tables:
+        tables = "the table and its further tables together, as they were read"
     found = [
         f"A level of {listed(curator.discovered)} is published if its noisy count reaches "
-        f"{draw.threshold:,}. Half of δ is the chance that a level is published which only one "
-        f"{'person' if person else 'row'} has."
+        f"{draw.threshold:,}. For any one {unit}, the chance that a level is published which no "
+        f"other has is at most {exactly(delta / 2)}, which is part of δ. Over all that have such "
+        "a level, these chances add up."
         for draw in curator.draws
         if draw.threshold
     ]
@@ -77,8 +82,8 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
         kind="differential-privacy",
         epsilon=epsilon,
         delta=delta,
-        unit="person" if person else "row",
-        protects=_promise(person, "the table, as it was read", epsilon, delta),
+        unit=unit,
+        protects=_promise(person, tables, epsilon, delta),
         discloses=(
             weaker,
             *found,

@@ -28,7 +28,8 @@ def to_places(cells: pl.Series, column: Column, decimal: str = ".") -> tuple[Flo
     cells = cells.fill_null("")
     distinct = cells.unique()
     found = pl.Series(list(map(place, distinct)), dtype=pl.Float64)
-    places = cells.replace_strict(distinct, found, return_dtype=pl.Float64).to_numpy()
+    # With no cells there is nothing to replace, and the series would stay text.
+    places = cells.replace_strict(distinct, found).cast(pl.Float64).to_numpy()
     undeclared = places == _UNDECLARED
     return np.where(undeclared, np.nan, places), int(undeclared.sum())
 
