@@ -152,6 +152,60 @@ def test_doubtful_dates_ask_for_a_format_unless_they_are_few():
     assert "1 in 'day'" in notice
 
 
+def test_no_cells_stop_a_run_whose_date_format_is_declared():
+    days, notices = days_ago(["04/03/2020", "03/13/2020", "03/14/2020"], date_format="%d/%m/%Y")
+    assert_array_equal(days, [10, np.nan, np.nan])
+    assert "2 in 'day'" in notices[0]
+    assert "date_format" in notices[1]
+
+
+def test_no_dates_stop_a_range_of_numbers():
+    frame = pl.DataFrame({"id": [1, 2, 2], "cost": ["5", "03/04/2020", "03/04/2020"]})
+    dear = {"aggregate": "count", "where": {"cost": {"from": 1}}}
+    table = as_table(frame, Schema(person="id", columns={"dear": dear}))
+    assert values(table).ravel().tolist() == [0, 1]
+
+
+def test_unread_dates_are_counted_when_another_column_skips_their_rows():
+    day = {"from": "day", "since": "days"}
+    schema = Schema(as_of="2020-03-14", columns={"all": day, "a": {**day, "where": {"ward": "a"}}})
+    frame = pl.DataFrame({"day": ["2020-03-04", "soon"], "ward": ["a", "b"]})
+    (notice,) = as_table(frame, schema).notices
+    assert "1 in 'day'" in notice
+
+
+@pytest.mark.parametrize("mark", [",", "."])
+def test_a_range_follows_the_declared_thousands_mark(read, mark):
+    dear = {"aggregate": "count", "where": {"cost": {"from": 1000}}}
+    schema = Schema(person="id", layout={"thousands": mark}, columns={"dear": dear})
+    _, counts = read(f"id;cost\na;1{mark}200\na;900\n", schema=schema, separator=";")
+    assert counts.tolist() == [[1]]
+
+
+@pytest.mark.parametrize("form", ["file", "frame"])
+def test_notices_name_the_column_of_the_schema(form, read):
+    frame = pl.DataFrame({"VALUE": ["1", "2", "high"], "CODE": ["a", "b", "b"]})
+    schema = Schema(
+        columns={
+            "weight": {"from": "VALUE", "where": {"CODE": "a"}},
+            "sugar": {"from": "VALUE", "where": {"CODE": "b"}},
+            "kind": {"from": "CODE", "categories": ["a"]},
+        }
+    )
+    table = read(frame.write_csv(), schema=schema)[0] if form == "file" else as_table(frame, schema)
+    counts = [notice.partition(": ")[2] for notice in table.notices if "as missing" in notice]
+    assert counts == ["1 in 'sugar'.", "2 in 'kind'."]
+
+
+@pytest.mark.parametrize("outcome", [{}, {"d": {"role": "describe", "scale": "log"}}])
+def test_other_routes_say_that_they_ignore_log_scales_and_weights(outcome):
+    frame = pl.DataFrame(dict.fromkeys("abcd", (1.0, 2.0)))
+    plain = {"c": {"scale": "linear", "weight": 1}}
+    schema = Schema(columns={"a": {"scale": "log"}, "b": {"weight": 2}, **plain, **outcome})
+    assert leave_out_outcomes(as_table(frame, schema))[1][-1].endswith("weight: 'a', 'b'.")
+    assert leave_out_outcomes(as_table(frame, Schema(columns=plain)))[1] == ()
+
+
 def test_the_time_of_day_orders_rows():
     times = ["1/2/2020 12:30 AM", "1/2/2020 1:00 PM", "1/2/2020 11:00 AM"]
     last = {"aggregate": "last", "order_by": "at", "date_format": "%d/%m/%Y"}

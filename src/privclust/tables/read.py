@@ -31,7 +31,13 @@ from privclust.tables.columns.units import with_units
 from privclust.tables.declarations import Columns, NumberColumn
 from privclust.tables.further import check_declared, in_table, naming
 from privclust.tables.layout.choices import mark_choices, text_choices, workbook_choices
-from privclust.tables.layout.marks import count_shapes, inferred_marks, judge, witnesses
+from privclust.tables.layout.marks import (
+    count_shapes,
+    inferred_marks,
+    judge,
+    pinned_decimal,
+    witnesses,
+)
 from privclust.tables.names import locate
 from privclust.tables.options import ReadOptions
 from privclust.tables.schema import Schema
@@ -207,7 +213,10 @@ class TableFile:
 
     def _stated_style(self, declared: set[int] | None) -> Style:
         """The style where no column of numbers is text, so that nothing need be inferred."""
-        return Style((declared is None and self.options.layout.decimal) or ".")
+        layout = self.options.layout
+        if declared is not None:
+            return Style()
+        return Style(pinned_decimal(layout) or ".", layout.thousands or "")
 
     def _declared_numeric(self) -> set[int] | None:
         """The columns that are numeric by the metadata of every file, if all have metadata."""

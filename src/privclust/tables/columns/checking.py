@@ -54,6 +54,9 @@ class Checked:
         """
         counts = {at: (name, int(self.unreadable[at])) for at, name in used.items()}
         numeric = [at for at in used if self.columns[at][1].holds_numbers]
+        undated: dict[str, int] = {}
+        for each in self.dates:  # columns that share a source may each read other rows of it
+            undated[each.name] = max(each.unreadable, undated.get(each.name, 0))
         notices = [
             *counted_notices(
                 "Cells that are not numbers count as missing", [counts[at] for at in numeric]
@@ -62,9 +65,14 @@ class Checked:
             *code_notices(self.codes, {at: used[at] for at in numeric}),
             *counted_notices(
                 "Cells that cannot be read as dates, or to choose or order rows, count as missing",
-                {each.name: each.unreadable for each in self.dates}.items(),
+                undated.items(),
             ),
         ]
+        if unfit := list(dict.fromkeys(e.name for e in self.dates if e.unreadable > e.read)):
+            notices.append(
+                f"Most cells of {listed(unfit)} were not read. If they are dates, check the "
+                "schema's `date_format`, as the others may have day and month swapped."
+            )
         if dated := list(dict.fromkeys(self.columns[at][0] for at in used if self.dated[at])):
             notices.append(
                 f"Dates are not numbers, and there are dates in {listed(dated)}. To use them as "
@@ -129,9 +137,9 @@ def _checked_dates(blocks: Iterable[DateCounts]) -> DateCounts:
     total = DateCounts(names[0], *map(sum, counts))
     if total.doubtful > max(1, total.read):  # never for the sake of one cell
         raise TableError(
-            f"The dates in {total.name!r} can be read with the day or the month first, or do not "
-            "fit their date_format. Say how they are written in each column of the schema that "
-            'uses them, as in `date_format = "%d/%m/%Y"` or `"%m/%d/%Y"`.'
+            f"The dates in {total.name!r} can be read with the day or the month first. Say how "
+            "they are written in each column of the schema that uses them, as in "
+            '`date_format = "%d/%m/%Y"` or `"%m/%d/%Y"`.'
         )
     return total
 

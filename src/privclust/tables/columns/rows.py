@@ -29,6 +29,7 @@ class DateCounts(NamedTuple):
     read: int
     unreadable: int
     doubtful: int
+    """Those that only a `date_format` could settle, where there is none."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ class Reader:
         cells = filled_text(cells, column.missing)
         if isinstance(column, DateColumn) and column.aggregate not in ("count", "any"):
             assert self.as_of
-            days = np.floor(text.counted(cells, to_days(cells, column.date_format)))
+            days = np.floor(text.counted(cells, to_days(cells, column.date_format), column))
             return (day_number(self.as_of) - days) / DAYS_IN[column.since], 0
         counts = cells.is_not_null().to_numpy()
         if column.aggregate == "any":
@@ -147,7 +148,7 @@ class _Text:
             cells = filled_text(self.cells(name))
             dated = wanted.holds_dates
             keys = np.floor(to_days(cells, column.date_format)) if dated else self._numbers(name)
-            self.counted(cells, keys)
+            self.counted(cells, keys, column if dated else None)
             for end, within in ((wanted.start, np.greater_equal), (wanted.end, np.less_equal)):
                 if end is not None:
                     rows &= within(keys, day_number(end) if isinstance(end, date) else end)
@@ -162,12 +163,14 @@ class _Text:
             numeric |= cells.cast(pl.Float64, strict=False).is_not_null().to_numpy()
         if (numeric := numeric & cells.is_not_null().to_numpy()).any():
             keys = np.where(numeric, self._numbers(name), keys)
-        return self.counted(cells, keys)
+        return self.counted(cells, keys, column)
 
-    def counted(self, cells: pl.Series, keys: Floats) -> Floats:
+    def counted(self, cells: pl.Series, keys: Floats, dated: Column | None) -> Floats:
+        """`dated` is the column that takes these cells for dates, if one does."""
         failed = cells.filter(np.isnan(keys)).drop_nulls()
-        read = cells.count() - len(failed)
-        self.counts.append(DateCounts(cells.name, read, len(failed), int(doubtful(failed).sum())))
+        # A declared format settles the reading, and then no cell may stop the run.
+        doubts = int(doubtful(failed).sum()) if dated and not dated.date_format else 0
+        self.counts.append(DateCounts(cells.name, cells.count() - len(failed), len(failed), doubts))
         return keys
 
     def _numbers(self, name: str) -> Floats:
