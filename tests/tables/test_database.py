@@ -16,6 +16,7 @@ from privclust.errors import TableError
 from privclust.tables.columns import selection
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
+from privclust.tables.schema import Schema
 from privclust.tables.sources import snapshot
 from privclust.tables.sources.database import PASSWORD
 
@@ -178,6 +179,49 @@ def test_postgres_types_and_a_view_in_another_schema(server):
     assert text(opened, "born") == ["2001-02-03", "infinity"]
 
 
+VISITS = """
+format = 2
+person = "id"
+tables.visits.name = "stays"
+columns.spend = { table = "visits", from = "cost", aggregate = "sum", bounds = [0, 9] }
+"""
+
+
+@pytest.fixture
+def stays(database, tmp_path):
+    source, execute = database
+    execute("create table people (id text)")
+    execute("insert into people values ('a'), ('b')")
+    execute("create table stays (id text, cost float)")
+    execute("insert into stays values ('a', 1), ('a', 2), ('c', 4)")
+    (tmp_path / "schema.toml").write_text(VISITS)
+    return source
+
+
+def test_a_further_table_is_found_by_name_unless_a_file_stands_in(stays, tmp_path):
+    def spend(**further):
+        options = ReadOptions(
+            Schema.load(tmp_path / "schema.toml"), table="people", further=further
+        )
+        return sorted(values(open_table(stays, options).table()).ravel())
+
+    assert spend() == [0, 3]
+    (tmp_path / "new.csv").write_text("id,cost\na,5\nb,6\n")
+    assert spend(visits=str(tmp_path / "new.csv")) == [5, 6]
+    with closing(sqlite3.connect(tmp_path / "new.db")) as new:
+        new.executescript("create table other (x); create table stays as select 'b' id, 7 cost")
+    assert spend(visits=str(tmp_path / "new.db")) == [0, 7]
+
+
+def test_a_file_that_stands_in_is_not_named_in_the_result(privclust, stays):
+    Path("cancer-ward.csv").write_text("id,cost\na,5\nb,6\n")
+    line = "cluster --table people --schema schema.toml --with visits=cancer-ward.csv --epsilon 1"
+    outcome = privclust(f"{line} -k 2 --out out", stays)
+    assert outcome.status == 0, outcome.err
+    for shared in ("release.json", "report.html"):
+        assert "cancer-ward" not in Path("out", shared).read_text()
+
+
 def test_a_wrong_password_is_not_shown(refused, postgres, monkeypatch):
     monkeypatch.setenv(PASSWORD, "hunter2")
     message = refused("cluster --epsilon 1 --out out --table t", postgres)
@@ -191,6 +235,9 @@ def test_a_wrong_password_is_not_shown(refused, postgres, monkeypatch):
         ("postgresql://me@127.0.0.1:{}/db", "Cannot read the database"),
         ("postgresql://me:hunter2@127.0.0.1:{}/db", "holds a password"),
         ("postgresql://127.0.0.1:{}/db?password=hunter2", "holds a password"),
+        ("nosuch://127.0.0.1;user=me;password=hunter2", "holds a password"),
+        ("host=127.0.0.1 password=hunter2", "no such file"),
+        ("me:hunter2@127.0.0.1/db", "no such file"),
         ("postgresql://me:hunter2/db", "malformed"),
         ("nosuch://127.0.0.1:{}/db", "No driver"),
         ("sqlite:///absent.db", "no file absent.db"),

@@ -109,6 +109,12 @@ def _fold(name: str) -> str:
     return re.sub(r"[\s_]+", " ", unicodedata.normalize("NFKC", name)).strip().casefold()
 
 
+def may_hold_password(source: str) -> bool:
+    """As in `user:word@host` and `;password=word`. No message may repeat such text."""
+    setting = r"[;?&\s][\w.]*(password|passwd|pwd|secret|token)\w*\s*="
+    return re.search(rf":[^/\\]+@|{setting}", f" {source}", re.IGNORECASE) is not None
+
+
 def is_url(source: str | Path) -> bool:
     """Only text can be one, as a `Path` drops one of the slashes."""
     return isinstance(source, str) and re.match(r"[\w+:.-]{2,}://", source) is not None

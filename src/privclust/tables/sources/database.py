@@ -11,7 +11,7 @@ from typing import Any
 
 from privclust.errors import TableError, needs_extra
 from privclust.tables.columns.cells import to_series
-from privclust.tables.names import listed, locate
+from privclust.tables.names import listed, locate, may_hold_password
 from privclust.tables.sources.snapshot import Batch, batch_rows, snapshot
 from privclust.tables.sources.source import ReadAs, Source
 
@@ -32,7 +32,7 @@ def parse_url(text: str) -> sa.URL:
         raise TableError(
             "The database's URL is malformed. Write it as postgresql://user@host:port/database."
         ) from None
-    if url.password is not None or _SECRET.search(str(dict(url.query))):
+    if url.password is not None or _SECRET.search(str(dict(url.query))) or may_hold_password(text):
         raise TableError(
             "The database's URL holds a password, which others can see in the list of processes "
             f"and in the shell's history. Take it out, and put it in the variable {PASSWORD}."

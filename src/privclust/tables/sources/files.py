@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from privclust.errors import TableError
+from privclust.tables.names import may_hold_password
 from privclust.tables.schema import Layout
 from privclust.tables.sources.arff import open_arff
 from privclust.tables.sources.delimited import open_delimited
@@ -35,6 +36,11 @@ def find_files(source: str | Path) -> tuple[Path, ...]:
     files: dict[object, Path] = {}
     for file in sorted(filter(Path.is_file, found), key=_natural_order):
         files.setdefault(_identity(file), file)
+    if not files and may_hold_password(str(source)):
+        raise TableError(
+            "There is no such file. Write a database as postgresql://user@host:port/database, "
+            "without its password."
+        )
     if not files:
         raise TableError(f"{problem} Check the path.")
     return tuple(files.values())
