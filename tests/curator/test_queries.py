@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from privclust.clustering.labeller import Labeller
+from privclust.clustering.projection import Projection
 from privclust.clustering.sample import Sample
 from privclust.clustering.space import Axis, Category, Space
 from privclust.curator import queries
@@ -34,6 +35,9 @@ def examples(numbers, space=NUMBERS):
     width, positions = len(space.extent), (0, 1, 2)
     labeller = Labeller(space=space, anchors=numbers((3, width)), labels=(0, 1, -1), segments=2)
     around = {"space": space, "centres": numbers((3, width)), "reaches": numbers(3)}
+    around["count_weight"] = 5000
+    projection = Projection(tuple(numbers(width)), tuple(map(tuple, numbers((2, width)))))
+    along = {"space": replace(space, projection=projection), "centres": numbers((3, 2))}
     columns, limits = {"positions": positions}, numbers((2, 3))
     residuals = {"labeller": labeller, "limits": limits, "centres": numbers((2, 3)), **columns}
     residuals["units"] = numbers((2, 3))
@@ -44,7 +48,8 @@ def examples(numbers, space=NUMBERS):
         queries.Histogram: [{**columns, "limits": limits, "bins": 8}],
         queries.Beyond: in_each_norm({**columns, "limits": limits}),
         queries.Grid: [{"space": space, "side": 4}],
-        queries.Offsets: in_each_norm({**around, "count_weight": 5000}),
+        queries.Moments: [{"space": space, "centre": numbers(width)}],
+        queries.Offsets: [*in_each_norm(around), *in_each_norm(around | along)],
         queries.Recorded: [{**columns, "size": 2}, {**columns, "size": 1, "labeller": labeller}],
         queries.Levels: [{"labeller": each, "categories": (LEVEL,)} for each in (labeller, None)],
         queries.Ranks: [{**columns, "labeller": labeller, "edges": numbers((2, 3, 4))}],

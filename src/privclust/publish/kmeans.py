@@ -10,7 +10,6 @@ from privclust.clustering.kmeans import weighted_kmeans
 from privclust.clustering.microclusters import Microclusters
 from privclust.parameters import check_clusters
 from privclust.privacy.allowance import Allowance
-from privclust.publish import tuning
 from privclust.publish.choosing import Choice, choose_cut
 from privclust.publish.estimator import PrivateClusterer
 from privclust.publish.search import Search
@@ -115,7 +114,7 @@ class PrivateKMeans(PrivateClusterer):
         wanted = choice.clusters
         supported = replace(plan, clusters=wanted).supported_clusters
         clusters = split(search, clusters, round(supported))
-        if tuning.WIDEN: clusters = search.widen(clusters)
+        summary, clusters = search.widen(summary, clusters)
         clusters = search.measure(clusters, search.left, "Final centres")
         return Segments(
             split(search, clusters, wanted, stride=2).heaviest_first(),

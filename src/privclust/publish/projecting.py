@@ -22,7 +22,7 @@ def projected(search: Search, whole: Microclusters, clusters: int) -> Microclust
     noise = curator.allowance.deviation(Moments.bound(width), share) / moments.OFF_DIAGONAL / unit
     # The largest eigenvalue of noise alone, as a share of the rows' variance.
     edge = 2 * noise * math.sqrt(width)
-    starved = population / search.precision(search.left).offset < tuning.PROJECTION_SIGNAL * clusters
+    starved = population < tuning.PROJECTION_SIGNAL * clusters * search.precision(search.left).offset
     if search.width not in _WIDTHS or not starved or edge > 0.05 or search.recorded.min() < 0.7:
         return whole
     for step in (1, 2):
@@ -33,7 +33,7 @@ def projected(search: Search, whole: Microclusters, clusters: int) -> Microclust
         unit * moments.weights(width)
     )
     values, vectors = np.linalg.eigh(noisy, "U")
-    kept = values > tuning.EDGE * edge + 1 / width
+    kept = values > tuning.PROJECTION_EDGE * edge + 1 / width
     if kept.sum() < 2:
         return whole
     directions = tuple(map(tuple, vectors.T[kept].tolist()))

@@ -84,12 +84,14 @@ class Search:
     def narrow(self, projection: Projection) -> None:
         self.projection, self.width = projection, len(projection.directions)
 
-    def widen(self, micro: Microclusters) -> Microclusters:
+    def widen(self, *found: Microclusters) -> list[Microclusters]:
         """Return to all directions, of which these microclusters know only some."""
-        unseen, self.projection, self.width = self.unseen, None, self.space.width
-        self.unseen = 0
-        radii, errors = np.hypot(micro.radii, 0.85 * unseen), np.hypot(micro.errors, 0.5 * unseen)
-        return replace(micro, radii=radii, errors=errors)
+        self.projection, self.width = None, self.space.width
+        within, between = 0.85 * self.unseen, 0.5 * self.unseen
+        return [
+            replace(each, radii=np.hypot(each.radii, within), errors=np.hypot(each.errors, between))
+            for each in found
+        ]
 
     @property
     def _rate(self) -> float:

@@ -85,7 +85,8 @@ def grow(search: Search, clusters: int, most: int, reserve: bool) -> tuple[Micro
         0.1 * diagonal,
         population,
     )
-    micro = projected(search, micro, clusters)
+    if reserve:  # only a further round can measure the directions that a projection leaves out
+        micro = projected(search, micro, clusters)
     available = search.left
     signal = partial(signal_of, search.curator.allowance, search.width, share=available)
     ample = signal(search.population) > 250 * most

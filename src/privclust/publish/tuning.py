@@ -49,6 +49,12 @@ SAMPLE_SIGNAL = 40
 """The early rounds' units, and signal for each microcluster: speed, against rare groups."""
 SAMPLE_REPEATS = 20
 """How many equals a unit may have, on average, before a sample would miss whole groups."""
+PROJECTION_SIGNAL = 4
+"""The signal for each cluster below which a wide table is searched along its main directions."""
+PROJECTION_SHARE = 0.2
+"""Of the search, for finding those: good directions, against a good search along them."""
+PROJECTION_EDGE = 0.92
+"""The least variance of a direction that is kept, over the most that noise alone would give."""
 LOG_SKEW = 2.3
 """The doublings from a column's median to its 95th percentile that put it on a log scale."""
 LEAST_RECORDED = 0.4
@@ -64,7 +70,3 @@ BEYOND_WEIGHT = 0.04
 OUTCOMES_WEIGHT = 0.5
 REACH_WEIGHT = 0.2
 QUARTILES_WEIGHT = 0.8
-PROJECTION_SHARE = 0.3
-PROJECTION_SIGNAL = 4
-EDGE=1.0
-WIDEN=1
