@@ -44,7 +44,8 @@ def focused(
         filled = (last + 1 - first) / _BINS
         if not zoom and filled.min() > least:
             return found
-        ends = np.array([first / _BINS - _ROOM * filled, (last + 1) / _BINS + _ROOM * filled])
+        room = filled * (_ROOM + 4 * levels[share] / noisy_count)  # noise hides the tails
+        ends = np.array([first / _BINS - room, (last + 1) / _BINS + room])
         limits = np.clip(limits[0] + ends * (limits[1] - limits[0]), *declared)
         if filled.min() > 0.2:
             break

@@ -22,7 +22,9 @@ def projected(search: Search, whole: Microclusters, clusters: int) -> Microclust
     noise = curator.allowance.deviation(Moments.bound(width), share) / moments.OFF_DIAGONAL / unit
     # The largest eigenvalue of noise alone, as a share of the rows' variance.
     edge = 2 * noise * math.sqrt(width)
-    starved = population < tuning.PROJECTION_SIGNAL * clusters * search.precision(search.left).offset
+    starved = (
+        population < tuning.PROJECTION_SIGNAL * clusters * search.precision(search.left).offset
+    )
     if search.width not in _WIDTHS or not starved or edge > 0.05 or search.recorded.min() < 0.7:
         return whole
     for step in (1, 2):

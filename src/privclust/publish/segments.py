@@ -16,6 +16,8 @@ from privclust.release import Bounds, Release, Summary
 from privclust.release.parts import MARGIN
 from privclust.tables.schema import Schema
 
+SHORTFALL = "The rows support only"
+
 
 @dataclass(frozen=True)
 class Segments:
@@ -95,7 +97,7 @@ def shortfall(measured: Microclusters, wanted: int) -> tuple[str, ...]:
     if placed >= wanted:
         return ()
     return (
-        f"The rows support only {placed} of the {wanted} clusters at this level of noise; any "
+        f"{SHORTFALL} {placed} of the {wanted} clusters at this level of noise; any "
         "others are little more than guesses. Ask for fewer clusters, use fewer "
         "columns or tighter bounds, or raise epsilon.",
     )

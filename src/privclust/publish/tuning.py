@@ -51,7 +51,7 @@ SAMPLE_REPEATS = 20
 """How many equals a unit may have, on average, before a sample would miss whole groups."""
 PROJECTION_SIGNAL = 4
 """The signal for each cluster below which a wide table is searched along its main directions."""
-PROJECTION_SHARE = 0.2
+PROJECTION_SHARE = 0.15
 """Of the search, for finding those: good directions, against a good search along them."""
 PROJECTION_EDGE = 0.92
 """The least variance of a direction that is kept, over the most that noise alone would give."""

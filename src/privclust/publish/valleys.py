@@ -16,17 +16,22 @@ _NEIGHBOURS = 6
 _STEPS = np.linspace(-0.3, 1.3, 33)
 
 
-def groups_of(summary: Summary, labels: Ints) -> Ints:
+def groups_of(summary: Summary, labels: Ints, wary: bool) -> Ints:
     """For each segment, a number that it shares with those it runs into."""
-    joined = _joined_bins(summary, labels) if summary.bin_width else _joined_balls(summary, labels)
+    if summary.bin_width:
+        joined = _joined_bins(summary, labels)
+    else:
+        joined = _joined_balls(summary, labels, wary)
     return np.asarray(connected_components(joined, directed=False)[1])
 
 
-def stand_apart(micro: Microclusters, one: Mask, other: Mask) -> bool:
+def stand_apart(micro: Microclusters, one: Mask, other: Mask, wary: bool = False) -> bool:
     """Judged along the line between the two, or else by a clear gap, as between two rings."""
     micro, one = micro[one | other], one[one | other]
     gaps = cdist(micro.centres, micro.centres)
     spreads = _spreads(micro, np.where(one == one[:, None], gaps, np.inf))
+    if wary:  # poorly measured microclusters leave gaps by chance
+        spreads *= 1 + np.minimum(micro.count_errors / micro.counts, 0.5)
     if (gaps / (spreads + spreads[:, None]))[one][:, ~one].min() > _CLEAR_GAP:
         return True
     start, end = micro.merged(one.astype(int)).centres
@@ -47,13 +52,13 @@ def _spreads(micro: Microclusters, gaps: Floats) -> Floats:
     return np.asarray(np.maximum(np.hypot(spreads, micro.errors / width), 1e-9))
 
 
-def _joined_balls(summary: Summary, labels: Ints) -> Mask:
+def _joined_balls(summary: Summary, labels: Ints, wary: bool) -> Mask:
     micro, labels = summary.cells[labels >= 0], labels[labels >= 0]
     centres = micro.merged(labels).centres
     joined = np.zeros((len(centres),) * 2, bool)
     nearest = cdist(centres, centres).argsort(axis=1)[:, : _NEIGHBOURS + 1]
     for a, b in {(min(a, b), max(a, b)) for a, row in enumerate(nearest) for b in row if a != b}:
-        joined[a, b] = not stand_apart(micro, labels == a, labels == b)
+        joined[a, b] = not stand_apart(micro, labels == a, labels == b, wary)
     return joined
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from privclust.arrays import Floats, Ints
 from privclust.clustering.density import typical
 from privclust.clustering.microclusters import Microclusters
-from privclust.publish.segments import Segments
+from privclust.publish.segments import SHORTFALL, Segments
 from privclust.publish.valleys import groups_of
 from privclust.release import Release, Summary
 from privclust.release.parts import Structure
@@ -47,12 +47,10 @@ def judged(
 
 def with_phantoms_noted(release: Release) -> Release:
     notes = tuple(note for note in release.notes if not note.startswith(_PHANTOM))
-    phantoms = np.flatnonzero(release.doubtful)
-    note = (
-        f"{_PHANTOM}{'s' * (len(phantoms) > 1)} "
-        f"{', '.join(map(str, phantoms))}. At this ε the table supports only "
-        f"{len(release.sizes) - len(phantoms)} of the {len(release.sizes)}."
-    )
+    phantoms, count = np.flatnonzero(release.doubtful), len(release.sizes)
+    note = f"{_PHANTOM}{'s' * (len(phantoms) > 1)} {', '.join(map(str, phantoms))}."
+    if not any(each.startswith(SHORTFALL) for each in notes):
+        note += f" At this ε the table supports only {count - len(phantoms)} of the {count}."
     return release.model_copy(update={"notes": (*notes, note) if len(phantoms) else notes})
 
 
@@ -61,12 +59,14 @@ def _structure(segments: Segments) -> tuple[Structure, int]:
     inside = labels >= 0
     labels[inside] = np.unique(labels[inside], return_inverse=True)[1]
     sizes = np.bincount(labels[inside], summary.cells.counts[inside])
-    groups = np.count_nonzero(
-        np.bincount(groups_of(summary, labels), sizes) > summary.least_cluster / 2
-    )
-    if groups > 1:
-        return "separate", int(groups)
-    return "continuous" if _is_sharp(summary) else "unclear", 1
+
+    def groups(wary: bool) -> int:
+        totals = np.bincount(groups_of(summary, labels, wary), sizes)
+        return int(np.sum(totals > summary.least_cluster / 2))
+
+    if (count := groups(wary=False)) < 2:
+        return "continuous" if _is_sharp(summary) else "unclear", 1
+    return ("separate", count) if groups(wary=True) > 1 else ("unclear", 1)
 
 
 def _is_sharp(summary: Summary) -> bool:
