@@ -158,11 +158,11 @@ class Release(Stored):
     @property
     def doubtful(self) -> list[bool]:
         """For each segment, whether it is so small that the noise alone could have made it."""
-        doubtful = np.less(self.sizes, 1.4 * np.array(self.size_margins))
+        least = 1.4 * np.array(self.size_margins)
         if self.summary.bin_width:  # a grid can vouch for a segment whose size is rough
             counted = np.bincount(self.cell_labels + 1, self.summary.counts, len(self.sizes) + 1)
-            doubtful &= counted[1:] < 2 * self.summary.least_cluster
-        return list(map(bool, doubtful))
+            least[counted[1:] > 2 * self.summary.least_cluster] /= 3
+        return list(map(bool, self.sizes < least))
 
     @property
     def space(self) -> Space:
