@@ -51,7 +51,9 @@ def test_merged_microclusters_have_the_mean_and_spread_of_their_rows():
     whole = single.merged(labels).merged(np.zeros(2, int))
     np.testing.assert_allclose(whole.centres[0], rows.mean(axis=0))
     assert whole.radii[0] ** 2 == pytest.approx(rows.var(axis=0).sum())
-    assert single.silhouette(labels) == pytest.approx(silhouette_score(rows, labels), abs=0.01)
+    assert single.silhouettes([labels])[0] == pytest.approx(
+        silhouette_score(rows, labels), abs=0.01
+    )
 
 
 @pytest.mark.parametrize("width", [1, 4, 7])

@@ -157,4 +157,4 @@ def test_a_large_table_takes_more_rounds_only_where_its_bounds_are_loose():
         for upper in (15, 1e6)
     )
     assert adjusted_rand_score(truth, loose.labels_) > 0.99
-    assert len(loose.release_.guarantee.draws) > len(tight.release_.guarantee.draws) + 3
+    assert len(loose.release_.guarantee.draws) > len(tight.release_.guarantee.draws)

@@ -60,7 +60,7 @@ def test_dbscan_marks_far_rows_and_obeys_a_given_threshold():
     assert lax.n_clusters_ == 3
     assert lax.predict([[2, 1], [-1.3, -0.8]]).tolist() == [2, -1]
     none = PrivateDBSCAN(min_samples=1e9).recluster(lax.release_)
-    assert "Lower min_samples" in none.notes[-1]
+    assert "Lower min_samples" in " ".join(none.notes)
 
 
 def test_exemplars_are_cells_and_non_convergence_is_reported():

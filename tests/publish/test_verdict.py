@@ -50,6 +50,11 @@ def test_slices_of_a_cloud_are_less_stable_than_groups():
     assert np.mean(publish(PrivateKMeans, CLOUD, 4).stability) < 0.75
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_the_single_rows_of_a_small_cloud_are_no_groups_at_a_large_epsilon(method):
+    assert publish(method, CLOUD[:200, :4], epsilon=1000).structure != "separate"
+
+
 def test_too_much_noise_leaves_it_unclear():
     assert publish(PrivateKMeans, CLOUD[:300], 3, epsilon=0.3).structure == "unclear"
 

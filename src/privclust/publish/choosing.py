@@ -7,7 +7,7 @@ import numpy as np
 from privclust.arrays import Floats, Ints
 from privclust.clustering.hierarchy import cut
 from privclust.clustering.microclusters import Microclusters
-from privclust.publish.valleys import stand_apart
+from privclust.publish.valleys import FEW_ROWS, stand_apart
 
 MOST_CHOSEN_CLUSTERS = 150
 _PRICE = 0.015
@@ -51,5 +51,5 @@ def choose_cut(micro: Microclusters, tree: Floats, least: float) -> Choice:
 def _divides(micro: Microclusters, coarse: Ints, fine: Ints, least: float) -> bool:
     parents = coarse[np.unique(fine, return_index=True)[1]]
     one, other = (fine == part for part in np.flatnonzero(np.bincount(parents)[parents] > 1))
-    sizable = min(micro.counts[one].sum(), micro.counts[other].sum()) > 0.6 * least
+    sizable = min(micro.counts[one].sum(), micro.counts[other].sum()) > max(0.6 * least, FEW_ROWS)
     return bool(sizable) and stand_apart(micro, one, other)

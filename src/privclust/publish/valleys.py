@@ -11,6 +11,8 @@ from privclust.release import Summary
 
 DEEP = 0.35
 """The density between two groups that stand apart, over that of the thinner."""
+FEW_ROWS = 10
+"""So few say little of their spread, and stand apart by chance."""
 _CLEAR_GAP = 3.5
 _NEIGHBOURS = 6
 _STEPS = np.linspace(-0.3, 1.3, 33)
@@ -31,7 +33,9 @@ def stand_apart(micro: Microclusters, one: Mask, other: Mask, wary: bool = False
     gaps = cdist(micro.centres, micro.centres)
     spreads = _spreads(micro, np.where(one == one[:, None], gaps, np.inf))
     if wary:  # poorly measured microclusters leave gaps by chance
-        spreads *= 1 + np.minimum(micro.count_errors / micro.counts, 0.5)
+        spreads *= 1 + np.minimum(
+            np.hypot(micro.count_errors, micro.counts**0.5) / micro.counts, 0.5
+        )
     if (gaps / (spreads + spreads[:, None]))[one][:, ~one].min() > _CLEAR_GAP:
         return True
     start, end = micro.merged(one.astype(int)).centres
@@ -40,14 +44,17 @@ def stand_apart(micro: Microclusters, one: Mask, other: Mask, wary: bool = False
     spreads = np.maximum(spreads, _STEPS[1] - _STEPS[0])
     density = np.exp(-(((_STEPS[:, None] - places) / spreads) ** 2) / 2) @ (micro.counts / spreads)
     rims = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
-    return bool(np.any((density < DEEP * rims) & (abs(_STEPS - 0.5) < 0.5)))
+    fewest = min(micro.counts[one].sum(), micro.counts[~one].sum())
+    deep = DEEP / (1 + wary * 5 * FEW_ROWS / fewest)
+    return bool(np.any((density < deep * rims) & (abs(_STEPS - 0.5) < 0.5)))
 
 
 def _spreads(micro: Microclusters, gaps: Floats) -> Floats:
     """How far each may stretch in any one direction. Its neighbours in its segment show that."""
     np.fill_diagonal(gaps, np.inf)
     nearest, width = gaps.min(axis=1), np.sqrt(micro.centres.shape[1])
-    between = np.clip(0.6 * nearest, micro.radii / width, 1.7 * micro.radii)
+    most = np.where(micro.counts < FEW_ROWS, np.inf, 1.7 * micro.radii)
+    between = np.clip(0.6 * nearest, micro.radii / width, most)
     spreads = np.where(np.isinf(nearest), micro.radii, between)
     return np.asarray(np.maximum(np.hypot(spreads, micro.errors / width), 1e-9))
 

@@ -9,7 +9,7 @@ from privclust.arrays import Floats, Ints
 from privclust.clustering.density import typical
 from privclust.clustering.microclusters import Microclusters
 from privclust.publish.segments import SHORTFALL, Segments
-from privclust.publish.valleys import groups_of
+from privclust.publish.valleys import FEW_ROWS, groups_of
 from privclust.release import Release, Summary
 from privclust.release.parts import Structure
 
@@ -62,7 +62,7 @@ def _structure(segments: Segments) -> tuple[Structure, int]:
 
     def groups(wary: bool) -> int:
         totals = np.bincount(groups_of(summary, labels, wary), sizes)
-        return int(np.sum(totals > summary.least_cluster / 2))
+        return int(np.sum(totals > max(summary.least_cluster / 2, FEW_ROWS * (1 + wary))))
 
     if (count := groups(wary=False)) < 2:
         return "continuous" if _is_sharp(summary) else "unclear", 1
@@ -91,7 +91,7 @@ def _stability(
         return np.asarray(own[((anchors**2).sum(axis=1) - 2 * rows @ anchors.T).argmin(axis=1)] + 1)
 
     ours, overlaps = labels(segments), []
-    for _ in range(_REPEATS):
+    for _ in range(_REPEATS if len(micro) < 1000 else _REPEATS // 3):
         theirs = labels(again(_with_noise(segments.summary, generator)))
         shared = np.zeros((count + 1, theirs.max() + 2))
         np.add.at(shared, (ours, theirs), 1)
