@@ -44,6 +44,10 @@ class ClusterError(PrivclustError):
     """A Dask cluster cannot be reached, or cannot do the work."""
 
 
+class ForkError(PrivclustError, RuntimeError):
+    """The work cannot be done in a forked process."""
+
+
 class ServerError(PrivclustError):
     """A privclust server cannot be reached, refuses a request, or gives a wrong answer."""
 

@@ -4,7 +4,6 @@ A command imports its job only when it runs, so that `--help` does not load the 
 """
 
 import gc
-import signal
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -24,6 +23,7 @@ from privclust.cli.rank import rank
 from privclust.cli.recluster import recluster
 from privclust.cli.rejoin import rejoin
 from privclust.cli.schema import schema
+from privclust.cli.signals import stopping_tidily
 from privclust.errors import PrivclustError
 
 # Typer's tracebacks can show local variables, and ours hold people's rows.
@@ -72,12 +72,11 @@ def run(arguments: Sequence[str] | None = None) -> None:
 
 
 def main() -> None:
-    # Exiting by an exception lets the writer remove its drafts, as it does on Ctrl-C.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     terminal.tolerate_any_encoding()
     # Most of a short run is imports, whose objects the collector would scan again and again.
     gc.set_threshold(100_000)
     try:
-        run()
+        with stopping_tidily():
+            run()
     finally:
         gc.freeze()

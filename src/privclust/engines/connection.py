@@ -3,14 +3,18 @@
 import logging
 import ssl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from privclust.engines import Engine, Progress
 from privclust.engines.threads import Threads
 from privclust.errors import ClusterError, needs_extra
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 PATIENCE = 10
 """Seconds to wait for the scheduler, and then for its first worker."""
@@ -35,7 +39,10 @@ def open_engine(cluster: Cluster | None, progress: Progress | None = None) -> It
         from distributed import Client, Security
 
         from privclust.engines.dask import Dask
-    logging.getLogger("distributed").setLevel(logging.ERROR)
+        from privclust.engines.waiting import explained
+    # Whatever goes wrong reaches us as an exception, so these would only add tracebacks.
+    for name in ("distributed", "distributed.client", "asyncio", "tornado.application"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
 
     files = {
         "tls_ca_file": cluster.tls_ca_file,
@@ -57,23 +64,31 @@ def open_engine(cluster: Cluster | None, progress: Progress | None = None) -> It
             f"Cannot reach a Dask scheduler at {cluster.address}: {error}. Check the address, that "
             "`dask scheduler` is running, and for tls:// the --tls options."
         ) from None
-    with client:
-        try:
-            client.wait_for_workers(1, timeout=PATIENCE)
-        except TimeoutError:
-            raise ClusterError(
-                f"The scheduler has no workers. Start one with `dask worker {cluster.address}`."
-            ) from None
-
-        def installed() -> str:  # sent by value, so that it runs where privclust is missing
-            try:
-                return version("privclust")
-            except PackageNotFoundError:
-                return "none"
-
-        for worker, theirs in client.run(installed).items():
-            if theirs != installed():
-                raise ClusterError(
-                    f"The worker {worker} has privclust {theirs}. Install {installed()} on each."
-                )
+    try:
+        with explained(client):
+            _check_workers(client, cluster.address)
         yield Dask(client, progress)
+    finally:
+        with suppress(OSError):  # a scheduler that is gone cannot be taken leave of
+            client.close(timeout=2)
+
+
+def _check_workers(client: "Client", address: str) -> None:
+    try:
+        client.wait_for_workers(1, timeout=PATIENCE)
+    except TimeoutError:
+        raise ClusterError(
+            f"The scheduler has no workers. Start one with `dask worker {address}`."
+        ) from None
+
+    def installed() -> str:  # sent by value, so that it runs where privclust is missing
+        try:
+            return version("privclust")
+        except PackageNotFoundError:
+            return "none"
+
+    for worker, theirs in client.run(installed).items():
+        if theirs != installed():
+            raise ClusterError(
+                f"The worker {worker} has privclust {theirs}. Install {installed()} on each."
+            )

@@ -1,7 +1,7 @@
 """The engine for a Dask cluster. A block's steps are fused into one task on a worker."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from operator import getitem
 from pathlib import Path
@@ -10,10 +10,9 @@ from typing import Any, ClassVar, TypeVar
 import dask.array as da
 import polars as pl
 from dask.delayed import Delayed, delayed
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future
 
-from privclust.engines import Blocks, Progress
-from privclust.errors import ClusterError
+from privclust.engines import Blocks, Progress, waiting
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -47,6 +46,7 @@ class _Held:
 class Dask:
     client: Client
     progress: Progress | None = None
+    patience: float = field(default_factory=waiting.configured_patience)
     remote: ClassVar[bool] = True
 
     def blocks(self, parts: Iterable[T]) -> Blocks[T]:
@@ -60,21 +60,20 @@ class Dask:
     def submit(self, tasks: Sequence[_Task]) -> list[Future[Any]]:
         # Nothing is scattered, so the scheduler can make any lost value again.
         if any(isinstance(source, Delayed) for task in tasks for source in task.inputs):
-            return list(self.client.compute(_delayed(tasks)))
+            with waiting.explained(self.client):
+                return list(self.client.compute(_delayed(tasks)))
         calls, inputs = (
             [_Opaque(task.call) for task in tasks],
             [list(task.inputs) for task in tasks],
         )
-        return list(self.client.map(_apply, calls, inputs, key="privclust", pure=False))
+        return self.map(_apply, calls, inputs, key="privclust", pure=False)
+
+    def map(self, call: Callable[..., T], *inputs: Any, **options: Any) -> list[Future[T]]:
+        with waiting.explained(self.client):
+            return list(self.client.map(call, *inputs, **options))
 
     def gather(self, futures: list[Future[T]]) -> list[T]:
-        try:
-            return list(self.client.gather(futures))
-        except KilledWorker:
-            raise ClusterError(
-                "Workers keep dying on one partition, most often for lack of memory. Give them "
-                "more, or save the table in smaller files or row groups."
-            ) from None
+        return waiting.gather(self.client, futures, self.patience)
 
 
 @dataclass(frozen=True)
@@ -101,11 +100,11 @@ class DaskBlocks(Blocks[T]):
 
         @cache
         def tasks() -> list[_Task]:
-            source, client = self.tasks(), self.engine.client
-            workers = max(1, len(client.nthreads()))
+            source = self.tasks()
+            workers = max(1, waiting.count_workers(self.engine.client, self.engine.patience))
             holding = [task.then(_hold) for task in source]
             held = self.engine.submit(holding[: 2 * workers])
-            sizes = self.engine.gather(client.map(_size, held))
+            sizes = self.engine.gather(self.engine.map(_size, held))
             fitting = workers * max_bytes // max([1, *sizes])
             held += self.engine.submit(holding[len(held) : fitting])
             return [*(_Task(_value, (future,)) for future in held), *source[len(held) :]]
@@ -120,9 +119,7 @@ class DaskBlocks(Blocks[T]):
             submit = self.engine.submit
             cut = submit([task.then(split).then(_hold_each) for task in self.tasks()])
             # A task for each piece, so that a worker fetches only the pieces that it needs.
-            pieces = [
-                self.engine.client.map(getitem, [block] * count, range(count)) for block in cut
-            ]
+            pieces = [self.engine.map(getitem, [block] * count, range(count)) for block in cut]
             return [_Task(_values, inputs) for inputs in zip(*pieces, strict=True)]
 
         return DaskBlocks(self.engine, tasks)

@@ -13,6 +13,7 @@ import polars as pl
 
 from privclust.engines import Blocks, Progress
 from privclust.engines.cores import usable_cores
+from privclust.engines.forks import check_polars_runs
 from privclust.engines.pieces import PieceStore, Stored
 
 T = TypeVar("T")
@@ -56,6 +57,8 @@ class ThreadBlocks(Blocks[T]):
     def shuffle(
         self, split: Callable[[T], Sequence[pl.DataFrame]], count: int, scratch: Path | None
     ) -> Blocks[list[pl.DataFrame]]:
+        check_polars_runs()
+
         @cache
         def loaders() -> list[Callable[[], list[pl.DataFrame]]]:
             stored = list(self.map(split).run(PieceStore(scratch).put, "Grouping"))

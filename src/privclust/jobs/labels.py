@@ -95,5 +95,6 @@ def _can_write(folder: Path, _: object) -> bool:
 
 def _write_part(block: tuple[pl.DataFrame, Path]) -> None:
     frame, path = block
-    with write_file(path, private=True) as file:
+    # A worker can outlast a run that was stopped, and must not bring its folder back.
+    with write_file(path, private=True, make_folders=False) as file:
         frame.write_parquet(file)

@@ -11,6 +11,7 @@ import polars as pl
 
 from privclust.arrays import Floats
 from privclust.engines import Blocks, Engine
+from privclust.engines.forks import check_polars_runs
 from privclust.engines.threads import Threads
 from privclust.errors import ParameterError, TableError
 from privclust.tables.columns.cells import is_instance, is_number, to_series
@@ -209,6 +210,7 @@ def _by_name(
         return table
     suspects = {n: at for at, n in enumerate(names) if kinds[at] == "O" or may_name_people(n)}
     if suspects:
+        check_polars_runs()
         found = parts.run(partial(_repeat_notices, suspects), "Reading")
         return replace(table, notices=(*table.notices, *next(filter(None, found), ())))
     return table
@@ -246,11 +248,14 @@ def _read(
     if plain and not person and not schema.rows_per_person:
         places = [positions[name] for name, _ in reader.columns]
         if all(map(is_number, _dtypes(sample, places))):
+            if not _numpy_converts(reader, places, sample):
+                check_polars_runs()
             # With no cell to tell the holder of, the checking pass is spared.
             return Table(
                 dict(columns), rows.map(partial(_numbers, reader, places)), schema=schema
             ), None
 
+    check_polars_runs()
     checked = check(rows, reader)
     marks = "`decimal` and `thousands` in the schema's layout"
     notices = checked.cell_notices(dict(enumerate(columns)), marks)
@@ -269,17 +274,23 @@ def _dtypes(part: Any, positions: Iterable[int]) -> list[Any]:
 def _numbers(reader: Reader, positions: list[int], rows: _Rows) -> Floats:
     """Cells that need no reading are only converted, and float64 arrays are not even copied."""
     part = rows.part
-    if not any(column.missing for _, column in reader.columns):
-        if isinstance(part, pl.DataFrame):
-            cells = {str(at): part[:, place] for at, place in enumerate(positions)}
-            return pl.DataFrame(cells).cast(pl.Float64).to_numpy(order="c", writable=True)
-        if all(isinstance(t, np.dtype) and is_number(t) for t in _dtypes(part, positions)):
-            with np.errstate(over="ignore", invalid="ignore"):  # a warning would tell of one cell
-                if type(part) is np.ndarray:
-                    return np.asarray(part, np.float64)
-                if hasattr(part, "iloc"):
-                    return np.array(part.iloc[:, positions].to_numpy(np.float64), order="C")
+    if _numpy_converts(reader, positions, part):
+        with np.errstate(over="ignore", invalid="ignore"):  # a warning would tell of one cell
+            if type(part) is np.ndarray:
+                return np.asarray(part, np.float64)
+            return np.array(part.iloc[:, positions].to_numpy(np.float64), order="C")
+    if isinstance(part, pl.DataFrame) and not any(column.missing for _, column in reader.columns):
+        cells = {str(at): part[:, place] for at, place in enumerate(positions)}
+        return pl.DataFrame(cells).cast(pl.Float64).to_numpy(order="c", writable=True)
     return reader(rows).values
+
+
+def _numpy_converts(reader: Reader, positions: list[int], part: Any) -> bool:
+    return (
+        (type(part) is np.ndarray or hasattr(part, "iloc"))
+        and not any(column.missing for _, column in reader.columns)
+        and all(isinstance(t, np.dtype) and is_number(t) for t in _dtypes(part, positions))
+    )
 
 
 def _repeat_notices(suspects: dict[str, int], part: Any) -> tuple[str, ...]:

@@ -19,7 +19,11 @@ CONFIDENTIAL = "confidential"
 
 @contextmanager
 def write_file(
-    path: str | os.PathLike[str], *, private: bool = False, overwrite: bool = True
+    path: str | os.PathLike[str],
+    *,
+    private: bool = False,
+    overwrite: bool = True,
+    make_folders: bool = True,
 ) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` if the block ends well.
 
@@ -29,7 +33,8 @@ def write_file(
     with _explained(path), ExitStack() as cleanup:
         check_vacant(path, overwrite)
         target = Path(os.path.realpath(path))  # write through a link instead of replacing it
-        _make_folders(target.parent, cleanup)
+        if make_folders:
+            _make_folders(target.parent, cleanup)
         draft = _draft_in(target.parent)
         cleanup.callback(draft.unlink, missing_ok=True)
         with open(draft, "xb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
@@ -47,8 +52,8 @@ def write_parts(path: Path, *, overwrite: bool) -> Iterator[Path]:
         check_vacant(path, overwrite)
         _make_folders(path.parent, cleanup)
         room = _draft_in(path.parent)
+        cleanup.callback(_discard, room)
         room.mkdir(mode=0o700)
-        cleanup.callback(shutil.rmtree, room, ignore_errors=True)
         yield room / "new"
         check_vacant(path, overwrite)
         _move_all([*([(path, room / "old")] if path.exists() else []), (room / "new", path)])
@@ -95,7 +100,7 @@ def write_folder(
             raise PermissionError("Permission denied")
         # Drafts lie under confidential/, so that even a killed run leaves nothing in the open.
         draft = DraftFolder(_draft_in(confidential))
-        cleanup.callback(shutil.rmtree, draft.root, ignore_errors=True)
+        cleanup.callback(_discard, draft.root)
         (draft.root / CONFIDENTIAL).mkdir(parents=True)
 
         yield draft
@@ -182,6 +187,13 @@ def _make_folders(folder: Path, cleanup: ExitStack) -> None:
             raise NotADirectoryError(f"{step} is not a folder")
         cleanup.callback(_remove_if_empty, step)
         step.mkdir(exist_ok=True)
+
+
+def _discard(draft: Path) -> None:
+    """Remove a folder, first taking its name from any workers that are still writing there."""
+    with suppress(OSError):
+        draft = draft.rename(_draft_in(draft.parent))
+    shutil.rmtree(draft, ignore_errors=True)
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from privclust.engines import Blocks, Engine
+from privclust.engines.forks import check_polars_runs
 from privclust.engines.threads import Threads
 from privclust.errors import NoColumnError, ParameterError, TableError
 from privclust.tables.columns.checking import Checked, check, load
@@ -47,6 +48,7 @@ def open_table(
     source: str | Path, options: ReadOptions | None = None, engine: Engine | None = None
 ) -> "TableFile":
     """Open a file, a folder or a glob pattern, and settle its layout."""
+    check_polars_runs()
     options = options or ReadOptions()
     opened = open_sources(source, options.table, options.layout, engine or Threads())
     return TableFile(*opened, options, source)

@@ -5,6 +5,7 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
+from privclust.engines.forks import check_polars_runs
 from privclust.errors import TableError
 from privclust.tables.columns.cells import is_instance, is_number, to_series
 from privclust.tables.names import tidy
@@ -22,6 +23,7 @@ def collected(data: Any) -> Any:
     is_stream = hasattr(type(data), "__arrow_c_stream__")
     if not is_stream or any(is_instance(data, *kind) for kind in _READ_DIRECTLY):
         return data
+    check_polars_runs()
     try:
         table = pa.RecordBatchReader.from_stream(data).read_all()
     except (pa.ArrowException, OSError) as error:
