@@ -1,10 +1,11 @@
 """Fits in processes that are forked or spawned, before and after Polars has started its threads."""
 
+import os
 import subprocess
 import sys
 
 PROGRAM = """
-import multiprocessing, sys
+import multiprocessing
 import numpy as np, pandas as pd, polars as pl, pyarrow as pa
 from privclust import Ledger, PrivateKMeans, PrivclustError, Schema
 
@@ -24,8 +25,9 @@ CASES = {
 
 def fit(case):
     data, bounds = CASES[case]()
+    ledger = "people" if case == "person" else "rows"
     try:
-        PrivateKMeans(2, bounds=bounds, ledger=sys.argv[1]).fit(data)
+        PrivateKMeans(2, bounds=bounds, ledger=ledger).fit(data)
     except PrivclustError as error:
         return "refused" if "`spawn`" in str(error) else str(error)
     return "fitted"
@@ -35,18 +37,61 @@ def show(method, cases):
         print(*pool.map_async(fit, cases).get(120))
 
 if __name__ == "__main__":
-    ledger = Ledger.create(sys.argv[1], 100, 1e-4)
+    ledgers = [Ledger.create(name, 100, 1e-4) for name in ("people", "rows")]
     show("fork", ["person"])
     fit("person")
     show("fork", CASES)
     show("spawn", ["person"])
-    print(len(ledger.account().entries))
+    print(*(len(ledger.account().entries) for ledger in ledgers))
+"""
+
+OTHER_ROUTES = """
+import multiprocessing
+import numpy as np
+from privclust import PrivateKMeans, cloud, perturb, protect
+from privclust.errors import ForkError
+
+X = np.random.default_rng(0).random((200, 4))
+key = cloud.encrypt(X, "key", "table", scheme="ppcm")
+release = PrivateKMeans(2, bounds=(0, 1)).publish(X)
+CASES = {
+    "dp-sc": lambda: perturb.DPSC(2).fit(X),
+    "ppcm": lambda: cloud.cluster("table", key, n_clusters=2),
+    "mdav": lambda: protect.MDAV().fit_transform(X),
+    "rppp": lambda: protect.RPPP().fit(X, X[:, 0] > 0.5),
+    "pandas": release.to_pandas,
+}
+
+def attempt(cases):
+    outcomes = []
+    for case in cases:
+        try:
+            CASES[case]()
+            outcomes.append("done")
+        except ForkError:
+            outcomes.append("refused")
+    return outcomes
+
+print(*attempt(CASES))
+# A limit on OpenMP lasts, so each case that needs one has a process of its own.
+for cases in (["dp-sc"], ["ppcm"], ["mdav", "rppp", "pandas"]):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        print(*pool.apply_async(attempt, [cases]).get(120))
 """
 
 
+def lines_from(program, folder):
+    (folder / "program.py").write_text(program)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "2"}
+    command = [sys.executable, "program.py"]
+    return subprocess.check_output(command, cwd=folder, env=environment, text=True).splitlines()
+
+
 def test_only_work_that_would_hang_is_refused_and_it_costs_nothing(tmp_path):
-    (tmp_path / "fits.py").write_text(PROGRAM)
-    said = subprocess.check_output(
-        [sys.executable, tmp_path / "fits.py", tmp_path / "ledger"], text=True
-    )
-    assert said.splitlines() == ["fitted", "fitted fitted" + " refused" * 6, "fitted", "5"]
+    said = lines_from(PROGRAM, tmp_path)
+    assert said == ["fitted", "fitted fitted" + " refused" * 6, "fitted", "3 2"]
+
+
+def test_the_other_routes_finish_or_refuse(tmp_path):
+    said = lines_from(OTHER_ROUTES, tmp_path)
+    assert said == ["done done done done done", "done", "done", "refused refused refused"]

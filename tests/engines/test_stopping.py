@@ -12,6 +12,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 
+import httpx
 import pytest
 from distributed import Client
 
@@ -206,6 +207,31 @@ def test_a_terminal_that_closes_leaves_no_draft(start, busy_ledger):
     busy_ledger.rollback()
     assert run.wait(120) == 129
     assert not Path("out").exists()
+
+
+def test_a_server_stops_quietly_on_a_hang_up(start):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    run = start("privclust cloud serve --store store --host 127.0.0.1 --port 0", **pipes)
+    httpx.get(run.stdout.readline().split()[-1], timeout=120, trust_env=False)
+    run.send_signal(signal.SIGHUP)
+    assert ended(run) == (129, "")
+
+
+def test_a_forked_worker_stops_quietly_on_ctrl_c():
+    program = """
+import multiprocessing, signal
+from privclust.cli.signals import stopping_tidily
+
+with stopping_tidily():
+    worker = multiprocessing.get_context("fork").Process(
+        target=signal.raise_signal, args=[signal.SIGINT]
+    )
+    worker.start()
+    worker.join()
+    print(worker.exitcode)
+"""
+    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (run.stdout, run.stderr) == ("130\n", "")
 
 
 def test_under_nohup_a_hang_up_changes_nothing(start, busy_ledger):

@@ -14,6 +14,7 @@ from pydantic import Field, PositiveInt, field_serializer
 
 from privclust.cloud.package import Header, Package, write_package
 from privclust.cloud.schemes import OwnerSide, owner_side
+from privclust.engines.forks import check_polars_runs
 from privclust.errors import FormatError, OutputError, WrongKeyError
 from privclust.release import Bounds
 from privclust.tables.declarations import is_derived
@@ -65,6 +66,8 @@ class Key:
     def load(cls, path: Place) -> Self:
         package = Package.open(Path(path), "key")
         facts = package.header(Facts)
+        if "rows" in package.sizes:
+            check_polars_runs()
         try:
             secret = json.loads(package.read("secret"))
             sheet = pl.read_parquet(package.read("rows")) if "rows" in package.sizes else None

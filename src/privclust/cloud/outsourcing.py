@@ -18,6 +18,7 @@ from privclust.cloud.package import Package
 from privclust.cloud.schemes import Report, Session, server_side
 from privclust.cloud.segments import Segments
 from privclust.engines import Progress
+from privclust.engines.forks import spare_openmp
 from privclust.errors import ParameterError, PrivclustError, PrivclustWarning, ServerError
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ def cluster(
     `ciphertext` may be None once the server has it. With `wait=False`, this raises `PendingError`
     until the same call finds the answer ready. `tell`, such as `print`, hears how the work goes.
     """
+    spare_openmp()
     key = key if isinstance(key, Key) else Key.load(key)
     with ExitStack() as stack:
         if isinstance(server, str):

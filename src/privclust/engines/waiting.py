@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import dask
 from distributed import Client, Future, KilledWorker
-from distributed.comm import CommClosedError
+from distributed.comm.core import CommClosedError
 
 from privclust.errors import ClusterError, ParameterError
 
@@ -79,12 +79,14 @@ def _watch(client: Client, results: local.Future[Any], patience: float) -> None:
 
 
 def count_workers(client: Client, patience: float) -> int:
+    scheduler: Any = client.scheduler  # None once it is lost, which `explained` puts into words
     try:
         with explained(client):
-            return len(client.sync(client.scheduler.ncores, callback_timeout=patience))
+            return len(client.sync(scheduler.ncores, callback_timeout=patience))
     except OSError:  # which a timeout is too
         raise ClusterError(_LOST) from None
 
 
 def _start(client: Client, call: Any) -> local.Future[Any]:
-    return asyncio.run_coroutine_threadsafe(call, client.loop.asyncio_loop)
+    loop: Any = client.loop
+    return asyncio.run_coroutine_threadsafe(call, loop.asyncio_loop)

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from privclust.arrays import Floats, Ints
+from privclust.engines.forks import check_polars_runs
 from privclust.errors import OutputError, TableError
 from privclust.parameters import check_whole
 from privclust.protect.attributes import Attribute
@@ -17,6 +18,7 @@ def generalise(
     attributes: Sequence[Attribute], groups: Ints, ranges: bool
 ) -> tuple[Floats, pl.DataFrame]:
     """Each unit's group, as numbers (means or midpoints, and category codes) and as text."""
+    check_polars_runs()
     order, sizes = np.argsort(groups), np.bincount(groups)
     centres, texts = [], []
     for attribute in attributes:

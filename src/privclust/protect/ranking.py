@@ -8,6 +8,7 @@ from numba import njit
 
 from privclust.arrays import Floats, Ints
 from privclust.clustering.observed import Observed, scaled
+from privclust.engines.forks import check_polars_runs
 from privclust.errors import TableError
 from privclust.tables.frames import as_table
 
@@ -79,6 +80,7 @@ def class_codes(y: Any, count: int) -> Ints:
     if values.shape not in ((count,), (count, 1)):
         raise TableError(f"The label has shape {values.shape}. Give one for each of {count} rows.")
     values = values.ravel()
+    check_polars_runs()
     if values.dtype.kind in "biuf":
         labels = pl.Series(values.astype(np.float64)).fill_nan(None)
     else:

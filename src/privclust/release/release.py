@@ -33,6 +33,7 @@ from privclust.clustering.space import (
     without_outcomes,
 )
 from privclust.curator.curator import Curator, Terms
+from privclust.engines.forks import check_polars_runs
 from privclust.errors import (
     FormatError,
     MissingExtraError,
@@ -146,6 +147,7 @@ class Release(Stored):
             raise MissingExtraError(
                 "to_pandas needs pandas. Run `pip install pandas`, or use to_polars."
             ) from None
+        check_polars_runs()
         return self.to_polars().to_pandas()
 
     @property

@@ -11,7 +11,7 @@ import polars as pl
 
 from privclust.arrays import Floats
 from privclust.engines import Blocks, Engine
-from privclust.engines.forks import check_polars_runs
+from privclust.engines.forks import check_polars_runs, spare_openmp
 from privclust.engines.threads import Threads
 from privclust.errors import ParameterError, TableError
 from privclust.tables.columns.cells import is_instance, is_number, to_series
@@ -72,6 +72,7 @@ def as_table(
     >>> list(as_table([[1.5, 2.0], [3.0, None]]).columns)
     ['column_1', 'column_2']
     """
+    spare_openmp()
     if isinstance(data, Table):
         return data
     sample, parts = _open(data, engine)
