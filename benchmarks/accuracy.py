@@ -9,20 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.cluster import KMeans
+from cost_ratio import PEERS, cost_ratio_on, measured_tables
 from sklearn.datasets import make_blobs
-from sklearn.metrics import adjusted_rand_score, pairwise_distances_argmin_min
+from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import minmax_scale
 
 from privclust import PrivateKMeans
 
 EPSILONS = (0.1, 0.5, 1.0, 4.0)
-
-
-def public_table(folder, name):
-    frame = pd.read_csv(folder / f"{name}.csv", na_values="?")
-    numbers = frame.drop(columns=["id", "class"], errors="ignore").select_dtypes("number")
-    return numbers.fillna(numbers.median()).to_numpy(float)
 
 
 def generated_tables():
@@ -38,11 +32,11 @@ def generated_tables():
 
 def median_ratios(rows, clusters, runs):
     rows = minmax_scale(rows)
-    best = KMeans(clusters, n_init=10, random_state=0).fit(rows).inertia_
+    cost_ratio = cost_ratio_on(rows, clusters)
 
     def ratio(epsilon):
         release = PrivateKMeans(clusters, epsilon=epsilon, bounds=(0, 1)).publish(rows)
-        return (pairwise_distances_argmin_min(rows, release.centers)[1] ** 2).sum() / best
+        return cost_ratio(release.centers)
 
     runs = runs if rows.size < 10**6 else max(5, runs // 4)
     return [np.median([ratio(epsilon) for _ in range(runs)]) for epsilon in EPSILONS]
@@ -50,12 +44,7 @@ def median_ratios(rows, clusters, runs):
 
 def against_peers(peers, folder, runs):
     wins = 0
-    for name, cells in peers.groupby("dataset", sort=False):
-        count, width, clusters = cells[["n", "d", "k"]].iloc[0].tolist()
-        if name.startswith("blobs"):
-            rows = make_blobs(count, width, centers=clusters, random_state=0)[0]
-        else:
-            rows = public_table(folder, name)
+    for name, rows, clusters, cells in measured_tables(peers, folder):
         theirs = cells.groupby("epsilon").median_cost_ratio.min()[list(EPSILONS)]
         pairs = list(zip(median_ratios(rows, clusters, runs), theirs, strict=True))
         wins += sum(ours <= best + 0.01 for ours, best in pairs)
@@ -74,11 +63,11 @@ def without_bounds(folder, runs):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="the folder of public tables")
-    parser.add_argument("--peers", type=Path, help="a CSV of the peers' median cost ratios")
+    parser.add_argument("--peers", type=Path, default=PEERS, help="the peers' median cost ratios")
     parser.add_argument("--runs", type=int, default=21)
     options = parser.parse_args()
     print("| Table |", *(f"ε = {epsilon:g} |" for epsilon in EPSILONS))
-    if options.data and options.peers:
+    if options.data:
         against_peers(pd.read_csv(options.peers), options.data, options.runs)
         without_bounds(options.data, options.runs)
     for name, rows, clusters in generated_tables():

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from accuracy import public_table
+from cost_ratio import public_table
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import minmax_scale
 
