@@ -30,26 +30,30 @@ def generated_tables():
     yield "no clusters, 20,000 × 5", generator.random((20_000, 5)), 10
 
 
-def median_ratios(rows, clusters, runs):
+def median_ratios(rows, clusters, runs, epsilons=EPSILONS, **settings):
     rows = minmax_scale(rows)
     cost_ratio = cost_ratio_on(rows, clusters)
 
     def ratio(epsilon):
-        release = PrivateKMeans(clusters, epsilon=epsilon, bounds=(0, 1)).publish(rows)
-        return cost_ratio(release.centers)
+        model = PrivateKMeans(clusters, epsilon=epsilon, bounds=(0, 1), **settings)
+        return cost_ratio(model.publish(rows).centers)
 
     runs = runs if rows.size < 10**6 else max(5, runs // 4)
-    return [np.median([ratio(epsilon) for _ in range(runs)]) for epsilon in EPSILONS]
+    return [np.median([ratio(epsilon) for _ in range(runs)]) for epsilon in epsilons]
 
 
 def against_peers(peers, folder, runs):
-    wins = 0
+    wins = leads = 0
     for name, rows, clusters, cells in measured_tables(peers, folder):
         theirs = cells.groupby("epsilon").median_cost_ratio.min()[list(EPSILONS)]
         pairs = list(zip(median_ratios(rows, clusters, runs), theirs, strict=True))
         wins += sum(ours <= best + 0.01 for ours, best in pairs)
-        print(f"| {name} |", *(f"{ours:.3f} ({best:.3f}) |" for ours, best in pairs), flush=True)
+        (bare,) = median_ratios(rows, clusters, runs, [1], describe_share=0)
+        leads += bare <= theirs[4] + 0.01
+        shown = (f"{ours:.3f} ({best:.3f}) |" for ours, best in pairs)
+        print(f"| {name} |", *shown, f"{bare:.3f} |", flush=True)
     print(f"Within 0.01 of the best peer, or better, in {wins} cells.")
+    print(f"At ε = 1 with no description, so beside the best at ε = 4, on {leads} tables.")
 
 
 def without_bounds(folder, runs):
@@ -66,7 +70,7 @@ if __name__ == "__main__":
     parser.add_argument("--peers", type=Path, default=PEERS, help="the peers' median cost ratios")
     parser.add_argument("--runs", type=int, default=21)
     options = parser.parse_args()
-    print("| Table |", *(f"ε = {epsilon:g} |" for epsilon in EPSILONS))
+    print("| Table |", *(f"ε = {epsilon:g} |" for epsilon in EPSILONS), "ε = 1, no description |")
     if options.data:
         against_peers(pd.read_csv(options.peers), options.data, options.runs)
         without_bounds(options.data, options.runs)

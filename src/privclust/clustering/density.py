@@ -8,7 +8,7 @@ from privclust.arrays import Floats, Ints
 
 SMALLEST_SHARE = 0.003
 _FLOOR = 0.1
-_DEEP_VALLEY = 0.35
+_DEEP_VALLEY = 0.5
 _RIDGE = 0.9
 
 
