@@ -1,9 +1,11 @@
 """Ward's hierarchical clustering of weighted points, with no distance matrix."""
 
+import math
+
 import numpy as np
-from numba import njit
 
 from privclust.arrays import Floats, Ints
+from privclust.clustering.compiled import kernel
 
 
 def ward(points: Floats, weights: Floats, slack: float = 0.0) -> Floats:
@@ -13,7 +15,7 @@ def ward(points: Floats, weights: Floats, slack: float = 0.0) -> Floats:
     """
     if not (np.all(abs(points) < 1e100) and np.all((weights > 0) & (weights < 1e30))):
         raise ValueError("The search for a nearest group needs finite costs.")
-    return linkage_of(_ward_merges(by_column(points), np.array(weights, np.float64), slack))
+    return linkage_of(_ward_merges(by_column(points), np.array(weights, float), float(slack)))
 
 
 def linkage_of(merges: Floats) -> Floats:
@@ -27,21 +29,22 @@ def linkage_of(merges: Floats) -> Floats:
             node = parent[node]
         return node
 
-    tree = np.empty((count - 1, 4))
-    for step, (one, other, height) in enumerate(merges[np.argsort(merges[:, 2], kind="stable")]):
+    tree = []
+    for one, other, height in merges[np.argsort(merges[:, 2], kind="stable")].tolist():
         left, right = sorted((root(int(one)), root(int(other))))
-        parent[left] = parent[right] = count + step
+        parent[left] = parent[right] = len(size)
         size.append(size[left] + size[right])
-        tree[step] = left, right, height, size[-1]
-    return tree
+        tree.append((left, right, height, size[-1]))
+    return np.array(tree, float).reshape(-1, 4)
 
 
 def cut(tree: Floats, clusters: int) -> Ints:
     """Labels from 0 for exactly this many clusters, even where heights tie."""
     count = len(tree) + 1
-    top = np.arange(2 * count - 1)
-    for step in reversed(range(count - clusters)):
-        top[int(tree[step, 0])] = top[int(tree[step, 1])] = top[count + step]
+    top, joined = np.arange(2 * count - 1), tree[: max(count - clusters, 0), :2].astype(np.intp)
+    top[joined] = count + np.arange(len(joined))[:, None]
+    for _ in range(count.bit_length()):  # each step doubles how far up a node looks
+        top = top[top]
     return np.unique(top[:count], return_inverse=True)[1]
 
 
@@ -50,22 +53,18 @@ def by_column(points: Floats) -> Floats:
     return np.array(np.transpose(points), np.float64, order="C")
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def squared_distances(columns: Floats, slot: int, out: Floats) -> None:
     """From one slot to each of the first `len(out)`."""
-    out[:] = 0
+    for other in range(len(out)):
+        out[other] = 0
     for j in range(len(columns)):
-        column, value = columns[j], columns[j, slot]
+        value = columns[j, slot]
         for other in range(len(out)):
-            out[other] += (value - column[other]) ** 2
+            step = value - columns[j, other]
+            out[other] += step * step
 
 
-@njit(inline="always")
-def _clearly_below(cost: float, slack: float) -> float:
-    return float(min(cost, max(np.sqrt(2 * cost) - slack, 0.0) ** 2 / 2)) if slack else cost
-
-
-@njit(nogil=True, cache=True, error_model="numpy")
 def _ward_merges(columns: Floats, weights: Floats, slack: float) -> Floats:
     """The nearest-neighbour chain. A merged group takes one slot, and the other weighs nothing."""
     count = len(weights)
@@ -73,42 +72,46 @@ def _ward_merges(columns: Floats, weights: Floats, slack: float) -> Floats:
     chain, names = np.empty(count, np.int64), np.arange(count)
     length = done = 0
     while done < count - 1:
-        if count - done < 0.9 * len(weights):
+        if count - done < 0.9 * len(weights) - 32:
             # Drop the empty slots. The order stays, and with it the way that ties fall.
             kept = np.flatnonzero(weights)
-            places = np.cumsum(weights > 0) - 1
-            for at in range(length):  # assigning to a slice would take Numba seconds to compile
-                chain[at] = places[chain[at]]
-            columns = np.ascontiguousarray(columns[:, kept])
+            chain[:length] = np.searchsorted(kept, chain[:length])
+            columns = columns.take(kept, axis=1)
             weights, names, costs = weights[kept], names[kept], costs[kept]
         if length == 0:
             chain[0], length = np.argmax(weights > 0), 1
-        tip = chain[length - 1]
-        previous = chain[length - 2] if length > 1 else -1
+        tip = chain.item(length - 1)
         squared_distances(columns, tip, costs)
-        weight = weights[tip]
-        for other in range(len(costs)):
-            cost = costs[other] * (weight * weights[other] / (weight + weights[other]))
-            costs[other] = cost if weights[other] else np.inf
-        nearest, least = previous, costs[previous] if length > 1 else np.inf
-        for at in range(length):  # only rounding could make one of these the nearest
-            costs[chain[at]] = np.inf
-        to_beat = _clearly_below(least, slack)
-        for other in range(len(costs)):
-            if costs[other] < to_beat:
-                nearest, least = other, costs[other]
-                to_beat = _clearly_below(least, slack)
-        if nearest != previous:
+        nearest, least = _cheapest(costs, weights, chain, length, slack)
+        if length == 1 or nearest != chain[length - 2]:
             chain[length] = nearest
             length += 1
             continue
-        nearest, tip = min(nearest, tip), max(nearest, tip)  # as SciPy does, for ties to fall alike
-        merges[done, 0], merges[done, 1] = names[tip], names[nearest]
-        merges[done, 2] = np.sqrt(2 * least)
+        nearest, tip = sorted((nearest, tip))  # as SciPy does, for ties to fall alike
+        merges[done] = names[tip], names[nearest], math.sqrt(2 * least)
         weights[tip] += weights[nearest]
-        for column in columns:
-            column[tip] += (column[nearest] - column[tip]) * weights[nearest] / weights[tip]
+        columns[:, tip] += (columns[:, nearest] - columns[:, tip]) * weights[nearest] / weights[tip]
         weights[nearest] = 0
         length -= 2
         done += 1
     return merges
+
+
+@kernel()
+def _cheapest(
+    costs: Floats, weights: Floats, chain: Ints, length: int, slack: float
+) -> tuple[int, float]:
+    """Whom the chain's tip best joins, and at what cost. `costs` come in as squared distances."""
+    weight = weights[chain[length - 1]]
+    for other in range(len(costs)):
+        cost = costs[other] * (weight * weights[other] / (weight + weights[other]))
+        costs[other] = cost if weights[other] else np.inf
+    nearest = chain[length - 2] if length > 1 else -1
+    least = costs[nearest] if length > 1 else np.inf
+    for at in range(length):  # only rounding could make one of these the nearest
+        costs[chain[at]] = np.inf
+    for other in range(len(costs)):
+        cost = costs[other]
+        if cost < least and (not slack or math.sqrt(2 * cost) < math.sqrt(2 * least) - slack):
+            nearest, least = other, cost
+    return nearest, least

@@ -3,10 +3,10 @@
 import warnings
 
 import numpy as np
-from numba import njit
 from scipy.spatial.distance import cdist
 
 from privclust.arrays import Floats, Ints
+from privclust.clustering.compiled import kernel
 from privclust.clustering.hierarchy import cut, ward
 
 
@@ -74,47 +74,49 @@ def _spread_start(
     return labels
 
 
-@njit(nogil=True, cache=True)
 def _hartigan(points: Floats, weights: Floats, labels: Ints, clusters: int) -> float:
     """Move single points while that lowers the cost. Updates `labels` and returns the cost."""
-    count, width = points.shape
-    sums, totals, members = np.zeros((clusters, width)), np.zeros(clusters), np.zeros(clusters)
-    for i in range(count):
-        _add(points[i], weights[i], labels[i], sums, totals, members)
+    points, weights = np.ascontiguousarray(points, float), np.ascontiguousarray(weights, float)
+    sums = np.zeros((clusters, points.shape[1]))
+    np.add.at(sums, labels, points * weights[:, None])
+    totals, members = np.bincount(labels, weights, clusters), np.bincount(labels, None, clusters)
     for _ in range(100):
-        moved, cost = False, 0.0
-        for i in range(count):
-            home, weight = labels[i], weights[i]
-            if members[home] == 1:
-                continue
-            cost += weight * _distance(points[i], sums[home], totals[home])
-            _add(points[i], -weight, home, sums, totals, members)
-            least = np.inf
-            for cluster in range(clusters):
-                rise = _distance(points[i], sums[cluster], totals[cluster])
-                rise *= totals[cluster] / (totals[cluster] + weight)
-                if rise * (1 if cluster == home else 1 + 1e-9) < least:
-                    labels[i], least = cluster, rise
-            _add(points[i], weight, labels[i], sums, totals, members)
-            moved |= labels[i] != home
+        moved, cost = _sweep(points, weights, labels, sums, totals, members)
         if not moved:
             break
     return cost
 
 
-@njit(inline="always")
-def _add(
-    point: Floats, weight: float, cluster: int, sums: Floats, totals: Floats, members: Floats
-) -> None:
-    totals[cluster] += weight
-    members[cluster] += 1 if weight > 0 else -1
-    for j in range(len(point)):
-        sums[cluster, j] += weight * point[j]
-
-
-@njit(inline="always")
-def _distance(point: Floats, total: Floats, weight: float) -> float:
-    distance, share = 0.0, 1 / weight
-    for j in range(len(point)):
-        distance += (point[j] - total[j] * share) ** 2
-    return distance
+@kernel()
+def _sweep(
+    points: Floats, weights: Floats, labels: Ints, sums: Floats, totals: Floats, members: Ints
+) -> tuple[bool, float]:
+    moved, cost = False, 0.0
+    for i in range(len(points)):
+        home, weight = labels[i], weights[i]
+        new, least = home, np.inf
+        if members[home] == 1:
+            continue
+        for cluster in range(len(sums)):
+            distance, total = 0.0, totals[cluster]
+            share = 1 / total
+            for j in range(points.shape[1]):
+                step = points[i, j] - sums[cluster, j] * share
+                distance += step * step
+            if cluster == home:
+                cost += weight * distance
+                rise = distance * total / (total - weight) if total > weight else 0.0
+            else:
+                rise = distance * total / (total + weight) * (1 + 1e-9)
+            if rise < least:
+                new, least = cluster, rise
+        if new != home:
+            moved, labels[i] = True, new
+            totals[home] -= weight
+            totals[new] += weight
+            members[home] -= 1
+            members[new] += 1
+            for j in range(points.shape[1]):
+                sums[home, j] -= weight * points[i, j]
+                sums[new, j] += weight * points[i, j]
+    return moved, cost

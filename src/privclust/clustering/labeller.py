@@ -46,7 +46,7 @@ class Labeller(BaseModel):
         return points.nearest(self.anchors, self.reach or np.inf)
 
     def of_nearest(self, nearest: Ints) -> Ints:
-        return np.array([*self.labels, -1], np.int32)[nearest]
+        return np.array([*self.labels, -1], np.int32).take(nearest)
 
     @model_validator(mode="after")
     def _one_label_each(self) -> Self:

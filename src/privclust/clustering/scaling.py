@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from privclust.arrays import Floats
+from privclust.clustering.compiled import kernel
 from privclust.clustering.tiles import TILE, Tiles
 
 
@@ -51,6 +51,7 @@ class Scaler:
         """`scale`, fused with the change of layout."""
         values = np.empty((-(-len(rows) // TILE), len(self.lower), TILE), np.float32)
         knees = np.zeros(len(self.lower)) + self.knees
+        values[-1:] = 0
         _fill_tiles(rows, self.lower, self.upper, knees, self._factor, values)
         return Tiles(values, len(rows))
 
@@ -68,7 +69,7 @@ class Scaler:
         return self.extent / np.maximum(self._half_range, 100 * np.finfo(np.float64).tiny)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel()
 def _fill_tiles(
     rows: Floats, lower: Floats, upper: Floats, knees: Floats, factor: Floats, out: Floats
 ) -> None:
@@ -83,4 +84,3 @@ def _fill_tiles(
                 if knee:
                     value = math.asinh(value / knee)
                 out[index, j, i] = (value / 2 - start / 2) * stretch
-            out[index, j, len(part) :] = 0

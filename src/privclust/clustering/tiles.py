@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from privclust.arrays import Floats, Ints
+from privclust.clustering.compiled import kernel
 
 TILE = 256
 
@@ -29,49 +29,45 @@ class Tiles:
 
         A tie goes to the first.
         """
-        centres = np.ascontiguousarray(centres, np.float32)
-        return _nearest(self.values, centres, float(reach))[: self.rows]
+        labels = np.full((len(self.values), TILE), -1, np.int32)
+        # The last centre again never wins, and a missing cell adds nothing.
+        fours = np.minimum(np.arange(-(-len(centres) // 4) * 4), len(centres) - 1)
+        centres = np.ascontiguousarray(centres[fours], np.float32)
+        scratch, absent = np.zeros((5, TILE), np.float32), np.full(TILE, np.nan, np.float32)
+        _nearest(self.values, centres, float(reach * reach), absent, scratch, labels)
+        return labels.ravel()[: self.rows]
 
 
-@njit(nogil=True, cache=True)
-def _nearest(values: Floats, centres: Floats, reach: float) -> Ints:
-    labels = np.full((len(values), TILE), -1, np.int32)
+@kernel("contract")
+def _nearest(
+    values: Floats, centres: Floats, limit: float, absent: Floats, scratch: Floats, labels: Ints
+) -> None:
+    """Overwrite the label of each row that has a centre at a squared distance below `limit`."""
+    width, zero = values.shape[1], np.float32(0)
+    none = zero, zero, zero, zero
     for index in range(len(values)):
-        nearest_in_tile(values[index], centres, reach, labels[index])
-    return labels.ravel()
-
-
-@njit(inline="always")
-def gap(value: np.float32, centre: np.float32) -> np.float32:
-    return value - centre if value == value else np.float32(0)
-
-
-@njit(nogil=True, cache=True)
-def nearest_in_tile(tile: Floats, centres: Floats, reach: float, labels: Ints) -> None:
-    """Overwrite the label of each row that has a centre within reach."""
-    width, last = len(tile), len(centres) - 1
-    best = np.full(TILE, reach * reach, np.float32)
-    distances = np.zeros((4, TILE), np.float32)
-    absent = np.full(TILE, np.nan, np.float32)
-    # Four centres and two columns at a time, since loads and stores cost more than arithmetic.
-    for a in range(0, len(centres), 4):
-        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
-        for j in range(0, width, 2):
-            k = min(j + 1, width - 1)
-            xs, ys = tile[j], tile[k] if k > j else absent
-            ax, bx, cx, dx = centres[a, j], centres[b, j], centres[c, j], centres[d, j]
-            ay, by, cy, dy = centres[a, k], centres[b, k], centres[c, k], centres[d, k]
-            for i in range(TILE):
-                x, y = xs[i], ys[i]
-                distances[0, i] += gap(x, ax) ** 2 + gap(y, ay) ** 2
-                distances[1, i] += gap(x, bx) ** 2 + gap(y, by) ** 2
-                distances[2, i] += gap(x, cx) ** 2 + gap(y, cy) ** 2
-                distances[3, i] += gap(x, dx) ** 2 + gap(y, dy) ** 2
+        found = labels[index]
         for i in range(TILE):
-            least, label = best[i], labels[i]
-            for step in range(4):
-                closer = distances[step, i] < least
-                least = distances[step, i] if closer else least
-                label = np.int32(a + step) if closer else label
-                distances[step, i] = 0
-            best[i], labels[i] = least, label
+            scratch[4, i] = limit
+        # Four centres and two columns at a time, since loads and stores cost more than arithmetic.
+        for first in range(0, len(centres), 4):
+            a, b, c, d = centres[first], centres[first + 1], centres[first + 2], centres[first + 3]
+            for j in range(0, width, 2):
+                k = j + (j + 1 < width)
+                xs, ys = values[index, j], values[index, k] if k > j else absent
+                ax, bx, cx, dx, ay, by, cy, dy = a[j], b[j], c[j], d[j], a[k], b[k], c[k], d[k]
+                for i in range(TILE):
+                    x, y = xs[i], ys[i]
+                    p, q, r, s = (x - ax, x - bx, x - cx, x - dx) if x == x else none
+                    t, u, v, w = (y - ay, y - by, y - cy, y - dy) if y == y else none
+                    scratch[0, i] = scratch[0, i] + p * p + t * t
+                    scratch[1, i] = scratch[1, i] + q * q + u * u
+                    scratch[2, i] = scratch[2, i] + r * r + v * v
+                    scratch[3, i] = scratch[3, i] + s * s + w * w
+            for i in range(TILE):
+                least, label = scratch[4, i], found[i]
+                for step in range(4):
+                    if scratch[step, i] < least:
+                        least, label = scratch[step, i], np.int32(first + step)
+                    scratch[step, i] = 0
+                scratch[4, i], found[i] = least, label

@@ -1,9 +1,9 @@
 """Counts in bins. Whatever its value, a cell falls in one bin or in none."""
 
 import numpy as np
-from numba import njit
 
 from privclust.arrays import Floats, Ints
+from privclust.clustering.compiled import kernel
 from privclust.clustering.tiles import Tiles
 from privclust.tables.columns.ties import unpacked
 
@@ -13,28 +13,41 @@ PARTS = 600
 """What a unit counts for, where it may be divided among several bins."""
 
 
-@njit(nogil=True, cache=True)
 def by_magnitude(values: Floats) -> Ints:
-    counts = np.zeros((values.shape[1], 2 * OCTAVES + 1), np.int64)
+    """Counted by sign and octave, with one more bin for what is not finite, which is dropped."""
+    counts = np.zeros((values.shape[1], 2, OCTAVES + 2), np.int64)
+    _count_magnitudes(values, counts)
+    positive, negative = counts[:, 0, :-1], counts[:, 1, :-1]
+    return np.hstack([negative[:, :0:-1], positive[:, :1] + negative[:, :1], positive[:, 1:]])
+
+
+@kernel()
+def _count_magnitudes(values: Floats, counts: Ints) -> None:
     for i in range(len(values)):
         for j in range(values.shape[1]):
-            value = values[i, j]
-            if np.isfinite(value):
-                exponent = (int(np.float64(value).view(np.int64)) >> 52 & 0x7FF) - 1022
-                octave = min(max(exponent + OCTAVES // 2, 0), OCTAVES)
-                counts[j, OCTAVES + (-octave if value < 0 else octave)] += 1
+            bits = np.float64(values[i, j]).view(np.int64)
+            exponent = bits >> 52 & 0x7FF
+            octave = exponent - 1022 + OCTAVES // 2
+            octave = 0 if octave < 0 else OCTAVES if octave > OCTAVES else octave
+            counts[j, bits >> 63 & 1, np.uint64(octave + (exponent == 0x7FF))] += 1
+
+
+def in_equal_bins(values: Floats, lower: Floats, upper: Floats, bins: int) -> Ints:
+    counts = np.zeros((len(lower), bins), np.int64)
+    with np.errstate(all="ignore"):
+        _count_equal_bins(values, lower.copy(), bins / (upper - lower), counts)
     return counts
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
-def in_equal_bins(values: Floats, lower: Floats, upper: Floats, bins: int) -> Ints:
-    counts, stretch = np.zeros((len(lower), bins), np.int64), bins / (upper - lower)
+@kernel()
+def _count_equal_bins(values: Floats, lower: Floats, stretch: Floats, counts: Ints) -> None:
+    last = counts.shape[1] - 1.0
     for i in range(len(values)):
         for j in range(len(lower)):
-            if np.isfinite(values[i, j]):
-                place = (values[i, j] - lower[j]) * stretch[j]
-                counts[j, int(min(place, bins - 1)) if place > 0 else 0] += 1
-    return counts
+            place = (values[i, j] - lower[j]) * stretch[j]
+            place = place if place > 0 else 0.0
+            place = place if place < last else last
+            counts[j, np.uint32(place)] += abs(values[i, j]) < np.inf
 
 
 def in_grid(points: Tiles, extent: Floats, side: int) -> Ints:
@@ -59,48 +72,51 @@ def by_level(labels: Ints, segments: int, codes: Floats, levels: int) -> Ints:
     return counts.reshape(segments, -1)
 
 
-@njit(nogil=True, cache=True)
 def recorded(values: Floats, labels: Ints, segments: int) -> Ints:
     """Each segment's units, and then for each column those with a value less those without."""
-    counts = np.zeros((segments, 1 + values.shape[1]), np.int64)
-    for i in range(len(values)):
-        own = labels[i]
-        if own >= 0:
-            counts[own, 0] += 1
-            for j in range(values.shape[1]):
-                if np.isnan(values[i, j]):
-                    counts[own, 1 + j] -= 2
-    for own in range(segments):
-        for j in range(values.shape[1]):
-            counts[own, 1 + j] += counts[own, 0]
+    width, places = values.shape[1], labels.astype(np.intp) + 1
+    sizes = np.bincount(places, minlength=segments + 1)[1:, None]
+    rows, columns = np.divmod(np.flatnonzero(np.isnan(values)), max(width, 1))
+    gaps = np.bincount(places[rows] * width + columns, minlength=(segments + 1) * width)
+    return np.hstack([sizes, sizes - 2 * gaps[width:].reshape(segments, width)])
+
+
+def beyond(values: Floats, limits: Floats, pure: bool) -> Ints:
+    """A unit that is past several limits divides its PARTS among them: in L1, or else in L2."""
+    counts, past = np.zeros(limits.shape, np.int64), np.arange(values.shape[1] + 1).clip(1)
+    parts = PARTS // past if pure else np.sqrt(PARTS**2 // past).astype(np.int64)
+    _count_beyond(values, limits[0].copy(), limits[1].copy(), parts, counts)
     return counts
 
 
-@njit(nogil=True, cache=True)
-def beyond(values: Floats, limits: Floats, pure: bool) -> Ints:
-    """A unit that is past several limits divides its PARTS among them: in L1, or else in L2."""
-    counts = np.zeros((2, values.shape[1]), np.int64)
+@kernel()
+def _count_beyond(values: Floats, lower: Floats, upper: Floats, parts: Ints, counts: Ints) -> None:
     for i in range(len(values)):
         past = 0
         for j in range(values.shape[1]):
-            past += (values[i, j] < limits[0, j]) | (values[i, j] > limits[1, j])
+            past += (values[i, j] < lower[j]) | (values[i, j] > upper[j])
         if past:
-            part = PARTS // past if pure else int(np.sqrt(PARTS**2 // past))
             for j in range(values.shape[1]):
-                if values[i, j] < limits[0, j] or values[i, j] > limits[1, j]:
-                    counts[int(values[i, j] > limits[1, j]), j] += part
-    return counts
+                if values[i, j] > upper[j]:
+                    counts[1, j] += parts[past]
+                elif values[i, j] < lower[j]:
+                    counts[0, j] += parts[past]
 
 
-@njit(nogil=True, cache=True)
 def between(values: Floats, labels: Ints, edges: Floats) -> Ints:
     """For each segment and column, by how many of its edges a value has reached."""
     counts = np.zeros((*edges.shape[:2], edges.shape[2] + 1), np.int64)
-    for i in range(len(values)):
-        for j in range(values.shape[1]):
-            if labels[i] >= 0 and not np.isnan(values[i, j]):
-                place = 0
-                for edge in edges[labels[i], j]:
-                    place += values[i, j] >= edge
-                counts[labels[i], j, place] += 1
+    _count_between(values, labels, np.ascontiguousarray(edges), counts)
     return counts
+
+
+@kernel()
+def _count_between(values: Floats, labels: Ints, edges: Floats, counts: Ints) -> None:
+    for i in range(len(values)):
+        own = labels[i]
+        if own >= 0:
+            for j in range(values.shape[1]):
+                value, place = values[i, j], 0
+                for at in range(edges.shape[2]):
+                    place += value >= edges[own, j, at]
+                counts[own, j, place] += value == value
