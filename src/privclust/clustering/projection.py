@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numba import njit
 
 from privclust.arrays import Floats
-from privclust.clustering.tiles import TILE, Tiles, gap
+from privclust.clustering.compiled import kernel
+from privclust.clustering.tiles import TILE, Tiles
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Projection:
         return Tiles(out, points.rows)
 
 
-@njit(nogil=True, cache=True)
+@kernel()
 def _project(values: Floats, origin: Floats, basis: Floats, out: Floats) -> None:
     """Not a matrix product, whose rounding can depend on where a row stands among the others."""
     for index in range(len(values)):
@@ -41,4 +41,5 @@ def _project(values: Floats, origin: Floats, basis: Floats, out: Floats) -> None
             for j in range(len(origin)):
                 start, weight = origin[j], basis[k, j]
                 for i in range(TILE):
-                    out[index, k, i] += gap(values[index, j, i], start) * weight
+                    value = values[index, j, i]
+                    out[index, k, i] += (value - start if value == value else np.float32(0)) * weight
