@@ -25,6 +25,7 @@ from privclust.cli.recluster import recluster
 from privclust.cli.rejoin import rejoin
 from privclust.cli.schema import schema
 from privclust.errors import PrivclustError
+from privclust.publish.bases import do_without_scikit_learn
 
 # Typer's tracebacks can show local variables, and ours hold people's rows.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -77,6 +78,8 @@ def main() -> None:
     terminal.tolerate_any_encoding()
     # Most of a short run is imports, whose objects the collector would scan again and again.
     gc.set_threshold(100_000)
+    if sys.argv[1:2] == ["cluster"]:
+        do_without_scikit_learn()
     try:
         run()
     finally:

@@ -12,8 +12,6 @@ from numba import njit
 F = TypeVar("F", bound=Callable[..., object])
 
 
-def kernel(*liberties: str) -> Callable[[F], F]:
-    """`liberties` are LLVM's fast-math flags. None may assume that values are finite."""
-    assert set(liberties) <= {"contract", "reassoc"}
-    options = {"nogil": True, "cache": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(Callable[[F], F], njit(fastmath=set(liberties), _nrt=False, **options))
+def kernel(loops: F) -> F:
+    """With no fast-math flag, under which a row's rounding could depend on where the row lies."""
+    return cast(F, njit(nogil=True, cache=True, error_model="numpy")(loops))

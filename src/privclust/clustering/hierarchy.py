@@ -53,7 +53,7 @@ def by_column(points: Floats) -> Floats:
     return np.array(np.transpose(points), np.float64, order="C")
 
 
-@kernel()
+@kernel
 def squared_distances(columns: Floats, slot: int, out: Floats) -> None:
     """From one slot to each of the first `len(out)`."""
     for other in range(len(out)):
@@ -97,7 +97,7 @@ def _ward_merges(columns: Floats, weights: Floats, slack: float) -> Floats:
     return merges
 
 
-@kernel()
+@kernel
 def _cheapest(
     costs: Floats, weights: Floats, chain: Ints, length: int, slack: float
 ) -> tuple[int, float]:

@@ -87,7 +87,7 @@ def _hartigan(points: Floats, weights: Floats, labels: Ints, clusters: int) -> f
     return cost
 
 
-@kernel()
+@kernel
 def _sweep(
     points: Floats, weights: Floats, labels: Ints, sums: Floats, totals: Floats, members: Ints
 ) -> tuple[bool, float]:

@@ -33,7 +33,7 @@ class Projection:
         return Tiles(out, points.rows)
 
 
-@kernel()
+@kernel
 def _project(values: Floats, origin: Floats, basis: Floats, out: Floats) -> None:
     """Not a matrix product, whose rounding can depend on where a row stands among the others."""
     for index in range(len(values)):

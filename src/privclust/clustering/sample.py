@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from privclust.arrays import Floats, Ints
 from privclust.clustering.compiled import kernel
@@ -23,20 +22,17 @@ class Sample(NamedTuple):
 def hashes(block: Floats, key: np.uint64) -> Ints:
     """32 bits for each unit, from its values alone."""
     found = np.empty(len(block), np.int64)
-    salts = np.random.SeedSequence(int(key)).generate_state(block.shape[1], np.uint64)
-    _hash(block, salts, found)
+    _hash(block, key, found)
     return found
 
 
-@kernel()
-def _hash(block: Floats, salts: NDArray[np.uint64], found: Ints) -> None:
-    """Cells are mixed one by one and added up, so that none waits for the one before."""
+@kernel
+def _hash(block: Floats, key: np.uint64, found: Ints) -> None:
     odd, half = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
     for i in range(len(block)):
-        state = np.uint64(0)
+        state = key
         for j in range(block.shape[1]):
             value = block[i, j] + 0.0  # -0 is 0, and every NaN is alike
-            bits = (np.float64(value).view(np.uint64) if value == value else odd) ^ salts[j]
-            bits = (bits ^ (bits >> half)) * odd
-            state += bits ^ (bits >> half)
+            bits = np.float64(value).view(np.uint64) if value == value else odd
+            state = (state ^ bits ^ (bits >> half)) * odd
         found[i] = ((state ^ (state >> half)) * odd) >> half

@@ -51,8 +51,10 @@ class Scaler:
         """`scale`, fused with the change of layout."""
         values = np.empty((-(-len(rows) // TILE), len(self.lower), TILE), np.float32)
         knees = np.zeros(len(self.lower)) + self.knees
-        values[-1:] = 0
-        _fill_tiles(rows, self.lower, self.upper, knees, self._factor, values)
+        terms = np.array([self.lower, self.upper, knees, self._factor], float)
+        scratch = np.zeros((TILE, len(self.lower)), np.float32)
+        _fill_tiles(rows, terms, scratch, values)
+        values[len(rows) // TILE :, :, len(rows) % TILE :] = 0
         return Tiles(values, len(rows))
 
     @property
@@ -69,18 +71,24 @@ class Scaler:
         return self.extent / np.maximum(self._half_range, 100 * np.finfo(np.float64).tiny)
 
 
-@kernel()
-def _fill_tiles(
-    rows: Floats, lower: Floats, upper: Floats, knees: Floats, factor: Floats, out: Floats
-) -> None:
+@kernel
+def _fill_tiles(rows: Floats, terms: Floats, scratch: Floats, out: Floats) -> None:
+    """A tile is scaled in the order that it lies in memory, and only then turned."""
+    lower, upper, knees, factor = terms[0], terms[1], terms[2], terms[3]
     for index in range(len(out)):
         part = rows[index * TILE : (index + 1) * TILE]
+        for i in range(len(part)):
+            for j in range(len(lower)):
+                value, low, high = part[i, j], lower[j], upper[j]
+                value = low if value < low else value
+                scratch[i, j] = ((high if value > high else value) / 2 - low / 2) * factor[j]
         for j in range(len(lower)):
-            low, high, knee, stretch = lower[j], upper[j], knees[j], factor[j]
-            start = math.asinh(low / knee) if knee else low
-            for i in range(len(part)):
-                value = part[i, j]
-                value = low if value < low else high if value > high else value
-                if knee:
-                    value = math.asinh(value / knee)
-                out[index, j, i] = (value / 2 - start / 2) * stretch
+            for i in range(TILE):
+                out[index, j, i] = scratch[i, j]
+            if knees[j]:
+                low, high, knee = lower[j], upper[j], knees[j]
+                start = math.asinh(low / knee)
+                for i in range(len(part)):
+                    cell = part[i, j]
+                    cell = low if cell < low else high if cell > high else cell
+                    out[index, j, i] = (math.asinh(cell / knee) / 2 - start / 2) * factor[j]

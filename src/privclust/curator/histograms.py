@@ -13,19 +13,22 @@ PARTS = 600
 """What a unit counts for, where it may be divided among several bins."""
 
 
-def by_magnitude(values: Floats) -> Ints:
-    """Counted by sign and octave, with one more bin for what is not finite, which is dropped."""
-    counts = np.zeros((values.shape[1], 2, OCTAVES + 2), np.int64)
-    _count_magnitudes(values, counts)
+def by_magnitude(values: Floats, limits: Floats | None = None) -> Ints:
+    """By sign and octave, of the values or of how far they lie beyond the limits."""
+    limits = np.zeros((2, values.shape[1])) if limits is None else np.ascontiguousarray(limits)
+    counts = np.zeros((values.shape[1], 2, OCTAVES + 2), np.int64)  # the last: not finite
+    _count_magnitudes(values, limits, counts)
     positive, negative = counts[:, 0, :-1], counts[:, 1, :-1]
     return np.hstack([negative[:, :0:-1], positive[:, :1] + negative[:, :1], positive[:, 1:]])
 
 
-@kernel()
-def _count_magnitudes(values: Floats, counts: Ints) -> None:
+@kernel
+def _count_magnitudes(values: Floats, limits: Floats, counts: Ints) -> None:
     for i in range(len(values)):
         for j in range(values.shape[1]):
-            bits = np.float64(values[i, j]).view(np.int64)
+            value, low, high = values[i, j], limits[0, j], limits[1, j]
+            near = low if value < low else value
+            bits = np.float64(value - (high if near > high else near)).view(np.int64)
             exponent = bits >> 52 & 0x7FF
             octave = exponent - 1022 + OCTAVES // 2
             octave = 0 if octave < 0 else OCTAVES if octave > OCTAVES else octave
@@ -39,7 +42,7 @@ def in_equal_bins(values: Floats, lower: Floats, upper: Floats, bins: int) -> In
     return counts
 
 
-@kernel()
+@kernel
 def _count_equal_bins(values: Floats, lower: Floats, stretch: Floats, counts: Ints) -> None:
     last = counts.shape[1] - 1.0
     for i in range(len(values)):
@@ -89,7 +92,7 @@ def beyond(values: Floats, limits: Floats, pure: bool) -> Ints:
     return counts
 
 
-@kernel()
+@kernel
 def _count_beyond(values: Floats, lower: Floats, upper: Floats, parts: Ints, counts: Ints) -> None:
     for i in range(len(values)):
         past = 0
@@ -110,7 +113,7 @@ def between(values: Floats, labels: Ints, edges: Floats) -> Ints:
     return counts
 
 
-@kernel()
+@kernel
 def _count_between(values: Floats, labels: Ints, edges: Floats, counts: Ints) -> None:
     for i in range(len(values)):
         own = labels[i]

@@ -98,11 +98,7 @@ class Magnitudes(_OfColumns):
     limits: Matrix | None = None
 
     def tally(self, block: Block) -> Ints:
-        values = self._columns(block)
-        if self.limits is not None:
-            with np.errstate(all="ignore"):
-                values = values - np.clip(values, *self.limits)
-        return histograms.by_magnitude(values)
+        return histograms.by_magnitude(self._columns(block), self.limits)
 
 
 class Histogram(_OfColumns):

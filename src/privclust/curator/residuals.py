@@ -42,7 +42,7 @@ def _walk(
     return counts, totals
 
 
-@kernel("reassoc")
+@kernel
 def _tally(
     values: Floats,
     labels: Ints,

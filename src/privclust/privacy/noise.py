@@ -50,7 +50,7 @@ class SeededNoise:
 
 
 def _with_noise(distribution: Distribution, scale: float, exact: Ints) -> Ints:
-    return np.array(mechanism(distribution, scale)(exact.tolist()), dtype=np.int64)
+    return np.array(mechanism(distribution, scale)(exact.astype(np.int64)), dtype=np.int64)
 
 
 def mechanism(distribution: Distribution, scale: float) -> Measurement:
@@ -63,18 +63,19 @@ def mechanism(distribution: Distribution, scale: float) -> Measurement:
 @lru_cache
 def largest_rho(epsilon: float, delta: float) -> float:
     """The largest zCDP budget ρ that OpenDP confirms to be (ε, δ)-differentially private."""
-    from scipy.optimize import bisect  # here, so that commands with no noise do not wait for it
-
     unit_noise = mechanism("gaussian", 1.0)
     converted, confirmed = make_zCDP_to_approxDP(unit_noise), [0.0]
 
-    def side(log_sensitivity: float) -> int:
+    def allowed(log_sensitivity: float) -> bool:
         with suppress(OpenDPException):  # it refuses where its arithmetic would overflow
             if converted.map(2**log_sensitivity).delta(epsilon) <= delta:
                 confirmed.append(unit_noise.map(2**log_sensitivity))
-                return -1
-        return 1
+                return True
+        return False
 
     # No δ below 1 allows ρ = ε + 40. A wider bracket would overflow, which is slow.
-    bisect(side, -60, math.log2(2 * (epsilon + 40)) / 2, xtol=5e-6)
-    return max(confirmed)  # the root itself may lie on the wrong side
+    low, step = -60.0, 60 + math.log2(2 * (epsilon + 40)) / 2
+    while step >= 5e-6:  # SciPy's bisection takes longer to import than a small table to cluster
+        step /= 2
+        low += step * allowed(low + step)
+    return max(confirmed)

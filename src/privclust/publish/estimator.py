@@ -11,8 +11,6 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.utils.validation import check_is_fitted
 
 from privclust.arrays import Ints
 from privclust.clustering.space import Space, categories_of, numeric_names, width_of
@@ -23,6 +21,7 @@ from privclust.privacy.allowance import Allowance
 from privclust.privacy.guarantee import Guarantee
 from privclust.privacy.ledger import Ledger
 from privclust.publish import tuning
+from privclust.publish.bases import BaseEstimator, ClusterMixin, check_is_fitted
 from privclust.publish.bounds import caveats, find_bounds
 from privclust.publish.description.step import describe
 from privclust.publish.focus import focused

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
-from sklearn.neighbors import radius_neighbors_graph
 
 from privclust.arrays import Floats, Ints
 from privclust.clustering.density import hills, joined_at_necks, typical
@@ -22,6 +21,8 @@ def touching_distance(summary: Summary) -> float:
 
 def within(summary: Summary, distance: float) -> csr_array:
     """1 for each pair of different microclusters this close."""
+    from sklearn.neighbors import radius_neighbors_graph  # here, as k-means need not wait for it
+
     return csr_array(radius_neighbors_graph(np.array(summary.centers), distance))
 
 
