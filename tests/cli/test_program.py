@@ -12,7 +12,9 @@ from pathlib import Path
 import pytest
 from typer.main import get_command
 
+from privclust import Release
 from privclust.cli import app
+from privclust.jobs.methods import PRIVATE
 
 PROGRAM = Path(sys.executable).with_name("privclust")
 COMMANDS = get_command(app).commands
@@ -29,6 +31,24 @@ def test_help_loads_no_numerical_library(command):
     loaded = set(re.findall(r"\| +(\w+)", done.stderr))
     assert "typer" in loaded
     assert not loaded & {"numpy", "scipy", "polars", "sklearn", "numba", "opendp"}
+
+
+@pytest.mark.parametrize("method", PRIVATE)
+def test_the_program_gives_the_release_that_scikit_learns_classes_give(method, privclust, tmp_path):
+    table = Path(__file__).parents[2] / "examples" / "synthetic-patients.csv"
+    command = ["cluster", table, "--schema", table.with_suffix(".toml"), "--method", method]
+    command += ["--epsilon", "1", "--seed", "0", "--out"]
+    privclust(*command, tmp_path / "here")
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", PROGRAM, *command, tmp_path / "apart"],
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    here, apart = map(Release.load, tmp_path.glob("*/confidential/release.json"))
+    assert (here.centers, here.sizes) == (apart.centers, apart.sizes)
+    if method == "kmeans":
+        assert not set(re.findall(r"\| +(\w+)", done.stderr)) & {"sklearn", "pandas"}
 
 
 def test_version(privclust):

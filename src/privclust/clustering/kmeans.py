@@ -79,7 +79,8 @@ def _hartigan(points: Floats, weights: Floats, labels: Ints, clusters: int) -> f
     points, weights = np.ascontiguousarray(points, float), np.ascontiguousarray(weights, float)
     sums = np.zeros((clusters, points.shape[1]))
     np.add.at(sums, labels, points * weights[:, None])
-    totals, members = np.bincount(labels, weights, clusters), np.bincount(labels, None, clusters)
+    totals = np.bincount(labels, weights, clusters).astype(float)
+    members = np.bincount(labels, minlength=clusters)
     for _ in range(100):
         moved, cost = _sweep(points, weights, labels, sums, totals, members)
         if not moved:

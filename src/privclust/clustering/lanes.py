@@ -7,12 +7,13 @@ Numba's cache does not notice an edit here: clear it after one.
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 LANES = 16
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+intrinsic: Any = extending.intrinsic  # its own type counts the first argument, which no call gives
 
 
 class _Lanes(types.Type):
@@ -35,7 +36,7 @@ def load(_: Any, array: Any, start: Any) -> Any:
     assert array.dtype == types.float32 and array.layout == "C"
 
     def write(context: Any, code: Any, _: Any, args: Any) -> Any:
-        return code.load(_address(context, code, array, *args, _FLOATS), align=4)
+        return code.load(_address(context, code, array, args[0], args[1], _FLOATS), align=4)
 
     return _lanes(array, types.intp), write
 
@@ -62,7 +63,7 @@ def claim(_: Any, labels: Any, start: Any, label: Any, distances: Any, least: An
 
     def write(context: Any, code: Any, _: Any, args: Any) -> Any:
         label, distances, least = args[2:]
-        at = _address(context, code, labels, *args[:2], _INTEGERS)
+        at = _address(context, code, labels, args[0], args[1], _INTEGERS)
         closer = code.fcmp_ordered("<", distances, least)
         new = code.select(closer, _spread(code, label, _INTEGERS), code.load(at, align=4))
         code.store(new, at, align=4)

@@ -29,7 +29,8 @@ class Projection:
 
     def tiles(self, points: Tiles) -> Tiles:
         out = np.zeros((len(points.values), len(self.basis), TILE), np.float32)
-        _project(points.values, np.float32(self.origin), np.float32(self.basis), out)
+        origin, basis = np.array(self.origin, np.float32), self.basis.astype(np.float32)
+        _project(points.values, origin, basis, out)
         return Tiles(out, points.rows)
 
 
@@ -42,4 +43,5 @@ def _project(values: Floats, origin: Floats, basis: Floats, out: Floats) -> None
                 start, weight = origin[j], basis[k, j]
                 for i in range(TILE):
                     value = values[index, j, i]
-                    out[index, k, i] += (value - start if value == value else np.float32(0)) * weight
+                    gap = value - start if value == value else np.float32(0)
+                    out[index, k, i] += gap * weight

@@ -53,7 +53,7 @@ class Scaler:
         knees = np.zeros(len(self.lower)) + self.knees
         terms = np.array([self.lower, self.upper, knees, self._factor], float)
         scratch = np.zeros((TILE, len(self.lower)), np.float32)
-        _fill_tiles(rows, terms, scratch, values)
+        _fill_tiles(np.ascontiguousarray(rows), terms, scratch, values)
         values[len(rows) // TILE :, :, len(rows) % TILE :] = 0
         return Tiles(values, len(rows))
 

@@ -168,7 +168,7 @@ class Space:
 
     def _tiles(self, block: Floats) -> Tiles:
         plain = self.numeric == tuple(range(block.shape[1]))
-        tiles = self.numbers.tiles(block if plain else block[:, self.numeric])
+        tiles = self.numbers.tiles(block if plain else block.take(self.numeric, axis=1))
         if not self.weighted:
             return tiles
         parts = [tiles.values]

@@ -30,8 +30,8 @@ def _count_magnitudes(values: Floats, limits: Floats, counts: Ints) -> None:
             near = low if value < low else value
             bits = np.float64(value - (high if near > high else near)).view(np.int64)
             exponent = bits >> 52 & 0x7FF
-            octave = exponent - 1022 + OCTAVES // 2
-            octave = 0 if octave < 0 else OCTAVES if octave > OCTAVES else octave
+            power = exponent - 1022 + OCTAVES // 2
+            octave = 0 if power < 0 else OCTAVES if power > OCTAVES else power
             counts[j, bits >> 63 & 1, np.uint64(octave + (exponent == 0x7FF))] += 1
 
 
@@ -77,11 +77,20 @@ def by_level(labels: Ints, segments: int, codes: Floats, levels: int) -> Ints:
 
 def recorded(values: Floats, labels: Ints, segments: int) -> Ints:
     """Each segment's units, and then for each column those with a value less those without."""
-    width, places = values.shape[1], labels.astype(np.intp) + 1
-    sizes = np.bincount(places, minlength=segments + 1)[1:, None]
-    rows, columns = np.divmod(np.flatnonzero(np.isnan(values)), max(width, 1))
-    gaps = np.bincount(places[rows] * width + columns, minlength=(segments + 1) * width)
-    return np.hstack([sizes, sizes - 2 * gaps[width:].reshape(segments, width)])
+    sizes, gaps = np.zeros((segments, 1), np.int64), np.zeros((segments, values.shape[1]), np.int64)
+    _count_gaps(values, labels, sizes, gaps)
+    return np.hstack([sizes, sizes - 2 * gaps])
+
+
+@kernel
+def _count_gaps(values: Floats, labels: Ints, sizes: Ints, gaps: Ints) -> None:
+    for i in range(len(values)):
+        own = labels[i]
+        if own >= 0:
+            sizes[own, 0] += 1
+            for j in range(values.shape[1]):
+                if values[i, j] != values[i, j]:
+                    gaps[own, j] += 1
 
 
 def beyond(values: Floats, limits: Floats, pure: bool) -> Ints:

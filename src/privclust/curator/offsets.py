@@ -14,7 +14,7 @@ ONE = 1 << 14
 
 def cut_offsets(points: Tiles, centres: Floats, reaches: Floats, pure: bool) -> Ints:
     """For each centre: the sums of its units' offsets, the sum of their slack, and their count."""
-    nearest = points.nearest(centres).clip(0).view(np.uint32)
+    nearest = np.maximum(points.nearest(centres), 0).view(np.uint32)
     count, width = centres.shape
     centres, reaches = np.ascontiguousarray(centres, np.float32), reaches.astype(np.float32)
     # A little longer than a tile, or all the cells of a row would compete for one set of the cache.

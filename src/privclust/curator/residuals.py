@@ -72,8 +72,8 @@ def _tally(
         length = length if pure else math.sqrt(length)
         if len(edges):
             place = 0
-            for at in range(len(edges)):
-                place += length > edges[at]
+            while place < len(edges) and length > edges[place]:
+                place += 1
             counts[place] += 1
             continue
         factor = REACH / (length if length > 1 else 1.0)
