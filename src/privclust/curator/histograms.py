@@ -15,7 +15,6 @@ PARTS = 600
 
 def by_magnitude(values: Floats, limits: Floats | None = None) -> Ints:
     """By sign and octave, of the values or of how far they lie beyond the limits."""
-    limits = np.zeros((2, values.shape[1])) if limits is None else np.ascontiguousarray(limits)
     counts = np.zeros((values.shape[1], 2, OCTAVES + 2), np.int64)  # the last: not finite
     _count_magnitudes(values, limits, counts)
     positive, negative = counts[:, 0, :-1], counts[:, 1, :-1]
@@ -23,12 +22,15 @@ def by_magnitude(values: Floats, limits: Floats | None = None) -> Ints:
 
 
 @kernel
-def _count_magnitudes(values: Floats, limits: Floats, counts: Ints) -> None:
+def _count_magnitudes(values: Floats, limits: Floats | None, counts: Ints) -> None:
     for i in range(len(values)):
         for j in range(values.shape[1]):
-            value, low, high = values[i, j], limits[0, j], limits[1, j]
-            near = low if value < low else value
-            bits = np.float64(value - (high if near > high else near)).view(np.int64)
+            value = values[i, j]
+            if limits is not None:
+                low, high = limits[0, j], limits[1, j]
+                near = low if value < low else value
+                value -= high if near > high else near
+            bits = np.float64(value).view(np.int64)
             exponent = bits >> 52 & 0x7FF
             power = exponent - 1022 + OCTAVES // 2
             octave = 0 if power < 0 else OCTAVES if power > OCTAVES else power

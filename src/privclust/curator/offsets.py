@@ -17,9 +17,8 @@ def cut_offsets(points: Tiles, centres: Floats, reaches: Floats, pure: bool) -> 
     nearest = np.maximum(points.nearest(centres), 0).view(np.uint32)
     count, width = centres.shape
     centres, reaches = np.ascontiguousarray(centres, np.float32), reaches.astype(np.float32)
-    # A little longer than a tile, or all the cells of a row would compete for one set of the cache.
-    floats = np.zeros((width + 1, TILE + 16), np.float32)
-    fixed = np.ones((width + 2, TILE + 16), np.int32)
+    floats = np.zeros((width + 1, TILE), np.float32)
+    fixed = np.ones((width + 2, TILE), np.int32)
     tallies = np.zeros((count, width + 2), np.int64)
     _tally(points.values, nearest, centres, reaches, pure, floats, fixed, tallies)
     return tallies
@@ -42,11 +41,10 @@ def _tally(
     for index in range(len(values)):
         nearest = labels[index * TILE : (index + 1) * TILE]
         for i in range(len(nearest)):
-            own = nearest[i]
             stretch[i], room[i] = 0, ONE if pure else ONE * ONE
-            for j in range(width):
-                offsets[j, i] = centres[own, j]
         for j in range(width):
+            for i in range(len(nearest)):
+                offsets[j, i] = centres[nearest[i], j]
             for i in range(TILE):
                 value = values[index, j, i]
                 gap = value - offsets[j, i]
@@ -65,7 +63,7 @@ def _tally(
                 room[i] = rest if fits else room[i]
                 fixed[j, i] = step if fits else np.int32(0)
         for i in range(len(nearest)):
-            own = nearest[i]
             room[i] = room[i] if pure else room[i] // ONE
-            for j in range(width + 2):
-                tallies[own, j] += fixed[j, i]
+        for j in range(width + 2):
+            for i in range(len(nearest)):
+                tallies[nearest[i], j] += fixed[j, i]
