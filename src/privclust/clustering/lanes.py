@@ -4,6 +4,7 @@ Each lane is rounded as a lone float32 would be, on any processor, and none affe
 Numba's cache does not notice an edit here: clear it after one.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
@@ -13,7 +14,8 @@ from numba.extending import models, register_model
 
 LANES = 16
 _FLOATS, _INTEGERS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
-intrinsic: Any = extending.intrinsic  # its own type counts the first argument, which no call gives
+# Its own type counts the first argument, which no call gives.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 
 class _Lanes(types.Type):

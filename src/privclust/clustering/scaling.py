@@ -50,10 +50,10 @@ class Scaler:
     def tiles(self, rows: Floats) -> Tiles:
         """`scale`, fused with the change of layout."""
         values = np.empty((-(-len(rows) // TILE), len(self.lower), TILE), np.float32)
-        knees = np.zeros(len(self.lower)) + self.knees
-        terms = np.array([self.lower, self.upper, knees, self._factor], float)
+        knees = np.zeros(len(self.lower)) + self.knees if np.any(self.knees) else None
+        terms = np.array([self.lower, self.upper, self._factor], float)
         scratch = np.zeros((TILE, len(self.lower)), np.float32)
-        _fill_tiles(np.ascontiguousarray(rows), terms, scratch, values)
+        _fill_tiles(np.ascontiguousarray(rows), terms, knees, scratch, values)
         values[len(rows) // TILE :, :, len(rows) % TILE :] = 0
         return Tiles(values, len(rows))
 
@@ -72,9 +72,11 @@ class Scaler:
 
 
 @kernel
-def _fill_tiles(rows: Floats, terms: Floats, scratch: Floats, out: Floats) -> None:
+def _fill_tiles(
+    rows: Floats, terms: Floats, knees: Floats | None, scratch: Floats, out: Floats
+) -> None:
     """A tile is scaled in the order that it lies in memory, and only then turned."""
-    lower, upper, knees, factor = terms[0], terms[1], terms[2], terms[3]
+    lower, upper, factor = terms[0], terms[1], terms[2]
     for index in range(len(out)):
         part = rows[index * TILE : (index + 1) * TILE]
         for i in range(len(part)):
@@ -85,7 +87,7 @@ def _fill_tiles(rows: Floats, terms: Floats, scratch: Floats, out: Floats) -> No
         for j in range(len(lower)):
             for i in range(TILE):
                 out[index, j, i] = scratch[i, j]
-            if knees[j]:
+            if knees is not None and knees[j]:  # with None, Numba does not even compile this
                 low, high, knee = lower[j], upper[j], knees[j]
                 start = math.asinh(low / knee)
                 for i in range(len(part)):
