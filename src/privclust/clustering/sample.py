@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from privclust.arrays import Floats, Ints
+from privclust.clustering.compiled import kernel
 
 
 class Sample(NamedTuple):
@@ -19,10 +19,16 @@ class Sample(NamedTuple):
         return np.compress(hashes(block, np.uint64(self.key)) < self.rate * 2**32, block, axis=0)
 
 
-@njit(nogil=True, cache=True)
 def hashes(block: Floats, key: np.uint64) -> Ints:
     """32 bits for each unit, from its values alone."""
-    found, odd, half = np.empty(len(block), np.int64), np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+    found = np.empty(len(block), np.int64)
+    _hash(block, key, found)
+    return found
+
+
+@kernel
+def _hash(block: Floats, key: np.uint64, found: Ints) -> None:
+    odd, half = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
     for i in range(len(block)):
         state = key
         for j in range(block.shape[1]):
@@ -30,4 +36,3 @@ def hashes(block: Floats, key: np.uint64) -> Ints:
             bits = np.float64(value).view(np.uint64) if value == value else odd
             state = (state ^ bits ^ (bits >> half)) * odd
         found[i] = ((state ^ (state >> half)) * odd) >> half
-    return found

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from privclust.arrays import Floats
+from privclust.clustering.compiled import kernel
 from privclust.clustering.tiles import TILE, Tiles
 
 
@@ -50,8 +50,11 @@ class Scaler:
     def tiles(self, rows: Floats) -> Tiles:
         """`scale`, fused with the change of layout."""
         values = np.empty((-(-len(rows) // TILE), len(self.lower), TILE), np.float32)
-        knees = np.zeros(len(self.lower)) + self.knees
-        _fill_tiles(rows, self.lower, self.upper, knees, self._factor, values)
+        knees = np.zeros(len(self.lower)) + self.knees if np.any(self.knees) else None
+        terms = np.array([self.lower, self.upper, self._factor], float)
+        scratch = np.zeros((TILE, len(self.lower)), np.float32)
+        _fill_tiles(np.ascontiguousarray(rows), terms, knees, scratch, values)
+        values[len(rows) // TILE :, :, len(rows) % TILE :] = 0
         return Tiles(values, len(rows))
 
     @property
@@ -68,19 +71,26 @@ class Scaler:
         return self.extent / np.maximum(self._half_range, 100 * np.finfo(np.float64).tiny)
 
 
-@njit(nogil=True, cache=True, error_model="numpy")
+@kernel
 def _fill_tiles(
-    rows: Floats, lower: Floats, upper: Floats, knees: Floats, factor: Floats, out: Floats
+    rows: Floats, terms: Floats, knees: Floats | None, scratch: Floats, out: Floats
 ) -> None:
+    """A tile is scaled in the order that it lies in memory, and only then turned."""
+    lower, upper, factor = terms[0], terms[1], terms[2]
     for index in range(len(out)):
         part = rows[index * TILE : (index + 1) * TILE]
+        for i in range(len(part)):
+            for j in range(len(lower)):
+                value, low, high = part[i, j], lower[j], upper[j]
+                value = low if value < low else value
+                scratch[i, j] = ((high if value > high else value) / 2 - low / 2) * factor[j]
         for j in range(len(lower)):
-            low, high, knee, stretch = lower[j], upper[j], knees[j], factor[j]
-            start = math.asinh(low / knee) if knee else low
-            for i in range(len(part)):
-                value = part[i, j]
-                value = low if value < low else high if value > high else value
-                if knee:
-                    value = math.asinh(value / knee)
-                out[index, j, i] = (value / 2 - start / 2) * stretch
-            out[index, j, len(part) :] = 0
+            for i in range(TILE):
+                out[index, j, i] = scratch[i, j]
+            if knees is not None and knees[j]:  # with None, Numba does not even compile this
+                low, high, knee = lower[j], upper[j], knees[j]
+                start = math.asinh(low / knee)
+                for i in range(len(part)):
+                    cell = part[i, j]
+                    cell = low if cell < low else high if cell > high else cell
+                    out[index, j, i] = (math.asinh(cell / knee) / 2 - start / 2) * factor[j]
