@@ -155,7 +155,7 @@ def _directions(search: Search, micro: Microclusters, parts: Ints) -> Floats:
     others = anchors[generator.integers(len(anchors) - 1, size=len(micro))]
     others[(others == micro.centres).all(axis=1)] = anchors[-1]
     lines = _unit(others - micro.centres)[parent] * generator.normal(size=(total, 1))
-    random = generator.normal(size=(total, len(search.extent))) * search.extent
+    random: Floats = generator.normal(size=(total, len(search.extent))) * search.extent
     flat = search.projection.basis.T @ search.projection.basis if search.projection else None
     random = _unit(random if flat is None else random @ flat)
     # Measurements also tend to rise together, which is along the box's diagonal.
