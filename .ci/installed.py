@@ -17,8 +17,14 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXTRA_FOR = {"dask.md": "dask", "outsourcing.md": "cloud", "ckks.md": "cloud", "sources.md": "all"}
-PORTS = 8750, 8786, 8787
+EXTRA_FOR = {
+    "dask.md": "dask",
+    "outsourcing.md": "cloud",
+    "ckks.md": "cloud",
+    "sources.md": "all",
+    "sites.md": "cloud",
+}
+PORTS = 8750, 8760, 8786, 8787
 
 
 def script_of(page):

@@ -1,8 +1,13 @@
+import ipaddress
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 
 from privclust.cli import run
 
@@ -58,3 +63,19 @@ def people(tmp_path):
     )
     frame.write_csv(tmp_path / "people.csv")
     return frame
+
+
+@pytest.fixture
+def tls(tmp_path):
+    """The files of a certificate for 127.0.0.1, and of its key."""
+    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
+    name = x509.Name.from_rfc4514_string("CN=test")
+    loopback = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
+    draft = x509.CertificateBuilder(
+        name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1)
+    )
+    certificate = draft.add_extension(loopback, critical=False).sign(key, hashes.SHA256())
+    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    (tmp_path / "cert.pem").write_bytes(certificate.public_bytes(pem))
+    (tmp_path / "key.pem").write_bytes(key.private_bytes(pem, form, serialization.NoEncryption()))
+    return tmp_path / "cert.pem", tmp_path / "key.pem"

@@ -52,6 +52,10 @@ class ServerError(PrivclustError):
     """A privclust server cannot be reached, refuses a request, or gives a wrong answer."""
 
 
+class StudyError(PrivclustError):
+    """A study of several sites cannot go on as it is."""
+
+
 class WrongKeyError(PrivclustError, ValueError):
     """A key does not belong to a ciphertext."""
 

@@ -58,6 +58,8 @@ def test_loopback_traffic_goes_through_no_proxy(cloud_server, dead_url, monkeypa
 @pytest.mark.parametrize("status", [200, 302, 404])
 def test_something_else_at_the_address(no_network, status):
     with Client("http://localhost", "token") as client:
-        client._http._transport = httpx.MockTransport(lambda _: httpx.Response(status, text="Hi"))
+        client._line.http._transport = httpx.MockTransport(
+            lambda _: httpx.Response(status, text="Hi")
+        )
         with pytest.raises(ServerError, match="Check that it is a privclust server"):
             client.jobs()

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 
 from privclust import Ledger, PrivateKMeans
-from privclust.curator.curator import Curator, Question, Terms
+from privclust.curator.curator import Question, Terms
 from privclust.curator.queries import Count, Magnitudes
+from privclust.curator.table import TableCurator
 from privclust.errors import BudgetError, TooFewRowsError
 
 ROWS = np.ones((3, 100))
@@ -18,14 +19,14 @@ def ledger(tmp_path):
 
 @pytest.mark.parametrize("shares", [[-1000], [0], [np.nan], [2], [0.6, 0.6], [1.5, -1]])
 def test_shares_that_cannot_be_paid_are_refused_before_the_charge(ledger, shares):
-    curator = Curator(ROWS, None, Terms(1, None, "test", ledger))
+    curator = TableCurator(ROWS, None, Terms(1, None, "test", ledger))
     with pytest.raises(BudgetError):
         curator.ask_together([Question(Count(), share, "Count") for share in shares])
     assert (curator.left, ledger.account().entries) == (1, ())
 
 
 def test_after_a_refund_nothing_is_answered(ledger):
-    curator = Curator(ROWS, None, Terms(1, None, "test", ledger))
+    curator = TableCurator(ROWS, None, Terms(1, None, "test", ledger))
     with pytest.raises(TooFewRowsError):
         PrivateKMeans().publish_from(curator)
     with pytest.raises(BudgetError):
@@ -35,7 +36,7 @@ def test_after_a_refund_nothing_is_answered(ledger):
 
 
 def test_queries_in_one_pass_are_each_answered_and_priced():
-    curator = Curator(ROWS, None, Terms(1e6, 0, "test"))
+    curator = TableCurator(ROWS, None, Terms(1e6, 0, "test"))
     count, magnitudes = curator.ask_together(
         [Question(Count(), 0.25, "a"), Question(Magnitudes(positions=(0, 1)), 0.5, "b")]
     )

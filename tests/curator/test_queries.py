@@ -98,7 +98,7 @@ def test_no_unit_moves_a_tally_by_more_than_its_sensitivity(kind, data):
             fields["space"] = replace(fields["space"], sample=Sample(0.5, 7))
         query = kind(**fields)
         change = tally(query, rows) - tally(query, np.delete(rows, gone, axis=0))
-        assert change.dtype.kind == "i"
+        assert (change.dtype.kind, change.shape) == ("i", query.shape)
         assert max(used(query, change)) <= 1
         np.testing.assert_array_equal(change, tally(query, rows[[gone]]))
 

@@ -20,10 +20,11 @@ from privclust.cli.ledger import ledger
 from privclust.cli.predict import predict
 from privclust.cli.protect import protect
 from privclust.cli.rank import rank
-from privclust.cli.recluster import recluster
+from privclust.cli.recluster import merge, recluster
 from privclust.cli.rejoin import rejoin
 from privclust.cli.schema import schema
 from privclust.cli.signals import stopping_tidily
+from privclust.cli.study import site, study
 from privclust.errors import PrivclustError
 from privclust.publish.bases import do_without_scikit_learn
 
@@ -31,6 +32,7 @@ from privclust.publish.bases import do_without_scikit_learn
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(cluster)
 app.command()(recluster)
+app.command()(merge)
 app.command()(describe)
 app.command()(predict)
 app.command()(rank)
@@ -40,6 +42,8 @@ app.command()(rejoin)
 app.command()(compare)
 app.command()(schema)
 app.add_typer(cloud, name="cloud")
+app.add_typer(site, name="site")
+app.add_typer(study, name="study")
 app.add_typer(ledger, name="ledger")
 
 

@@ -1,36 +1,68 @@
-"""`privclust recluster`: a release in, other segments out."""
+"""`privclust recluster` and `merge`: releases in, other segments out."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from privclust.cli import terminal
 from privclust.cli.options import Clusters, Force, OutFolder, ReleasePath, Settings
+from privclust.errors import ParameterError
 from privclust.jobs.methods import PRIVATE
 from privclust.jobs.parameters import parse_settings
+
+Method = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME", help=f"One of: {', '.join(PRIVATE)}. The release's own if absent."
+    ),
+]
 
 
 def recluster(
     release: ReleasePath,
     *,
     clusters: Clusters = None,
-    method: Annotated[
-        str | None,
-        typer.Option(
-            metavar="NAME", help=f"One of: {', '.join(PRIVATE)}. The release's own if absent."
-        ),
-    ] = None,
+    method: Method = None,
     settings: Settings = None,
     out: OutFolder,
     force: Force = False,
 ) -> None:
     """Try another method or number of segments on a release. This spends no privacy."""
+    _run([release], clusters, method, settings, out, force)
+
+
+def merge(
+    releases: Annotated[
+        list[Path], typer.Argument(metavar="RELEASE...", help="Two or more, or their folders.")
+    ],
+    *,
+    clusters: Clusters = None,
+    method: Method = None,
+    settings: Settings = None,
+    out: OutFolder,
+    force: Force = False,
+) -> None:
+    """Pool releases that were made apart, on different people. This spends no privacy."""
+    if len(releases) < 2:
+        raise ParameterError("Merging takes two releases or more. For one, use `recluster`.")
+    _run(releases, clusters, method, settings, out, force)
+
+
+def _run(
+    releases: list[Path],
+    clusters: int | None,
+    method: str | None,
+    settings: list[str] | None,
+    out: Path,
+    force: bool,
+) -> None:
     with terminal.progress_bar():
         from privclust.cli.results import show_result
-        from privclust.jobs.recluster import recluster_release
+        from privclust.jobs.recluster import recluster_releases
 
-        result = recluster_release(
-            release,
+        result = recluster_releases(
+            releases,
             out,
             method=method,
             clusters=clusters,

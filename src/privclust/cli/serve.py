@@ -11,6 +11,12 @@ from privclust.errors import ParameterError
 StorePath = Annotated[
     Path, typer.Option(metavar="DIR", help="The folder of the server's tokens, tables and jobs.")
 ]
+Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")]
+Host = Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on.")]
+TlsCert = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A PEM certificate, to serve HTTPS.")
+]
+TlsKey = Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's private key.")]
 
 
 def _count(help: str) -> Any:
@@ -19,18 +25,10 @@ def _count(help: str) -> Any:
 
 def serve(
     store: StorePath,
-    port: Annotated[
-        int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")
-    ] = 8750,
-    host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="The address to listen on.")
-    ] = "127.0.0.1",
-    tls_cert: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A PEM certificate, to serve HTTPS.")
-    ] = None,
-    tls_key: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The certificate's private key.")
-    ] = None,
+    port: Port = 8750,
+    host: Host = "127.0.0.1",
+    tls_cert: TlsCert = None,
+    tls_key: TlsKey = None,
     workers: Annotated[int, _count("How many jobs run at once.")] = 2,
     max_table_mb: Annotated[int, _count("The largest ciphertext.")] = 16_000,
     max_request_mb: Annotated[int, _count("The largest request.")] = 2_000,

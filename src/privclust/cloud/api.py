@@ -37,9 +37,3 @@ class Job(BaseModel):
     submitted: datetime
     started: datetime | None
     finished: datetime | None
-
-
-class Problem(BaseModel):
-    """The body of every refusal."""
-
-    detail: str

@@ -3,6 +3,7 @@
 A query holds public or already noisy values only. Its sensitivity holds whatever those values are.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
@@ -45,6 +46,11 @@ class Query(BaseModel, ABC):
     @abstractmethod
     def sensitivity(self) -> Sensitivity: ...
 
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]:
+        """Of the tally, which can so be refused before any memory is taken for it."""
+
     @abstractmethod
     def tally(self, block: Block) -> Ints:
         """The sum over the block's units of what each adds, which depends on that unit alone."""
@@ -54,6 +60,10 @@ class Count(Query):
     @property
     def sensitivity(self) -> Sensitivity:
         return Sensitivity.of_counts(1)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (1,)
 
     def tally(self, block: Block) -> Ints:
         return np.array([len(block.values)])
@@ -67,6 +77,10 @@ class Hashes(Query):
     @property
     def sensitivity(self) -> Sensitivity:
         return Sensitivity.of_counts(1)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (64,)
 
     def tally(self, block: Block) -> Ints:
         return np.bincount(hashes(block.values, np.uint64(self.key)) >> 26, minlength=64)
@@ -97,6 +111,10 @@ class Magnitudes(_OfColumns):
 
     limits: Matrix | None = None
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.positions), 2 * histograms.OCTAVES + 1
+
     def tally(self, block: Block) -> Ints:
         return histograms.by_magnitude(self._columns(block), self.limits)
 
@@ -106,6 +124,10 @@ class Histogram(_OfColumns):
 
     limits: Matrix
     bins: PositiveInt
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.positions), self.bins
 
     def tally(self, block: Block) -> Ints:
         lower, upper = self.limits
@@ -122,6 +144,10 @@ class Beyond(_OfColumns):
     def sensitivity(self) -> Sensitivity:
         return Sensitivity.of_length(PARTS, len(self.positions), self.pure)
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return 2, len(self.positions)
+
     def tally(self, block: Block) -> Ints:
         return histograms.beyond(self._columns(block), self.limits, self.pure)
 
@@ -135,6 +161,10 @@ class Grid(Query):
     @property
     def sensitivity(self) -> Sensitivity:
         return Sensitivity.of_counts(1)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.side,) * int(np.count_nonzero(self.space.extent))
 
     def tally(self, block: Block) -> Ints:
         return histograms.in_grid(block.points, self.space.extent, self.side)
@@ -161,6 +191,10 @@ class Moments(Query):
     @property
     def sensitivity(self) -> Sensitivity:
         return self.bound(len(self.centre))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (math.comb(len(self.centre) + 1, 2),)
 
     def tally(self, block: Block) -> Ints:
         return moments.products(block.points, self.centre)
@@ -194,6 +228,10 @@ class Offsets(Query):
     def sensitivity(self) -> Sensitivity:
         return self.bound(self.centres.shape[1], self.pure, self.count_weight)
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.centres), self.centres.shape[1] + 2
+
     def tally(self, block: Block) -> Ints:
         sums = cut_offsets(block.points, self.centres, self.reaches, self.pure)
         sums[:, -1] *= self.count_weight
@@ -216,6 +254,10 @@ class Recorded(_OfColumns):
     def sensitivity(self) -> Sensitivity:
         return Sensitivity.of_length(self.size) + Sensitivity.of_counts(len(self.positions))
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return _segments(self.labeller), 1 + len(self.positions)
+
     def tally(self, block: Block) -> Ints:
         counts = histograms.recorded(self._columns(block), *block.segments(self.labeller))
         counts[:, 0] *= self.size
@@ -232,6 +274,10 @@ class Levels(Query):
     def sensitivity(self) -> Sensitivity:
         return Sensitivity(len(self.categories) * PARTS, len(self.categories) * PARTS**2)
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return _segments(self.labeller), sum(category.levels + 1 for category in self.categories)
+
     def tally(self, block: Block) -> Ints:
         count = partial(histograms.by_level, *block.segments(self.labeller))
         return np.hstack([count(block.values[:, c.position], c.levels) for c in self.categories])
@@ -242,6 +288,10 @@ class Ranks(_OfColumns):
 
     labeller: Labeller
     edges: Tensor
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.edges.shape[:2], self.edges.shape[2] + 1)
 
     def tally(self, block: Block) -> Ints:
         return histograms.between(self._columns(block), block.labels, self.edges)
@@ -286,6 +336,10 @@ class Lengths(_OfResiduals):
     def sensitivity(self) -> Sensitivity:
         return Sensitivity.of_counts(1)
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(residuals.LENGTHS) + 1,)
+
     def _kernel(self) -> Callable[..., Ints]:
         return residuals.lengths
 
@@ -298,5 +352,13 @@ class Residuals(_OfResiduals):
         width = len(self.positions)
         return Sensitivity.of_length(residuals.REACH + width, width, self.pure)
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.centres.shape
+
     def _kernel(self) -> Callable[..., Ints]:
         return residuals.sums
+
+
+def _segments(labeller: Labeller | None) -> int:
+    return labeller.segments if labeller else 1

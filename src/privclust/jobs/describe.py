@@ -6,7 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from privclust.clustering.space import without_outcomes
-from privclust.curator.curator import Curator, Terms
+from privclust.curator.curator import Terms
+from privclust.curator.table import TableCurator
 from privclust.engines import Engine
 from privclust.errors import ParameterError
 from privclust.jobs import Notify
@@ -34,7 +35,7 @@ class _Describing:
     terms: Terms
 
     def fit(self, table: Table) -> Fit:
-        curator = Curator(table, self.release.schema_, self.terms)
+        curator = TableCurator(table, self.release.schema_, self.terms)
         release = describe_later(self.release, curator)
         return Fit(release, curator.confidential_labels(release.labeller()))
 

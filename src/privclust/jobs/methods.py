@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from privclust.errors import ParameterError
 from privclust.jobs.parameters import gather, parameters_of, suggestion
+from privclust.publish import PRIVATE as PRIVATE
 
 if TYPE_CHECKING:
     from privclust.arrays import Ints
@@ -15,13 +16,6 @@ if TYPE_CHECKING:
     from privclust.release import Release
     from privclust.tables.table import Table
 
-PRIVATE = {
-    "kmeans": "privclust.publish.kmeans:PrivateKMeans",
-    "spectral": "privclust.publish.spectral:PrivateSpectralClustering",
-    "affinity": "privclust.publish.affinity:PrivateAffinityPropagation",
-    "dbscan": "privclust.publish.dbscan:PrivateDBSCAN",
-    "hierarchical": "privclust.publish.hierarchical:PrivateAgglomerativeClustering",
-}
 PERTURBING = {
     "dp-sc": "privclust.perturb:DPSC",
     "idp-sc": "privclust.perturb:IDPSC",

@@ -1,7 +1,7 @@
-"""Other segments from a saved release, with no data and no budget."""
+"""Other segments from saved releases, with no data and no budget."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +12,8 @@ from privclust.release import Decrypted, Release
 from privclust.tables.output import CONFIDENTIAL, write_folder
 
 
-def recluster_release(
-    source: Path,
+def recluster_releases(
+    sources: Sequence[Path],
     out: Path,
     *,
     method: str | None,
@@ -21,7 +21,19 @@ def recluster_release(
     settings: Mapping[str, Any],
     force: bool,
 ) -> Result:
-    source = find_file(source, RELEASE)
+    """One release is clustered again, and several are merged."""
+    files = [find_file(source, RELEASE) for source in sources]
+    first, *others = map(_summarised, files)
+    estimator = make_reclusterer(method or first.method, settings, n_clusters=clusters)
+    for file in files:
+        spare_release(file, out)
+    with write_folder(out, FILES, overwrite=force) as draft:
+        release = estimator.merge([first, *others]) if others else estimator.recluster(first)
+        write_release(draft, release)
+    return Result.of(release, out, draft.files)
+
+
+def _summarised(source: Path) -> Release:
     original = Release.load(source)
     decrypted = isinstance(original.guarantee, Decrypted)
     if decrypted or original.method in PERTURBING:
@@ -30,12 +42,7 @@ def recluster_release(
             f"{source} comes from {origin}, and holds no private summary to recluster. "
             f"Run `privclust cluster` on the table, with one of: {', '.join(PRIVATE)}."
         )
-    estimator = make_reclusterer(method or original.method, settings, n_clusters=clusters)
-    spare_release(source, out)
-    with write_folder(out, FILES, overwrite=force) as draft:
-        release = estimator.recluster(original)
-        write_release(draft, release)
-    return Result.of(release, out, draft.files)
+    return original
 
 
 def spare_release(source: Path, out: Path) -> None:

@@ -72,6 +72,14 @@ class Account:
     def left(self) -> Amount:
         return self.total - self.spent
 
+    def check_unit(self, unit: str) -> None:
+        if self.unit not in (None, unit):
+            raise BudgetError(
+                f"The ledger's budget is per {self.unit}, but this run is per {unit}, and "
+                "the two do not add up. Name the same person column, or none, as the "
+                "earlier runs did. Nothing was charged."
+            )
+
     def price(self, epsilon: float, delta: float | None) -> Amount:
         """What a run would be charged, unless that is more than is left."""
         check_budget(epsilon, 0 if delta is None else delta)

@@ -13,6 +13,11 @@ DEFAULT_DELTA = 1e-6
 COUNT_SHARE = 0.03
 MIN_EPSILON = 1e-6
 
+_LEAST_PART = 4
+_NOT_QUITE_GAUSSIAN = Fraction(1, 10**50)
+"""A sum of n discrete Gaussians costs ρ = ½(Δ/σ + τ√d)² on d tallies (Kairouz, Liu and Steinke,
+2021). With parts of scale 4 or more, τ < 10n·exp(−16π²), so this covers all that τ adds."""
+
 
 @dataclass(frozen=True)
 class Sensitivity:
@@ -44,6 +49,9 @@ class Allowance:
     total: Fraction
     group: int = 1
     """How many of a query's units one person may be."""
+    sites: int = 1
+    honest: int = 1
+    """Each of the sites adds a part of the noise, and so many parts make up what is paid for."""
 
     @property
     def pure(self) -> bool:
@@ -60,15 +68,29 @@ class Allowance:
             scale = math.sqrt(sensitivity.l2_squared / (2 * allowed))
         return scale * (1 + 1e-12)  # so that rounding never costs more than the share
 
+    @property
+    def excess(self) -> float:
+        """The noise in an answer, over the noise that is paid for."""
+        return math.sqrt(self.sites / self.honest)
+
+    def part(self, sensitivity: Sensitivity, share: float) -> tuple[int, float]:
+        """What a site multiplies its tallies by, and the scale of the noise that it then adds."""
+        scale = self.scale(sensitivity, share)
+        if self.sites == 1:
+            return 1, scale
+        scale *= (1 + 1e-12) / math.sqrt(self.honest)
+        factor = math.floor(_LEAST_PART / scale) + 1
+        return factor, factor * scale
+
     def deviation(self, sensitivity: Sensitivity, share: float) -> float:
         """The standard deviation of the noise that this share buys."""
         factor = math.sqrt(2) if self.pure else 1
-        return factor * self.scale(sensitivity, share)
+        return factor * self.excess * self.scale(sensitivity, share)
 
     def threshold(self, sensitivity: Sensitivity, share: float, chance: float) -> float:
         """The level that the noise on one tally passes with about this probability."""
         tail = -math.log(2 * chance) if self.pure else -NormalDist().inv_cdf(chance)
-        return tail * self.scale(sensitivity, share) + 0.5
+        return tail * self.excess * self.scale(sensitivity, share) + 0.5
 
     def unlikely(self, scale: float, chance: float) -> int:
         """A whole number that the discrete noise reaches with no more than this probability.
@@ -86,7 +108,8 @@ class Allowance:
         sensitivity = self.of_a_person(sensitivity)
         if self.pure:
             return sensitivity.l1 / Fraction(scale)
-        return sensitivity.l2_squared / (2 * Fraction(scale) ** 2)
+        cost = sensitivity.l2_squared / (2 * Fraction(scale) ** 2)
+        return cost + _NOT_QUITE_GAUSSIAN * (self.honest > 1)
 
 
 def check_budget(epsilon: object, delta: object) -> None:

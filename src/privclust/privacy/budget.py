@@ -6,35 +6,40 @@ from fractions import Fraction
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
+from privclust.arrays import Ints
 from privclust.errors import BudgetError
 from privclust.privacy.allowance import COUNT_SHARE, Allowance, Sensitivity, check_budget
 from privclust.privacy.guarantee import Draw
 from privclust.privacy.noise import Noise, largest_rho
+from privclust.privacy.parties import Parties
 
 # Beyond this the noise is nil already, and spending less than was allowed is always safe.
 _MAX_SPENT_EPSILON = 1e6
+_SITES_COUNT_SHARE = Fraction(1, 100)
+_MOST_SITES_SCALE = 2**50  # beyond which the parts might not add up in 64 bits
 
 
 class Budget:
-    """(ε, δ), spent as a noisy count under pure ε and then as shares of one allowance.
+    """(ε, δ), spent as a noisy count and then as shares of one allowance.
 
     The allowance and the shares may be chosen from earlier noisy results, since the total is fixed.
     """
 
     def __init__(
-        self, epsilon: float, delta: float, noise: Noise, group: int = 1, selects: bool = False
+        self,
+        epsilon: float,
+        delta: float,
+        noise: Noise,
+        group: int = 1,
+        selects: bool = False,
+        parties: Parties | None = None,
     ) -> None:
         """With `selects`, half of δ is kept for one call of `select`."""
         check_budget(epsilon, delta)
         spendable = min(float(epsilon), _MAX_SPENT_EPSILON)
-        for_count = COUNT_SHARE * spendable
-        rest = math.nextafter(spendable - for_count, 0)
         self._selection_delta = float(delta) / 2 if selects else 0.0
-        self.allowances = [Allowance("laplace", Fraction(rest), group)]
-        if delta > 0 and (rho := largest_rho(rest, float(delta) - self._selection_delta)) > 0:
-            self.allowances.append(Allowance("gaussian", Fraction(rho), group))
-        self.allowance = Allowance("laplace", Fraction(for_count), group)
+        amount = spendable, float(delta) - self._selection_delta, group
+        self.allowance, *self.allowances = _among(parties, *amount) if parties else _alone(*amount)
         self.draws: list[Draw] = []
         self._noise = noise
         self._spent = Fraction(0)
@@ -63,14 +68,22 @@ class Budget:
         if not (all(share > 0 for share in shares) and sum(shares) <= self.left * (1 + 1e-9)):
             raise self._refusal(purpose, sum(shares))
 
-    def draw(self, purpose: str, exact: Ints, sensitivity: Sensitivity, share: float) -> Floats:
+    def draw(self, purpose: str, exact: Ints, sensitivity: Sensitivity, share: float) -> Ints:
         """Add noise to every one of the exact tallies, paying `share` of the current allowance."""
+        self.pay(purpose, sensitivity, share)
+        factor, scale = self.allowance.part(sensitivity, share)
+        return self._noise.add(factor * exact, self.allowance.distribution, scale)
+
+    def pay(self, purpose: str, sensitivity: Sensitivity, share: float) -> None:
+        """Account for a draw, be it made here, at the sites, or before a restart."""
         self.check([share], purpose)
         allowance = self.allowance
         scale = allowance.scale(sensitivity, share)
         cost = allowance.cost(sensitivity, scale)
         if self._spent + cost > allowance.total:
             raise self._refusal(purpose, share)
+        if allowance.sites > 1 and scale > _MOST_SITES_SCALE:
+            raise BudgetError(f"{purpose} would be nothing but noise. Raise the study's epsilon.")
         self._spent += cost
         sensitivity = allowance.of_a_person(sensitivity)
         self.draws.append(
@@ -78,13 +91,12 @@ class Budget:
                 purpose=purpose,
                 noise=allowance.distribution,
                 sensitivity=sensitivity.l1 if allowance.pure else math.sqrt(sensitivity.l2_squared),
-                scale=scale,
+                scale=scale * allowance.excess,
                 cost=float(cost),
             )
         )
-        return self._noise.add(exact, allowance.distribution, scale).astype(np.float64)
 
-    def select(self, purpose: str, exact: Ints, each: int, share: float) -> Floats:
+    def select(self, purpose: str, exact: Ints, each: int, share: float) -> Ints:
         """Noisy counts of keys that come from the data, with 0 for those under a threshold.
 
         A unit adds 1 to `each` keys. The threshold hides the keys that one person brought.
@@ -102,3 +114,22 @@ class Budget:
         return BudgetError(
             f"{purpose} asks for {share:.1%} of the budget, but {self.left:.1%} is left."
         )
+
+
+def _alone(epsilon: float, delta: float, group: int) -> list[Allowance]:
+    """The count's allowance, in pure ε, and then each that the rest can be spent as."""
+    for_count = COUNT_SHARE * epsilon
+    rest = math.nextafter(epsilon - for_count, 0)
+    allowances = [Allowance("laplace", Fraction(part), group) for part in (for_count, rest)]
+    if delta > 0 and (rho := largest_rho(rest, delta)) > 0:
+        allowances.append(Allowance("gaussian", Fraction(rho), group))
+    return allowances
+
+
+def _among(parties: Parties, epsilon: float, delta: float, group: int) -> list[Allowance]:
+    """Only Gaussian noise can be added in parts, so the count is in zCDP too."""
+    rho, sites = Fraction(largest_rho(epsilon, delta)), len(parties.sites)
+    return [
+        Allowance("gaussian", share * rho, group * parties.per_person, sites, parties.honest)
+        for share in (_SITES_COUNT_SHARE, 1 - _SITES_COUNT_SHARE)
+    ]

@@ -83,12 +83,7 @@ class Ledger:
         """Charge a run's whole amount. It is on the disk when this returns."""
         unit, purpose = (t.encode(errors="backslashreplace").decode() for t in (unit, purpose))
         with self._transaction("IMMEDIATE") as (database, account):
-            if account.unit not in (None, unit):
-                raise BudgetError(
-                    f"The ledger's budget is per {account.unit}, but this run is per {unit}, and "
-                    "the two do not add up. Name the same person column, or none, as the "
-                    "earlier runs did. Nothing was charged."
-                )
+            account.check_unit(unit)
             amount = account.price(epsilon, delta)
             number = len(account.entries) + 1
             time = datetime.now(UTC).isoformat(timespec="microseconds")

@@ -2,7 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
@@ -16,6 +16,7 @@ from privclust.arrays import Ints
 from privclust.clustering.space import Space, categories_of, numeric_names, width_of
 from privclust.curator.curator import Curator, Terms
 from privclust.curator.queries import Count
+from privclust.curator.table import TableCurator
 from privclust.errors import ParameterError, PrivclustWarning, SchemaError
 from privclust.privacy.allowance import Allowance
 from privclust.privacy.guarantee import Guarantee
@@ -26,14 +27,16 @@ from privclust.publish.bounds import caveats, find_bounds
 from privclust.publish.description.step import describe
 from privclust.publish.focus import focused
 from privclust.publish.levels import discover_levels, place_commonest
+from privclust.publish.merging import pooled
 from privclust.publish.recorded import recorded_shares, setting_aside
 from privclust.publish.search import Search
 from privclust.publish.segments import Segments
-from privclust.publish.statement import counting, guarantee_of
+from privclust.publish.statement import counting, guarantee_of, weakest
 from privclust.publish.summary import signal_of
 from privclust.publish.verdict import judged, with_phantoms_noted
-from privclust.release import Release, Summary
+from privclust.release import Bounds, Release, Summary
 from privclust.tables.declarations import Columns
+from privclust.tables.schema import Schema
 
 if TYPE_CHECKING:
     from privclust.engines import Blocks
@@ -94,7 +97,8 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
                 'role = "describe" off a column.'
             )
         with curator:
-            (noisy_count,) = curator.ask(Count(), 1, "Count").values
+            count = curator.ask(Count(), 1, "Count")
+            (noisy_count,) = count.values
             curator.settle(self._allowance(curator.allowances, columns, noisy_count))
             bounds = find_bounds(curator, noisy_count)
         spent, names = 1 - curator.left, numeric_names(columns)
@@ -109,11 +113,10 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
         space = Space.of(columns, clustered)
         reserved = curator.left * self._describe_share(curator, space.width, noisy_count)
-        generator = curator.terms.seeded or np.random.default_rng()
-        search = Search(curator, space, list(recorded.values()), reserved, noisy_count, generator)
+        search = Search(curator, space, list(recorded.values()), reserved, count)
         notes += caveats(names, clustered, spent) + counting(curator.schema)
         unsigned = Guarantee(kind="none")
-        release = self._judged(self._segment(search), generator).release(
+        release = self._judged(self._segment(search), curator.generator).release(
             self.method, curator.schema, clustered, notes, unsigned
         )
         if reserved:
@@ -127,23 +130,19 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
         The result has the release's guarantee; the privacy parameters here play no part.
         """
-        if not release.guarantee.draws:
-            raise ParameterError(
-                f"A release of {release.method} holds no private summary to recluster. "
-                "Run the table through kmeans or another private method first."
-            )
-        self._check_method()
-        generator = np.random.default_rng(0)
-        segments = self._judged(self._cluster(release.summary, generator), generator)
-        notes = caveats(release.columns, release.bounds, spent=0)
-        notes.append(
-            "Sizes are added up from the microclusters, so they are rougher than a fresh run's."
-        )
-        if categories_of(release.schema_.columns):
-            notes.append("Category profiles need a pass over the rows, so this result has none.")
-        return with_phantoms_noted(
-            segments.release(self.method, release.schema_, release.bounds, notes, release.guarantee)
-        )
+        _check_summary(release)
+        return self._on_summary(release.summary, release.schema_, release.bounds, release.guarantee)
+
+    def merge(self, releases: Sequence[Release]) -> Release:
+        """This method on the pooled summaries of releases that were made on different people.
+
+        It needs no data and spends nothing. The result has the weakest of their guarantees.
+        """
+        for release in releases:
+            _check_summary(release)
+        parts = pooled(releases)
+        person, guarantees = releases[0].schema_.person, [each.guarantee for each in releases]
+        return self._on_summary(*parts, weakest(guarantees, person))
 
     def predict(self, X: Any, *, tables: Mapping[str, Any] | None = None) -> Ints:
         check_is_fitted(self)
@@ -192,6 +191,20 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """The share of its declared range below which a column is too loose."""
         return 0.1
 
+    def _on_summary(
+        self, summary: Summary, schema: Schema, bounds: list[Bounds], guarantee: Guarantee
+    ) -> Release:
+        self._check_method()
+        generator = np.random.default_rng(0)
+        segments = self._judged(self._cluster(summary, generator), generator)
+        notes = caveats(numeric_names(schema.columns), bounds, spent=0)
+        notes.append(
+            "Sizes are added up from the microclusters, so they are rougher than a fresh run's."
+        )
+        if categories_of(schema.columns):
+            notes.append("Category profiles need a pass over the rows, so this result has none.")
+        return with_phantoms_noted(segments.release(self.method, schema, bounds, notes, guarantee))
+
     def _again(self, segments: Segments) -> Self:
         """This estimator, with whatever it chose for these segments fixed."""
         again = copy(self)
@@ -218,10 +231,18 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _terms(self) -> Terms:
         return Terms.checked(self.epsilon, self.delta, self.method, self.ledger, self.random_state)
 
-    def _curator(self, data: Any, tables: Mapping[str, Any] | None = None) -> Curator:
+    def _curator(self, data: Any, tables: Mapping[str, Any] | None = None) -> TableCurator:
         self.check()
-        return Curator(
+        return TableCurator(
             data, self.bounds, self._terms(), schema=self.schema, person=self.person, tables=tables
+        )
+
+
+def _check_summary(release: Release) -> None:
+    if not release.guarantee.draws:
+        raise ParameterError(
+            f"A release of {release.method} holds no private summary to recluster. "
+            "Run the table through kmeans or another private method first."
         )
 
 
@@ -238,7 +259,7 @@ def _at_their_means(release: Release) -> Release:
     return release.model_copy(update={"centers": centres.tolist(), "margins": margins.tolist()})
 
 
-def _with_warnings(curator: Curator) -> Curator:
+def _with_warnings(curator: TableCurator) -> TableCurator:
     for notice in curator.confidential_notices():
         warnings.warn(notice, PrivclustWarning, stacklevel=3)
     return curator

@@ -10,7 +10,7 @@ from privclust.clustering.microclusters import Microclusters
 from privclust.clustering.projection import Projection
 from privclust.clustering.sample import Sample
 from privclust.clustering.space import Space
-from privclust.curator.curator import Curator
+from privclust.curator.curator import Answer, Curator
 from privclust.curator.offsets import ONE
 from privclust.curator.queries import Hashes, Offsets
 from privclust.privacy.allowance import Allowance
@@ -43,8 +43,7 @@ class Search:
         space: Space,
         recorded: list[float],
         reserved: float,
-        noisy_count: float,
-        generator: np.random.Generator,
+        count: Answer,
     ) -> None:
         self._reserved = reserved
         self.recorded = np.ones(len(space.extent))
@@ -59,10 +58,10 @@ class Search:
         self.space = space
         self.extent = space.extent
         self.curator = curator
-        self.generator = generator
+        self.generator = curator.generator
         self.width = space.width
-        self.population = noisy_count
-        self._population_variance = 2 * curator.draws[0].scale ** 2
+        self.population = float(count.values[0])
+        self._population_variance = count.deviation**2
 
     @property
     def left(self) -> float:

@@ -9,6 +9,7 @@ from importlib.metadata import version
 from privclust.curator.curator import Curator
 from privclust.privacy.account import Account, Amount, as_written
 from privclust.privacy.guarantee import Guarantee, Run, Unit, exactly
+from privclust.privacy.parties import Parties
 from privclust.release import Bounds
 from privclust.tables.names import listed
 from privclust.tables.schema import Schema
@@ -32,6 +33,8 @@ _TRUST = (
     "Central: the holder, and every machine that ran privclust for them, saw the rows and is "
     "trusted. Readers of the result are not. It is published once, and answers no queries."
 )
+_LATER_TRUST = " A later description was made by one holder, who saw its rows and is trusted."
+_AT_SITES = ("whatever each site left to inference in reading its own file, such as the header",)
 _BIASES = (
     "Values beyond a column's declared bounds are clipped to them, which pulls a mean inward.",
     "Where bounds are estimated, or distances from a centre are cut, extreme values too few to "
@@ -60,9 +63,10 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
         public.append(
             "Declared categories are treated as public: they must not come from the data."
         )
-    if curator.inferred:
+    parties = curator.terms.parties
+    if inferred := _AT_SITES if parties else curator.inferred:
         public.append(
-            f"Inferred from the table, without noise: {'; '.join(curator.inferred)}. These choices "
+            f"Inferred from the table, without noise: {'; '.join(inferred)}. These choices "
             "are not protected: one row can change them, and the guarantee holds only between "
             "tables for which they come out the same. A schema can pin a file's layout."
         )
@@ -78,7 +82,7 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
         for draw in curator.draws
         if draw.threshold
     ]
-    return Guarantee(
+    guarantee = Guarantee(
         kind="differential-privacy",
         epsilon=epsilon,
         delta=delta,
@@ -107,6 +111,39 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
         guessing=_guessing(person, epsilon, delta),
         biases=_BIASES,
     )
+    return _of_a_study(guarantee, parties) if parties else guarantee
+
+
+def _of_a_study(guarantee: Guarantee, parties: Parties) -> Guarantee:
+    most, sites = parties.per_person, len(parties.sites)
+    against = (
+        f"This holds at each of the {sites} sites, even against the coordinator together with "
+        f"any {parties.colluding} of the other sites."
+    )
+    several = f"Someone who is at {'several' if most == 1 else f'more than {most}'} sites"
+    discloses = (
+        f"{several} is protected less, as a group is: at {'s' if most == 1 else f's times {most}'} "
+        "sites, ε is about s times as large, and δ grows faster.",
+        "Someone who is at several sites counts at each in the sizes and figures.",
+        f"If more than {parties.colluding} of the sites side with the coordinator, the others "
+        "are left with too little noise for this ε.",
+        "The coordinator sees how long each site takes, which shows roughly how large it is.",
+    )
+    trust = (
+        f"Several sites: {', '.join(parties.sites)}, in the study “{parties.study}” (fingerprint "
+        f"{parties.fingerprint}). Each is trusted with its own rows alone. It checked and priced "
+        "every question, added a part of the noise, and masked its answer, so the coordinator saw "
+        "only noisy sums. A dishonest coordinator or site can spoil the figures, but learns no "
+        "more. The sites' keys must have been exchanged faithfully."
+    )
+    ledger = "Each site charged its own, if it keeps one."
+    changes = {
+        "protects": (*guarantee.protects, against),
+        "discloses": (*guarantee.discloses, *discloses),
+        "runs": (guarantee.runs[0].model_copy(update={"ledger": ledger}),),
+        "trust": trust,
+    }
+    return guarantee.model_copy(update=changes)
 
 
 def counting(schema: Schema) -> list[str]:
@@ -148,8 +185,44 @@ def later_guarantee(earlier: Guarantee, curator: Curator, bounds: Sequence[Bound
         "draws": draws,
         "runs": (earlier.runs or (Run(epsilon=earlier.epsilon, delta=earlier.delta),)) + own.runs,
         "guessing": _guessing(person, epsilon, delta),
+        "trust": own.trust
+        if earlier.trust in (None, own.trust)
+        else f"{earlier.trust.removesuffix(_LATER_TRUST)}{_LATER_TRUST}",
     }
     return own.model_copy(update=changes)
+
+
+def weakest(guarantees: Sequence[Guarantee], person: str | None) -> Guarantee:
+    """Of releases on different people together. Each person bears the cost of one of them."""
+    costliest = max(guarantees, key=lambda each: each.epsilon or 0)
+    if any(each.kind != "differential-privacy" for each in guarantees):
+        return SEEDED.model_copy(update={"draws": costliest.draws})
+    epsilon, delta = costliest.epsilon or 0, max(each.delta or 0 for each in guarantees)
+
+    def of_all(field: str) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(line for each in guarantees for line in getattr(each, field)))
+
+    merged = (
+        f"This merges {len(guarantees)} releases that were made apart, and has their largest ε and "
+        "δ. The draws that it lists are those of the release with that ε."
+    )
+    overlap = (
+        "The releases are taken to be of different people, which nothing checks. For someone who "
+        "is in several, their ε and δ add up."
+    )
+    changes = {
+        "delta": delta,
+        "protects": (merged, *_promise(person, "any one table, as it was read", epsilon, delta)),
+        "discloses": (overlap, *of_all("discloses")),
+        "public": of_all("public"),
+        "runs": (),
+        "trust": " ".join(
+            dict.fromkeys(["Each release has its own.", *(g.trust or _TRUST for g in guarantees)])
+        ),
+        "guessing": _guessing(person, epsilon, delta),
+        "biases": of_all("biases"),
+    }
+    return costliest.model_copy(update=changes)
 
 
 def _at_least(amount: Decimal) -> float:

@@ -93,7 +93,7 @@ def grow(search: Search, clusters: int, most: int, reserve: bool) -> tuple[Micro
     rate = max(
         tuning.SAMPLE_SIGNAL * most / signal(search.population), tuning.SAMPLE_UNITS / population[0]
     )
-    if rate < 0.5:
+    if rate < 0.5 and not search.curator.terms.parties:  # sites take no sample
         search.try_sample(rate)
     done = repeats = 0
     while True:

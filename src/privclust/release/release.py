@@ -33,7 +33,8 @@ from privclust.clustering.space import (
     width_of,
     without_outcomes,
 )
-from privclust.curator.curator import Curator, Terms
+from privclust.curator.curator import Terms
+from privclust.curator.table import TableCurator
 from privclust.engines.forks import check_polars_runs
 from privclust.errors import (
     FormatError,
@@ -227,7 +228,7 @@ class Release(Stored):
         given = [find(name, order) for name in (schema.columns if schema else ())]
         if names is None and len(given) == len(order) and given != order:
             raise TableError(f"Put the array's and the schema's columns as {listed(order)}.")
-        curator = Curator(as_table(X, declared, tables=tables), declared, terms)
+        curator = TableCurator(as_table(X, declared, tables=tables), declared, terms)
         for notice in (*later.overruled(self, schema), *curator.confidential_notices()):
             warnings.warn(notice, PrivclustWarning, stacklevel=2)
         return later.describe_later(self, curator)

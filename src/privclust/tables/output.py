@@ -30,7 +30,7 @@ def write_file(
     A private file can be read by its owner alone, from its first byte on.
     """
     path = Path(path)
-    with _explained(path), ExitStack() as cleanup:
+    with explained(path), ExitStack() as cleanup:
         check_vacant(path, overwrite)
         target = Path(os.path.realpath(path))  # write through a link instead of replacing it
         if make_folders:
@@ -48,7 +48,7 @@ def write_file(
 @contextmanager
 def write_parts(path: Path, *, overwrite: bool) -> Iterator[Path]:
     """Yield the name for a folder of parts, which takes the place of `path` if all ends well."""
-    with _explained(path), ExitStack() as cleanup:
+    with explained(path), ExitStack() as cleanup:
         check_vacant(path, overwrite)
         _make_folders(path.parent, cleanup)
         room = _draft_in(path.parent)
@@ -86,9 +86,9 @@ def write_folder(
     """
     confidential = folder / CONFIDENTIAL
     slots = [home / name for home in (folder, confidential) for name in names]
-    with _explained(folder), ExitStack() as lock, ExitStack() as cleanup:
+    with explained(folder), ExitStack() as lock, ExitStack() as cleanup:
         _make_folders(confidential, cleanup)
-        if not _claim(confidential, lock):
+        if not claim(confidential, lock):
             cleanup.pop_all()  # the folders are the other run's now
             raise OutputError(
                 f"Another run is writing to {folder}. Wait for it, or choose another --out."
@@ -128,7 +128,7 @@ def _move_in(draft: DraftFolder, folder: Path, slots: Sequence[Path], overwrite:
         shutil.rmtree(old) if old.is_dir() else old.unlink()
 
 
-def _claim(folder: Path, lock: ExitStack) -> bool:
+def claim(folder: Path, lock: ExitStack) -> bool:
     """Whether the folder is now ours alone, until `lock` closes or the process dies."""
     try:
         if sys.platform == "win32":
@@ -206,7 +206,7 @@ def _draft_in(folder: Path) -> Path:
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -106,7 +106,7 @@ def test_a_full_disk_is_told_and_survived(own_server, toy, monkeypatch):
     roomy = (f"--max-{what}-mb={10**12}" for what in ("table", "stored"))
     with own_server(*roomy) as server, Client(server.url, server.token) as client:
         with pytest.raises(ServerError, match="disk is full"):
-            client._fetch("GET", "room", params={"kind": "ciphertext", "size": 10**17})
+            client._line.fetch("GET", "room", params={"kind": "ciphertext", "size": 10**17})
         with pytest.raises(ServerError, match="disk is full"):
             client.upload(toy.table(bytes(4 * 10**6)))
         assert client.tables() == []

@@ -1,33 +1,14 @@
-import ipaddress
 import sqlite3
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 from privclust.cloud.client import Client
 from privclust.errors import ServerError
 
 
-def certify(folder):
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
-    name = x509.Name.from_rfc4514_string("CN=test")
-    loopback = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))])
-    draft = x509.CertificateBuilder(
-        name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1)
-    )
-    certificate = draft.add_extension(loopback, critical=False).sign(key, hashes.SHA256())
-    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
-    (folder / "cert.pem").write_bytes(certificate.public_bytes(pem))
-    (folder / "key.pem").write_bytes(key.private_bytes(pem, form, serialization.NoEncryption()))
-    return folder / "cert.pem", folder / "key.pem"
-
-
-def test_tls(own_server, toy, tmp_path):
-    certificate, key = certify(tmp_path)
+def test_tls(own_server, toy, tmp_path, tls):
+    certificate, key = tls
     with own_server("--tls-cert", certificate, "--tls-key", key) as server:
         assert server.url.startswith("https://")
         with Client(server.url, server.token, ca_file=certificate) as client:

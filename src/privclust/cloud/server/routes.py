@@ -13,11 +13,12 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.concurrency import run_in_threadpool
 
-from privclust.cloud.api import Job, Limits, Problem, Table
+from privclust.cloud.api import Job, Limits, Table
 from privclust.cloud.server.account import Account
 from privclust.cloud.server.intake import Body, Intake
 from privclust.cloud.server.store import RefusalError, Store
 from privclust.cloud.server.tokens import owner_of
+from privclust.network.line import Problem
 
 Bearer = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 

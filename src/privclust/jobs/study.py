@@ -1,0 +1,63 @@
+"""A study from files: the coordinator's result, and a site's."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from privclust.curator.table import TableCurator
+from privclust.errors import ParameterError
+from privclust.jobs.cluster import cluster_table
+from privclust.jobs.methods import Fit
+from privclust.jobs.result import FILES, Result, write_release
+from privclust.release import Release
+from privclust.sites import Study, coordinate
+from privclust.sites.joining import Member
+from privclust.sites.journal import RELEASE, Journal
+from privclust.tables.options import ReadOptions
+from privclust.tables.output import CONFIDENTIAL, check_vacant, write_folder
+from privclust.tables.table import Table
+
+_RECORD = Path(CONFIDENTIAL, "study")
+
+
+@dataclass(frozen=True)
+class _AtSite:
+    member: Member
+    record: Path
+
+    def fit(self, table: Table) -> Fit:
+        curator = TableCurator(table, None, self.member.study.terms)
+        release = self.member.take_part(curator, self.record)
+        return Fit(release, curator.confidential_labels(release.labeller()))
+
+
+def join_study(
+    source: str, member: Member, out: Path, reading: ReadOptions, **options: Any
+) -> Result:
+    """`options` are the rest of `cluster_table`'s."""
+    if reading.schema or reading.columns or reading.exclude or reading.person:
+        raise ParameterError(
+            "The study's schema chooses the columns and the person for all sites. Drop --schema, "
+            "--columns, --exclude and --person."
+        )
+    reading = replace(reading, schema=member.study.schema)
+    method = _AtSite(member, out / _RECORD)
+    result = cluster_table(source, method, out, reading=reading, bounds={}, **options)
+    return replace(result, confidential=(*result.confidential, out / _RECORD))
+
+
+def run_study(study: Study, out: Path, force: bool, **options: Any) -> Result:
+    """`options` are the rest of `coordinate`'s."""
+    # Where only the delivery is left, the files in the folder are this study's own.
+    force = force or Journal(out / _RECORD).has(RELEASE)
+    for slot in (home / name for home in (out, out / CONFIDENTIAL) for name in FILES):
+        check_vacant(slot, force)  # before any site is charged
+    results = []
+
+    def keep(release: Release) -> None:
+        with write_folder(out, FILES, overwrite=force, paid_for=True) as draft:
+            write_release(draft, release)
+        results.append(Result.of(release, out, draft.files))
+
+    coordinate(study, folder=out / _RECORD, keep=keep, **options)
+    return results[0]

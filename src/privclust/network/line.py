@@ -1,0 +1,130 @@
+"""A client's line to a server, with every failure put in plain words."""
+
+import io
+import ipaddress
+import math
+import os
+import ssl
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from privclust.errors import ServerError, needs_extra
+
+with needs_extra("cloud", "Using a server"):
+    import httpx
+
+T = TypeVar("T")
+
+
+class Problem(BaseModel):
+    """The body of every refusal."""
+
+    detail: str
+
+
+class UnreachableError(ServerError):
+    """Worth trying again, as the server may be restarting."""
+
+
+class Line:
+    """`ca_file` is a certificate to trust the server by."""
+
+    def __init__(
+        self,
+        url: str,
+        allow_http: bool,
+        ca_file: str | os.PathLike[str] | None,
+        seconds: float,
+        most_bytes: float = math.inf,
+    ) -> None:
+        address = _address(url)
+        local = is_loopback(address.host)
+        if address.scheme == "http" and not (local or allow_http):
+            raise ServerError(
+                f"Plain HTTP would show what you send to the network on the way to "
+                f"{address.host}. Use an https:// address, or add --allow-http."
+            )
+        self.url, self._most_bytes = url, most_bytes
+        self.http = httpx.Client(
+            base_url=address,
+            verify=_trusting(ca_file),
+            trust_env=not local,  # a proxy would take loopback traffic off the machine
+            timeout=httpx.Timeout(seconds, connect=10),
+        )
+
+    def ask(self, model: type[T], method: str, route: str, **options: Any) -> T:
+        try:
+            return TypeAdapter(model).validate_json(self.fetch(method, route, **options))
+        except ValidationError:
+            raise self._stranger("an answer that makes no sense") from None
+
+    def fetch(self, method: str, route: str, **options: Any) -> bytes:
+        body = io.BytesIO()
+        with self._explained(), self.http.stream(method, f"v1/{route}", **options) as response:
+            for chunk in response.iter_bytes():
+                if body.tell() + len(chunk) > self._most_bytes:
+                    raise self._stranger(f"an answer of over {self._most_bytes:,} bytes")
+                body.write(chunk)
+        if response.is_success:
+            return body.getvalue()
+        status = response.status_code
+        if status in (429, 502, 503, 504):
+            raise UnreachableError(f"The server at {self.url} is away ({status}). Try again.")
+        try:
+            detail = Problem.model_validate_json(body.getvalue()).detail
+        except ValidationError:
+            raise self._stranger(f"the status {status}") from None
+        raise ServerError(f"The server refused: {printable(detail)}")
+
+    def _stranger(self, what: str) -> ServerError:
+        return ServerError(f"{self.url} gave {what}. Check that it is a privclust server.")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except httpx.HTTPError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise ServerError(
+                    f"The certificate of {self.url} is not trusted: {error}. Check the address, "
+                    "or give its authority's certificate with --ca-file."
+                ) from None
+            raise UnreachableError(
+                f"Cannot reach the server at {self.url}: {str(error).rstrip('.') or 'no answer'}. "
+                "Check the address and that the server is running, then try again."
+            ) from None
+
+
+def is_loopback(host: str) -> bool:
+    """Judged from the text alone, as a name's address can change after a look-up."""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _address(url: str) -> httpx.URL:
+    try:
+        address = httpx.URL(url)
+        if address.scheme in ("http", "https") and address.host and (address.port or 0) < 2**16:
+            return address
+    except (httpx.InvalidURL, ValueError):
+        pass
+    raise ServerError(f"{url!r} is not a server's address. Give one like https://host:8750.")
+
+
+def _trusting(ca_file: str | os.PathLike[str] | None) -> ssl.SSLContext | bool:
+    try:
+        return ssl.create_default_context(cafile=ca_file) if ca_file else True
+    except OSError as error:
+        raise ServerError(
+            f"Cannot read a certificate from {ca_file}: {error.strerror}. Give a PEM file."
+        ) from None
+
+
+def printable(text: str) -> str:
+    """A server's words must not drive the owner's terminal."""
+    return "".join(letter if letter.isprintable() else " " for letter in text[:1000])

@@ -1,0 +1,103 @@
+"""One summary from releases that were made apart, on different people."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from privclust.clustering.microclusters import Microclusters
+from privclust.clustering.space import Bounds, Space, slopes, without_outcomes
+from privclust.errors import ParameterError
+from privclust.publish.summary import MAX_MICROCLUSTERS
+from privclust.release import Release, Summary
+from privclust.tables.declarations import Column
+from privclust.tables.names import listed
+from privclust.tables.schema import About, Schema
+
+
+def pooled(releases: Sequence[Release]) -> tuple[Summary, Schema, list[Bounds]]:
+    _check_alike(releases)
+    first = releases[0].schema_
+    bounds = [_spanning(each) for each in zip(*(r.bounds for r in releases), strict=True)]
+    columns = {
+        name: _common([release.schema_.columns[name] for release in releases])
+        for name in without_outcomes(first.columns)
+    }
+    schema = first.published(first.person, columns).without_layouts()
+    if any(release.schema_.about != first.about for release in releases):
+        schema = schema.model_copy(update={"about": About()})
+    parts = [_moved(release, Space.of(columns, bounds), bounds) for release in releases]
+    fields = zip(*(vars(part).values() for part in parts), strict=True)
+    micro = Microclusters(*map(np.concatenate, fields))
+    return Summary.of(micro.coarsened(MAX_MICROCLUSTERS).heaviest_first()), schema, bounds
+
+
+def _check_alike(releases: Sequence[Release]) -> None:
+    if len(releases) < 2:
+        raise ParameterError("Merging takes two releases or more. For one, use recluster.")
+    summaries, ours = [release.summary for release in releases], _meaning(releases[0])
+    for at, release in enumerate(releases):
+        if release.summary in summaries[:at]:
+            raise ParameterError(
+                f"Releases {summaries.index(release.summary) + 1} and {at + 1} come from one run, "
+                "whose people would count twice. Drop one."
+            )
+        theirs = _meaning(release)
+        unlike = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+        if unlike or list(ours) != list(theirs):
+            raise ParameterError(
+                f"Releases 1 and {at + 1} differ in {listed(unlike or ['the order of columns'])}. "
+                "Only releases with the same columns and unit can be merged: make them with one "
+                "schema, whose categories are listed."
+            )
+
+
+def _meaning(release: Release) -> dict[str, Any]:
+    """What must agree. How a cell was written, and the bounds, may differ."""
+    schema, free = release.schema_, {"bounds", "cluster_on", "scale", "missing", "date_format"}
+    columns = without_outcomes(schema.columns)
+    return {
+        "the unit protected": (bool(schema.person), schema.rows_per_person),
+        "the day counted to": schema.as_of,
+        **{name: column.model_dump(exclude=free) for name, column in columns.items()},
+    }
+
+
+def _common(columns: Sequence[Column]) -> Column:
+    ranges = [column.bounds for column in columns if column.bounds]
+    if not columns[0].bounds:
+        return columns[0]
+    spanning = (np.min(ranges).item(), np.max(ranges).item())
+    return columns[0].model_copy(
+        update={"bounds": spanning if len(ranges) == len(columns) else None}
+    )
+
+
+def _spanning(each: Sequence[Bounds]) -> Bounds:
+    """A column that took no part in one release can take none here."""
+    if blank := [bounds for bounds in each if bounds.source == "unknown" or bounds.set_aside]:
+        return blank[0]
+    knees, axes = [b.knee for b in each if b.knee], [b.focus or (b.lower, b.upper) for b in each]
+    return Bounds(
+        lower=min(bounds.lower for bounds in each),
+        upper=max(bounds.upper for bounds in each),
+        source="declared" if {bounds.source for bounds in each} == {"declared"} else "estimated",
+        knee=max(knees) if 2 * len(knees) > len(each) else None,
+        weight=each[0].weight,
+        focus=(np.min(axes), np.max(axes)) if any(bounds.focus for bounds in each) else None,
+    )
+
+
+def _moved(release: Release, space: Space, bounds: list[Bounds]) -> Microclusters:
+    """A release's microclusters, in the common space."""
+    micro, own = release.summary.cells.coarsened(MAX_MICROCLUSTERS), release.space
+    values = own.values(micro.centres)
+    before, after = slopes(release.bounds, values), slopes(bounds, values)
+    squares = np.divide(before, after, out=np.zeros_like(after), where=after > 0) ** 2
+    levels = len(own.extent) - len(bounds)
+    stretch = np.sqrt((squares.sum(axis=1) + levels) / own.width)
+    centres = space.points(values, own.levels(micro.centres))
+    return replace(
+        micro, centres=centres, radii=stretch * micro.radii, errors=stretch * micro.errors
+    )

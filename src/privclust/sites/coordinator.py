@@ -1,0 +1,119 @@
+"""The coordinator: it runs the estimator on a curator that stands for all the sites."""
+
+import math
+import secrets
+from collections.abc import Callable, Sequence
+from os import PathLike
+
+import numpy as np
+
+from privclust.arrays import Ints
+from privclust.curator.curator import Curator, Question
+from privclust.curator.vetting import size_of, vetted, written
+from privclust.errors import PrivclustError, StudyError
+from privclust.network.serving import listening
+from privclust.release import Release
+from privclust.sites.board import Board
+from privclust.sites.journal import RELEASE, Journal, open_journal
+from privclust.sites.messages import Message, Request
+from privclust.sites.progress import Progress, Tell
+from privclust.sites.routes import make_app
+from privclust.sites.study import Study
+
+Collect = Callable[[int, str, int], Ints]
+"""From a round's number, questions and size to the sum of the sites' replies."""
+
+
+class _Start(Message):
+    fingerprint: str
+    seed: int
+    """Of the method's own choices, so that a restart asks the same. No noise comes from it."""
+
+
+class SitesCurator(Curator):
+    """It holds no row, and sees only sums that the sites have made noisy."""
+
+    def __init__(self, study: Study, collect: Collect, progress: Progress, seed: int) -> None:
+        super().__init__(study.published_schema, study.terms)
+        self.generator = np.random.default_rng(seed)
+        self._collect, self._progress, self._round = collect, progress, 0
+
+    def noisy_tallies(self, questions: Sequence[Question]) -> list[Ints]:
+        self.book(questions)
+        text = written(questions)
+        vetted(text, self.schema.columns)  # so that a limit ends the study, and does not stall it
+        total = self._collect(self._round, text, size_of(questions))
+        self._progress.answered(self._round, self)
+        self._round += 1
+        shapes = [question.query.shape for question in questions]
+        parts = np.split(total, np.cumsum(list(map(math.prod, shapes)))[:-1])
+        return [part.reshape(shape) for part, shape in zip(parts, shapes, strict=True)]
+
+
+def coordinate(
+    study: Study,
+    *,
+    folder: str | PathLike[str],
+    port: int,
+    host: str = "127.0.0.1",
+    tls_cert: str | PathLike[str] | None = None,
+    tls_key: str | PathLike[str] | None = None,
+    tell: Tell = lambda _: None,
+    keep: Callable[[Release], None] = lambda _: None,
+) -> Release:
+    """Serve a study until every site has its release.
+
+    `folder` gets the record of the rounds. Called again with the same one, this resumes. `tell` is
+    told of progress, a sentence at a time. `keep` gets the release before the sites do.
+    """
+    with open_journal(folder) as journal:
+        seed, progress = _start(study, journal).seed, Progress(tell, study)
+        board = Board(study, journal, progress.waiting)
+
+        def publish() -> Release:
+            curator = SitesCurator(study, _recorded(board, journal), progress, seed)
+            return study.estimator().publish_from(curator)
+
+        app = make_app(study, board)
+        with listening(app, host, port, tls_cert, tls_key) as server, server.in_the_background():
+            tell(f"Serving on {server.url}")
+            if server.exposed:
+                tell("Without --tls-cert, the network can read the questions, and spoil the study.")
+            try:
+                release = journal.once(RELEASE, Release, publish)
+            except PrivclustError as error:
+                board.fail(str(error))
+                raise
+            keep(release)
+            board.deliver(release.model_dump_json())
+    return release
+
+
+def _start(study: Study, journal: Journal) -> _Start:
+    if not journal.has("roster"):
+        journal.put("start", _Start(fingerprint=study.fingerprint, seed=secrets.randbits(63)))
+    start = journal.get("start", _Start)
+    if start.fingerprint != study.fingerprint:
+        raise StudyError(
+            f"{journal.folder} is the record of another study. Give the study file that it began "
+            "with, or choose another --out."
+        )
+    return start
+
+
+def _recorded(board: Board, journal: Journal) -> Collect:
+    """After a restart, the estimator runs again from its start, on the sums that were kept."""
+
+    def collect(number: int, questions: str, size: int) -> Ints:
+        request = Request(roster=board.roster(), number=number, questions=questions)
+        if journal.once(f"round-{number:04}", str, lambda: questions) != questions:
+            raise StudyError(
+                f"Round {number + 1} does not come out as it did before the restart. Resume the "
+                "coordinator on the machine and with the versions that it began with."
+            )
+        name = f"round-{number:04}-sum"
+        return np.array(
+            journal.once(name, list[int], lambda: board.collect(request, size).tolist())
+        )
+
+    return collect

@@ -1,0 +1,138 @@
+"""A site's run: connect outward to the coordinator, answer it, and end with the release."""
+
+import hashlib
+import time
+import warnings
+from collections.abc import Callable, Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from math import inf
+from os import PathLike
+from typing import Any, NamedTuple
+
+from privclust.arrays import Ints
+from privclust.curator.table import TableCurator
+from privclust.errors import PrivclustWarning, ServerError, StudyError
+from privclust.network.line import Line, UnreachableError, printable
+from privclust.privacy.ledger import Ledger
+from privclust.release import Release
+from privclust.sites.journal import RELEASE, Journal, open_journal
+from privclust.sites.keys import SiteKey
+from privclust.sites.messages import MOST_BYTES, Report, Task
+from privclust.sites.progress import Progress, Tell
+from privclust.sites.site import Site
+from privclust.sites.study import Study
+from privclust.tables.names import listed
+
+_LAST_WORD_SECONDS = 30
+
+
+class Joined(NamedTuple):
+    release: Release
+    labels: Ints
+    """Of this site's rows. Confidential."""
+
+
+@dataclass(frozen=True)
+class Member:
+    """One site of a study, and how it reaches the coordinator. It has read no table yet."""
+
+    study: Study
+    name: str
+    key: SiteKey
+    line: Line
+    ledger: Ledger | None
+    tell: Tell
+
+    def __post_init__(self) -> None:
+        if self.name not in self.study.keys:
+            raise StudyError(
+                f"The study has no site {self.name!r}. Its sites are {listed(list(self.study.keys))}."
+            )
+        if self.study.keys[self.name] != self.key.public:
+            raise StudyError(
+                f"This is not the key that the study lists for {self.name!r}. Give that site's key, "
+                f"or have all put this one in the study file: {self.key.public}"
+            )
+
+    def take_part(self, curator: TableCurator, folder: str | PathLike[str]) -> Release:
+        if list(curator.schema.columns.values()) != list(self.study.schema.columns.values()):
+            raise StudyError("The table must be read with the study's columns, and no others.")
+        with open_journal(folder) as journal, closing(self.line.http):
+            site = Site(self.study, self.name, self.key, curator, journal, self.ledger)
+            progress = Progress(self.tell, self.study)
+            release = journal.once(RELEASE, Release, lambda: self._rounds(site, progress))
+            self._sign_off(site, journal, progress)
+        return release
+
+    def _rounds(self, site: Site, progress: Progress) -> Release:
+        reply = None
+        while True:
+            task, reply = self._send(Report(hello=site.hello, reply=reply), progress, inf), None
+            if task.failure is not None:
+                raise StudyError(f"The coordinator has stopped. {printable(task.failure)}")
+            if task.release is not None:
+                return site.accept(task.release)
+            if task.request:
+                reply = site.answer(task.request)
+                progress.answered(reply.number, site.curator)
+            else:
+                progress.waiting([name for name in self.study.keys if name in task.waiting])
+
+    def _sign_off(self, site: Site, journal: Journal, progress: Progress) -> None:
+        """The release is safe here, whether or not the coordinator gets to hear so."""
+        if not journal.has("finished"):
+            with suppress(ServerError):
+                self._send(Report(hello=site.hello, finished=True), progress, _LAST_WORD_SECONDS)
+                journal.put("finished", True)
+
+    def _send(self, report: Report, progress: Progress, patience: float) -> Task:
+        body = report.model_dump_json().encode()
+        digest, fingerprint = hashlib.sha256(body).hexdigest(), self.study.fingerprint
+        headers = {
+            "Site-Key": self.key.public,
+            "Study": fingerprint,
+            "Body-Digest": digest,
+            "Signature": self.key.sign("report", fingerprint, digest),
+        }
+        end = time.monotonic() + patience
+        while True:
+            try:
+                return self.line.ask(Task, "POST", "study", content=body, headers=headers)
+            except UnreachableError:
+                if time.monotonic() > end:
+                    raise
+                progress.waiting([f"the coordinator at {self.line.url}"])
+                time.sleep(0.5)
+
+
+def line_to(server: str, allow_http: bool, ca_file: str | PathLike[str] | None) -> Line:
+    return Line(server, allow_http, ca_file, seconds=60, most_bytes=MOST_BYTES)
+
+
+def join(
+    study: Study,
+    X: Any,
+    *,
+    name: str,
+    key: SiteKey,
+    server: str,
+    folder: str | PathLike[str],
+    ledger: Ledger | str | PathLike[str] | None = None,
+    tables: Mapping[str, Any] | None = None,
+    allow_http: bool = False,
+    ca_file: str | PathLike[str] | None = None,
+    tell: Callable[[str], None] = lambda _: None,
+) -> Joined:
+    """Take part in a study with the rows `X`, and wait for its release.
+
+    `folder` gets the confidential record of what was asked. Called again with the same one, this
+    resumes at no further cost. `tell` is told of progress, a sentence at a time.
+    """
+    ledger = ledger if isinstance(ledger, Ledger | None) else Ledger(ledger)
+    member = Member(study, name, key, line_to(server, allow_http, ca_file), ledger, tell)
+    curator = TableCurator(X, None, study.terms, schema=study.schema, tables=tables)
+    for notice in curator.confidential_notices():
+        warnings.warn(notice, PrivclustWarning, stacklevel=2)
+    release = member.take_part(curator, folder)
+    return Joined(release, curator.confidential_array(release.labeller()))

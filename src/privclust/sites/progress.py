@@ -1,0 +1,32 @@
+"""How far a study has come, and who is being waited for, in sentences."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+from privclust.curator.curator import Curator
+from privclust.network.line import printable
+from privclust.privacy.guarantee import exactly
+from privclust.sites.study import Study
+
+Tell: TypeAlias = Callable[[str], None]
+
+
+class Progress:
+    def __init__(self, tell: Tell, study: Study) -> None:
+        self._tell, self._last = tell, ""
+        budget = f"ε = {exactly(study.terms.epsilon)}, δ = {exactly(study.terms.delta)}"
+        self._say(f"Study: {study.parties.study}, with {len(study.keys)} sites, at {budget}")
+        self._say(f"Fingerprint: {study.fingerprint}")
+
+    def waiting(self, names: Sequence[str]) -> None:
+        if names:
+            self._say(f"Waiting for {', '.join(names)}")
+
+    def answered(self, number: int, curator: Curator) -> None:
+        spent = 1 - curator.left if number else 0
+        self._say(f"Round {number + 1}, with {spent:.0%} spent: {curator.draws[-1].purpose}")
+
+    def _say(self, sentence: str) -> None:
+        if sentence != self._last:
+            self._tell(printable(sentence))
+        self._last = sentence

@@ -1,0 +1,130 @@
+"""The study file: all that the sites agree on, and the only thing that a site trusts."""
+
+import hashlib
+import inspect
+import tomllib
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+
+from pydantic import Field, StrictInt, model_validator
+
+from privclust.clustering.space import width_of
+from privclust.curator.curator import Terms
+from privclust.errors import ParameterError, SchemaError
+from privclust.privacy.allowance import DEFAULT_DELTA
+from privclust.privacy.parties import Parties
+from privclust.publish import PRIVATE
+from privclust.sites.keys import HEX_KEY, joined
+from privclust.tables.names import listed, suggestion
+from privclust.tables.schema import Schema
+from privclust.tables.section import Section
+
+if TYPE_CHECKING:
+    from privclust.publish.estimator import PrivateClusterer
+
+_NOT_SETTINGS = {"epsilon", "delta", "bounds", "schema", "person", "ledger", "random_state"}
+
+
+class _File(Section):
+    format: Literal[1] = 1
+    name: str = Field(min_length=1, max_length=200)
+    schema_file: str = Field(alias="schema")
+    method: str = "kmeans"
+    k: StrictInt | None = None
+    epsilon: float
+    delta: float = DEFAULT_DELTA
+    colluding: StrictInt = Field(default=1, ge=1)
+    sites_per_person: StrictInt = Field(default=1, ge=1)
+    settings: dict[str, Any] = Field(default_factory=dict)
+    sites: dict[str, Annotated[str, Field(pattern=HEX_KEY)]] = Field(min_length=2, max_length=500)
+
+    @model_validator(mode="after")
+    def _workable(self) -> Self:
+        count = len(self.sites)
+        if len(set(self.sites.values())) < count:
+            raise ValueError("Two sites have the same key. Each must make its own.")
+        if self.colluding >= count or self.sites_per_person > count:
+            raise ValueError(
+                f"With {count} sites, `colluding` can be at most {count - 1}, and "
+                f"`sites_per_person` at most {count}."
+            )
+        if not self.delta:
+            raise ValueError("Noise that is added in parts needs a `delta` above 0, such as 1e-6.")
+        if self.method not in PRIVATE:
+            raise ValueError(f"The `method` must be one of {', '.join(PRIVATE)}.")
+        return self
+
+
+@dataclass(frozen=True)
+class Study:
+    schema: Schema
+    terms: Terms
+    parties: Parties
+    keys: dict[str, str]
+    """Each site's public key, by name."""
+    settings: dict[str, Any]
+    """The method's own parameters."""
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        try:
+            text = Path(path).read_text(encoding="utf-8-sig")
+            file = _File(**tomllib.loads(text))
+            schema_path = Path(path).parent / file.schema_file
+            schema = _complete(Schema.load(schema_path))
+            agreed = joined(text, schema_path.read_text(encoding="utf-8-sig"))
+            parties = Parties(
+                file.name,
+                hashlib.sha256(agreed).hexdigest(),
+                tuple(file.sites),
+                file.colluding,
+                file.sites_per_person,
+            )
+            terms = Terms(file.epsilon, file.delta, file.method, parties=parties)
+            clusters = {} if file.k is None else {"n_clusters": file.k}
+            study = cls(schema, terms, parties, file.sites, file.settings | clusters)
+            study.estimator().check()
+        except OSError as error:
+            raise SchemaError(f"Cannot read the study {path}: {error.strerror}.") from None
+        except (SchemaError, ParameterError) as error:
+            raise SchemaError(f"The study {path} cannot be used. {error}") from None
+        except (ValueError, RecursionError) as error:
+            raise SchemaError(f"The study {path} is not valid TOML in UTF-8: {error}.") from None
+        return study
+
+    @property
+    def fingerprint(self) -> str:
+        """Of the study's text and its schema's. All must see the same one."""
+        return self.parties.fingerprint
+
+    @property
+    def published_schema(self) -> Schema:
+        return self.schema.published(self.schema.person, self.schema.columns).without_layouts()
+
+    def estimator(self) -> "PrivateClusterer":
+        kind = resolve_name(PRIVATE[self.terms.purpose])
+        known = [name for name in inspect.signature(kind).parameters if name not in _NOT_SETTINGS]
+        for name in self.settings:
+            if name not in known:
+                fault = "`k`." if name == "n_clusters" else f"{name!r}. {suggestion(name, known)}"
+                raise ParameterError(f"In a study, {kind.method} takes no {fault}")
+        estimator: PrivateClusterer = kind(
+            epsilon=self.terms.epsilon, delta=self.terms.delta, **self.settings
+        )
+        return estimator
+
+
+def _complete(schema: Schema) -> Schema:
+    if not width_of(schema.columns):
+        raise SchemaError(
+            "Its schema must list the columns to cluster on, for all to use the same."
+        )
+    if discovered := [name for name, column in schema.columns.items() if column.discover]:
+        raise SchemaError(
+            f"Sites cannot discover the levels of {listed(discovered)}, as only a fixed list can "
+            "be masked. List the categories in the schema, with `other = true` for the rest."
+        )
+    return schema
