@@ -1,6 +1,6 @@
 """How near does a study come to a pooled run, and what does it cost?
 
-Each site is a process of its own, which talks to a real coordinator on 127.0.0.1. The noise is real.
+Each site is a process of its own, and the coordinator is on 127.0.0.1. The noise is real.
 """
 
 import argparse

@@ -215,7 +215,7 @@ def test_a_site_states_its_own_guarantee_and_takes_no_other_studys_release(fresh
     boasting = release.model_copy(update={"guarantee": boast}).model_dump_json()
     assert fresh.sites["north"].accept(boasting).guarantee == release.guarantee
     with pytest.raises(StudyError, match="another study"):
-        fresh.sites["north"].accept(boasting.replace('"weight"', '"cost"', 1).replace("F", "f"))
+        fresh.sites["north"].accept(boasting.replace('"F"', '"f"'))
 
 
 def test_a_changed_table_or_study_cannot_resume(counted, agree):

@@ -176,6 +176,7 @@ def _knee(column: Column, noisy: Floats, lower: float, upper: float, deviation: 
         (tail > tuning.LOG_SKEW or (tail > 0.8 * tuning.LOG_SKEW and spread > 5.5 and zero < 0.03))
         and spread > 4  # a few small whole numbers are no scale
         and zero + negative < 0.3  # they would make a group of their own
+        and negative < 0.12  # more than refunds: small sizes then come from crossing zero
         and sizes.sum() > 60 * deviation  # or the noise could have made the tail
     )
     if not (skewed or column.scale == "log"):

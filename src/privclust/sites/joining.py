@@ -47,11 +47,11 @@ class Member:
     def __post_init__(self) -> None:
         if self.name not in self.study.keys:
             raise StudyError(
-                f"The study has no site {self.name!r}. Its sites are {listed(list(self.study.keys))}."
+                f"The study has no site {self.name!r}. It has {listed(list(self.study.keys))}."
             )
         if self.study.keys[self.name] != self.key.public:
             raise StudyError(
-                f"This is not the key that the study lists for {self.name!r}. Give that site's key, "
+                f"This is not the key that the study lists for {self.name!r}. Give its own key, "
                 f"or have all put this one in the study file: {self.key.public}"
             )
 
