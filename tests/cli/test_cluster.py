@@ -47,7 +47,8 @@ def test_with_no_schema_the_numeric_columns_are_clustered(privclust, people):
 def test_the_terminal_shows_segments_guarantee_and_files(privclust):
     out = privclust(BOUNDED, "--delta", "1e-7").out
     rows = [line.split() for line in out.splitlines()]
-    assert rows[0] == ["segment", "0", "1"]
+    assert out.startswith("Separate groups.")
+    assert ["segment", "0", "1"] in rows
     shown = [[float(cell) for cell in row[1:]] for row in rows if row[:1] in (["age"], ["weight"])]
     means = [
         f["estimates"] for f in release()["description"]["figures"] if f["statistic"] == "mean"

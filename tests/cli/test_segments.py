@@ -36,11 +36,12 @@ def shown(capsys, **settings):
 
 
 def test_each_figure_has_its_interval_under_it(capsys):
-    pattern = r"size 3,000 1,000 2,99\d to 3,00\d 99\d to 1,00\d ward = west 0\S* 100\S* 0% to"
+    pattern = r"size 3,000 1,000 2,99\d to 3,00\d 99\d to 1,00\d stability 100% 100% "
+    pattern += r"ward = west 0\S* 100\S* 0% to"
     assert re.search(pattern, shown(capsys))
 
 
 def test_with_no_description_there_are_only_reference_points(capsys):
     words = shown(capsys, describe_share=0)
-    assert "0 about 3,000 east 100% 1 about 1,000 west 100%" in words
+    assert "0 about 3,000 100% east 100% 1 about 1,000 100% west 100%" in words
     assert "`privclust describe` buys" in words

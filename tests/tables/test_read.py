@@ -173,6 +173,10 @@ def test_parts_and_steps_can_be_sent_to_workers(tmp_path):
         def keep(self, max_bytes):
             return self
 
+        def shuffle(self, split, count, scratch):
+            pieces = self.map(split).items
+            return Sending([[each[at] for each in pieces] for at in range(count)])
+
         def run(self, step, activity):
             return iter(self.map(step).items)
 
