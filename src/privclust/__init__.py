@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     )
     from privclust.publish.kmeans import PrivateKMeans as PrivateKMeans
     from privclust.publish.spectral import PrivateSpectralClustering as PrivateSpectralClustering
+    from privclust.publish.synthesis.synthesizer import PrivateSynthesizer as PrivateSynthesizer
     from privclust.release import Release as Release
     from privclust.tables.schema import Schema as Schema
 else:
@@ -28,6 +29,7 @@ else:
         "PrivateDBSCAN": "publish.dbscan",
         "PrivateSpectralClustering": "publish.spectral",
         "PrivateKMeans": "publish.kmeans",
+        "PrivateSynthesizer": "publish.synthesis.synthesizer",
         "Release": "release",
         "Schema": "tables.schema",
     }

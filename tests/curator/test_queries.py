@@ -40,6 +40,7 @@ def examples(numbers, space=NUMBERS):
     along = {"space": replace(space, projection=projection), "centres": numbers((3, 2))}
     columns, limits = {"positions": positions}, numbers((2, 3))
     residuals = {"labeller": labeller, "limits": limits, "centres": numbers((2, 3)), **columns}
+    cut = {**columns, "cuts": numbers((3, 5)).tolist()}
     residuals["units"] = numbers((2, 3))
     return {
         queries.Count: [{}],
@@ -53,6 +54,9 @@ def examples(numbers, space=NUMBERS):
         queries.Recorded: [{**columns, "size": 2}, {**columns, "size": 1, "labeller": labeller}],
         queries.Levels: [{"labeller": each, "categories": (LEVEL,)} for each in (labeller, None)],
         queries.Ranks: [{**columns, "labeller": labeller, "edges": numbers((2, 3, 4))}],
+        queries.Places: [cut, {**cut, "labeller": labeller}],
+        queries.Pairs: [{**cut, "pairs": ((0, 1), (2, 1))}],
+        queries.Scores: [{**cut, "labeller": labeller, "scores": numbers((2, 21))}],
         queries.Lengths: in_each_norm(residuals),
         queries.Residuals: in_each_norm(residuals),
     }

@@ -1,5 +1,7 @@
 """Counts in bins. Whatever its value, a cell falls in one bin or in none."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from privclust.arrays import Floats, Ints
@@ -134,3 +136,31 @@ def _count_between(values: Floats, labels: Ints, edges: Floats, counts: Ints) ->
                 for at in range(edges.shape[2]):
                     place += value >= edges[own, j, at]
                 counts[own, j, place] += value == value
+
+
+def places(values: Floats, cuts: Sequence[Sequence[float]]) -> Ints:
+    """A row for each column: how many of its cuts a value has reached, or one more for no value."""
+    found = np.empty(values.shape[::-1], np.int32)
+    for at, own in enumerate(cuts):
+        padded = np.full(1 << len(own).bit_length(), np.nan)  # which no value reaches
+        padded[: len(own)] = own
+        _bisect(np.ascontiguousarray(values[:, at]), padded, len(own) + 1, found[at])
+    return found
+
+
+@kernel
+def _bisect(values: Floats, cuts: Floats, missing: int, found: Ints) -> None:
+    found[:] = 0
+    step = len(cuts) // 2
+    while step:
+        for i in range(len(values)):
+            found[i] += step * (values[i] >= cuts[np.uint32(found[i] + step - 1)])
+        step //= 2
+    for i in range(len(values)):
+        found[i] = found[i] if values[i] == values[i] else missing
+
+
+def crossed(one: Ints, other: Ints, shape: tuple[int, int]) -> Ints:
+    """The table of two places. A unit whose first is -1 is left out."""
+    flat = (one.astype(np.intp) + 1) * shape[1] + other
+    return np.bincount(flat, minlength=(shape[0] + 1) * shape[1])[shape[1] :].reshape(shape)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from privclust.arrays import Floats, Ints
-from privclust.clustering.tiles import Tiles
 
 LENGTH = 1 << 8
 DIAGONAL, OFF_DIAGONAL = 5, 7
@@ -14,9 +13,15 @@ def weights(width: int) -> Ints:
     return np.where(np.equal(*np.triu_indices(width)), DIAGONAL, OFF_DIAGONAL)
 
 
-def products(points: Tiles, centre: Floats) -> Ints:
+def matrix(tallies: Floats, width: int) -> Floats:
+    """The sum of the products of directions of length 1, from their tallies."""
+    upper = np.zeros((width, width))
+    upper[np.triu_indices(width)] = tallies / (LENGTH**2 * weights(width))
+    return upper + np.triu(upper, 1).T
+
+
+def products(rows: Floats, centre: Floats) -> Ints:
     """The weighted upper triangle of the sum of each direction's product with itself."""
-    rows = points.values.transpose(0, 2, 1).reshape(-1, len(centre))[: points.rows]
     with np.errstate(all="ignore"):
         # Whole numbers this small are summed exactly as floats, in any order.
         steps = np.rint(np.nan_to_num(rows - centre).clip(-256, 256) * 4096)

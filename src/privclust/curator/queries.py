@@ -197,7 +197,8 @@ class Moments(Query):
         return (math.comb(len(self.centre) + 1, 2),)
 
     def tally(self, block: Block) -> Ints:
-        return moments.products(block.points, self.centre)
+        rows = block.points.values.transpose(0, 2, 1).reshape(-1, len(self.centre))
+        return moments.products(rows[: block.points.rows], self.centre)
 
     @model_validator(mode="after")
     def _in_the_space(self) -> Self:
@@ -300,6 +301,87 @@ class Ranks(_OfColumns):
     def _edges_for_each(self) -> Self:
         if self.edges.shape[:2] != (self.labeller.segments, len(self.positions)):
             raise ValueError("each segment and column needs its edges")
+        return self
+
+
+class _OfPlaces(_OfColumns):
+    """A value's place is the number of its column's cuts that it has reached. A last is for none."""
+
+    cuts: tuple[tuple[float, ...], ...]
+
+    @property
+    def sizes(self) -> list[int]:
+        return [len(own) + 2 for own in self.cuts]
+
+    def _places(self, block: Block) -> Ints:
+        return histograms.places(self._columns(block), self.cuts)
+
+    @model_validator(mode="after")
+    def _cuts_for_each(self) -> Self:
+        if not 0 < len(self.cuts) == len(self.positions):
+            raise ValueError("each column needs its cuts")
+        return self
+
+
+class Places(_OfPlaces):
+    """A histogram of each column in each segment, side by side."""
+
+    labeller: Labeller | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return _segments(self.labeller), sum(self.sizes)
+
+    def tally(self, block: Block) -> Ints:
+        (labels, segments), each = block.segments(self.labeller), self._places(block)
+        columns = zip(each, self.sizes, strict=True)
+        return np.hstack([histograms.crossed(labels, own, (segments, n)) for own, n in columns])
+
+
+class Pairs(_OfPlaces):
+    """A table of each pair of columns, end to end. A unit adds one to one cell of each."""
+
+    pairs: Annotated[tuple[tuple[NonNegativeInt, NonNegativeInt], ...], Field(min_length=1)]
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity.of_counts(len(self.pairs))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        sizes = self.sizes
+        return (sum(sizes[a] * sizes[b] for a, b in self.pairs),)
+
+    def tally(self, block: Block) -> Ints:
+        each, sizes = self._places(block), self.sizes
+        tables = (histograms.crossed(each[a], each[b], (sizes[a], sizes[b])) for a, b in self.pairs)
+        return np.concatenate([table.ravel() for table in tables])
+
+
+class Scores(_OfPlaces):
+    """As Moments, of the scores that a unit's places have in its segment."""
+
+    labeller: Labeller
+    scores: Matrix
+    """Laid out as the tally of Places is."""
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Moments.bound(len(self.positions))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (math.comb(len(self.positions) + 1, 2),)
+
+    def tally(self, block: Block) -> Ints:
+        starts, inside = np.cumsum([0, *self.sizes[:-1]]), block.labels >= 0
+        places = self._places(block).T + starts + block.labels[:, None] * sum(self.sizes)
+        return moments.products(self.scores.take(places[inside]), np.zeros(len(starts)))
+
+    @model_validator(mode="after")
+    def _score_for_each(self) -> Self:
+        if self.scores.shape != (self.labeller.segments, sum(self.sizes)):
+            raise ValueError("each segment and place needs a score")
         return self
 
 

@@ -30,11 +30,8 @@ def projected(search: Search, whole: Microclusters, clusters: int) -> Microclust
     for step in (1, 2):
         whole = search.measure(whole, 0.015 * search.left, f"Middle, round {step}")
     query = Moments(space=search.space, centre=whole.centres[0])
-    noisy = np.zeros((width, width))
-    noisy[np.triu_indices(width)] = curator.ask(query, share, "Directions").values / (
-        unit * moments.weights(width)
-    )
-    values, vectors = np.linalg.eigh(noisy, "U")
+    noisy = moments.matrix(curator.ask(query, share, "Directions").values, width)
+    values, vectors = np.linalg.eigh(noisy / population)
     kept = values > tuning.PROJECTION_EDGE * edge + 1 / width
     if kept.sum() < 2:
         return whole

@@ -35,6 +35,12 @@ _TRUST = (
 )
 _LATER_TRUST = " A later description was made by one holder, who saw its rows and is trusted."
 _AT_SITES = ("whatever each site left to inference in reading its own file, such as the header",)
+_COPY_BIASES = (
+    "Values are clipped to their column's bounds. Rare values and levels can vanish, and noise can "
+    "bring in some that nobody has.",
+    "Relations within a segment are kept only in part, so lines can hold impossible combinations.",
+    "An interval or a p-value that is computed on the copy leaves out the noise, and is too sure.",
+)
 _BIASES = (
     "Values beyond a column's declared bounds are clipped to them, which pulls a mean inward.",
     "Where bounds are estimated, or distances from a centre are cut, extreme values too few to "
@@ -144,6 +150,17 @@ def _of_a_study(guarantee: Guarantee, parties: Parties) -> Guarantee:
         "trust": trust,
     }
     return guarantee.model_copy(update=changes)
+
+
+def of_a_copy(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
+    own = guarantee_of(curator, bounds)
+    if not own.shareable:
+        return own
+    drawn = (
+        "Every line is drawn from noisy counts, so none is anyone's, even if it resembles someone. "
+        "The guarantee covers any number of lines from this run, and anything made from them."
+    )
+    return own.model_copy(update={"protects": (*own.protects, drawn), "biases": _COPY_BIASES})
 
 
 def counting(schema: Schema) -> list[str]:

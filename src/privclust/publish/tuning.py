@@ -70,3 +70,18 @@ BEYOND_WEIGHT = 0.04
 OUTCOMES_WEIGHT = 0.5
 REACH_WEIGHT = 0.2
 QUARTILES_WEIGHT = 0.8
+
+# A synthetic copy. `benchmarks/synthetic.py --parts generated` measures the effect of these.
+
+COPY_SEGMENTS = 0.8
+"""Times the root of the signal: segments that follow the shape, against well measured ones."""
+COPY_LEVELS_WEIGHT = 0.35
+"""How far apart two levels lie in finding them, unless the schema says."""
+COPY_BINS = 20
+"""Of a number in a segment."""
+# Each step's share, beside 1 for the segments' histograms:
+POOLED_WEIGHT = 0.4
+FINDING_WEIGHT = 0.55
+COPULA_WEIGHT = 0.2
+SCREENING_WEIGHT = 0.2
+LINKS_WEIGHT = 0.5

@@ -113,6 +113,8 @@ class NumberColumn(_Column):
     """With neither a scale nor bounds, the noisy magnitudes choose."""
     weight: float | None = Field(default=None, ge=0.01, le=100)
     """How many times its range counts."""
+    whole: bool = Field(default=False, strict=True)
+    """Whether its values are whole numbers, as a synthetic copy's then are."""
     decimal: Literal[".", ","] | None = None
     """Its own decimal mark, in a file that mixes them."""
     censored: Literal["missing", "limit", "half"] = "missing"
@@ -146,6 +148,10 @@ class NumberColumn(_Column):
         return self.source is None and (
             self.aggregate == "count" or (self.aggregate == "any" and rows_chosen)
         )
+
+    @property
+    def is_whole(self) -> bool:
+        return self.whole or self.aggregate in ("count", "any", "distinct")
 
     @property
     def holds_numbers(self) -> bool:

@@ -1,0 +1,1 @@
+"""A synthetic copy: many small private segments, each with its own histograms."""

@@ -1,0 +1,96 @@
+"""The pairs of columns that segments explain worst, where one is a category, measured directly."""
+
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import breadth_first_order, connected_components, minimum_spanning_tree
+
+from privclust.arrays import Floats
+from privclust.curator.curator import Curator
+from privclust.curator.queries import Pairs
+from privclust.publish import tuning
+from privclust.publish.synthesis.denoising import settled
+from privclust.publish.synthesis.margins import Margin
+
+_MOST_PAIRS = 200
+_MOST_CELLS = 2500
+"""In one pair's table."""
+Pair = tuple[int, int]
+
+
+class Link(NamedTuple):
+    parent: int
+    chances: Floats
+    """By segment and the parent's coarse bin, the shares of the child's."""
+
+
+def candidates(margins: list[Margin], generator: np.random.Generator) -> list[Pair]:
+    sizes = [len(margin.coarse_shares) for margin in margins]
+    pairs = [
+        (a, b)
+        for a, b in combinations(range(len(margins)), 2)
+        if (margins[a].levels or margins[b].levels) and sizes[a] * sizes[b] <= _MOST_CELLS
+    ]
+    return [pairs[at] for at in generator.permutation(len(pairs))[:_MOST_PAIRS]]
+
+
+def find_links(
+    curator: Curator, margins: list[Margin], pairs: list[Pair], sizes: Floats, shares: list[Floats]
+) -> dict[int, Link]:
+    """Each child's link, parents first. They form a forest. This spends all that is left."""
+
+    def ask(pairs: list[Pair], share: float, purpose: str) -> tuple[dict[Pair, Floats], float]:
+        cuts = tuple(margin.coarse_cuts for margin in margins)
+        query = Pairs(positions=tuple(range(len(margins))), cuts=cuts, pairs=tuple(pairs))
+        noisy, deviation = curator.ask(query, share, purpose)
+        parts = np.split(noisy, np.cumsum([expected[pair].size for pair in pairs]))
+        tables = zip(pairs, parts, strict=False)
+        return {pair: part.reshape(expected[pair].shape) for pair, part in tables}, deviation
+
+    expected = {(a, b): (shares[a].T * sizes) @ shares[b] for a, b in pairs}
+    part = tuning.SCREENING_WEIGHT / (tuning.SCREENING_WEIGHT + tuning.LINKS_WEIGHT)
+    rough, noise = ask(pairs, part * curator.left, "Pairs, screening")
+    gains = np.zeros((len(margins),) * 2)
+    for pair in pairs:
+        gains[pair] = max(_surprise(rough[pair], expected[pair], noise), 1e-9)
+    forest = -minimum_spanning_tree(-gains).toarray()
+    forest[forest < 0.03 * forest.max()] = 0
+    chosen = [pair for pair in pairs if forest[pair] or forest[pair[::-1]]]
+    fine, deviation = ask(chosen, curator.left, "Pairs, measuring")
+    weight, tables = noise**2 / (noise**2 + deviation**2), {}
+    for pair in chosen:
+        both = weight * fine[pair] + (1 - weight) * rough[pair]
+        tables[pair] = settled(both, deviation * weight**0.5, expected[pair])
+        tables[pair[::-1]] = tables[pair].T
+    return {
+        child: Link(parent, _fitted(tables[parent, child], sizes, shares[parent], shares[child]))
+        for parent, child in _outward(forest, margins)
+    }
+
+
+def _surprise(noisy: Floats, expected: Floats, deviation: float) -> float:
+    """Like χ², less what the noise adds to it, and less its standard error."""
+    weights = 1 / (expected + 3 * deviation)
+    excess = np.sum(((noisy - expected) ** 2 - deviation**2) * weights)
+    return float(excess - deviation**2 * np.sqrt(2 * np.sum(weights**2)))
+
+
+def _outward(forest: Floats, margins: list[Margin]) -> list[Pair]:
+    """Each tree from a category, so that numbers tend to be drawn last, by their copula."""
+    trees, edges = connected_components(forest, directed=False)[1], []
+    for tree in np.unique(trees):
+        root = max(np.flatnonzero(trees == tree), key=lambda at: bool(margins[at].levels))
+        order, parents = breadth_first_order(forest, root, directed=False)
+        edges += [(int(parents[child]), int(child)) for child in order[1:]]
+    return edges
+
+
+def _fitted(table: Floats, sizes: Floats, parent: Floats, child: Floats) -> Floats:
+    """A joint table for each segment that keeps its two columns' shares, and adds up to `table`."""
+    joint = sizes[:, None, None] * parent[:, :, None] * child[:, None, :] + 1e-12
+    for _ in range(15):
+        joint *= (table + 1e-6) / joint.sum(axis=0)
+        joint *= ((sizes[:, None] * child + 1e-9) / joint.sum(axis=1))[:, None, :]
+        joint *= ((sizes[:, None] * parent + 1e-9) / joint.sum(axis=2))[:, :, None]
+    return np.asarray(joint / joint.sum(axis=2, keepdims=True))

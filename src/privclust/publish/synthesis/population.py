@@ -1,0 +1,75 @@
+"""The noisy model that lines are drawn from. It holds no row, so drawing costs no privacy."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from privclust.arrays import Floats, Ints
+from privclust.publish.synthesis.links import Link
+from privclust.publish.synthesis.margins import Margin
+
+_BLOCK_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Population:
+    margins: list[Margin]
+    sizes: Floats
+    """Of the segments."""
+    shares: list[Floats]
+    """For each column, each segment's shares of its coarse bins."""
+    correlations: Floats | None
+    """Of the numeric columns' normal scores, within segments."""
+    links: dict[int, Link]
+    """By child, with parents first."""
+    noise: tuple[float, float]
+    """The standard deviation on a count of the whole table, and on one of a segment."""
+
+    def blocks(self, count: int, generator: np.random.Generator) -> Iterator[Floats]:
+        """So many lines, in a random order. A category is its place in the list."""
+        most = max(_BLOCK_CELLS // len(self.margins), 1)
+        for start in range(0, max(count, 1), most):
+            yield self._block(min(most, count - start), generator)
+
+    def _block(self, count: int, generator: np.random.Generator) -> Floats:
+        ends = np.floor(self.sizes.cumsum() / self.sizes.sum() * count + generator.random())
+        homes = np.split(generator.permutation(count), ends[:-1].astype(int))
+        numeric = [at for at, margin in enumerate(self.margins) if not margin.levels]
+        root = None if self.correlations is None else np.linalg.cholesky(self.correlations)
+        block = np.empty((count, len(self.margins)))
+        for segment, lines in enumerate(homes):
+            scores = generator.standard_normal((len(self.margins), len(lines)), np.float32)
+            if root is not None:
+                scores[numeric] = root.astype(np.float32) @ scores[numeric]
+            block[lines] = self._segment(segment, scores, generator).T
+        return block
+
+    def _segment(self, segment: int, scores: Floats, generator: np.random.Generator) -> Floats:
+        values, coarse = np.empty(scores.shape), np.empty(scores.shape, np.int16)
+        for at in (*(at for at in range(len(scores)) if at not in self.links), *self.links):
+            margin, link = self.margins[at], self.links.get(at)
+            chances = link.chances[segment] if link else self.shares[at][segment, None]
+            groups = coarse[link.parent] if link else np.zeros(scores.shape[1], np.int16)
+            order, bins, fractions = _dealt(margin.refined(chances), groups, scores[at], generator)
+            values[at, order], coarse[at, order] = margin.values(bins, fractions), margin.groups[bins]
+        return values
+
+
+def _dealt(
+    chances: Floats, groups: Ints, scores: Floats, generator: np.random.Generator
+) -> tuple[Ints, Ints, Floats]:
+    """Deal each group's even quantiles out in the order of its scores, which adds no sampling noise.
+
+    Gives the lines in that order, and for each a fine bin and a fraction of the way through it.
+    """
+    if chances[:, -1].max() > 1e-6:  # whether a cell is missing does not follow its score
+        gaps = generator.random(len(scores)) < chances[groups, -1]
+        scores = np.where(gaps, scores + 100, scores)
+    order = np.lexsort((scores, groups)) if len(chances) > 1 else scores.argsort()
+    counts = np.bincount(groups, minlength=len(chances))
+    starts = np.append(0, (chances * counts[:, None]).cumsum())
+    quantiles = np.arange(len(scores)) + generator.uniform(1e-6, 1 - 1e-6, len(scores))
+    places = np.interp(quantiles, starts, np.arange(len(starts)))
+    bins = places.astype(np.intp)
+    return order, bins % chances.shape[1], places - bins

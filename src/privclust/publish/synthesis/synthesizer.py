@@ -1,0 +1,120 @@
+"""A differentially private synthetic copy of a table."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+
+from privclust.arrays import Floats
+from privclust.curator.curator import Curator, Terms
+from privclust.curator.queries import Count
+from privclust.curator.table import TableCurator
+from privclust.errors import PrivclustWarning, TooFewRowsError
+from privclust.parameters import check_whole
+from privclust.privacy.allowance import COUNT_SHARE
+from privclust.privacy.ledger import Ledger
+from privclust.publish.bases import BaseEstimator, check_is_fitted
+from privclust.publish.bounds import find_bounds
+from privclust.publish.focus import focused
+from privclust.publish.levels import discover_levels
+from privclust.publish.statement import counting, of_a_copy
+from privclust.publish.synthesis.measuring import measure, signal_of
+from privclust.tables.lines import Form, form_of, in_form
+from privclust.tables.names import listed
+
+_LEAST_SIGNAL = 15
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
+    """Made-up rows that keep a table's groups, under (ε, δ)-differential privacy.
+
+    A fitted synthesizer holds no row, and any number of lines can be drawn from it for free.
+
+    Parameters
+    ----------
+    epsilon, delta, bounds, schema, person, ledger, random_state
+        As for `PrivateKMeans`.
+
+    Attributes
+    ----------
+    guarantee_ : Guarantee
+        It covers all the samples together.
+    notes_ : list of str
+        Caveats that belong with a copy.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(20_000, centers=[[2, 2], [8, 7]], random_state=0)
+    >>> copy = PrivateSynthesizer(epsilon=1.0, bounds=(-5, 15)).fit(X).sample(5000)
+    >>> copy[copy[:, 0] > 5].mean(axis=0).round().tolist()
+    [8.0, 7.0]
+    """
+
+    epsilon: float = 1.0
+    delta: float | None = None
+    bounds: Any = None
+    schema: Any = None
+    person: str | None = None
+    ledger: Ledger | str | PathLike[str] | None = None
+    random_state: Any = None
+
+    def fit(self, X: Any, y: object = None, *, tables: Mapping[str, Any] | None = None) -> Self:
+        """Spend the budget on `X`: an array, or a pandas, Polars, Dask or Arrow frame."""
+        curator = TableCurator(
+            X, self.bounds, self.check(), schema=self.schema, person=self.person, tables=tables
+        )
+        for notice in curator.confidential_notices():
+            warnings.warn(notice, PrivclustWarning, stacklevel=2)
+        self.fit_from(curator, form_of(X))
+        for note in self.notes_:
+            warnings.warn(note, PrivclustWarning, stacklevel=2)
+        return self
+
+    def fit_from(self, curator: Curator, form: Form = "polars") -> Self:
+        """Spend a curator's budget. The model is made of its answers alone."""
+        with curator:
+            count = curator.ask(Count(), 1, "Count")
+            (noisy_count,) = count.values
+            curator.settle(curator.allowances[-1])
+            if noisy_count < (needed := _LEAST_SIGNAL / signal_of(curator, 1)):
+                raise TooFewRowsError(
+                    f"The table is too small for a copy: at this epsilon, its columns need about "
+                    f"{needed:,.0f} records, and a noisy count, which spent {COUNT_SHARE:.0%} of "
+                    "epsilon, found fewer. Use fewer columns, or raise epsilon."
+                )
+            bounds = find_bounds(curator, noisy_count)
+        self.notes_ = discover_levels(curator, noisy_count) + counting(curator.schema)
+        self.bounds_ = focused(curator, bounds, noisy_count, 0.2)
+        self.population_ = measure(curator, self.bounds_, count)
+        self.columns_ = curator.schema.columns
+        self.guarantee_ = of_a_copy(curator, list(bounds.values()))
+        self._form, self._generator = form, curator.terms.seeded
+        if unknown := [name for name, each in bounds.items() if each.source == "unknown"]:
+            self.notes_.append(
+                f"Too few values stood out from the noise to find the bounds of {listed(unknown)}, "
+                "so the copy leaves such a column empty. Declare its bounds to include it."
+            )
+        return self
+
+    def sample(self, n: int | None = None) -> Any:
+        """So many lines, or else the noisy number of units: an array or frame, as `X` was."""
+        check_is_fitted(self)
+        return in_form(np.concatenate(list(self.blocks(n))), self.columns_, self._form)
+
+    def blocks(self, n: int | None = None) -> Iterator[Floats]:
+        """`sample` in parts, in which a category is its place in the list."""
+        n = round(self.population_.sizes.sum()) if n is None else n
+        check_whole("The number of lines", n, 0)
+        unknown = [name in self.bounds_ and self.bounds_[name].source == "unknown" for name in self.columns_]
+        for block in self.population_.blocks(n, self._generator or np.random.default_rng()):
+            block[:, unknown] = np.nan
+            yield block
+
+    def check(self) -> Terms:
+        """Refuse bad parameters, before any data is read."""
+        return Terms.checked(self.epsilon, self.delta, "synthetic", self.ledger, self.random_state)

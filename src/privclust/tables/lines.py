@@ -1,0 +1,39 @@
+"""From values back to a table as users have it, with levels as text and gaps as nulls."""
+
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from privclust.arrays import Floats
+from privclust.engines.forks import check_polars_runs
+from privclust.tables.declarations import Column, Columns, NumberColumn
+
+Form: TypeAlias = Literal["array", "pandas", "polars"]
+
+
+def form_of(data: Any) -> Form:
+    if isinstance(data, np.ndarray | list | tuple):
+        return "array"
+    return "pandas" if hasattr(data, "iloc") else "polars"
+
+
+def in_form(values: Floats, columns: Columns, form: Form) -> Any:
+    if form == "array" and not any(column.categories for column in columns.values()):
+        return values
+    frame = frame_of(values, columns)
+    return {"array": frame.to_numpy, "pandas": frame.to_pandas, "polars": frame.clone}[form]()
+
+
+def frame_of(values: Floats, columns: Columns) -> pl.DataFrame:
+    check_polars_runs()
+    named = zip(columns.items(), values.T, strict=True)
+    return pl.DataFrame({name: _cells(own, column) for (name, column), own in named})
+
+
+def _cells(values: Floats, column: Column) -> pl.Series:
+    cells = pl.Series(values, nan_to_null=True)
+    if not isinstance(column, NumberColumn):
+        return pl.Series(column.categories).gather(cells.cast(pl.Int64))
+    fits = ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
+    return cells.cast(pl.Int64) if column.is_whole and fits else cells
