@@ -59,7 +59,8 @@ class Coordinator:
             before()
             return self.total(number, text=text)
 
-        return SitesCurator(self.study, collect, Progress(len, self.study), 0)
+        progress = Progress(len, self.study, Journal(self.folder))
+        return SitesCurator(self.study, collect, progress, 0)
 
     @property
     def charges(self):
@@ -216,6 +217,22 @@ def test_a_site_states_its_own_guarantee_and_takes_no_other_studys_release(fresh
     assert fresh.sites["north"].accept(boasting).guarantee == release.guarantee
     with pytest.raises(StudyError, match="another study"):
         fresh.sites["north"].accept(boasting.replace('"F"', '"f"'))
+
+
+def test_a_release_needs_answers_behind_it_and_a_plain_date(fresh):
+    release = PrivateKMeans(3).publish_from(fresh.curator())
+    text = release.model_dump_json()
+    with pytest.raises(StudyError, match="before asking"):
+        fresh.start("north", "later").accept(text)
+    with pytest.raises(StudyError, match="damaged"):
+        fresh.sites["north"].accept(text.replace(release.guarantee.runs[0].date, "Certified."))
+
+
+def test_the_sites_spelling_of_the_person_column_leaves_the_release_as_it_is(agree, tables):
+    tables["north"] = tables["north"].rename({"patient": "PATIENT"})
+    coordinator = Coordinator(agree(schema='person = "patient"\n[columns.age]'), tables)
+    release = PrivateKMeans(3).publish_from(coordinator.curator())
+    assert coordinator.sites["north"].accept(release.model_dump_json()).digest == release.digest
 
 
 def test_a_changed_table_or_study_cannot_resume(counted, agree):

@@ -59,7 +59,7 @@ def test_a_study_that_is_too_small_ends_everywhere_with_the_cause(agree, tables,
     few = {name: table.head(5) for name, table in tables.items()}
     release, joined = run(agree("epsilon = 0.1", UNDECLARED), few, port)
     for each in (release, *joined):
-        with pytest.raises(PrivclustError, match="Declare bounds"):
+        with pytest.raises(PrivclustError, match=r"in full at every site.*in a schema"):
             each.result()
 
 
@@ -87,6 +87,12 @@ def test_the_columns_and_their_categories_must_be_listed(agree):
         sites.Study.load(agree(schema='[columns.age]\n[columns.sex]\ncategories = "discover"'))
     with pytest.raises(PrivclustError, match="must list the columns"):
         sites.Study.load(agree(schema=""))
+
+
+def test_a_study_too_large_for_its_rounds_is_refused_before_it_starts(agree):
+    schema = "".join(f"[columns.c{at}]\ncategories = {list(range(1000))}\n" for at in range(4))
+    with pytest.raises(PrivclustError, match="Lower `k`"):
+        sites.Study.load(agree("k = 600\nepsilon = 1", schema))
 
 
 def test_the_fingerprint_covers_the_schema_but_not_its_line_ends(agree):

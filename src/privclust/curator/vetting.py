@@ -20,6 +20,7 @@ from privclust.tables.declarations import Columns
 
 MOST_TALLIES = 2**21
 """In one round."""
+_MOST_ANCHOR_VALUES = 2**20
 _KINDS = {
     name: kind
     for name, kind in vars(queries).items()
@@ -75,6 +76,8 @@ def _check(query: Query, columns: Columns) -> None:
     _check_categories(getattr(query, "categories", ()), columns)
     if space := getattr(getattr(query, "labeller", None) or query, "space", None):
         _check_space(space, columns)
+    if labeller := getattr(query, "labeller", None):
+        _require(labeller.anchors.size <= _MOST_ANCHOR_VALUES, "it would take too long")
     _require(query.sensitivity.l2_squared > 0 and 0 < len(query.shape) <= 3, "it has no use")
 
 

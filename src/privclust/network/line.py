@@ -28,6 +28,10 @@ class Problem(BaseModel):
 class UnreachableError(ServerError):
     """Worth trying again, as the server may be restarting."""
 
+    def __init__(self, cause: str, remedy: str = "Try again.") -> None:
+        super().__init__(f"{cause} {remedy}")
+        self.cause = cause
+
 
 class Line:
     """`ca_file` is a certificate to trust the server by."""
@@ -72,7 +76,7 @@ class Line:
             return body.getvalue()
         status = response.status_code
         if status in (429, 502, 503, 504):
-            raise UnreachableError(f"The server at {self.url} is away ({status}). Try again.")
+            raise UnreachableError(f"The server at {self.url} is away ({status}).")
         try:
             detail = Problem.model_validate_json(body.getvalue()).detail
         except ValidationError:
@@ -93,8 +97,8 @@ class Line:
                     "or give its authority's certificate with --ca-file."
                 ) from None
             raise UnreachableError(
-                f"Cannot reach the server at {self.url}: {str(error).rstrip('.') or 'no answer'}. "
-                "Check the address and that the server is running, then try again."
+                f"Cannot reach the server at {self.url}: {str(error).rstrip('.') or 'no answer'}.",
+                "Check the address and that the server is running, then try again.",
             ) from None
 
 

@@ -79,6 +79,13 @@ class Ledger:
         """Refuse a bad file or too large an amount as `reserve` would, but charge nothing."""
         self.account().price(epsilon, delta)
 
+    def rehearse(self, epsilon: float, delta: float | None, unit: str) -> None:
+        """Fail as `reserve` would now, on a file that cannot be written too, but charge nothing."""
+        with self._transaction("IMMEDIATE") as (database, account):
+            account.check_unit(unit)
+            account.price(epsilon, delta)
+            database.execute("UPDATE budget SET checksum = NULL")  # undone on leaving
+
     def reserve(self, epsilon: float, delta: float | None, unit: str, purpose: str) -> "Charge":
         """Charge a run's whole amount. It is on the disk when this returns."""
         unit, purpose = (t.encode(errors="backslashreplace").decode() for t in (unit, purpose))

@@ -14,6 +14,7 @@ from privclust.curator.queries import Beyond, Histogram, Magnitudes
 from privclust.errors import TooFewRowsError
 from privclust.privacy.allowance import COUNT_SHARE
 from privclust.publish import tuning
+from privclust.publish.statement import cost_of_refusing
 from privclust.tables.declarations import Column
 from privclust.tables.names import listed
 
@@ -39,14 +40,14 @@ def find_bounds(
         if pair is not None
     } | dict(known or {})
     if undeclared := [name for name in declared if name not in found]:
-        remedy = _remedy(undeclared[0], schema_only=known is not None)
+        remedy = _remedy(undeclared[0], known is not None or bool(curator.terms.parties))
         estimates = _estimate(curator, undeclared, noisy_count, remedy)
         found |= dict(zip(undeclared, estimates, strict=True))
         unknown = sum(found[name].source == "unknown" for name in numeric_names(columns))
         if unknown == width_of(columns):
             raise TooFewRowsError(
-                "No column has enough values to estimate its bounds, and finding that out spent "
-                f"up to two thirds of the budget. {remedy}"
+                "No column has enough values to estimate its bounds, and finding that out "
+                f"{cost_of_refusing(curator, 'spent up to two thirds of the budget')}. {remedy}"
             )
     return {name: found[name] for name in declared}
 
@@ -94,10 +95,11 @@ def _estimate(curator: Curator, names: list[str], noisy_count: float, remedy: st
     rare = 1e-3 / (width * _BINS)
     share = next((s for s in _SHARES if level(s, rare) < 0.05 * noisy_count), _SHARES[-1])
     if noisy_count < (needed := 2.5 * level(share, rare)):
+        cost = cost_of_refusing(curator, f"spent {COUNT_SHARE:.0%} of epsilon")
         raise TooFewRowsError(
             f"The table is too small to estimate bounds privately: at this epsilon {width} "
-            f"column(s) need about {needed:,.0f} records, and a noisy count, which spent "
-            f"{COUNT_SHARE:.0%} of epsilon, found fewer. {remedy}"
+            f"column(s) need about {needed:,.0f} records, and a noisy count, which {cost}, "
+            f"found fewer. {remedy}"
         )
     noisy = curator.ask(magnitudes, share, "Bounds, order of magnitude").values
     levels = level(share, rare), level(share, 0.002), level(share, 0.07)

@@ -45,6 +45,11 @@ _BIASES = (
 )
 
 
+def cost_of_refusing(curator: Curator, alone: str) -> str:
+    """What a table that proved too small has cost: this, unless sites were charged."""
+    return "was charged in full at every site" if curator.terms.parties else alone
+
+
 def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
     if curator.terms.seeded:
         return SEEDED.model_copy(update={"draws": curator.draws})
@@ -127,14 +132,15 @@ def _of_a_study(guarantee: Guarantee, parties: Parties) -> Guarantee:
         "Someone who is at several sites counts at each in the sizes and figures.",
         f"If more than {parties.colluding} of the sites side with the coordinator, the others "
         "are left with too little noise for this ε.",
-        "The coordinator sees how long each site takes, which shows roughly how large it is.",
+        "How long a site takes to answer is outside ε. It shows roughly how large the site is, and "
+        "a coordinator that crafts its questions and times the answers could learn of single rows.",
     )
     trust = (
         f"Several sites: {', '.join(parties.sites)}, in the study “{parties.study}” (fingerprint "
         f"{parties.fingerprint}). Each is trusted with its own rows alone. It checked and priced "
         "every question, added a part of the noise, and masked its answer, so the coordinator saw "
         "only noisy sums. A dishonest coordinator or site can spoil the figures, but learns no "
-        "more. The sites' keys must have been exchanged faithfully."
+        "more from what is sent. The sites' keys must have been exchanged faithfully."
     )
     ledger = "Each site charged its own, if it keeps one."
     changes = {

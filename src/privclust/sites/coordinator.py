@@ -67,7 +67,7 @@ def coordinate(
     told of progress, a sentence at a time. `keep` gets the release before the sites do.
     """
     with open_journal(folder) as journal:
-        seed, progress = _start(study, journal).seed, Progress(tell, study)
+        seed, progress = _start(study, journal).seed, Progress(tell, study, journal)
         board = Board(study, journal, progress.waiting)
 
         def publish() -> Release:

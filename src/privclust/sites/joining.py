@@ -60,7 +60,7 @@ class Member:
             raise StudyError("The table must be read with the study's columns, and no others.")
         with open_journal(folder) as journal, closing(self.line.http):
             site = Site(self.study, self.name, self.key, curator, journal, self.ledger)
-            progress = Progress(self.tell, self.study)
+            progress = Progress(self.tell, self.study, journal)
             release = journal.once(RELEASE, Release, lambda: self._rounds(site, progress))
             self._sign_off(site, journal, progress)
         return release
@@ -99,10 +99,10 @@ class Member:
         while True:
             try:
                 return self.line.ask(Task, "POST", "study", content=body, headers=headers)
-            except UnreachableError:
+            except UnreachableError as error:
                 if time.monotonic() > end:
                     raise
-                progress.waiting([f"the coordinator at {self.line.url}"])
+                progress.say(f"Waiting for the coordinator. {error.cause}")
                 time.sleep(0.5)
 
 

@@ -1,5 +1,7 @@
 """A site's side of the protocol. It believes nothing that the coordinator says."""
 
+import re
+from copy import copy
 from itertools import count, takewhile
 
 import numpy as np
@@ -19,6 +21,7 @@ from privclust.sites.messages import Hello, Message, Reply, Request
 from privclust.sites.study import Study
 
 _FIRST_ROUND = "round-0000"
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d \d[\w.+!]{0,30}")
 
 
 class _Start(Message):
@@ -51,8 +54,7 @@ class Site:
         self._purpose = f"study {study.parties.study} ({nonce[:16]})"
         self._check_table()
         if ledger and not self._is_charged(ledger):
-            ledger.account().check_unit(curator.unit)
-            ledger.check(study.terms.epsilon, study.terms.delta)
+            ledger.rehearse(study.terms.epsilon, study.terms.delta, curator.unit)
         self._answered = 0
         for name in takewhile(journal.has, map(_round, count())):
             curator.book(self._questions(journal.get(name, _Round).request))
@@ -92,15 +94,19 @@ class Site:
             (run,) = release.guarantee.runs
         except (ValueError, LookupError):
             raise _refusal("sent a damaged release") from None
+        _require(self._answered > 0, "sent a release before asking anything")
+        _require(bool(_STAMP.fullmatch(f"{run.date} {run.version}")), "sent a damaged release")
         placed = {"columns": {"__all__": {"cluster_on"}}}
         schemas = release.schema_, self._study.published_schema
-        theirs, agreed = (schema.model_dump(exclude=placed) for schema in schemas)
+        theirs, ours = (schema.model_dump(exclude=placed) for schema in schemas)
         _require(
-            list(theirs["columns"]) == list(agreed["columns"]) and theirs == agreed,
+            list(theirs["columns"]) == list(ours["columns"]) and theirs == ours,
             "sent the release of another study",
         )
         described = release.description.bounds.values() if release.description else ()
-        own = guarantee_of(self.curator, [*release.bounds, *described])
+        agreed = copy(self.curator)
+        agreed.schema = self._study.published_schema  # whose names a table may spell otherwise
+        own = guarantee_of(agreed, [*release.bounds, *described])
         dated = own.runs[0].model_copy(update={"date": run.date, "version": run.version})
         return release.model_copy(update={"guarantee": own.model_copy(update={"runs": (dated,)})})
 

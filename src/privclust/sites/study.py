@@ -13,10 +13,12 @@ from pydantic import Field, StrictInt, model_validator
 
 from privclust.clustering.space import width_of
 from privclust.curator.curator import Terms
+from privclust.curator.vetting import MOST_TALLIES
 from privclust.errors import ParameterError, SchemaError
 from privclust.privacy.allowance import DEFAULT_DELTA
 from privclust.privacy.parties import Parties
 from privclust.publish import PRIVATE
+from privclust.publish.choosing import MOST_CHOSEN_CLUSTERS
 from privclust.sites.keys import HEX_KEY, joined
 from privclust.tables.names import listed, suggestion
 from privclust.tables.schema import Schema
@@ -25,6 +27,7 @@ from privclust.tables.section import Section
 if TYPE_CHECKING:
     from privclust.publish.estimator import PrivateClusterer
 
+_TALLIES_A_COLUMN = 16
 _NOT_SETTINGS = {"epsilon", "delta", "bounds", "schema", "person", "ledger", "random_state"}
 
 
@@ -87,6 +90,7 @@ class Study:
             clusters = {} if file.k is None else {"n_clusters": file.k}
             study = cls(schema, terms, parties, file.sites, file.settings | clusters)
             study.estimator().check()
+            _check_size(schema, file.k or MOST_CHOSEN_CLUSTERS)
         except OSError as error:
             raise SchemaError(f"Cannot read the study {path}: {error.strerror}.") from None
         except (SchemaError, ParameterError) as error:
@@ -115,6 +119,16 @@ class Study:
             epsilon=self.terms.epsilon, delta=self.terms.delta, **self.settings
         )
         return estimator
+
+
+def _check_size(schema: Schema, segments: int) -> None:
+    """A round that is too large would end a study that was paid for."""
+    each = sum(len(column.categories) + _TALLIES_A_COLUMN for column in schema.columns.values())
+    if segments * each > MOST_TALLIES:
+        raise SchemaError(
+            f"Its segments, columns and levels could need over {MOST_TALLIES:,} tallies in a round. "
+            "Lower `k`, merge rare categories, or use fewer columns."
+        )
 
 
 def _complete(schema: Schema) -> Schema:
