@@ -22,15 +22,12 @@ GENERATED = {
     "five blobs, 20,000 × 6": partial(make_blobs, 20_000, 6, centers=5),
 }
 MOONS, CIRCLES, BLOBS = GENERATED
-CASES = [
-    (PrivateSpectralClustering(2), [MOONS, CIRCLES, "banana", "breast-cancer"]),
-    (PrivateSpectralClustering(6), ["cluto-t4-8k"]),
-    (PrivateSpectralClustering(), [MOONS, CIRCLES, BLOBS]),
-    (PrivateAffinityPropagation(), ["s1", BLOBS, "breast-cancer"]),
-    (PrivateAgglomerativeClustering(15), ["s1"]),
-    *((PrivateDBSCAN(epsilon=epsilon), ["cluto-t4-8k"]) for epsilon in (1, 4, 10)),
-    (PrivateDBSCAN(), [BLOBS]),
-]
+METHODS = (
+    PrivateSpectralClustering,
+    PrivateAffinityPropagation,
+    PrivateAgglomerativeClustering,
+    PrivateDBSCAN,
+)
 
 
 def table(name, folder, run):

@@ -126,7 +126,7 @@ def _check_size(schema: Schema, segments: int) -> None:
     each = sum(len(column.categories) + _TALLIES_A_COLUMN for column in schema.columns.values())
     if segments * each > MOST_TALLIES:
         raise SchemaError(
-            f"Its segments, columns and levels could need over {MOST_TALLIES:,} tallies in a round. "
+            f"Its segments, columns and levels need over {MOST_TALLIES:,} tallies in a round. "
             "Lower `k`, merge rare categories, or use fewer columns."
         )
 
