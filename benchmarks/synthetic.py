@@ -7,6 +7,7 @@ rows, of gradient boosting trained on a copy that has the class as a category.
 """
 
 import argparse
+import json
 import resource
 import subprocess
 import time
@@ -44,7 +45,7 @@ def public_table(name):
 def generated_table(seed):
     """Overlapping, stretched and skewed classes, whose numbers may be coarse, with categories."""
     fresh = np.random.default_rng(seed)
-    count, width = (800, 5000, 12_000, 30_000)[seed % 4], int(fresh.choice([3, 8, 16]))
+    count, width = (800, 5000, 12_000, 30_000)[seed % 4], int(fresh.choice([2, 8, 16]))
     classes = int(fresh.integers(2, max(min(count // 400, 24), 4)))
     truth = fresh.integers(classes, size=count)
     bends = np.eye(width) * 0.5 + fresh.normal(size=(classes, width, width)) / width**0.5
@@ -71,11 +72,13 @@ def ours(frame):
 
 def mst(frame):
     with TemporaryDirectory() as folder:
-        files = Path(folder, "real.csv"), Path(folder, "copy.csv")
+        files = [Path(folder, name) for name in ("real.csv", "sizes.json", "copy.csv")]
+        sizes = {n: len(c.cat.categories) if c.dtype == "category" else 20 for n, c in frame.items()}
+        files[1].write_text(json.dumps(sizes))
         binned(frame, 20).to_csv(files[0], index=False)
         script = Path(__file__).with_name("synthetic_peer.py")
         subprocess.run([options.peer, script, *files], check=True, capture_output=True)
-        codes, fresh = pd.read_csv(files[1]), np.random.default_rng()
+        codes, fresh = pd.read_csv(files[2]), np.random.default_rng()
     return pd.DataFrame(
         {
             name: pd.Categorical.from_codes(codes[name], dtype=cells.dtype)

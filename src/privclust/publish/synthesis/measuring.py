@@ -39,7 +39,7 @@ def signal_of(curator: Curator, noisy_count: float) -> float:
 
 def measure(curator: Curator, bounds: Mapping[str, Bounds], count: Answer) -> Population:
     columns, signal = curator.schema.columns, signal_of(curator, count.values[0])
-    bins = tuning.COPY_BINS * int(np.clip(signal / 100, 1, 8))
+    bins = tuning.COPY_BINS * int(np.clip(signal / tuning.FINE, 1, 8))
     margins = [Margin.of(column, bounds.get(name), bins) for name, column in columns.items()]
     correlated = 1 < len(bounds) <= _MOST_CORRELATED and signal > 100
     linked = len(margins) > max(len(bounds), 1) and signal > 200
@@ -65,7 +65,7 @@ def measure(curator: Curator, bounds: Mapping[str, Bounds], count: Answer) -> Po
     tables = np.split(noisy, np.cumsum(query.sizes)[:-1], axis=1)
     sizes = _sizes(tables, noise, micro, search.population)
     shares = [
-        _shares(margin, table, noise, sizes, _means(space, micro, at, margin))
+        _shares(margin, table, noise, pooled_noise, sizes, _means(space, micro, at, margin))
         for at, (margin, table) in enumerate(zip(margins, tables, strict=True))
     ]
     correlations = None
@@ -85,8 +85,8 @@ def _pooled(
     each = np.split(noisy, np.cumsum(query.sizes)[:-1])
     totals, weights = [own.sum() for own in each], 1 / (np.array(query.sizes) * deviation**2)
     total = np.average([*totals, *count.values], weights=[*weights, count.deviation**-2])
-    for own in each:  # a complete column must not gain gaps, nor an unused level a line
-        own[-1] = own[-1] if own[-1] > 3 * deviation else -1e18
+    for own in each:  # a complete column must not gain gaps
+        own[-1] = own[-1] if own[-1] > 4 * deviation else -1e18
     measured = (m.measured(own, max(float(total), 1)) for m, own in zip(margins, each, strict=True))
     return list(measured), deviation
 
@@ -123,7 +123,7 @@ def _means(space: Space, micro: Microclusters, at: int, margin: Margin) -> tuple
         return np.zeros(len(micro)), np.full(len(micro), np.inf)
     start, end = bent(margin.ends[[0, -1]], margin.knee)
     means = (bent(space.values(micro.centres)[:, axis], margin.knee) - start) / (end - start)
-    errors = np.hypot(micro.errors, 0.3 * micro.radii) / math.sqrt(space.width)
+    errors = np.hypot(micro.errors, tuning.MEANERR * micro.radii) / math.sqrt(space.width)
     return means, errors / space.extent[axis] + 0.005
 
 
@@ -131,6 +131,7 @@ def _shares(
     margin: Margin,
     noisy: Floats,
     noise: float,
+    pooled_noise: float,
     sizes: Floats,
     means: tuple[Floats, Floats],
 ) -> Floats:
@@ -141,7 +142,11 @@ def _shares(
         shapes = bumps(noisy[:, :-1], noise, filled, pooled[:-1], margin.coarse_places, means)
         expected[:, :-1] = filled[:, None] * (0.98 * shapes + 0.02 * pooled[:-1])
     counts = settled(noisy, noise, expected) * (pooled > 0)
-    return raked(counts, sizes, pooled * sizes.sum()) / sizes[:, None]
+    # A bin that few segments share is known better from those than from the pooled histogram.
+    ours = noise**2 * (np.minimum(counts / noise, 1) + 0.1).sum(axis=0)
+    theirs = tuning.BLEND * pooled_noise**2 * np.bincount(margin.groups)
+    totals = (theirs * counts.sum(axis=0) + ours * pooled * sizes.sum()) / (ours + theirs)
+    return raked(counts, sizes, totals * sizes.sum() / totals.sum()) / sizes[:, None]
 
 
 def _correlations(
