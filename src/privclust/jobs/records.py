@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 import polars as pl
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from privclust.errors import FormatError
 from privclust.privacy.guarantee import Guarantee
@@ -14,11 +14,24 @@ from privclust.tables.output import CONFIDENTIAL, DraftFolder, write_file
 COPY = "protected.csv"
 STATEMENT = "guarantee.json"
 KEY = "key.json"
+BESIDE = "beside.html"
 INDEX = "rejoin.json"
 UNITS = "units.parquet"
 ROWS = "rows.parquet"
 SEGMENTS = "segments.csv"
 TOKEN = "token"
+
+
+class ColumnUse(BaseModel):
+    """How an analyst should cluster on one column of the copy. It leaves with the copy."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    kind: Literal["number", "category"] = "number"
+    weight: float = Field(default=1, ge=0, le=100)
+    """What a number's range spans, or how far apart two categories lie. 0 leaves it out."""
+    knee: float | None = Field(default=None, gt=0, exclude_if=lambda knee: knee is None)
+    """If given, a number is first bent to asinh(value / knee)."""
 
 
 class Statement(BaseModel):
@@ -27,6 +40,22 @@ class Statement(BaseModel):
     format: Literal[1] = 1
     method: str
     guarantee: Guarantee
+    columns: dict[str, ColumnUse] = Field(default_factory=dict)
+    """By their names in the copy. `analyze` judges any other column by its cells."""
+
+    @classmethod
+    def beside(cls, copy: Path) -> Self | None:
+        path = copy.parent / STATEMENT
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError as error:
+            raise FormatError(f"Cannot read {path}: {error.strerror or error}.") from None
+        except ValidationError:
+            raise FormatError(
+                f"{path} is damaged, or comes from a newer privclust. Restore it, or upgrade."
+            ) from None
 
 
 class Index(BaseModel):
