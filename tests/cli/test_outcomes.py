@@ -14,7 +14,6 @@ from privclust.protect import MDAV
 OUTCOME = '[columns.weight]\nrole = "describe"\nquartiles = true\nbounds = [0, 150]\n'
 ROUTES = [
     "cluster --method dp-sc -k 2 --epsilon 9 --out out",
-    "protect --method mdav --out out",
     "protect --method rppp --person patient_id --out out",
     "rank",
     "cloud encrypt --scheme ppcm --key key --out out",
@@ -36,14 +35,22 @@ def test_it_is_left_out_with_a_notice(privclust, route):
     assert "weight" not in (out + err).replace("'weight'", "").split("Perturbation")[0]
 
 
-@pytest.mark.parametrize("route", [*ROUTES, "compare --out out", "cluster --epsilon 1 --out out"])
+@pytest.mark.parametrize(
+    "route",
+    [
+        *ROUTES,
+        "protect --method mdav --out out",
+        "compare --out out",
+        "cluster --epsilon 1 --out out",
+    ],
+)
 def test_something_must_be_left(refused, route):
     assert "No column is left" in refused(f"{route} few.csv --schema only.toml")
 
 
 def test_from_python_and_in_a_key_of_format_1():
     few, schema = pl.read_csv("few.csv"), Schema.load("s.toml")
-    with pytest.warns(match="Left out as outcomes"):
+    with pytest.warns(match="in the copy unchanged|sit in a group"):
         assert MDAV(schema=schema).fit_transform(few).shape == (60, 2)
     with pytest.warns(match="Left out as outcomes"):
         cloud.encrypt(few, "key", "out", scheme="ppcm", schema=schema)

@@ -36,11 +36,14 @@ def test_the_round_trip_finds_the_groups_without_the_table(done, people, method)
     assert {path.name for path in Path("out").iterdir()} == {
         "protected.csv",
         "guarantee.json",
+        "report.html",
         "confidential",
     }
     assert all(path.stat().st_mode & 0o077 == 0 for path in Path("out/confidential").iterdir())
     assert not {"patient_id", "group", "row"} & set(text("out/protected.csv").columns)
     assert json.loads(Path("out/guarantee.json").read_text())["format"] == 1
+    assert "NOT PRIVATE" not in Path("out/report.html").read_text()
+    assert "NOT PRIVATE" in Path("out/confidential/beside.html").read_text()
 
     done("analyze out/protected.csv -k 2 --out out/labels.csv")
     assert "Do not share" in done("rejoin out out/labels.csv").out
@@ -96,6 +99,7 @@ def test_identifiers_and_row_numbers_stay_home(done, people):
 def test_a_seeded_copy_is_confidential(done):
     assert "May be shared" not in done(f"{RPPP} --seed 1").out
     assert [path.name for path in Path("out").iterdir()] == ["confidential"]
+    assert "NOT PRIVATE" in Path("out/confidential/report.html").read_text()
     again = done(f"{RPPP}2 --key out/confidential/key.json")
     assert "May be shared" not in again.out
 
@@ -217,3 +221,105 @@ def test_analyze_gives_the_same_labels_with_any_seed_or_none(done):
     done("analyze out/protected.csv -k 3 --out plain.csv")
     done("analyze out/protected.csv -k 3 --seed 1 --out seeded.csv")
     assert text("plain.csv").equals(text("seeded.csv"))
+    assert "--seed" not in done("analyze --help").out
+
+
+def test_the_shared_page_tells_nothing_that_the_copy_does_not(done, people):
+    people.with_columns(withheld=pl.col("age") % 0.37).write_csv("people.csv")
+    done(f"{RPPP} --set filter=strict")
+    page = Path("out/report.html").read_text()
+    assert f"{len(text('out/protected.csv')):,} lines" in page
+    assert not any(word in page for word in ("3,000", "withheld", ">age<", "people.csv"))
+    done("protect people.csv --method upa --label group --out upa")
+    assert "withheld" not in Path("upa/report.html").read_text()
+    assert "withheld" in Path("upa/confidential/beside.html").read_text()
+
+
+@pytest.mark.parametrize("method", ["mdav", "gccg"])
+@pytest.mark.parametrize("extra", ["", ', role = "describe"'])
+def test_a_described_category_does_not_make_the_segments(done, people, method, extra):
+    people.with_columns(
+        pl.Series("=sex", np.random.default_rng(0).integers(2, size=3000))
+    ).write_csv("people.csv")
+    Path("s.toml").write_text(f'[columns]\nage = {{}}\n"=sex" = {{categories = [0, 1]{extra}}}')
+    done(f"protect people.csv --method {method} --schema s.toml --out out")
+    assert "Not clustered on" in done("analyze out -k 2 --out labels.csv").err
+    done("rejoin out labels.csv")
+    found = text("out/confidential/labels.csv")["cluster"]
+    assert adjusted_rand_score(people["group"], found) > 0.95
+    Path("out/guarantee.json").unlink()
+    assert "No guarantee.json" in done("analyze out -k 2 --out labels.csv --force").err
+
+
+def test_a_sensitive_column_is_carried_and_can_be_made_diverse(done, refused, people):
+    rng = np.random.default_rng(0)
+    ill = rng.choice(["no", "yes", ""], 3000, p=[0.8, 0.1, 0.1])
+    cost = pl.Series(rng.integers(9, size=3000) * 100.125).scatter(0, None)
+    people.with_columns(ill=ill, cost=cost).write_csv("people.csv")
+    Path("s.toml").write_text(
+        '[columns]\nill = {categories = ["no", "yes"], role = "describe"}\nage = {}\n'
+        'cost = {bounds = [0, 1], role = "describe"}'
+    )
+    line = f"{MDAV} --schema s.toml --force"
+
+    def groups():
+        kinds = pl.col("ill", "cost").drop_nulls().n_unique()
+        return text("out/protected.csv").group_by("age").agg(kinds, pl.len())
+
+    told = " ".join(done(line).err.split())
+    exposed = groups().filter(pl.col("ill") < 2)["len"].sum()
+    assert f"{exposed:,} of 3,000 rows ({exposed / 3000:.1%})" in told
+    assert "other than those of 'ill', 'cost'" in Path("out/guarantee.json").read_text()
+    assert "different values of" not in Path("out/guarantee.json").read_text()
+
+    done(f"{line} --set diversity=2")
+    assert groups().drop("age").min().row(0)[::2] == (2, 5)
+    assert groups()["cost"].min() >= 2
+    tokens = pl.read_parquet("out/confidential/units.parquet")["token"].to_frame()
+    copy = tokens.join(pl.read_csv("out/protected.csv"), on="token", maintain_order="left")
+    assert copy["cost"].to_list() == cost.to_list()
+    assert copy["ill"].fill_null("").to_list() == ill.tolist()
+    done("analyze out -k 2 --columns cost,ill --out labels.csv")
+    done("rejoin out labels.csv")
+    assert "cost" in text("out/confidential/segments.csv").columns
+    assert "the whole table has 2" in refused(f"{line} --set diversity=3")
+    assert "the copy has none" in refused(f"{MDAV} --force --set diversity=2")
+
+
+def test_diversity_is_checked_on_the_file(refused):
+    pl.DataFrame({"a": [3, 1, 4, 1, 5], "b": ["=x"] * 4 + ["'=x"]}).write_csv("t.csv")
+    Path("s.toml").write_text(
+        """[columns]\na = {}\nb = {categories = ["=x", "'=x"], role = "describe"}"""
+    )
+    line = "protect t.csv --method mdav --schema s.toml --set diversity=2 --out out"
+    assert "not 2-diverse" in refused(line)
+
+
+@pytest.mark.parametrize("stated", [True, False])
+def test_analyze_adds_labels_to_a_synthetic_copy_s_lines(done, refused, stated):
+    rng, high = np.random.default_rng(0), np.arange(400) % 2
+    copy = pl.DataFrame(
+        {
+            "cost": pl.Series(rng.lognormal(7 * high, 0.8 if stated else 0.05)).scatter(
+                [0, 2, 5], None
+            ),
+            "cluster": pl.Series(np.array(["a|b", "None"])[high]).scatter([6, 7], None),
+            "=ward": rng.integers(3, size=400) * stated,
+        }
+    )
+    copy.rename({"=ward": "'=ward"}).write_csv("protected.csv")
+    uses = {
+        "cost": {"knee": 1, "weight": 2},
+        "cluster": {"kind": "category", "weight": 0.1},
+        "=ward": {"kind": "category", "weight": 0},
+    }
+    statement = {"method": "synthetic", "guarantee": {"kind": "differential-privacy"}}
+    assert "needs its guarantee.json" in refused("analyze protected.csv -k 2 --out labels.csv")
+    Path("guarantee.json").write_text(json.dumps(statement | {"columns": uses if stated else {}}))
+    done("analyze protected.csv -k 2 --out labels.csv")
+    lines = text("labels.csv")
+    assert lines.columns == ["cost", "input_cluster", "'=ward", "cluster"]
+    assert lines.drop("cluster").rows() == text("protected.csv").rows()
+    assert adjusted_rand_score(high, lines["cluster"]) > 0.95
+    Path("guarantee.json").write_text(json.dumps(statement | {"format": 2}))
+    assert "newer privclust" in refused("analyze protected.csv -k 2 --out again.csv")

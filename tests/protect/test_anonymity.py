@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.stats import kendalltau
 from sklearn.base import clone
 
 from privclust.errors import OutputError, ParameterError, PrivclustWarning, TableError
@@ -138,3 +139,45 @@ def test_bad_tables():
     schema = Schema(columns={"a": {}, "a_min": {"categories": ["x"]}})
     with pytest.raises(TableError, match="two columns named 'a_min'"):
         GCCG(2, schema=schema).fit([[1, "x"], [2, "x"]])
+
+
+def test_upa_s_redundancy_is_kendall_s_tau_with_ties():
+    rng = np.random.default_rng(0)
+    first = rng.integers(5, size=300)
+    rows = np.column_stack([first, rng.integers(3, size=300) - first])
+    tau = abs(kendalltau(*rows.T).statistic)
+    kept = [UPA(keep=1, redundancy=tau + gap).fit(rows).selected_ for gap in (-1e-9, 1e-9)]
+    assert list(map(len, kept)) == [1, 2]
+
+
+@pytest.mark.parametrize("method", METHODS)
+@settings(deadline=None, derandomize=True, max_examples=25)
+@given(st.data(), st.integers(2, 4), st.integers(2, 4))
+def test_any_table_with_enough_values_is_made_diverse(method, data, size, diversity):
+    count = data.draw(st.integers(4, 40))
+    ages = data.draw(arrays(float, count, elements=st.integers(0, 9)))
+    costs = data.draw(arrays(float, count, elements=st.sampled_from([0, -0.0, 1, 2, 3, np.nan])))
+    costs[:diversity] = range(diversity)
+    schema = Schema(columns={"*": {"role": "describe"}, "age": {}})
+    table = as_table(pl.DataFrame({"*": costs, "age": ages}), schema)
+    lines = method(size, diversity=diversity).fit(table).copy_.rows()
+    np.testing.assert_array_equal([float(line[-1] or "nan") for line in lines], costs)
+    for group in {line[:-1] for line in lines}:
+        held = [line[-1] for line in lines if line[:-1] == group]
+        assert len(held) >= size
+        assert len({float(cell) for cell in held if cell}) >= diversity
+
+
+def test_sensitive_values_shape_no_group_and_merging_stays_local():
+    rng = np.random.default_rng(0)
+    frame = pl.DataFrame({"age": rng.random(12_000), "ill": (rng.random(12_000) < 0.1) * 1.0})
+    table = as_table(frame, Schema(columns={"age": {}, "ill": {"role": "describe"}}))
+    assert (MDAV().fit(table).groups_ == MDAV().fit(frame["age"].to_frame()).groups_).all()
+    assert MDAV(diversity=2).fit(table).loss_ < 0.01
+
+
+def test_rounding_errors_of_a_person_s_mean_are_no_diversity():
+    frame = pl.DataFrame({"id": list("abbb"), "age": [1, 2, 2, 2], "dose": [0.1] * 4})
+    schema = Schema(person="id", columns={"age": {}, "dose": {"role": "describe"}})
+    with pytest.raises(ParameterError, match="whole table has 1"):
+        MDAV(2, diversity=2, schema=schema).fit(frame)

@@ -23,9 +23,8 @@ def analyze(
         int, typer.Option("-k", "--clusters", metavar="K", help="How many segments.")
     ],
     settings: Settings = None,
-    seed: Annotated[
-        int | None, typer.Option(metavar="N", help="No effect: a copy always gets the same labels.")
-    ] = None,
+    # A copy always gets the same labels, but scripts may still pass a seed.
+    seed: Annotated[int | None, typer.Option(hidden=True)] = None,
     out: Annotated[
         Path, typer.Option(metavar="FILE", help="The labels, as CSV.", rich_help_panel=OUTPUT_PANEL)
     ],
@@ -41,7 +40,13 @@ def analyze(
 
         estimator = make_analyzer(parse_settings(settings or ()), n_clusters=clusters)
         sizes = analyze_copy(
-            copy, estimator, out, reading=reading, force=force, engine=Threads(progress=progress)
+            copy,
+            estimator,
+            out,
+            reading=reading,
+            force=force,
+            engine=Threads(progress=progress),
+            notify=terminal.show_notices,
         )
     show_table([["segment", *map(str, range(len(sizes)))], ["size", *map("{:,}".format, sizes)]])
     terminal.say("Send to the table's holder, for `privclust rejoin`:", "bold")

@@ -1,5 +1,7 @@
-"""A protected copy in, a label for each token out. It needs nothing but the copy."""
+"""A protected copy in, a label for each line out. It needs only the copy and its statement."""
 
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -7,55 +9,136 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from privclust.arrays import Floats
+from privclust.arrays import Floats, Ints
 from privclust.clustering.observed import scaled
+from privclust.clustering.scaling import bent
 from privclust.engines import Engine
 from privclust.errors import TableError
+from privclust.jobs import Notify
 from privclust.jobs.exchange import check_no_stray_text, open_exchanged, read_text
-from privclust.jobs.records import COPY, TOKEN
+from privclust.jobs.records import COPY, RANGE_END, STATEMENT, TOKEN, ColumnUse, Statement
 from privclust.jobs.result import find_file, spare_inputs
 from privclust.tables.csv_output import write_csv
 from privclust.tables.declarations import MAX_CATEGORIES
+from privclust.tables.names import listed, locate
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import write_file
 from privclust.tables.read import TableFile
 
+_CLUSTER = "cluster"
+_AS_WRITTEN = f"Give {COPY} as it was written."
+
 
 def analyze_copy(
-    source: Path, estimator: Any, out: Path, *, reading: ReadOptions, force: bool, engine: Engine
+    source: Path,
+    estimator: Any,
+    out: Path,
+    *,
+    reading: ReadOptions,
+    force: bool,
+    engine: Engine,
+    notify: Notify,
 ) -> list[int]:
     """Write the labels, and give each segment's size."""
     source = find_file(source, COPY)
-    file, names = open_exchanged(source, reading, engine)
-    spare_inputs([out], file.files)
+    statement = Statement.beside(source)
+    synthetic = statement is not None and statement.method == "synthetic"
+    file, names = open_exchanged(source, reading, engine, tokens=not synthetic)
+    spare_inputs([out], [*file.files, *([source.parent / STATEMENT] if statement else [])])
+    uses = _stated(statement, file) if statement else {}
+    if idle := [name for name in names if name in uses and not uses[name].weight]:
+        if reading.columns:
+            uses |= {name: uses[name].model_copy(update={"weight": 1}) for name in idle}
+        elif names := [name for name in names if name not in idle]:
+            notify([f"Not clustered on, as {STATEMENT} says, unless in --columns: {listed(idle)}."])
+        else:
+            raise TableError(f"{STATEMENT} leaves no column to cluster on. Give --columns.")
+    if not statement and not _is_mapped(names, file):
+        notify([f"No {STATEMENT} lies beside the copy, so every column is clustered on alike."])
+
     with write_file(out, private=True, overwrite=force) as sheet:
-        frame = read_text(file, [TOKEN])
-        if frame.is_empty():
+        if read_text(file, names[:1]).is_empty():
             raise TableError(f"{source} has no rows. Give the {COPY} that you were sent.")
-        labels = estimator.fit_predict(_points(file, names))
-        write_csv(sheet, [TOKEN, "cluster"], [frame.with_columns(cluster=pl.Series(labels))])
+        # Elsewhere a blank among numbers is damage.
+        blanks = set(names if synthetic else idle)
+        labels = estimator.fit_predict(_points(file, names, uses, blanks, synthetic))
+        kept = list(file.names) if synthetic else [TOKEN]
+        spare = _CLUSTER
+        while spare in kept:
+            spare = f"input_{spare}"
+        header = [*(spare if name == _CLUSTER else name for name in kept), _CLUSTER]
+        write_csv(sheet, header, _labelled(file, kept, header, labels))
     return [int(size) for size in np.bincount(labels)]
 
 
-def _points(file: TableFile, names: list[str]) -> Floats:
-    table = replace(file, options=replace(file.options, columns=names)).table()
-    names = list(table.columns)
-    values = np.concatenate(list(table.blocks.run(np.asarray, "Reading")))
-    numeric = np.isfinite(values).all(axis=0)
-    if set(names) <= {f"t{at}" for at in range(1, len(file.names))}:  # as RPPP and RBT name them
-        if not numeric.all():
-            raise TableError(
-                f"Some cells of {names[numeric.argmin()]!r} are not numbers. Give {COPY} as it "
-                "was written."
-            )
-        return values  # scaling would bend the distances that the map kept
+def _stated(statement: Statement, file: TableFile) -> dict[str, ColumnUse]:
+    """By the names in the file, where one that looks like a formula has gained an apostrophe."""
+    uses, present = {}, set(file.names)
+    for name, use in statement.columns.items():
+        if found := next((n for n in (name, f"'{name}") if n in present), None):
+            uses[found] = use
+        else:
+            with suppress(TableError):  # the analyst may have deleted it
+                uses.setdefault(file.names[locate([name], file.names)[0]], use)
+    return uses
 
-    # A range's two ends share the weight of one column.
-    weights = [np.sqrt(0.5) if _is_range_end(name, names) else 1 for name in names]
-    parts = [(scaled(values) * weights)[:, numeric]]
-    if text := [name for name, number in zip(names, numeric, strict=True) if not number]:
-        parts += map(_corners, read_text(file, text))
+
+def _labelled(
+    file: TableFile, names: list[str], header: list[str], labels: Ints
+) -> Iterator[pl.DataFrame]:
+    start = 0
+    for lines in file.text(names).run(pl.DataFrame, "Writing"):
+        own = pl.Series(labels[start : (start := start + len(lines))])
+        yield pl.DataFrame(dict(zip(header, (*lines, own), strict=True)))
+
+
+def _is_mapped(names: list[str], file: TableFile) -> bool:
+    return set(names) <= {f"t{at}" for at in range(1, len(file.names))}  # as RPPP and RBT name them
+
+
+def _points(
+    file: TableFile,
+    names: list[str],
+    uses: Mapping[str, ColumnUse],
+    blanks: Collection[str],
+    synthetic: bool,
+) -> Floats:
+    numbers = _numbers(file, [n for n in names if n not in uses or uses[n].kind == "number"])
+    if not (uses or synthetic) and _is_mapped(names, file):
+        for name, values in numbers.items():
+            if not np.isfinite(values).all():
+                raise TableError(f"Some cells of {name!r} are not numbers. {_AS_WRITTEN}")
+        # Scaling would bend the distances that the map kept.
+        return np.column_stack(list(numbers.values()))
+
+    whole = {name for name, values in numbers.items() if np.isfinite(values).all()}
+    others = [name for name in names if name not in whole]
+    texts = {cells.name: cells for cells in read_text(file, others)} if others else {}
+    parts = []
+    for name in names:
+        use = uses.get(name) or ColumnUse(weight=RANGE_END if _is_range_end(name, names) else 1)
+        gaps = name in blanks
+        if name in whole or (gaps and name in numbers and _only_blank(numbers[name], texts[name])):
+            parts.append(scaled(bent(numbers[name], use.knee or 0)[:, None]) * use.weight)
+            continue
+        if use.kind == "number":
+            cells = texts[name].fill_null("")
+            check_no_stray_text(cells.filter(cells != "") if gaps else cells, _AS_WRITTEN)
+        parts.append(_corners(texts[name], sets=not synthetic) * use.weight)
     return np.hstack(parts)
+
+
+def _numbers(file: TableFile, names: list[str]) -> dict[str, Floats]:
+    if not names:
+        return {}
+    table = replace(file, options=replace(file.options, columns=names)).table()
+    values = np.concatenate(list(table.blocks.run(np.asarray, "Reading")))
+    return dict(zip(table.columns, values.T, strict=True))
+
+
+def _only_blank(values: Floats, cells: pl.Series) -> bool:
+    """Whether each cell that is no number is empty."""
+    return bool((np.isfinite(values) | (cells.fill_null("") == "").to_numpy()).all())
 
 
 def _is_range_end(name: str, names: list[str]) -> bool:
@@ -63,18 +146,20 @@ def _is_range_end(name: str, names: list[str]) -> bool:
     return end in ("min", "max") and f"{stem}_min" in names and f"{stem}_max" in names
 
 
-def _corners(cells: pl.Series) -> Floats:
-    """Categories lie 1 apart, and a set of them, such as F|M, lies at their mean."""
+def _corners(cells: pl.Series, sets: bool) -> Floats:
+    """Categories lie 1 apart, a set such as F|M at their mean, and a blank at the column's."""
     cells = cells.fill_null("")
-    check_no_stray_text(cells, f"Give {COPY} as it was written.")
-    sets = [cell.split("|") for cell in cells.unique().sort()]
-    levels = {level: at for at, level in enumerate(sorted({one for s in sets for one in s}))}
-    if len(levels) > MAX_CATEGORIES:
+    kinds = [cell.split("|") if sets else [cell] for cell in cells.unique().sort()]
+    levels = {level: at for at, level in enumerate(sorted({one for s in kinds for one in s}))}
+    if len(levels.keys() - {""}) > MAX_CATEGORIES:
         raise TableError(
             f"{cells.name!r} holds neither numbers nor a few categories. Leave it out with "
             "--exclude."
         )
-    corners = np.zeros((len(sets), len(levels)))
-    for corner, members in zip(corners, sets, strict=True):
+    corners = np.zeros((len(kinds), len(levels)))
+    for corner, members in zip(corners, kinds, strict=True):
         corner[[levels[member] for member in members]] = np.sqrt(0.5) / len(members)
-    return np.asarray(corners[cells.rank("dense").to_numpy() - 1])
+    places = cells.rank("dense").to_numpy().astype(np.int64) - 1
+    if kinds[0] == [""] and len(kinds) > 1:
+        corners[0] = np.average(corners[1:], axis=0, weights=np.bincount(places)[1:])
+    return np.asarray(corners[places])

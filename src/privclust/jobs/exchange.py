@@ -1,4 +1,4 @@
-"""The files that pass between holder and analyst, which have a header and a column of tokens."""
+"""The files that pass between holder and analyst, which have a header and most often tokens."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -8,22 +8,29 @@ import polars as pl
 
 from privclust.engines import Engine
 from privclust.errors import TableError
-from privclust.jobs.records import COPY, TOKEN
+from privclust.jobs.records import COPY, STATEMENT, TOKEN
 from privclust.tables.names import locate
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import TableFile, open_table
 
 
-def open_exchanged(path: Path, reading: ReadOptions, engine: Engine) -> tuple[TableFile, list[str]]:
-    """The file, and its columns other than the token."""
+def open_exchanged(
+    path: Path, reading: ReadOptions, engine: Engine, *, tokens: bool = True
+) -> tuple[TableFile, list[str]]:
+    """The file, and its columns other than the token. A synthetic copy has no `tokens`."""
     if reading.person_column is not None:
-        raise TableError(f"{path} has one row for each token already. Drop --person.")
-    file = _open_at_header(path, reading, engine)
-    gone = set(locate([TOKEN, *reading.exclude], file.names))
+        raise TableError(f"{path} is not grouped by person. Drop --person.")
+    if tokens:
+        file = _open_at_header(path, reading, engine)
+    else:
+        header = 1 if reading.layout.header is None else reading.header
+        file = open_table(path, replace(reading, header=header), engine)
+    gone = set(locate([*[TOKEN] * tokens, *reading.exclude], file.names))
     places = locate(reading.columns or file.names, file.names)
     others = [file.names[at] for at in dict.fromkeys(places) if at not in gone]
     if not others:
-        raise TableError(f"{path} has no column to use beside {TOKEN!r}. Give it one.")
+        beside = f" beside {TOKEN!r}" if tokens else ""
+        raise TableError(f"{path} has no column to use{beside}. Give it one.")
     return file, others
 
 
@@ -38,7 +45,7 @@ def _open_at_header(path: Path, reading: ReadOptions, engine: Engine) -> TableFi
     except TableError:
         raise TableError(
             f"{path} has no column {TOKEN!r}. Give a file with a header, and with that column "
-            f"from {COPY}."
+            f"from {COPY}. A synthetic copy has none, and needs its {STATEMENT} beside it."
         ) from None
     return file
 

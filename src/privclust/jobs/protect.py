@@ -6,35 +6,41 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from privclust.arrays import Floats, Mask
 from privclust.clustering.observed import scaled
+from privclust.clustering.space import categories_of, numeric_names
 from privclust.engines import Engine
 from privclust.errors import PrivclustWarning
 from privclust.jobs import Notify
 from privclust.jobs.labels import LabelSheet
 from privclust.jobs.methods import GROUPING
 from privclust.jobs.records import (
+    BESIDE,
     COPY,
     INDEX,
     KEY,
+    RANGE_END,
     ROWS,
     SEGMENTS,
     STATEMENT,
     TOKEN,
     UNITS,
+    ColumnUse,
     Index,
     Records,
     Statement,
     write_json,
+    write_page,
 )
 from privclust.jobs.result import (
     LABELS,
     NOTES,
+    REPORT,
     only_confidential,
     sort_files,
     spare_inputs,
@@ -42,17 +48,28 @@ from privclust.jobs.result import (
 )
 from privclust.jobs.subjects import Subjects
 from privclust.privacy.guarantee import Guarantee
-from privclust.protect.anonymity import verify
-from privclust.protect.loss import distance_distortion
+from privclust.protect.attributes import to_cells
+from privclust.protect.loss import distortion_of, paired_distances
+from privclust.report.beside import beside_page, distances_page
+from privclust.report.copy import copy_page
 from privclust.tables.columns.selection import block_rows
 from privclust.tables.csv_output import write_csv
+from privclust.tables.declarations import Columns
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import CONFIDENTIAL, DraftFolder, write_file, write_folder
 from privclust.tables.read import open_table
 
-_FILES = (COPY, STATEMENT, *only_confidential(INDEX, UNITS, ROWS, NOTES, LABELS, SEGMENTS))
+_FILES = (
+    COPY,
+    STATEMENT,
+    REPORT,
+    *only_confidential(BESIDE, INDEX, UNITS, ROWS, NOTES, LABELS, SEGMENTS),
+)
 _TOKEN_BYTES = 12
 _MEASURED = 100_000
+_DISTORTION = "distortion of distances"
+_CLIPPED = "Values are clipped to any declared bounds here."
+_AS_CENTRES = "A range counts as its midpoint, and a group's categories as its commonest."
 
 
 @dataclass(frozen=True)
@@ -66,6 +83,16 @@ class Protected:
     losses: dict[str, float]
     shareable: tuple[Path, ...]
     confidential: tuple[Path, ...]
+
+
+class _Made(NamedTuple):
+    copy: pl.DataFrame
+    kept: Mask
+    losses: dict[str, float]
+    uses: list[ColumnUse]
+    """For each column of a grouped copy."""
+    beside: str
+    """The holder's page."""
 
 
 def protect_table(
@@ -92,24 +119,35 @@ def protect_table(
     replacing = (out / CONFIDENTIAL / INDEX).exists()
 
     with write_folder(out, names, overwrite=force) as draft:
-        subjects = Subjects.read(file, label, keep, draft.root, notify)
+        subjects = Subjects.read(file, label, keep, draft.root, notify, carry=method in GROUPING)
         table = subjects.table
         make = _grouped if method in GROUPING else _obfuscated
         with warnings.catch_warnings(record=True, action="always", category=PrivclustWarning) as w:
-            copy, kept, losses = make(estimator, subjects)
+            copy, kept, losses, uses, beside = make(method, estimator, subjects)
         notes = [*dict.fromkeys(str(one.message) for one in w), *getattr(estimator, "notes_", ())]
         notify(notes)
         guarantee: Guarantee = estimator.guarantee_
         selected = list(map(str, estimator.selected_))
+        sensitive = getattr(estimator, "sensitive_", [])
 
         tokens = _tokens(len(copy))
         path = draft.path(COPY, shareable=guarantee.shareable)
-        _write_copy(path, copy, tokens, kept, private=not guarantee.shareable)
+        lines = _write_copy(path, copy, tokens, kept, private=not guarantee.shareable)
         if method in GROUPING:  # the promise is about the file, and not about what it was made from
             written = pl.read_csv(path.read_bytes(), infer_schema=False)
-            verify(pl.DataFrame(written.get_columns()[1:]), estimator.group_size)
-        statement = Statement(method=method, guarantee=guarantee)
+            estimator.verify(pl.DataFrame(written.get_columns()[1:]))
+            lines = pl.DataFrame(
+                [
+                    c.cast(pl.Float64) if use.kind == "number" else c
+                    for c, use in zip(lines, uses, strict=True)
+                ]
+            )
+        columns = dict(zip(lines.columns, uses, strict=False))
+        statement = Statement(method=method, guarantee=guarantee, columns=columns)
         write_json(draft, STATEMENT, statement, guarantee.shareable)
+        page = copy_page(lines, method, guarantee, sensitive)
+        write_page(draft, REPORT, page, guarantee.shareable)
+        write_page(draft, BESIDE, beside)
 
         if hasattr(estimator, "save_key") and not reused:
             estimator.save_key(draft.path(KEY))
@@ -129,38 +167,62 @@ def protect_table(
         len(kept),
         int((~kept).sum()),
         len(table.columns),
-        selected,
+        [*selected, *sensitive],
         losses,
         *sort_files(out, draft.files),
     )
 
 
-def _grouped(estimator: Any, subjects: Subjects) -> tuple[pl.DataFrame, Mask, dict[str, float]]:
+def _grouped(method: str, estimator: Any, subjects: Subjects) -> _Made:
     centres = estimator.fit_transform(subjects.table, subjects.classes)
-    numeric = [not subjects.table.columns[name].categories for name in estimator.selected_]
+    columns, ranges = subjects.table.columns, estimator.publish == "ranges"
+    chosen = {name: columns[name] for name in estimator.selected_}
+    numeric = [not column.categories for column in chosen.values()]
     losses = {"normalised certainty penalty": float(estimator.loss_)}
     if any(numeric):
-        own = subjects.values[:, [*map(list(subjects.table.columns).index, estimator.selected_)]]
-        losses |= _distortion(subjects, scaled(centres, like=own)[:, numeric])
-    return estimator.copy_, np.ones(len(subjects.values), bool), losses
+        own = subjects.values[:, [*map(list(columns).index, chosen)]]
+        points = scaled(centres, like=own)[:, numeric]
+        losses[_DISTORTION] = distortion_of(*_distances(subjects, points))
+
+    uses, weights = [], {category.name: category.weight for category in categories_of(chosen)}
+    for name in chosen:
+        if name in weights:
+            uses.append(ColumnUse(kind="category", weight=weights[name]))
+        else:
+            uses += [ColumnUse(weight=RANGE_END)] * 2 if ranges else [ColumnUse()]
+    real, shown = _named(columns, subjects.values), _named(chosen, centres)
+    for name in estimator.sensitive_:
+        kind = "category" if columns[name].categories else "number"
+        uses.append(ColumnUse(kind=kind, weight=0))
+        shown[name] = real[name]
+    notes = [_AS_CENTRES] * ranges + [_CLIPPED] * any(c.bounds for c in columns.values())
+    frames = pl.DataFrame(real), pl.DataFrame(shown)
+    page = beside_page(*frames, method, estimator.guarantee_, note=" ".join(notes))
+    return _Made(estimator.copy_, np.ones(len(centres), bool), losses, uses, page)
 
 
-def _obfuscated(estimator: Any, subjects: Subjects) -> tuple[pl.DataFrame, Mask, dict[str, float]]:
+def _named(columns: Columns, rows: Floats) -> dict[str, pl.Series]:
+    return {n: to_cells(n, c, v) for (n, c), v in zip(columns.items(), rows.T, strict=True)}
+
+
+def _obfuscated(method: str, estimator: Any, subjects: Subjects) -> _Made:
     table = subjects.table
     points = estimator.fit(table, subjects.classes).transform(table)
     kept = estimator.kept(table) if hasattr(estimator, "kept") else np.ones(len(points), bool)
     copy = pl.DataFrame(points, schema=list(estimator.get_feature_names_out()), orient="row")
-    return copy, kept, _distortion(subjects, points)
+    distances = _distances(subjects, points)
+    loss, sizes = distortion_of(*distances), (len(kept), int(kept.sum()))
+    absent = [name for name in table.columns if name not in estimator.selected_]
+    page = distances_page(distances, loss, sizes, absent, method, estimator.guarantee_)
+    return _Made(copy, kept, {_DISTORTION: loss}, [], page)
 
 
-def _distortion(subjects: Subjects, points: Floats) -> dict[str, float]:
-    """Against all the numeric columns, so that those left out count as lost."""
-    numeric = [not column.categories for column in subjects.table.columns.values()]
-    if not any(numeric):
-        return {}
+def _distances(subjects: Subjects, points: Floats) -> tuple[Floats, Floats]:
+    """Against all the numeric columns to cluster on, so that those left out count as lost."""
+    names = set(numeric_names(subjects.table.columns))
     step = 1 + len(points) // _MEASURED
-    original = scaled(subjects.values[::step, numeric])
-    return {"distortion of distances": distance_distortion(original, points[::step])}
+    original = scaled(subjects.values[::step, [name in names for name in subjects.table.columns]])
+    return paired_distances(original, points[::step])
 
 
 def _tokens(count: int) -> pl.Series:
@@ -171,7 +233,8 @@ def _tokens(count: int) -> pl.Series:
 
 def _write_copy(
     path: Path, copy: pl.DataFrame, tokens: pl.Series, kept: Mask, *, private: bool
-) -> None:
+) -> pl.DataFrame:
+    """Gives the lines as they were written, less their tokens."""
     spare = TOKEN
     while spare in copy.columns:
         spare = f"input_{spare}"
@@ -181,6 +244,7 @@ def _write_copy(
     frame = pl.DataFrame(dict(zip(names, (tokens, *copy), strict=True)))[order[kept[order]]]
     with write_file(path, private=private) as file:
         write_csv(file, names, frame.iter_slices(block_rows(frame.width)))
+    return pl.DataFrame(frame.get_columns()[1:])
 
 
 def _retire(key: Path, draft: DraftFolder) -> Path:

@@ -20,6 +20,8 @@ UNITS = "units.parquet"
 ROWS = "rows.parquet"
 SEGMENTS = "segments.csv"
 TOKEN = "token"
+RANGE_END = 0.5**0.5
+"""The weight of a range's end, so that the two count as one column."""
 
 
 class ColumnUse(BaseModel):
@@ -107,5 +109,9 @@ class Records:
 
 
 def write_json(draft: DraftFolder, name: str, model: BaseModel, shareable: bool = False) -> None:
+    write_page(draft, name, f"{model.model_dump_json(indent=2)}\n", shareable)
+
+
+def write_page(draft: DraftFolder, name: str, text: str, shareable: bool = False) -> None:
     with write_file(draft.path(name, shareable=shareable), private=not shareable) as file:
-        file.write(f"{model.model_dump_json(indent=2)}\n".encode())
+        file.write(text.encode(errors="replace"))

@@ -36,14 +36,22 @@ class Subjects:
 
     @classmethod
     def read(
-        cls, file: TableFile, label: str | None, keep: Sequence[str], scratch: Path, notify: Notify
+        cls,
+        file: TableFile,
+        label: str | None,
+        keep: Sequence[str],
+        scratch: Path,
+        notify: Notify,
+        *,
+        carry: bool = False,
     ) -> Self:
+        """Outcomes are left out, unless `carry`."""
         withheld = {why: names for why, names in _withheld(file, label, keep) if names}
         exclude = [*file.options.exclude, *(name for names in withheld.values() for name in names)]
         notices = [f"Left out as {why}: {listed(names)}." for why, names in withheld.items()]
         notify(notices)
         table = replace(file, options=replace(file.options, exclude=exclude)).table(scratch)
-        table, outcomes = leave_out_outcomes(table)
+        table, outcomes = leave_out_outcomes(table, carry=carry)
         found = (*table.notices, *outcomes, *file.unit_notices())
         notify(found)
         table = replace(table, notices=(*notices, *found))

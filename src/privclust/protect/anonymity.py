@@ -4,19 +4,22 @@ import warnings
 from typing import Any, Self
 
 import numpy as np
-from scipy.stats import kendalltau
+import polars as pl
+from scipy.stats import rankdata
 from sklearn.base import BaseEstimator
 
 from privclust.arrays import Floats, Ints
 from privclust.errors import ParameterError, PrivclustWarning
 from privclust.parameters import check_choice, check_number, check_whole
-from privclust.privacy.guarantee import Guarantee
 from privclust.protect.attributes import Attribute, read_attributes
+from privclust.protect.diversity import check_reachable, diversify, variety, verify_diverse
 from privclust.protect.generalise import generalise, verify
 from privclust.protect.grouping import group
 from privclust.protect.loss import certainty_penalty
+from privclust.protect.promise import promise
 from privclust.protect.ranking import symmetric_uncertainty
 from privclust.tables.frames import as_table
+from privclust.tables.names import listed
 from privclust.tables.outcomes import leave_out_outcomes
 from privclust.tables.schema import Schema
 
@@ -29,23 +32,35 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
     """Replaces each unit, a row or a person, by its group of `group_size` or more.
 
     `publish` is "means" or "ranges". A `schema` declares the categories and the person column.
+    A column with `role = "describe"` is sensitive: it is never grouped on, and **goes into the
+    copy unchanged**. With `diversity`, groups are merged until each holds that many different
+    values of every such column.
 
     After fitting, `copy_` is the text to publish and `guarantee_` says what it protects. It is in
     the units' order, so shuffle it before it leaves. `selected_` names the table's columns that
-    it covers. For the holder alone are `groups_`, `notes_`, and `loss_`, the certainty penalty.
+    were grouped on, and `sensitive_` those that follow them.
+    For the holder alone are `groups_`, `notes_`, and `loss_`, the certainty penalty.
     """
 
     def __init__(
-        self, group_size: int = 5, publish: str = "means", *, schema: Schema | None = None
+        self,
+        group_size: int = 5,
+        publish: str = "means",
+        *,
+        diversity: int | None = None,
+        schema: Schema | None = None,
     ) -> None:
         self.group_size = group_size
         self.publish = publish
+        self.diversity = diversity
         self.schema = schema
 
     def check(self) -> None:
         """Refuse bad parameters, before any data is read."""
         check_whole("The group size", self.group_size, least=2)
         check_choice("publish", self.publish, ("means", "ranges"))
+        if self.diversity is not None:
+            check_whole("diversity", self.diversity, least=2)
         if not isinstance(self.schema, Schema | None):
             raise ParameterError("schema must be a Schema. Read a file with `Schema.load(path)`.")
 
@@ -61,19 +76,27 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
         """
         self.check()
         whole, size = as_table(X, self.schema), int(self.group_size)
-        table, outcomes = leave_out_outcomes(whole)
+        table, outcomes = leave_out_outcomes(whole, carry=True)
         if self.schema and self.schema.person and not table.person:
             raise ParameterError(
                 "The schema names a person column, but this Table was read without one, so the "
                 "groups would count rows. Read the table with that schema."
             )
-        usable, notes = read_attributes(table, size)
+        usable, sensitive, notes = read_attributes(table, size)
+        if self.diversity:
+            check_reachable(sensitive, self.diversity)
         notes = [*outcomes, *notes]
         chosen = self._select(usable, y)
         points = np.hstack([attribute.coordinates() for attribute in chosen])
         groups = group(points, size, self._turns(chosen))
-        centres, copy = generalise(chosen, groups, self.publish == "ranges")
-        verify(copy, size)
+        if self.diversity:
+            groups = diversify(points, groups, sensitive, self.diversity)
+        ranges = self.publish == "ranges"
+        centres, copy = generalise(chosen, groups, ranges, sensitive)
+        self.sensitive_ = [cells.name for cells in sensitive]
+        self.verify(copy)
+        if sensitive:
+            notes += self._sensitive_notes(copy, groups, "people" if table.person else "rows")
 
         self.groups_, self.copy_, self.notes_ = groups, copy, tuple(notes)
         self.selected_ = [attribute.name for attribute in chosen]
@@ -82,11 +105,42 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
         penalty = certainty_penalty(_side_by_side(chosen), groups, categories)
         # A column that the method withholds is wholly lost.
         self.loss_ = (penalty * len(chosen) + len(usable) - len(chosen)) / len(usable)
-        self.guarantee_ = self._guarantee(table.person is not None)
+        self.guarantee_ = promise(
+            size, ranges, table.person is not None, self.sensitive_, self.diversity
+        )
         if whole is not X:  # whoever made a Table reports its notices, and `notes_` with them
             for note in (*table.notices, *notes):
                 warnings.warn(note, PrivclustWarning, stacklevel=2)
         return centres
+
+    def verify(self, copy: pl.DataFrame) -> None:
+        """Refuse text, with the columns of `copy_`, that breaks the guarantee."""
+        published, sensitive = self._split(copy)
+        verify(published, int(self.group_size))
+        if self.diversity:
+            verify_diverse(published, sensitive, self.diversity)
+
+    def _split(self, copy: pl.DataFrame) -> tuple[pl.DataFrame, list[pl.Series]]:
+        columns, grouped = copy.get_columns(), copy.width - len(self.sensitive_)
+        return pl.DataFrame(columns[:grouped]), columns[grouped:]
+
+    def _sensitive_notes(self, copy: pl.DataFrame, groups: Ints, units: str) -> list[str]:
+        notes = [f"Sensitive, so in the copy unchanged: {listed(self.sensitive_)}."]
+        if self.diversity:
+            sizes = np.bincount(groups)
+            return [
+                *notes,
+                f"With diversity there are {len(sizes):,} group(s), and the largest has "
+                f"{sizes.max():,} {units}.",
+            ]
+        for name, counts in zip(self.sensitive_, variety(*self._split(copy)), strict=True):
+            exposed = int((counts <= 1).sum())
+            remedy = " Setting diversity=2 merges such groups." if exposed else ""
+            notes.append(
+                f"{exposed:,} of {len(counts):,} {units} ({exposed / len(counts):.1%}) sit in a "
+                f"group with at most one value of {name!r}.{remedy}"
+            )
+        return notes
 
     def _select(self, attributes: list[Attribute], y: Any) -> list[Attribute]:
         return attributes
@@ -94,37 +148,6 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
     def _turns(self, attributes: list[Attribute]) -> Ints | None:
         """The order in which units become seeds, or None for MDAV's rule."""
         return None
-
-    def _guarantee(self, by_person: bool) -> Guarantee:
-        size, units = int(self.group_size), "people" if by_person else "rows"
-        limits = [
-            "Where a group's members are alike in a column, the copy shows that value for each of "
-            "them, and anyone who can place a person in the group learns it.",
-            "The ends of a range are members' real values, the table's extremes among them, and "
-            "every category in a group is listed, even if one member alone has it."
-            if self.publish == "ranges"
-            else "Whoever knows the other members of a group, or that their cells were missing, "
-            "can undo its mean and get the last member's value. An extreme value shows through "
-            "its group's mean, and a group's category may be one member's alone.",
-            "Two copies that share people can be intersected, which can single a person out.",
-            "The copy is made from the exact data with no noise, so it can show that someone is in "
-            f"the table, and it shows the number of {units}. This is not differential privacy.",
-        ]
-        if not by_person:
-            limits.append(
-                "No person column was given, so groups count rows. A person with several rows may "
-                "fill a group alone."
-            )
-        return Guarantee(
-            kind="k-anonymity",
-            group_size=size,
-            unit="person" if by_person else "row",
-            protects=(
-                f"Each combination of published values is shared by {size} or more {units}, so "
-                "those values alone cannot say which line of a group is whose.",
-            ),
-            discloses=tuple(limits),
-        )
 
 
 class MDAV(Anonymiser):
@@ -146,9 +169,14 @@ class GCCG(Anonymiser):
     """
 
     def __init__(
-        self, group_size: int = 5, publish: str = "ranges", *, schema: Schema | None = None
+        self,
+        group_size: int = 5,
+        publish: str = "ranges",
+        *,
+        diversity: int | None = None,
+        schema: Schema | None = None,
     ) -> None:
-        super().__init__(group_size, publish, schema=schema)
+        super().__init__(group_size, publish, diversity=diversity, schema=schema)
 
     def _turns(self, attributes: list[Attribute]) -> Ints:
         grades = np.sum([attribute.scaled() for attribute in attributes], axis=0)
@@ -184,9 +212,10 @@ class UPA(GCCG):
         *,
         keep: float = 0.5,
         redundancy: float = 0.8,
+        diversity: int | None = None,
         schema: Schema | None = None,
     ) -> None:
-        super().__init__(group_size, publish, schema=schema)
+        super().__init__(group_size, publish, diversity=diversity, schema=schema)
         self.keep = keep
         self.redundancy = redundancy
 
@@ -199,21 +228,30 @@ class UPA(GCCG):
     def _select(self, attributes: list[Attribute], y: Any) -> list[Attribute]:
         scores = np.asarray(symmetric_uncertainty(_side_by_side(attributes), y))
         count = max(1, int(np.ceil(round(self.keep * len(attributes), 9))))
+        best = np.argsort(-scores, kind="stable")[:count]
+        alike = _taus([attributes[at] for at in best]) > self.redundancy
         kept: list[int] = []
-        for at in np.argsort(-scores, kind="stable")[:count].tolist():
-            if not any(_tau(attributes[at], attributes[by]) > self.redundancy for by in kept):
-                kept.append(at)
-        return [attributes[at] for at in sorted(kept)]
+        for rank in range(len(best)):
+            if not alike[rank, kept].any():
+                kept.append(rank)
+        return [attributes[at] for at in sorted(best[kept])]
 
 
 def _side_by_side(attributes: list[Attribute]) -> Floats:
     return np.stack([attribute.values for attribute in attributes]).T
 
 
-def _tau(one: Attribute, other: Attribute) -> float:
-    """The size of Kendall's tau, on evenly spaced units. Categories have no order, so no tau."""
-    if one.column.categories or other.column.categories:
-        return 0.0
-    step = -(-len(one.values) // _TAU_ROWS)
-    tau = kendalltau(one.values[::step], other.values[::step]).statistic
-    return float(np.nan_to_num(abs(tau)))
+def _taus(attributes: list[Attribute]) -> Floats:
+    """The size of Kendall's tau-b between each two, on evenly spaced units. A category has 0.
+
+    It is the cosine between the signs of two columns' differences, so products give all at once.
+    """
+    step = -(-len(attributes[0].values) // _TAU_ROWS)
+    ranks = np.column_stack([rankdata(a.values[::step]) for a in attributes]).astype(np.float32)
+    ranks[:, [bool(attribute.column.categories) for attribute in attributes]] = 0
+    products = np.zeros((len(attributes), len(attributes)), np.float32)  # whole, and so exact
+    for shift in range(1, len(ranks)):
+        signs = np.clip(ranks[shift:] - ranks[:-shift], -1, 1)  # unequal ranks are 1 or more apart
+        products += signs.T @ signs
+    untied = np.maximum(products.diagonal(), 1).astype(np.float64)
+    return np.asarray(np.abs(products) / np.sqrt(np.outer(untied, untied)))

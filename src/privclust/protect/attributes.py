@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import polars as pl
 
 from privclust.arrays import Floats
 from privclust.clustering.observed import Observed
@@ -12,6 +13,7 @@ from privclust.tables.declarations import Column
 from privclust.tables.table import Table
 
 _MOST_AXES = 16
+_FIGURES = 12
 
 
 @dataclass(frozen=True)
@@ -39,8 +41,10 @@ class Attribute:
         return corners.astype(np.float32)[self.values.astype(np.intp)]
 
 
-def read_attributes(table: Table, group_size: int) -> tuple[list[Attribute], list[str]]:
-    """The columns that can be published, and notes for the holder on what was changed."""
+def read_attributes(
+    table: Table, group_size: int
+) -> tuple[list[Attribute], list[pl.Series], list[str]]:
+    """The columns to group on, the sensitive ones, and notes for the holder on what was changed."""
     blocks = table.blocks.run(np.asarray, "Reading")
     rows = np.concatenate([np.empty((0, len(table.columns))), *blocks])
     units = "people" if table.person else "rows"
@@ -50,7 +54,14 @@ def read_attributes(table: Table, group_size: int) -> tuple[list[Attribute], lis
             "Use a smaller group size, of 2 or more, or a larger table."
         )
     attributes, sparse, missing, clipped = [], [], 0, 0
+    sensitive = []
     for (name, column), values in zip(table.columns.items(), rows.T, strict=True):
+        if column.role == "describe":
+            cells = to_cells(name, column, values)
+            # Equal values must not pass for different by the rounding errors of a person's mean.
+            rounded = table.person and not column.categories
+            sensitive.append(_rounded(cells) if rounded else cells)
+            continue
         known = np.isfinite(values)
         present = values[known]
         # What fills the gaps is published, so it too must come from a group's worth of units.
@@ -75,7 +86,19 @@ def read_attributes(table: Table, group_size: int) -> tuple[list[Attribute], lis
         f"{missing:,} missing cell(s) took their column's mean or commonest category.": missing,
         f"{clipped:,} cell(s) were clipped to their column's declared bounds.": clipped,
     }
-    return attributes, [note for note, applies in notes.items() if applies]
+    return attributes, sensitive, [note for note, applies in notes.items() if applies]
+
+
+def to_cells(name: str, column: Column, values: Floats) -> pl.Series:
+    """Numbers, or categories by name, and null where missing."""
+    cells = pl.Series(name, np.where(np.isfinite(values), values + 0.0, np.nan), nan_to_null=True)
+    if column.categories:
+        return pl.Series(name, column.categories).gather(cells.cast(pl.Int64))
+    return cells
+
+
+def _rounded(cells: pl.Series) -> pl.Series:
+    return cells.zip_with(cells % 1 == 0, cells.round_sig_figs(_FIGURES))
 
 
 def _typical(values: Floats, column: Column) -> float:

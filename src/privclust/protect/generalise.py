@@ -15,9 +15,12 @@ _DIGITS = 3  # kept after the leading digit of a column's spread
 
 
 def generalise(
-    attributes: Sequence[Attribute], groups: Ints, ranges: bool
+    attributes: Sequence[Attribute], groups: Ints, ranges: bool, sensitive: Sequence[pl.Series] = ()
 ) -> tuple[Floats, pl.DataFrame]:
-    """Each unit's group, as numbers (means or midpoints, and category codes) and as text."""
+    """Each unit's group, as numbers (means or midpoints, and category codes) and as text.
+
+    The text ends with the unit's own `sensitive` cells.
+    """
     check_polars_runs()
     order, sizes = np.argsort(groups), np.bincount(groups)
     centres, texts = [], []
@@ -28,10 +31,11 @@ def generalise(
             centre, text = _numbers(attribute, order, sizes, ranges)
         centres.append(centre)
         texts += text
-    names = pl.Series([text.name for text in texts])
+    names = pl.Series([text.name for text in (*texts, *sensitive)])
     if clashes := names.filter(names.is_duplicated()).to_list():
         raise TableError(f"The copy would have two columns named {clashes[0]!r}. Rename that one.")
-    return np.column_stack(centres)[groups], pl.DataFrame(texts)[groups]
+    own = [_text(c.name, c.to_numpy()) if c.dtype.is_float() else c for c in sensitive]
+    return np.column_stack(centres)[groups], pl.DataFrame(texts)[groups].hstack(own)
 
 
 def verify(text_frame: pl.DataFrame, group_size: int) -> None:
@@ -102,4 +106,5 @@ def _floor(values: Floats, decimals: int) -> Floats:
 
 
 def _text(name: str, values: Floats) -> pl.Series:
-    return pl.Series(name, values + 0.0).cast(pl.String).str.strip_suffix(".0")  # + 0.0: no "-0"
+    cells = pl.Series(name, values + 0.0, nan_to_null=True)  # + 0.0: no "-0"
+    return cells.cast(pl.String).str.strip_suffix(".0")

@@ -31,17 +31,18 @@ def group(
     [1, 0, 1, 0, 1]
     """
     points = np.ascontiguousarray(points, np.float32)
-    parts = list(_parts(points, np.arange(len(points)), size, groups_per_part))
-    step = partial(_group_part, points, size, turns, len(parts) > 1)
-    found = Threads().blocks(parts).run(step, "Grouping")
+    pieces = list(parts(points, np.arange(len(points)), size, groups_per_part))
+    step = partial(_group_part, points, size, turns, len(pieces) > 1)
+    found = Threads().blocks(pieces).run(step, "Grouping")
     groups, first = np.empty(len(points), np.int64), 0
-    for part, numbers in zip(parts, found, strict=True):
+    for part, numbers in zip(pieces, found, strict=True):
         groups[part] = first + numbers
         first += len(part) // size
     return groups
 
 
-def _parts(points: Floats, members: Ints, size: int, most: int) -> Iterator[Ints]:
+def parts(points: Floats, members: Ints, size: int, most: int) -> Iterator[Ints]:
+    """`members`, cut into neighbourhoods of at most `most` groups of `size`."""
     count = len(members) // size
     if count <= most:
         yield members
@@ -52,8 +53,8 @@ def _parts(points: Floats, members: Ints, size: int, most: int) -> Iterator[Ints
     left = size * max(1, int(count * np.clip(share, 0.25, 0.75)))
     order = members[np.argpartition(cloud @ direction, left)]
     del cloud
-    yield from _parts(points, np.sort(order[:left]), size, most)
-    yield from _parts(points, np.sort(order[left:]), size, most)
+    yield from parts(points, np.sort(order[:left]), size, most)
+    yield from parts(points, np.sort(order[left:]), size, most)
 
 
 def _cut(sample: Floats) -> tuple[Floats, float]:

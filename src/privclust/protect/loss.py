@@ -42,6 +42,18 @@ def distance_distortion(original: ArrayLike, copy: ArrayLike) -> float:
     >>> round(distance_distortion([[0, 0], [3, 4], [6, 8]], [[0], [1], [2]]), 6)
     0.0
     """
+    return distortion_of(*paired_distances(original, copy))
+
+
+def distortion_of(before: Floats, after: Floats) -> float:
+    if not (before.any() and after.any()):
+        return float(before.any() or after.any())
+    fitted = after * (before @ after) / (after @ after)
+    return float(np.linalg.norm(before - fitted) / np.linalg.norm(before))
+
+
+def paired_distances(original: ArrayLike, copy: ArrayLike) -> tuple[Floats, Floats]:
+    """The distances that `distance_distortion` compares, each table's in a unit of its own."""
     rows, copied = _paired(original, copy)
     if len(rows) * (len(rows) - 1) // 2 <= _PAIRS:
         pairs = np.column_stack(np.triu_indices(len(rows), 1))
@@ -49,11 +61,7 @@ def distance_distortion(original: ArrayLike, copy: ArrayLike) -> float:
         pairs = np.random.default_rng(0).integers(len(rows), size=(_PAIRS, 2))
     before, after = _distances(rows, pairs), _distances(copied.reshape(len(rows), -1), pairs)
     known = np.isfinite(before + after)
-    before, after = before[known], after[known]
-    if not (before.any() and after.any()):
-        return float(before.any() or after.any())
-    fitted = after * (before @ after) / (after @ after)
-    return float(np.linalg.norm(before - fitted) / np.linalg.norm(before))
+    return before[known], after[known]
 
 
 def _paired(original: ArrayLike, other: ArrayLike) -> tuple[Floats, Floats]:

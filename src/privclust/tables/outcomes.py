@@ -12,21 +12,22 @@ from privclust.tables.names import listed
 from privclust.tables.table import Table
 
 
-def leave_out_outcomes(table: Table) -> tuple[Table, tuple[str, ...]]:
-    """The table with only the columns to cluster on, and a notice if it had others."""
+def leave_out_outcomes(table: Table, *, carry: bool = False) -> tuple[Table, tuple[str, ...]]:
+    """The columns to cluster on, and with `carry` the outcomes too; a notice names any others."""
     if table.schema.rows_per_person:
         raise SchemaError(
             "rows_per_person bounds a person's influence on a private release, and this method "
             "makes none. Remove it from the schema, or use a private method."
         )
     outcomes = [name for name, column in table.columns.items() if column.role == "describe"]
+    outcomes = [] if carry else outcomes
     unknown = [name for name, c in table.columns.items() if c.discover and name not in outcomes]
     columns = {name: c for name, c in table.columns.items() if name not in outcomes + unknown}
-    if not (outcomes or unknown):
-        return table, _unscaled(columns)
-    if not columns:
+    if table.columns and all(column.role == "describe" for column in columns.values()):
         remedy = "List a column's categories" if unknown else 'Take role = "describe" off a column'
         raise SchemaError(f"No column is left to cluster on. {remedy}.")
+    if not (outcomes or unknown):
+        return table, _unscaled(columns)
     take = partial(_take, [at for at, name in enumerate(table.columns) if name in columns])
 
     def row_labels(label: Callable[[Floats], Ints]) -> Blocks[Ints]:
