@@ -125,6 +125,7 @@ def protect_table(
         with warnings.catch_warnings(record=True, action="always", category=PrivclustWarning) as w:
             copy, kept, losses, uses, beside = make(method, estimator, subjects)
         notes = [*dict.fromkeys(str(one.message) for one in w), *getattr(estimator, "notes_", ())]
+        notes = [note for note in notes if note not in table.notices]
         notify(notes)
         guarantee: Guarantee = estimator.guarantee_
         selected = list(map(str, estimator.selected_))
@@ -192,8 +193,7 @@ def _grouped(method: str, estimator: Any, subjects: Subjects) -> _Made:
             uses += [ColumnUse(weight=RANGE_END)] * 2 if ranges else [ColumnUse()]
     real, shown = _named(columns, subjects.values), _named(chosen, centres)
     for name in estimator.sensitive_:
-        kind = "category" if columns[name].categories else "number"
-        uses.append(ColumnUse(kind=kind, weight=0))
+        uses.append(ColumnUse(kind="category" if columns[name].categories else "number", weight=0))
         shown[name] = real[name]
     notes = [_AS_CENTRES] * ranges + [_CLIPPED] * any(c.bounds for c in columns.values())
     frames = pl.DataFrame(real), pl.DataFrame(shown)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from privclust.arrays import Floats
+from privclust.arrays import Floats, Ints
 from privclust.report.numbers import UNKNOWN, format_value
 
 BINS = 20
@@ -100,7 +100,7 @@ class Distribution:
         return rows
 
 
-def _shares(counts: Sequence[Sequence[int] | Floats]) -> Floats:
+def _shares(counts: Sequence[Sequence[int] | Ints]) -> Floats:
     table = np.array(counts, float)
     return np.asarray(table / np.maximum(table.sum(axis=1, keepdims=True), 1))
 
