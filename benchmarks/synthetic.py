@@ -73,7 +73,9 @@ def ours(frame):
 def mst(frame):
     with TemporaryDirectory() as folder:
         files = [Path(folder, name) for name in ("real.csv", "sizes.json", "copy.csv")]
-        sizes = {n: len(c.cat.categories) if c.dtype == "category" else 20 for n, c in frame.items()}
+        sizes = {
+            n: len(c.cat.categories) if c.dtype == "category" else 20 for n, c in frame.items()
+        }
         files[1].write_text(json.dumps(sizes))
         binned(frame, 20).to_csv(files[0], index=False)
         script = Path(__file__).with_name("synthetic_peer.py")

@@ -6,6 +6,7 @@ import typer
 
 from privclust.cli import terminal
 from privclust.cli.options import (
+    Bounds,
     Clusters,
     Delta,
     Epsilon,
@@ -46,14 +47,7 @@ def cluster(
     ] = DEFAULT_METHOD,
     settings: Settings = None,
     delta: Delta = None,
-    bounds: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="NAME=LOW:HIGH",
-            help="A column's public range; LOW:HIGH alone is for all columns. Repeatable. "
-            "Undeclared bounds are estimated, from part of the budget.",
-        ),
-    ] = None,
+    bounds: Bounds = None,
     ledger: LedgerPath = None,
     seed: Seed = None,
     out: OutFolder,

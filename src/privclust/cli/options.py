@@ -49,6 +49,14 @@ Delta = Annotated[
         metavar="D", help="The budget's δ: 0 for pure ε; if absent, 1e-6 or the ledger's share."
     ),
 ]
+Bounds = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="NAME=LOW:HIGH",
+        help="A column's public range; LOW:HIGH alone is for all columns. Repeatable. "
+        "Undeclared bounds are estimated, from part of the budget.",
+    ),
+]
 LedgerPath = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Charge this run to a data set's total budget."),

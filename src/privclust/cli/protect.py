@@ -1,30 +1,39 @@
 """`privclust protect`: a table in, a copy for an analyst out."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from privclust.cli import terminal
 from privclust.cli.options import (
+    OUTPUT_PANEL,
+    Bounds,
+    Delta,
     Force,
     Keep,
     Label,
+    LedgerPath,
     OutFolder,
     Settings,
     TablePath,
     reads_table,
+    runs_anywhere,
     split_names,
 )
-from privclust.jobs.methods import GROUPING, OBFUSCATING, make_protector
+from privclust.errors import ParameterError
+from privclust.jobs.methods import GROUPING, OBFUSCATING, SYNTHETIC, make_protector
 from privclust.jobs.parameters import parse_settings
 
 if TYPE_CHECKING:
+    from privclust.cli.options import OpenEngine
     from privclust.jobs.protect import Protected
+    from privclust.jobs.synthesize import Synthesized
     from privclust.tables.options import ReadOptions
 
 
 @reads_table
+@runs_anywhere
 def protect(
     table: TablePath,
     *,
@@ -32,10 +41,18 @@ def protect(
         str,
         typer.Option(
             metavar="NAME",
-            help=f"With k-anonymity: {', '.join(GROUPING)}. "
+            help=f"With differential privacy, and the first choice: {SYNTHETIC}. "
+            f"With k-anonymity: {', '.join(GROUPING)}. "
             f"Obfuscation only, which a few known rows undo: {', '.join(OBFUSCATING)}.",
         ),
     ],
+    epsilon: Annotated[
+        float | None,
+        typer.Option(metavar="E", help="A synthetic copy's privacy budget; 1 is usual."),
+    ] = None,
+    delta: Delta = None,
+    bounds: Bounds = None,
+    ledger: LedgerPath = None,
     group_size: Annotated[
         int | None,
         typer.Option(metavar="K", help="The k of k-anonymity: the smallest group. 5 if absent."),
@@ -48,54 +65,93 @@ def protect(
     settings: Settings = None,
     seed: Annotated[
         int | None,
-        typer.Option(metavar="N", help="A repeatable key, for tests. The copy is NOT protected."),
+        typer.Option(metavar="N", help="A repeatable run, for tests. The copy is NOT protected."),
     ] = None,
     out: OutFolder,
     keep: Keep = None,
+    copy_only: Annotated[
+        bool,
+        typer.Option(
+            "--copy-only",
+            metavar="",
+            help="For synthetic, skip your page and the way back, which load the whole table.",
+            rich_help_panel=OUTPUT_PANEL,
+        ),
+    ] = False,
     force: Force = False,
     reading: "ReadOptions",
+    open_engine: "OpenEngine",
 ) -> None:
     """Make a protected copy of a table, for an outside analyst to cluster."""
-    with terminal.progress_bar() as progress:
-        from privclust.engines.threads import Threads
-        from privclust.jobs.protect import protect_table
-
-        estimator = make_protector(
-            method,
-            parse_settings(settings or ()),
-            group_size=group_size,
-            key=key,
-            random_state=seed,
-        )
-        result = protect_table(
-            table,
-            method,
-            estimator,
-            out,
-            reading=reading,
-            label=label,
-            keep=split_names(keep),
-            force=force,
-            engine=Threads(progress=progress),
-            notify=terminal.show_notices,
-        )
-    _show(result)
-
-
-def _show(result: "Protected") -> None:
     from privclust.cli.results import show_files, show_guarantee
+    from privclust.jobs.bounds import parse_bounds
+    from privclust.jobs.protect import protect_table
+    from privclust.jobs.synthesize import synthesize_table
+
+    estimator = make_protector(
+        method,
+        parse_settings(settings or ()),
+        epsilon=epsilon,
+        delta=delta,
+        ledger=ledger,
+        group_size=group_size,
+        key=key,
+        random_state=seed,
+    )
+    with terminal.progress_bar() as progress, open_engine(progress) as engine:
+        shared: dict[str, Any] = {
+            "reading": reading,
+            "label": label,
+            "keep": split_names(keep),
+            "force": force,
+            "engine": engine,
+            "notify": terminal.show_notices,
+        }
+        result: Protected | Synthesized
+        if method == SYNTHETIC:
+            declared = parse_bounds(bounds or ())
+            result = synthesize_table(
+                table, estimator, out, bounds=declared, way_back=not copy_only, **shared
+            )
+            lines = _of_synthetic(result)
+        elif bounds or copy_only or engine.remote:
+            raise ParameterError(
+                f"--bounds, --copy-only and --scheduler are for --method {SYNTHETIC} alone. Drop "
+                "them. A schema can declare bounds for any method."
+            )
+        else:
+            result = protect_table(table, method, estimator, out, **shared)
+            lines = _of_protected(result)
+    for line in (*lines, ""):
+        terminal.say(line)
+    show_guarantee(estimator.guarantee_)
+    terminal.say()
+    show_files(result.shareable, result.confidential)
+
+
+def _of_synthetic(result: "Synthesized") -> list[str]:
+    from privclust.report.pages import counted
     from privclust.tables.names import listed
 
-    say = terminal.say
+    model = result.model
+    parts = counted(len(model.population_.sizes), "part")
+    return [
+        f"The copy has {counted(model.n_lines_, 'made-up line')}, drawn from {parts} of the table.",
+        f"Its columns, {len(model.columns_):,} in all: {listed(list(model.columns_))}.",
+        *(f"Note: {note}" for note in model.notes_),
+    ]
+
+
+def _of_protected(result: "Protected") -> list[str]:
+    from privclust.tables.names import listed
+
     kept, later = result.units - result.dropped, " `privclust rejoin` labels them too."
-    say(
+    return [
         f"The copy has {kept:,} of {result.units:,} {result.unit}. "
-        f"Dropped: {result.dropped:,}.{later if result.dropped else ''}"
-    )
-    say(f"Columns used, {len(result.selected):,} of {result.columns:,}: {listed(result.selected)}.")
-    for measure, loss in result.losses.items():
-        say(f"Information lost, as {measure}: {loss:.3f} (0 is none).")
-    say()
-    show_guarantee(result.guarantee)
-    say()
-    show_files(result.shareable, result.confidential)
+        f"Dropped: {result.dropped:,}.{later if result.dropped else ''}",
+        f"Columns used, {len(result.selected):,} of {result.columns:,}: {listed(result.selected)}.",
+        *(
+            f"Information lost, as {of}: {loss:.3f} (0 is none)."
+            for of, loss in result.losses.items()
+        ),
+    ]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def rejoin(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder from `protect`.")],
     labels: Annotated[
-        Path, typer.Argument(metavar="LABELS", help="A table with each token and its cluster.")
+        Path, typer.Argument(metavar="LABELS", help="The analyst's table of labels.")
     ],
     *,
     force: Force = False,
@@ -36,5 +36,10 @@ def rejoin(
     terminal.say(f"Rows labelled: {result.rows:,}.")
     if result.by_nearest:
         terminal.say(f"Not in the copy, and so given the nearest centre: {result.by_nearest:,}.")
+    if result.agreement is not None:
+        terminal.say(
+            "Each has the label of its nearest synthetic lines. On the copy itself, that rule "
+            f"gives {result.agreement:.0%} of the lines the analyst's own label."
+        )
     terminal.say()
     show_files((), result.confidential)

@@ -68,6 +68,10 @@ class TableCurator(Curator):
         """What the reader has to tell the holder. No release may depend on it."""
         return self._table.notices
 
+    def confidential_table(self) -> Table:
+        """The table with any discovered levels, for the holder. No release may depend on it."""
+        return self._table
+
     def confidential_digest(self) -> int:
         """Of the units' values, in any order, for the holder to see that they have not changed."""
         return sum(self._values.run(_digest, "Checking"))

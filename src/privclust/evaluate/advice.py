@@ -18,20 +18,36 @@ def advise(comparison: Comparison) -> dict[str, str]:
 
 def _publishing(comparison: Comparison) -> str:
     entries = comparison.ran("private")
-    if refuted := [entry.method.name for entry in entries if entry.refuted]:
-        return (
-            f"Publish nothing yet: the membership test found more than ε in {', '.join(refuted)}. "
-            "Run it again, and if that recurs, report it as a bug in privclust."
-        )
     choice = _choice(comparison, entries, "cluster", "--epsilon")
-    return f"{choice} Only the private methods give a guarantee for each person."
+    only = "Only the private methods give a guarantee for each person."
+    return _alarm(entries) or f"{choice} {only}"
 
 
 def _sharing(comparison: Comparison) -> str:
+    entries = comparison.ran("synthetic")
     # The other grouping methods publish ranges, whose ends are people's real values.
-    entries = [entry for entry in comparison.ran("grouped") if entry.method.name == "mdav"]
-    choice = _choice(comparison, entries, "protect", "--group-size")
-    return f"{choice} A k-anonymous copy is still personal data, and rppp and rbt only obfuscate."
+    grouped = [entry for entry in comparison.ran("grouped") if entry.method.name == "mdav"]
+    return _alarm(entries) or (
+        f"Only a synthetic copy has a guarantee for each person. "
+        f"{_choice(comparison, entries, 'protect', '--epsilon')}"
+    ) + _in_lines(comparison, grouped)
+
+
+def _in_lines(comparison: Comparison, grouped: list[Entry]) -> str:
+    if not grouped or comparison.plain.ari < _UNRELATED:
+        return ""
+    return (
+        " If the analyst needs a line for each real person, a k-anonymous copy is still personal "
+        f"data. {_choice(comparison, grouped, 'protect', '--group-size')}"
+    )
+
+
+def _alarm(entries: list[Entry]) -> str:
+    refuted = ", ".join(entry.method.name for entry in entries if entry.refuted)
+    return refuted and (
+        f"Publish nothing yet: the membership test found more than ε in {refuted}. "
+        "Run it again, and if that recurs, report it as a bug in privclust."
+    )
 
 
 def _outsourcing(comparison: Comparison) -> str:

@@ -150,9 +150,10 @@ def _finite(values: Iterable[float | None]) -> list[float]:
 def _audit(entry: Entry, dataset: Dataset, trials: int) -> Leak:
     model = estimator(entry.method.audited, dataset, entry.setting)
     rows = dataset.points[:: -(-len(dataset.points) // _AUDITED_ROWS)]
+    copies = entry.method.family == "synthetic"
     farthest_corner = (rows.mean(axis=0) < 0.5).astype(np.float64)
     bound = epsilon_lower_bound(
-        lambda rows, _: model.publish(rows),
+        lambda rows, _: model.fit(rows).sample() if copies else model.publish(rows),
         rows,
         farthest_corner,
         trials=trials,

@@ -5,6 +5,7 @@ So an event whose counts are far enough apart gives a lower confidence bound on 
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from scipy.stats import beta
@@ -19,7 +20,7 @@ _STATISTICS = 5 + len(_NEAR)
 
 
 def epsilon_lower_bound(
-    publish: Callable[[Floats, int], Release],
+    publish: Callable[[Floats, int], Release | Floats],
     rows: Floats,
     planted: Floats,
     *,
@@ -29,9 +30,10 @@ def epsilon_lower_bound(
 ) -> float:
     """A bound that exceeds a mechanism's true ε with a chance of `false_alarm` at most.
 
-    `publish(table, trial)` runs `trials` times on each table. No `trial` number repeats, so it can
-    be the seed. A bound above the claimed ε refutes the claim, and one below it proves nothing:
-    at the default rate, it can reach only 0 with 20 trials, about 1.8 with 100, and 4.2 with 1,000.
+    `publish(table, trial)` gives a release or a copy, and runs `trials` times on each table. No
+    `trial` number repeats, so it can be the seed. A bound above the claimed ε refutes the claim,
+    and one below it proves nothing: at the default rate, it can reach only 0 with 20 trials,
+    about 1.8 with 100, and 4.2 with 1,000.
     """
     check_whole("The number of trials", trials, 2)
     if not (0 < false_alarm < 1 and 0 <= delta < 1):
@@ -44,12 +46,15 @@ def epsilon_lower_bound(
     seen, refusals = np.zeros((2, trials, _STATISTICS)), 0
     for number, (side, trial) in enumerate(np.ndindex(2, trials)):
         try:
-            seen[side, trial] = _statistics(publish(tables[side], number), row, middle, spread)
+            result: Any = publish(tables[side], number)
         except TooFewRowsError:
             # A refusal is an outcome too, and skipping it would bias the counts. It stays as zeros.
             refusals += 1
             if refusals == 2 * trials:
                 raise
+        else:
+            statistics = _of_release if isinstance(result, Release) else _of_copy
+            seen[side, trial] = statistics(result, row, middle, spread)
 
     # The event is chosen on one half and counted on the other, so trying many costs no confidence.
     half = trials // 2
@@ -66,7 +71,7 @@ def epsilon_lower_bound(
     return max(float(_bound(hits, trials - half, delta, false_alarm)), 0.0)
 
 
-def _statistics(release: Release, planted: Floats, middle: Floats, spread: Floats) -> Floats:
+def _of_release(release: Release, planted: Floats, middle: Floats, spread: Floats) -> Floats:
     """What one release says about the planted row. The other arguments are the same in every trial.
 
     They are the bounds, the total size, the centre and the sum along the planted row's direction,
@@ -87,6 +92,14 @@ def _statistics(release: Release, planted: Floats, middle: Floats, spread: Float
     way = np.nansum((target - origin) ** 2) or 1.0
     near = microclusters.counts @ np.exp(-squares[:, None] / (way * _NEAR**2))
     return np.array([(facing - middle) @ direction, width, total, pull / (total or 1), pull, *near])
+
+
+def _of_copy(copy: Floats, planted: Floats, middle: Floats, spread: Floats) -> Floats:
+    """Its length, its reach and sum along the planted row's direction, and its lines near that."""
+    lines, target = (np.nan_to_num(each - middle) / spread for each in (copy, planted))
+    along, squares = lines @ target, ((lines - target) ** 2).sum(axis=1)
+    near = np.exp(-squares[:, None] / ((target @ target or 1.0) * _NEAR**2)).sum(axis=0)
+    return np.array([len(copy), along.max(), along.mean(), along.sum(), squares.min(), *near])
 
 
 def _mix(seen: Floats, half: int) -> Floats:

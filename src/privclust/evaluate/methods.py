@@ -14,8 +14,9 @@ from privclust.publish.dbscan import PrivateDBSCAN
 from privclust.publish.hierarchical import PrivateAgglomerativeClustering
 from privclust.publish.kmeans import PrivateKMeans
 from privclust.publish.spectral import PrivateSpectralClustering
+from privclust.publish.synthesis.synthesizer import PrivateSynthesizer
 
-Family = Literal["plain", "private", "perturbed", "grouped", "mapped", "outsourced"]
+Family = Literal["plain", "private", "synthetic", "perturbed", "grouped", "mapped", "outsourced"]
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,7 @@ METHODS = (
     _private("affinity", PrivateAffinityPropagation),
     _private("dbscan", PrivateDBSCAN),
     _private("hierarchical", PrivateAgglomerativeClustering),
+    Method("synthetic", "synthetic", EPSILON, runs.synthetic, audited=PrivateSynthesizer),
     Method("dp-sc", "perturbed", FEWER_EPSILONS, partial(runs.noisy_graph, DPSC)),
     Method("idp-sc", "perturbed", FEWER_EPSILONS, partial(runs.noisy_graph, IDPSC)),
     Method("dp-ap", "perturbed", FEWER_EPSILONS, partial(runs.noisy_messages, DPAP)),

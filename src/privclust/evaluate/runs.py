@@ -24,6 +24,7 @@ from privclust.evaluate.leakage import (
 from privclust.privacy.guarantee import Guarantee
 from privclust.protect import RBT, RPPP
 from privclust.protect.loss import distance_distortion
+from privclust.publish.synthesis.synthesizer import PrivateSynthesizer
 
 _FEW_ROWS = 20
 _DRAWS = 5
@@ -59,6 +60,12 @@ def estimator(kind: Any, dataset: Dataset, epsilon: float | None) -> Any:
 def private(kind: Any, dataset: Dataset, epsilon: float | None) -> Run:
     model = estimator(kind, dataset, epsilon).fit(dataset.points)
     return Run(model.labels_, model.release_.guarantee, getattr(model, "n_iter_", None))
+
+
+def synthetic(dataset: Dataset, epsilon: float | None) -> Run:
+    model = estimator(PrivateSynthesizer, dataset, epsilon).fit(dataset.points)
+    _, centres, iterations = _kmeans(model.sample(), dataset)
+    return Run(pairwise_distances_argmin(dataset.points, centres), model.guarantee_, iterations)
 
 
 def noisy_graph(kind: Any, dataset: Dataset, epsilon: float | None) -> Run:

@@ -1,8 +1,6 @@
 """A protected copy in, a label for each line out. It needs only the copy and its statement."""
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +13,24 @@ from privclust.clustering.scaling import bent
 from privclust.engines import Engine
 from privclust.errors import TableError
 from privclust.jobs import Notify
-from privclust.jobs.exchange import check_no_stray_text, open_exchanged, read_text
+from privclust.jobs.exchange import (
+    CLUSTER,
+    check_no_stray_text,
+    find_columns,
+    open_exchanged,
+    read_numbers,
+    read_text,
+)
+from privclust.jobs.methods import SYNTHETIC
 from privclust.jobs.records import COPY, RANGE_END, STATEMENT, TOKEN, ColumnUse, Statement
 from privclust.jobs.result import find_file, spare_inputs
 from privclust.tables.csv_output import write_csv
 from privclust.tables.declarations import MAX_CATEGORIES
-from privclust.tables.names import listed, locate
+from privclust.tables.names import listed
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import write_file
 from privclust.tables.read import TableFile
 
-_CLUSTER = "cluster"
 _AS_WRITTEN = f"Give {COPY} as it was written."
 
 
@@ -42,10 +47,11 @@ def analyze_copy(
     """Write the labels, and give each segment's size."""
     source = find_file(source, COPY)
     statement = Statement.beside(source)
-    synthetic = statement is not None and statement.method == "synthetic"
+    synthetic = statement is not None and statement.method == SYNTHETIC
     file, names = open_exchanged(source, reading, engine, tokens=not synthetic)
     spare_inputs([out], [*file.files, *([source.parent / STATEMENT] if statement else [])])
-    uses = _stated(statement, file) if statement else {}
+    stated = statement.columns if statement else {}
+    uses = {found: stated[name] for name, found in find_columns(stated, file).items()}
     if idle := [name for name in names if name in uses and not uses[name].weight]:
         if reading.columns:
             uses |= {name: uses[name].model_copy(update={"weight": 1}) for name in idle}
@@ -63,24 +69,12 @@ def analyze_copy(
         blanks = set(names if synthetic else idle)
         labels = estimator.fit_predict(_points(file, names, uses, blanks, synthetic))
         kept = list(file.names) if synthetic else [TOKEN]
-        spare = _CLUSTER
+        spare = CLUSTER
         while spare in kept:
             spare = f"input_{spare}"
-        header = [*(spare if name == _CLUSTER else name for name in kept), _CLUSTER]
+        header = [*(spare if name == CLUSTER else name for name in kept), CLUSTER]
         write_csv(sheet, header, _labelled(file, kept, header, labels))
     return [int(size) for size in np.bincount(labels)]
-
-
-def _stated(statement: Statement, file: TableFile) -> dict[str, ColumnUse]:
-    """By the names in the file, where one that looks like a formula has gained an apostrophe."""
-    uses, present = {}, set(file.names)
-    for name, use in statement.columns.items():
-        if found := next((n for n in (name, f"'{name}") if n in present), None):
-            uses[found] = use
-        else:
-            with suppress(TableError):  # the analyst may have deleted it
-                uses.setdefault(file.names[locate([name], file.names)[0]], use)
-    return uses
 
 
 def _labelled(
@@ -103,7 +97,7 @@ def _points(
     blanks: Collection[str],
     synthetic: bool,
 ) -> Floats:
-    numbers = _numbers(file, [n for n in names if n not in uses or uses[n].kind == "number"])
+    numbers = read_numbers(file, [n for n in names if n not in uses or uses[n].kind == "number"])
     if not (uses or synthetic) and _is_mapped(names, file):
         for name, values in numbers.items():
             if not np.isfinite(values).all():
@@ -126,14 +120,6 @@ def _points(
             check_no_stray_text(cells.filter(cells != "") if gaps else cells, _AS_WRITTEN)
         parts.append(_corners(texts[name], sets=not synthetic) * use.weight)
     return np.hstack(parts)
-
-
-def _numbers(file: TableFile, names: list[str]) -> dict[str, Floats]:
-    if not names:
-        return {}
-    table = replace(file, options=replace(file.options, columns=names)).table()
-    values = np.concatenate(list(table.blocks.run(np.asarray, "Reading")))
-    return dict(zip(table.columns, values.T, strict=True))
 
 
 def _only_blank(values: Floats, cells: pl.Series) -> bool:

@@ -4,11 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from polars.exceptions import PanicException
-
 from privclust.curator.declared import with_bounds
 from privclust.engines import Engine
-from privclust.errors import OutputError, ParameterError
+from privclust.errors import ParameterError
 from privclust.jobs import Notify
 from privclust.jobs.bounds import DeclaredBounds
 from privclust.jobs.labels import LabelSheet
@@ -19,12 +17,13 @@ from privclust.jobs.result import (
     LABELS,
     RELEASE,
     Result,
+    paid_folder,
     spare_inputs,
     write_notes,
     write_release,
 )
 from privclust.tables.options import ReadOptions
-from privclust.tables.output import CONFIDENTIAL, write_file, write_folder
+from privclust.tables.output import CONFIDENTIAL, write_file
 from privclust.tables.read import TableFile, open_table
 
 
@@ -45,8 +44,11 @@ def cluster_table(
     """`prepare` can choose the columns, once the file's names are known."""
     if keep and not labels:
         raise ParameterError("--keep adds to the labels, which --no-labels skips. Drop one.")
-    failure = None
-    with write_folder(out, FILES, overwrite=force, paid_for=True) as draft:
+    saved = (
+        f"The release is saved in {out}, but the result is incomplete. Do not spend privacy on "
+        "another run: `privclust predict` labels the rows from the release."
+    )
+    with paid_folder(out, FILES, RELEASE, saved, force=force, notify=notify) as draft:
         table_file = prepare(open_table(source, reading, engine))
         slots = (home / name for home in (out, out / CONFIDENTIAL) for name in FILES)
         spare_inputs(slots, table_file.inputs)
@@ -63,27 +65,11 @@ def cluster_table(
         # Privacy is spent here, so every check of the user's arguments belongs above.
         fit = method.fit(table)
 
-        try:
-            write_release(draft, fit.release)
-            if parts:
-                sheet.write_parts(parts, fit.labels, table.input_sizes)
-            elif labels:
-                with write_file(draft.path(LABELS), private=True) as file:
-                    sheet.write(file, fit.labels, table.input_sizes)
-            write_notes(draft, table.notices)
-        except BaseException as error:  # the release was paid for, and outlives even Ctrl-C
-            # Files appear whole or not at all, which a folder of parts does not.
-            draft.files[:] = [name for name in draft.files if (draft.root / name).is_file()]
-            if RELEASE not in (name.name for name in draft.files):
-                raise
-            failure = error
-    if failure is None:
-        return Result.of(fit.release, out, draft.files, fit.convergence)
-    saved = (
-        f"The release is saved in {out}, but the result is incomplete. Do not spend privacy on "
-        "another run: `privclust predict` labels the rows from the release."
-    )
-    if isinstance(failure, Exception | PanicException):
-        raise OutputError(f"{saved} The cause: {str(failure) or repr(failure)}") from failure
-    notify([saved])
-    raise failure
+        write_release(draft, fit.release)
+        if parts:
+            sheet.write_parts(parts, fit.labels, table.input_sizes)
+        elif labels:
+            with write_file(draft.path(LABELS), private=True) as file:
+                sheet.write(file, fit.labels, table.input_sizes)
+        write_notes(draft, table.notices)
+    return Result.of(fit.release, out, draft.files, fit.convergence)

@@ -1,17 +1,22 @@
 """The files that pass between holder and analyst, which have a header and most often tokens."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
+from privclust.arrays import Floats
 from privclust.engines import Engine
 from privclust.errors import TableError
 from privclust.jobs.records import COPY, STATEMENT, TOKEN
 from privclust.tables.names import locate
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import TableFile, open_table
+
+CLUSTER = "cluster"
 
 
 def open_exchanged(
@@ -56,6 +61,25 @@ def check_no_stray_text(cells: pl.Series, remedy: str) -> None:
     strays = text.filter(text.is_unique() | (text == ""))
     if len(strays) and 2 * len(text) < len(cells):
         raise TableError(f"{cells.name!r} holds numbers, but also {strays[0][:40]!r}. {remedy}")
+
+
+def find_columns(names: Iterable[str], file: TableFile) -> dict[str, str]:
+    """Their names in the file, where one that looks like a formula has gained an apostrophe."""
+    found, present = {}, set(file.names)
+    for name in names:
+        forms = [f"input_{name}"] * (name == CLUSTER) + [name, f"'{name}"]
+        with suppress(TableError):  # the analyst may have deleted it
+            exact = next((form for form in forms if form in present), None)
+            found[name] = exact or file.names[locate([name], file.names)[0]]
+    return found
+
+
+def read_numbers(file: TableFile, names: list[str]) -> dict[str, Floats]:
+    if not names:
+        return {}
+    table = replace(file, options=replace(file.options, columns=names)).table()
+    values = np.concatenate(list(table.blocks.run(np.asarray, "Reading")))
+    return dict(zip(table.columns, values.T, strict=True))
 
 
 def read_text(file: TableFile, names: list[str]) -> pl.DataFrame:

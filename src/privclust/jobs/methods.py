@@ -30,7 +30,8 @@ GROUPING = {
     "aka": "privclust.protect:AKA",
     "upa": "privclust.protect:UPA",
 }
-PROTECTING = OBFUSCATING | GROUPING
+SYNTHETIC = "synthetic"
+PROTECTING = {SYNTHETIC: "privclust:PrivateSynthesizer"} | OBFUSCATING | GROUPING
 DEFAULT_METHOD = "kmeans"
 _SPENDING = ("epsilon", "delta", "bounds", "schema", "person", "ledger", "describe_share")
 
@@ -71,10 +72,7 @@ class _Perturbing:
 
 
 def make_method(name: str, settings: Mapping[str, Any], **flags: Any) -> Method:
-    if "bounds" in settings:
-        raise ParameterError("Give bounds with --bounds or a schema, and not with --set.")
-    if given := {"schema", "person"} & set(settings):
-        raise ParameterError(f"Give the {min(given)} with --{min(given)}, and not with --set.")
+    _check_no_declarations(settings)
     if name in PERTURBING and (flags.get("ledger") or "ledger" in settings):
         raise ParameterError(
             f"{name} gives no guarantee for each person, so no ledger can account for it. "
@@ -100,14 +98,30 @@ def make_reclusterer(name: str, settings: Mapping[str, Any], **flags: Any) -> "P
 
 
 def make_protector(name: str, settings: Mapping[str, Any], **flags: Any) -> Any:
-    if "schema" in settings:
-        raise ParameterError("Give a schema with --schema, and not with --set.")
-    return _estimator(name, settings, flags, without=("schema",), methods=PROTECTING)
+    _check_no_declarations(settings)
+    given = {*settings, *(flag for flag, value in flags.items() if value is not None)}
+    if name == SYNTHETIC and "epsilon" not in given:
+        raise ParameterError(
+            "A synthetic copy needs its privacy budget. Add --epsilon; 1 is usual."
+        )
+    if name in OBFUSCATING | GROUPING and (spending := given & {"epsilon", "delta", "ledger"}):
+        raise ParameterError(
+            f"{name} is not differentially private, so it takes no --{max(spending)}. Drop that, "
+            f"or choose --method {SYNTHETIC}."
+        )
+    return _estimator(name, settings, flags, methods=PROTECTING)
 
 
 def make_analyzer(settings: Mapping[str, Any], **flags: Any) -> Any:
     name = "density-seeded k-means"
     return _estimator(name, settings, flags, methods={name: "privclust.protect:DensityKMeans"})
+
+
+def _check_no_declarations(settings: Mapping[str, Any]) -> None:
+    if "bounds" in settings:
+        raise ParameterError("Give bounds with --bounds or a schema, and not with --set.")
+    if given := {"schema", "person"} & set(settings):
+        raise ParameterError(f"Give the {min(given)} with --{min(given)}, and not with --set.")
 
 
 def _estimator(

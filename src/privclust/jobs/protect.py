@@ -4,7 +4,6 @@ import secrets
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,19 +16,16 @@ from privclust.clustering.space import categories_of, numeric_names
 from privclust.engines import Engine
 from privclust.errors import PrivclustWarning
 from privclust.jobs import Notify
+from privclust.jobs.copy_folder import CopyFolder
 from privclust.jobs.labels import LabelSheet
 from privclust.jobs.methods import GROUPING
 from privclust.jobs.records import (
     BESIDE,
     COPY,
-    INDEX,
     KEY,
     RANGE_END,
-    ROWS,
-    SEGMENTS,
     STATEMENT,
     TOKEN,
-    UNITS,
     ColumnUse,
     Index,
     Records,
@@ -38,12 +34,8 @@ from privclust.jobs.records import (
     write_page,
 )
 from privclust.jobs.result import (
-    LABELS,
-    NOTES,
     REPORT,
-    only_confidential,
     sort_files,
-    spare_inputs,
     write_notes,
 )
 from privclust.jobs.subjects import Subjects
@@ -56,15 +48,9 @@ from privclust.tables.columns.selection import block_rows
 from privclust.tables.csv_output import write_csv
 from privclust.tables.declarations import Columns
 from privclust.tables.options import ReadOptions
-from privclust.tables.output import CONFIDENTIAL, DraftFolder, write_file, write_folder
+from privclust.tables.output import write_file, write_folder
 from privclust.tables.read import open_table
 
-_FILES = (
-    COPY,
-    STATEMENT,
-    REPORT,
-    *only_confidential(BESIDE, INDEX, UNITS, ROWS, NOTES, LABELS, SEGMENTS),
-)
 _TOKEN_BYTES = 12
 _MEASURED = 100_000
 _DISTORTION = "distortion of distances"
@@ -74,7 +60,6 @@ _AS_CENTRES = "A range counts as its midpoint, and a group's categories as its c
 
 @dataclass(frozen=True)
 class Protected:
-    guarantee: Guarantee
     unit: str
     units: int
     dropped: int
@@ -112,13 +97,9 @@ def protect_table(
     sheet = LabelSheet(file, keep)
     reused = getattr(estimator, "key", None)
     inputs = [*file.inputs, *([Path(reused)] if reused and Path(reused).exists() else [])]
-    old_key = out / CONFIDENTIAL / KEY
-    retiring = old_key.is_file() and not any(map(old_key.samefile, inputs))
-    names = (*_FILES, *only_confidential(KEY)) if retiring else _FILES
-    spare_inputs((home / name for home in (out, out / CONFIDENTIAL) for name in names), inputs)
-    replacing = (out / CONFIDENTIAL / INDEX).exists()
+    folder = CopyFolder(out, inputs)
 
-    with write_folder(out, names, overwrite=force) as draft:
+    with write_folder(out, folder.names, overwrite=force) as draft:
         subjects = Subjects.read(file, label, keep, draft.root, notify, carry=method in GROUPING)
         table = subjects.table
         make = _grouped if method in GROUPING else _obfuscated
@@ -152,18 +133,12 @@ def protect_table(
 
         if hasattr(estimator, "save_key") and not reused:
             estimator.save_key(draft.path(KEY))
-        Records(
-            Index(columns={n: c.categories for n, c in table.columns.items()}, selected=selected),
-            pl.DataFrame({TOKEN: tokens.set(pl.Series(~kept), None), "values": subjects.values}),
-            pl.concat(sheet.frames(subjects.owners, table.input_sizes).run(pl.DataFrame, "Saving")),
-        ).save(draft)
-        replaced = [f"The earlier copy in {out} can no longer be rejoined."] if replacing else []
-        if retiring:
-            replaced.append(f"The earlier key is kept as {out / _retire(old_key, draft)}.")
+        index = Index.of(table.columns, selected)
+        Records.of(index, subjects, sheet, tokens.set(pl.Series(~kept), None)).save(draft)
+        replaced = folder.retire(draft)
         write_notes(draft, (*table.notices, *notes, *replaced))
     notify(replaced)
     return Protected(
-        guarantee,
         "rows" if table.person is None else "people",
         len(kept),
         int((~kept).sum()),
@@ -245,12 +220,3 @@ def _write_copy(
     with write_file(path, private=private) as file:
         write_csv(file, names, frame.iter_slices(block_rows(frame.width)))
     return pl.DataFrame(frame.get_columns()[1:])
-
-
-def _retire(key: Path, draft: DraftFolder) -> Path:
-    """Keep a key under a name that no run removes, as copies made with it may be out there."""
-    content = key.read_bytes()
-    name = f"earlier-key-{sha256(content).hexdigest()[:12]}.json"
-    with write_file(draft.path(name), private=True) as file:
-        file.write(content)
-    return Path(CONFIDENTIAL, name)

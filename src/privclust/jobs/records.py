@@ -8,7 +8,10 @@ import polars as pl
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from privclust.errors import FormatError
+from privclust.jobs.labels import LabelSheet
+from privclust.jobs.subjects import Subjects
 from privclust.privacy.guarantee import Guarantee
+from privclust.tables.declarations import Columns
 from privclust.tables.output import CONFIDENTIAL, DraftFolder, write_file
 
 COPY = "protected.csv"
@@ -39,7 +42,7 @@ class ColumnUse(BaseModel):
 class Statement(BaseModel):
     """What travels with the copy."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     method: str
     guarantee: Guarantee
     columns: dict[str, ColumnUse] = Field(default_factory=dict)
@@ -61,11 +64,20 @@ class Statement(BaseModel):
 
 
 class Index(BaseModel):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     columns: dict[str, tuple[str, ...]]
     """Each column's categories. A numeric column has none."""
     selected: list[str]
     """The columns that the copy was made from."""
+    synthetic: dict[str, ColumnUse] | None = None
+    """The statement's columns, if the copy's lines are nobody's, and so have no tokens."""
+
+    @classmethod
+    def of(
+        cls, columns: Columns, selected: list[str], synthetic: dict[str, ColumnUse] | None = None
+    ) -> Self:
+        levels = {name: column.categories for name, column in columns.items()}
+        return cls(columns=levels, selected=selected, synthetic=synthetic)
 
 
 @dataclass(frozen=True)
@@ -77,6 +89,11 @@ class Records:
     """For each unit, its `token` (null if it was filtered out) and its `values`."""
     rows: pl.DataFrame
     """The future labels.csv, in which `cluster` is still the row's place in `units`, or -1."""
+
+    @classmethod
+    def of(cls, index: Index, subjects: Subjects, sheet: LabelSheet, tokens: pl.Series) -> Self:
+        rows = sheet.frames(subjects.owners, subjects.table.input_sizes).run(pl.DataFrame, "Saving")
+        return cls(index, pl.DataFrame({TOKEN: tokens, "values": subjects.values}), pl.concat(rows))
 
     def save(self, draft: DraftFolder) -> None:
         write_json(draft, INDEX, self.index)
@@ -100,7 +117,7 @@ class Records:
             ) from None
         except (ValidationError, pl.exceptions.PolarsError):
             fits = False
-        if not fits or not set(index.selected) <= set(index.columns):
+        if not fits or not {*index.selected, *(index.synthetic or ())} <= set(index.columns):
             raise FormatError(
                 f"The files in {home} are damaged, or come from a newer privclust. Restore them, "
                 "or upgrade."

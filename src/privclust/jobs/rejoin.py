@@ -11,7 +11,8 @@ from privclust.clustering.kmeans import group_means
 from privclust.clustering.observed import scaled
 from privclust.engines import Engine
 from privclust.errors import TableError
-from privclust.jobs.exchange import check_no_stray_text, open_exchanged, read_text
+from privclust.jobs.exchange import check_no_stray_text, find_columns, open_exchanged, read_text
+from privclust.jobs.lookalikes import nearest_labels
 from privclust.jobs.records import COPY, SEGMENTS, TOKEN, Records
 from privclust.jobs.result import LABELS, only_confidential, spare_inputs
 from privclust.tables.columns.identifiers import to_identifiers
@@ -33,6 +34,8 @@ class Rejoined:
     """The range of each numeric column of `segments`."""
     rows: int
     by_nearest: int
+    agreement: float | None
+    """For a synthetic copy, the share of its lines whose nearest others give their own label."""
     confidential: tuple[Path, ...]
 
 
@@ -40,13 +43,23 @@ def rejoin_labels(
     folder: Path, source: Path, *, reading: ReadOptions, force: bool, engine: Engine
 ) -> Rejoined:
     records = Records.load(folder)
-    file, others = open_exchanged(source, reading, engine)
+    synthetic = records.index.synthetic
+    file, others = open_exchanged(source, reading, engine, tokens=not synthetic)
     names = only_confidential(LABELS, SEGMENTS)
     spare_inputs((folder / name for name in names), file.files)
-    labels = _matched(_read_labels(file, others), records.units[TOKEN], source)
-    filtered = labels.null_count()
-    if filtered:
-        labels = _completed(labels, records)
+    filtered, agreement = 0, None
+    if synthetic:
+        found = find_columns(synthetic, file)
+        given = _read_labels(file, [name for name in others if name not in found.values()])
+        labels, agreement = nearest_labels(records, file, found, given)
+    else:
+        tokens = read_text(file, [TOKEN])[TOKEN].fill_null("")
+        given = _read_labels(file, others)
+        labels = _matched(
+            pl.DataFrame({TOKEN: tokens, "label": given}), records.units[TOKEN], source
+        )
+        if filtered := labels.null_count():
+            labels = _completed(labels, records)
 
     owners = records.rows["cluster"]
     cells = labels.gather(owners.set(owners < 0, None))
@@ -56,16 +69,19 @@ def rejoin_labels(
         for name, frame in ((LABELS, rows), (SEGMENTS, segments)):
             with write_file(draft.path(name), private=True) as out:
                 write_csv(out, frame.columns, [frame])
-    return Rejoined(segments, spans, len(rows), filtered, tuple(folder / f for f in draft.files))
+    files = tuple(folder / name for name in draft.files)
+    return Rejoined(segments, spans, len(rows), filtered, agreement, files)
 
 
-def _read_labels(file: TableFile, others: list[str]) -> pl.DataFrame:
+def _read_labels(file: TableFile, others: list[str]) -> pl.Series:
+    if not others:
+        raise TableError("The file has no labels. Add them as a column 'cluster'.")
     usual = [name for name in others if name.lower() in _USUAL_NAMES]
     if len(usual or others) > 1:
         raise TableError(
             f"The labels could be in any of {listed(usual or others)}. Name one with --columns."
         )
-    tokens, labels = read_text(file, [TOKEN, *(usual or others)])
+    (labels,) = read_text(file, usual or others)
     if blank := to_identifiers(labels).null_count():
         raise TableError(
             f"Rows with no label in {labels.name!r}: {blank:,}. Use {NO_LABEL} for no segment."
@@ -74,7 +90,7 @@ def _read_labels(file: TableFile, others: list[str]) -> pl.DataFrame:
     check_no_stray_text(labels, "Give each row a number, or each a name.")
     if ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all(ignore_nulls=False):
         labels = numbers.cast(pl.Int64)  # some tools write 1.0, and 10 should sort after 9
-    return pl.DataFrame({TOKEN: tokens.fill_null(""), "label": labels})
+    return labels.alias("label")
 
 
 def _matched(given: pl.DataFrame, tokens: pl.Series, source: Path) -> pl.Series:

@@ -2,19 +2,23 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Self
 
+from polars.exceptions import PanicException
+
 from privclust.errors import OutputError
+from privclust.jobs import Notify
 from privclust.jobs.methods import Convergence
 from privclust.release import Release
 from privclust.release.lines import lines_of
 from privclust.report.segments import segments_page
 from privclust.report.workbook import write_workbook
 from privclust.tables.csv_output import write_csv
-from privclust.tables.output import CONFIDENTIAL, DraftFolder, write_file
+from privclust.tables.output import CONFIDENTIAL, DraftFolder, write_file, write_folder
 
 RELEASE = "release.json"
 REPORT = "report.html"
@@ -69,6 +73,31 @@ def spare_inputs(outputs: Iterable[Path], inputs: Sequence[Path]) -> None:
     for out in outputs:
         if out.exists() and any(map(out.samefile, inputs)):
             raise OutputError(f"{out} is an input of this command. Move it, or write elsewhere.")
+
+
+@contextmanager
+def paid_folder(
+    out: Path, names: Sequence[str], essential: str, saved: str, *, force: bool, notify: Notify
+) -> Iterator[DraftFolder]:
+    """As `write_folder`, but once the file `essential` is written, it outlives even Ctrl-C.
+
+    `saved` is what to say then.
+    """
+    failure = None
+    with write_folder(out, names, overwrite=force, paid_for=True) as draft:
+        try:
+            yield draft
+        except BaseException as error:
+            # Files appear whole or not at all, which a folder of parts does not.
+            draft.files[:] = [name for name in draft.files if (draft.root / name).is_file()]
+            if essential not in (name.name for name in draft.files):
+                raise
+            failure = error
+    if isinstance(failure, Exception | PanicException):
+        raise OutputError(f"{saved} The cause: {str(failure) or repr(failure)}") from failure
+    if failure:
+        notify([saved])
+        raise failure
 
 
 def write_release(draft: DraftFolder, release: Release, folder: Path = Path()) -> None:

@@ -46,16 +46,19 @@ class Subjects:
         carry: bool = False,
     ) -> Self:
         """Outcomes are left out, unless `carry`."""
-        withheld = {why: names for why, names in _withheld(file, label, keep) if names}
-        exclude = [*file.options.exclude, *(name for names in withheld.values() for name in names)]
-        notices = [f"Left out as {why}: {listed(names)}." for why, names in withheld.items()]
+        narrow, notices = withhold(file, label, keep, numbering=True)
         notify(notices)
-        table = replace(file, options=replace(file.options, exclude=exclude)).table(scratch)
+        table = narrow.table(scratch)
         table, outcomes = leave_out_outcomes(table, carry=carry)
         found = (*table.notices, *outcomes, *file.unit_notices())
         notify(found)
-        table = replace(table, notices=(*notices, *found))
+        subjects = cls.of(replace(table, notices=(*notices, *found)))
+        if label is None:
+            return subjects
+        return replace(subjects, classes=_classes(file, label, subjects.owners))
 
+    @classmethod
+    def of(cls, table: Table) -> Self:
         values = np.concatenate(list(table.blocks.run(np.asarray, "Reading")))
         if not len(values):
             raise TableError("The table has no rows. Give it at least one.")
@@ -66,12 +69,21 @@ class Subjects:
         units = Units.of(
             replace(table, columns=dict.fromkeys(table.columns, NumberColumn())), scale=True
         )
-        owners = units.row_labels(np.arange(len(values)))
-        return cls(table, values, owners, None if label is None else _classes(file, label, owners))
+        return cls(table, values, units.row_labels(np.arange(len(values))), None)
+
+
+def withhold(
+    file: TableFile, label: str | None, keep: Sequence[str], *, numbering: bool
+) -> tuple[TableFile, list[str]]:
+    """The file less what must not go out, and notices. Only `numbering` looks at any cell."""
+    withheld = {why: names for why, names in _withheld(file, label, keep, numbering) if names}
+    exclude = [*file.options.exclude, *(name for names in withheld.values() for name in names)]
+    notices = [f"Left out as {why}: {listed(names)}." for why, names in withheld.items()]
+    return replace(file, options=replace(file.options, exclude=exclude)), notices
 
 
 def _withheld(
-    file: TableFile, label: str | None, keep: Sequence[str]
+    file: TableFile, label: str | None, keep: Sequence[str], numbering: bool
 ) -> Iterator[tuple[str, list[str]]]:
     """Columns to leave out besides those that the reader does, by reason."""
     options, names = file.options, file.names
@@ -92,8 +104,9 @@ def _withheld(
         return
     rest = [name for name in names if name not in gone and not is_identifier(name)]
     yield "given to --keep", [name for name in located(keep) if name in rest]
-    sample = file.sources[0].sample
-    yield "row numbers", [name for name in rest if name in sample and _counts_up(sample[name])]
+    if numbering:
+        sample = file.sources[0].sample
+        yield "row numbers", [name for name in rest if name in sample and _counts_up(sample[name])]
 
 
 def _counts_up(cells: pl.Series) -> bool:

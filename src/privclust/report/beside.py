@@ -53,9 +53,18 @@ class Dot(NamedTuple):
 
 
 def beside_page(
-    real: pl.DataFrame, copy: pl.DataFrame, method: str, guarantee: Guarantee, *, note: str = ""
+    real: pl.DataFrame,
+    copy: pl.DataFrame,
+    method: str,
+    guarantee: Guarantee,
+    *,
+    note: str = "",
+    lines: int | None = None,
 ) -> str:
-    """Columns are matched by name, and rows not at all. Categories are text; missing is null."""
+    """Columns are matched by name, and rows not at all. Categories are text; missing is null.
+
+    `lines` is the copy's length, if only a sample of it is given.
+    """
     tables = [{cells.name: cells for cells in frame} for frame in (real, copy)]
     names = [name for name in tables[0] if name in tables[1]]
     both = list(zip(*(sampled([table[name] for name in names]) for table in tables), strict=True))
@@ -69,7 +78,7 @@ def beside_page(
         promised=guarantee,
         method=method,
         note=note,
-        sizes=(len(real), len(copy)),
+        sizes=(len(real), lines or len(copy)),
         sample=sample_size(len(names)),
         absent=[name for name in tables[0] if name not in tables[1]],
         compared=len(columns),

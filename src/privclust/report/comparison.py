@@ -20,6 +20,7 @@ OUTSIDE = (
 FAMILIES: dict[Family, str] = {
     "plain": "No protection",
     "private": "Publishing, with differential privacy",
+    "synthetic": "Sharing a synthetic copy, with differential privacy",
     "perturbed": "The papers' noisy methods: not for publishing",
     "grouped": "Sharing a k-anonymous copy",
     "mapped": "Sharing an obfuscated copy",

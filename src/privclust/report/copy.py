@@ -15,7 +15,6 @@ def copy_page(
     copy: pl.DataFrame, method: str, guarantee: Guarantee, sensitive: Sequence[str] = ()
 ) -> str:
     """It is as private as the copy and its guarantee, from which alone it is made."""
-    drawn = copy.get_columns()[:MOST_DRAWN]
     return render(
         "copy.html",
         guarantee=guarantee,
@@ -23,9 +22,14 @@ def copy_page(
         lines=len(copy),
         width=copy.width,
         sensitive=sensitive,
-        sample=sample_size(len(drawn)),
-        columns=[
-            (Distribution.of(some), missing_share(cells))
-            for some, cells in zip(sampled(drawn), drawn, strict=True)
-        ],
+        **cards_of(copy),
     )
+
+
+def cards_of(copy: pl.DataFrame) -> dict[str, object]:
+    drawn = copy.get_columns()[:MOST_DRAWN]
+    pairs = zip(sampled(drawn), drawn, strict=True)
+    return {
+        "sample": min(sample_size(len(drawn)), len(copy)),
+        "columns": [(Distribution.of(some), missing_share(cells)) for some, cells in pairs],
+    }

@@ -25,6 +25,8 @@ def segments_page(release: Release) -> str:
     return render(
         "segments.html",
         release=release,
+        published="release.json",
+        digest=release.digest,
         guarantee=release.guarantee,
         exact=is_exact(release),
         described=release.description is not None,

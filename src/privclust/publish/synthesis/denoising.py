@@ -6,7 +6,8 @@ from scipy.special import gammainc, softmax
 from privclust.arrays import Floats
 
 _MIDDLES, _WIDTHS = (
-    each.reshape(-1, 1) for each in np.meshgrid(np.linspace(-0.1, 1.1, 49), 0.02 * 1.4 ** np.arange(12))
+    each.reshape(-1, 1)
+    for each in np.meshgrid(np.linspace(-0.1, 1.1, 49), 0.02 * 1.4 ** np.arange(12))
 )
 _FIRMNESS = 4.0 ** np.arange(7)
 _STEPS = np.linspace(0, 1, 9)

@@ -52,7 +52,10 @@ class Population:
             chances = link.chances[segment] if link else self.shares[at][segment, None]
             groups = coarse[link.parent] if link else np.zeros(scores.shape[1], np.int16)
             order, bins, fractions = _dealt(margin.refined(chances), groups, scores[at], generator)
-            values[at, order], coarse[at, order] = margin.values(bins, fractions), margin.groups[bins]
+            values[at, order], coarse[at, order] = (
+                margin.values(bins, fractions),
+                margin.groups[bins],
+            )
         return values
 
 

@@ -43,6 +43,8 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
     ----------
     guarantee_ : Guarantee
         It covers all the samples together.
+    n_lines_ : int
+        The noisy number of rows or people.
     notes_ : list of str
         Caveats that belong with a copy.
 
@@ -91,6 +93,7 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         self.notes_ = discover_levels(curator, noisy_count) + counting(curator.schema)
         self.bounds_ = focused(curator, bounds, noisy_count, 0.2)
         self.population_ = measure(curator, self.bounds_, count)
+        self.n_lines_ = round(self.population_.sizes.sum())
         self.columns_ = curator.schema.columns
         self.guarantee_ = of_a_copy(curator, list(bounds.values()))
         self._form, self._generator = form, curator.terms.seeded
@@ -108,9 +111,10 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
 
     def blocks(self, n: int | None = None) -> Iterator[Floats]:
         """`sample` in parts, in which a category is its place in the list."""
-        n = round(self.population_.sizes.sum()) if n is None else n
+        n = self.n_lines_ if n is None else n
         check_whole("The number of lines", n, 0)
-        unknown = [name in self.bounds_ and self.bounds_[name].source == "unknown" for name in self.columns_]
+        sources = {name: bounds.source for name, bounds in self.bounds_.items()}
+        unknown = [sources.get(name) == "unknown" for name in self.columns_]
         for block in self.population_.blocks(n, self._generator or np.random.default_rng()):
             block[:, unknown] = np.nan
             yield block
