@@ -1,4 +1,4 @@
-"""dpmm's MST at its defaults, from one CSV file of bins to another. It needs its own environment."""
+"""dpmm's MST at its defaults, from one CSV file of bins to another, in its own environment."""
 
 import json
 import sys

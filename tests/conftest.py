@@ -32,6 +32,16 @@ def privclust(tmp_path, monkeypatch, capsys):
 
 
 @pytest.fixture
+def done(privclust):
+    def invoke(line):
+        outcome = privclust(line)
+        assert outcome.status == 0, outcome.err
+        return outcome
+
+    return invoke
+
+
+@pytest.fixture
 def refused(privclust, tmp_path):
     """Run a command that must fail and change no file, and give its message."""
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from privclust.jobs.methods import PROTECTING
+from privclust.jobs.methods import GROUPING, OBFUSCATING
 
 pytestmark = pytest.mark.usefixtures("people")
 RPPP = "protect people.csv --method rppp --out out"
@@ -19,17 +19,7 @@ def text(path):
     return pl.read_csv(path, infer_schema=False)
 
 
-@pytest.fixture
-def done(privclust):
-    def invoke(line):
-        outcome = privclust(line)
-        assert outcome.status == 0, outcome.err
-        return outcome
-
-    return invoke
-
-
-@pytest.mark.parametrize("method", PROTECTING)
+@pytest.mark.parametrize("method", OBFUSCATING | GROUPING)
 def test_the_round_trip_finds_the_groups_without_the_table(done, people, method):
     done(f"protect people.csv --method {method} --label group --keep patient_id --out out")
     Path("people.csv").unlink()
@@ -41,7 +31,7 @@ def test_the_round_trip_finds_the_groups_without_the_table(done, people, method)
     }
     assert all(path.stat().st_mode & 0o077 == 0 for path in Path("out/confidential").iterdir())
     assert not {"patient_id", "group", "row"} & set(text("out/protected.csv").columns)
-    assert json.loads(Path("out/guarantee.json").read_text())["format"] == 1
+    assert json.loads(Path("out/guarantee.json").read_text())["format"] == 2
     assert "NOT PRIVATE" not in Path("out/report.html").read_text()
     assert "NOT PRIVATE" in Path("out/confidential/beside.html").read_text()
 

@@ -75,6 +75,18 @@ def test_a_seeded_release_and_its_labels_are_those_of_threads(privclust, cluster
     assert labels["row"][[99, 100, 8999]].to_list() == [100, 1, 3000]
 
 
+def test_a_seeded_synthetic_copy_is_that_of_threads(done, cluster, files):
+    common = "--method synthetic --epsilon 2 --seed 0 --person patient --keep sex"
+    done(f"protect whole.parquet {common} --out here")
+    done(f"protect data/*.parquet {common} --scheduler {cluster.scheduler_address} --out there")
+    here, there = (files / name / "confidential/protected.csv" for name in ("here", "there"))
+    assert there.read_text() == here.read_text()
+    done(f"analyze {there} -k 3 --out labels.csv")
+    done("rejoin there labels.csv")
+    labels = pl.read_csv("there/confidential/labels.csv")["cluster"]
+    assert adjusted_rand_score(TRUTH, labels) > 0.9
+
+
 def test_results_are_replaced_whole_and_predict_writes_parts_or_a_file(privclust, cluster, files):
     at = f"--scheduler {cluster.scheduler_address}"
     fit = "cluster data --epsilon 1 -k 3 --out out"

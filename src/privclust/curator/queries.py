@@ -305,7 +305,7 @@ class Ranks(_OfColumns):
 
 
 class _OfPlaces(_OfColumns):
-    """A value's place is the number of its column's cuts that it has reached. A last is for none."""
+    """A value's place is how many of its column's cuts it has reached. A last is for none."""
 
     cuts: tuple[tuple[float, ...], ...]
 

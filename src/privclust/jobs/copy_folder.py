@@ -25,7 +25,7 @@ class CopyFolder:
         spare_inputs((home / name for home in homes for name in self.names), inputs)
 
     def retire(self, draft: DraftFolder) -> list[str]:
-        """Keep its key under a name that no run removes, as copies made with it may be out there."""
+        """Keep its key under a name that no run removes, as copies may still depend on it."""
         notes = []
         if (self._out / CONFIDENTIAL / INDEX).exists():
             notes.append(f"The earlier copy in {self._out} can no longer be rejoined.")

@@ -113,7 +113,8 @@ class Records:
         except OSError as error:
             raise FormatError(
                 f"Cannot read {error.filename or home}: {error.strerror or error}. Give the "
-                f"folder that `privclust protect` wrote, with its {CONFIDENTIAL}/."
+                f"folder that `privclust protect` wrote, with its {CONFIDENTIAL}/. One made with "
+                "--copy-only cannot be rejoined."
             ) from None
         except (ValidationError, pl.exceptions.PolarsError):
             fits = False

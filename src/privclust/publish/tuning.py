@@ -79,12 +79,13 @@ COPY_LEVELS_WEIGHT = 0.35
 """How far apart two levels lie in finding them, unless the schema says."""
 COPY_BINS = 20
 """Of a number in a segment."""
+FINE_SIGNAL = 200
+"""The signal that each further COPY_BINS bins of a whole column need."""
+CENTRE_DRIFT = 0.3
+"""In radii, how far a segment's mean may lie from the centre that the search left."""
 # Each step's share, beside 1 for the segments' histograms:
 POOLED_WEIGHT = 0.4
 FINDING_WEIGHT = 0.55
 COPULA_WEIGHT = 0.2
 SCREENING_WEIGHT = 0.2
 LINKS_WEIGHT = 0.5
-FINE = 200
-BLEND = 1
-MEANERR = 0.3

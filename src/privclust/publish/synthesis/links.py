@@ -52,8 +52,8 @@ def find_links(
     part = tuning.SCREENING_WEIGHT / (tuning.SCREENING_WEIGHT + tuning.LINKS_WEIGHT)
     rough, noise = ask(pairs, part * curator.left, "Pairs, screening")
     gains = np.zeros((len(margins),) * 2)
-    for pair in pairs:
-        gains[pair] = max(_surprise(rough[pair], expected[pair], noise), 1e-9)
+    for pair in pairs:  # SciPy takes a weight near zero for no edge
+        gains[pair] = max(_surprise(rough[pair], expected[pair], noise), 1e-3)
     forest = -minimum_spanning_tree(-gains).toarray()
     forest[forest < 0.03 * forest.max()] = 0
     chosen = [pair for pair in pairs if forest[pair] or forest[pair[::-1]]]

@@ -1,5 +1,6 @@
 """One column over the whole table: its fine bins, and the coarser ones that segments tell apart."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -35,7 +36,7 @@ class Margin:
             knee = bounds.knee or 0
             inner = unbent(np.linspace(*bent(np.array([lower, upper]), knee), bins + 1), knee)[1:-1]
             atoms = np.array([lower, upper, *[0.0] * (lower < 0 < upper)])
-            whole = column.is_whole
+            whole = column.is_whole and math.ceil(lower) <= upper
             if whole:
                 atoms = np.clip(atoms.round(), np.ceil(lower), np.floor(upper))
                 inner = np.ceil(inner).clip(atoms[0], atoms[1])

@@ -39,7 +39,7 @@ def signal_of(curator: Curator, noisy_count: float) -> float:
 
 def measure(curator: Curator, bounds: Mapping[str, Bounds], count: Answer) -> Population:
     columns, signal = curator.schema.columns, signal_of(curator, count.values[0])
-    bins = tuning.COPY_BINS * int(np.clip(signal / tuning.FINE, 1, 8))
+    bins = tuning.COPY_BINS * int(np.clip(signal / tuning.FINE_SIGNAL, 1, 8))
     margins = [Margin.of(column, bounds.get(name), bins) for name, column in columns.items()]
     correlated = 1 < len(bounds) <= _MOST_CORRELATED and signal > 100
     linked = len(margins) > max(len(bounds), 1) and signal > 200
@@ -123,7 +123,7 @@ def _means(space: Space, micro: Microclusters, at: int, margin: Margin) -> tuple
         return np.zeros(len(micro)), np.full(len(micro), np.inf)
     start, end = bent(margin.ends[[0, -1]], margin.knee)
     means = (bent(space.values(micro.centres)[:, axis], margin.knee) - start) / (end - start)
-    errors = np.hypot(micro.errors, tuning.MEANERR * micro.radii) / math.sqrt(space.width)
+    errors = np.hypot(micro.errors, tuning.CENTRE_DRIFT * micro.radii) / math.sqrt(space.width)
     return means, errors / space.extent[axis] + 0.005
 
 
@@ -144,7 +144,7 @@ def _shares(
     counts = settled(noisy, noise, expected) * (pooled > 0)
     # A bin that few segments share is known better from those than from the pooled histogram.
     ours = noise**2 * (np.minimum(counts / noise, 1) + 0.1).sum(axis=0)
-    theirs = tuning.BLEND * pooled_noise**2 * np.bincount(margin.groups)
+    theirs = pooled_noise**2 * np.bincount(margin.groups)
     totals = (theirs * counts.sum(axis=0) + ours * pooled * sizes.sum()) / (ours + theirs)
     return raked(counts, sizes, totals * sizes.sum() / totals.sum()) / sizes[:, None]
 

@@ -62,7 +62,7 @@ class Population:
 def _dealt(
     chances: Floats, groups: Ints, scores: Floats, generator: np.random.Generator
 ) -> tuple[Ints, Ints, Floats]:
-    """Deal each group's even quantiles out in the order of its scores, which adds no sampling noise.
+    """Deal out each group's even quantiles in the order of its scores: there is no sampling noise.
 
     Gives the lines in that order, and for each a fine bin and a fraction of the way through it.
     """
