@@ -59,6 +59,15 @@ def test_too_much_noise_leaves_it_unclear():
     assert publish(PrivateKMeans, CLOUD[:300], 3, epsilon=0.3).structure == "unclear"
 
 
+@pytest.mark.parametrize("epsilon", [0.1, 0.5])
+def test_a_column_of_zeros_with_a_thin_tail_is_not_taken_for_a_loose_one(epsilon):
+    rows = np.random.default_rng(0).random((30_000, 3))
+    rows[1500:, 0] = 0
+    for seed in range(5):
+        model = PrivateKMeans(2, epsilon=epsilon, bounds=(0, 1), random_state=seed)
+        assert not model.publish(rows).bounds[0].focus
+
+
 @pytest.mark.parametrize("method", [PrivateDBSCAN, PrivateSpectralClustering])
 def test_the_clipped_tail_of_a_skewed_cloud_is_no_group(method):
     release = publish(method, np.random.default_rng(0).lognormal(0, 0.9, (30_000, 2)))

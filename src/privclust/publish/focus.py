@@ -37,19 +37,24 @@ def focused(
     share = next((s for s in _SHARES if levels[s] < 0.002 * noisy_count), _SHARES[-1])
     if levels[share] > 0.08 * noisy_count:
         return found
+    hidden = np.zeros(len(names), bool)
     for zoom in range(_MOST_ZOOMS):
         query = query.model_copy(update={"limits": limits})
         noisy = curator.ask(query, share, f"Bounds, how loose {zoom + 1}").values
         first, last = np.array([occupied(row, levels[share]) for row in noisy]).T
         filled = (last + 1 - first) / _BINS
-        if not zoom and filled.min() > least:
+        if not zoom and not (loose := filled <= least).any():
             return found
+        # A column that is mostly one value only looks loose, while its rest is too thin to see.
+        spilt = (noisy[:, [0, -1]].T > levels[share]) & (limits != declared)
+        hidden |= spilt.any(axis=0) & (noisy.max(axis=1) > noisy_count / 2)
         room = filled * (_ROOM + 4 * levels[share] / noisy_count)  # noise hides the tails
         ends = np.array([first / _BINS - room, (last + 1) / _BINS + room])
         limits = np.clip(limits[0] + ends * (limits[1] - limits[0]), *declared)
         if filled.min() > 0.2:
             break
-    for name, (low, high) in zip(names, limits.T.tolist(), strict=True):
-        if low < high:
+    spread = ~hidden & (filled > 2 / _BINS)
+    for name, (low, high), seen in zip(names, limits.T.tolist(), spread, strict=True):
+        if low < high and seen and (loose & spread).any():
             found[name] = bounds[name].model_copy(update={"focus": (low, high)})
     return found

@@ -73,7 +73,7 @@ QUARTILES_WEIGHT = 0.8
 
 # A synthetic copy. `benchmarks/synthetic.py --parts generated` measures the effect of these.
 
-COPY_SEGMENTS = 0.8
+COPY_SEGMENTS = 1.0
 """Times the root of the signal: segments that follow the shape, against well measured ones."""
 COPY_LEVELS_WEIGHT = 0.35
 """How far apart two levels lie in finding them, unless the schema says."""
@@ -81,11 +81,11 @@ COPY_BINS = 20
 """Of a number in a segment."""
 FINE_SIGNAL = 200
 """The signal that each further COPY_BINS bins of a whole column need."""
-CENTRE_DRIFT = 0.3
+CENTRE_DRIFT = 0.1
 """In radii, how far a segment's mean may lie from the centre that the search left."""
 # Each step's share, beside 1 for the segments' histograms:
 POOLED_WEIGHT = 0.4
 FINDING_WEIGHT = 0.55
-COPULA_WEIGHT = 0.2
+COPULA_WEIGHT = 0.12
 SCREENING_WEIGHT = 0.2
 LINKS_WEIGHT = 0.5
