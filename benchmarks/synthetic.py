@@ -45,13 +45,14 @@ def public_table(name):
 def generated_table(seed):
     """Overlapping, stretched and skewed classes, whose numbers may be coarse, with categories."""
     fresh = np.random.default_rng(seed)
-    count, width = (800, 5000, 12_000, 30_000)[seed % 4], int(fresh.choice([2, 8, 16]))
-    classes = int(fresh.integers(2, max(min(count // 400, 24), 4)))
+    count, width = (800, 5000, 12_000, 30_000)[seed % 4], (2, 8, 16, 16, 2)[seed % 5]
+    classes = int(fresh.integers(2, max(min(count // 300, 30), 4)))
     truth = fresh.integers(classes, size=count)
     bends = np.eye(width) * 0.5 + fresh.normal(size=(classes, width, width)) / width**0.5
     rows = np.einsum("ij,ijk->ik", fresh.normal(size=(count, width)), bends[truth])
-    rows += fresh.normal(0, 6 / width**0.5, (classes, width))[truth]
-    rows[:, ::3] = np.exp(rows[:, ::3] / 4)
+    apart = fresh.choice([3, 6]) / width**0.5 * classes ** (1 / width)
+    rows += fresh.normal(0, apart, (classes, width))[truth]
+    rows[:, 2::3] = np.exp(rows[:, 2::3] / 4)
     frame = pd.DataFrame((minmax_scale(rows) * fresh.choice([9, 15, 1000])).round()).add_prefix("x")
     for at in range(4 * (seed % 3 == 0)):
         cause = frame[f"c{at - 1}"].factorize()[0] if at % 2 else truth

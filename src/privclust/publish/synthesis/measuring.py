@@ -140,7 +140,7 @@ def _shares(
     if not margin.levels:
         filled = sizes * (1 - pooled[-1])
         shapes = bumps(noisy[:, :-1], noise, filled, pooled[:-1], margin.coarse_places, means)
-        expected[:, :-1] = filled[:, None] * (0.98 * shapes + 0.02 * pooled[:-1])
+        expected[:, :-1] = filled[:, None] * (0.998 * shapes + 0.002 * pooled[:-1])
     counts = settled(noisy, noise, expected) * (pooled > 0)
     # A bin that few segments share is known better from those than from the pooled histogram.
     ours = noise**2 * (np.minimum(counts / noise, 1) + 0.1).sum(axis=0)
