@@ -28,6 +28,7 @@ from privclust.sites.masks import mask
 from privclust.sites.messages import Hello, Request
 
 FRESH = np.random.default_rng()
+CLUSTERS = {"pendigits": 10, "letter": 26}
 
 
 def command(line):
@@ -108,10 +109,10 @@ def accuracy():
     from sklearn.preprocessing import minmax_scale
 
     print("| Table | Sites | Study | Pooled, ε = 0.8 | Merged | Best site | Intervals hold |")
-    for count in (5, 20):
+    for count in options.sites:
         with processes(count) as pool:
-            for name, clusters in (("pendigits", 10), ("letter", 26)):
-                rows, classes = table(name, options.data, 0)
+            for name in options.tables:
+                (rows, classes), clusters = table(name, options.data, 0), CLUSTERS[name]
                 cost_ratio = cost_ratio_on(rows := minmax_scale(rows), clusters)
                 model = privclust.PrivateKMeans(clusters, bounds=(0, 1))
                 pooled = privclust.PrivateKMeans(clusters, epsilon=0.8, bounds=(0, 1))
@@ -184,7 +185,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of public tables")
     parser.add_argument("--parts", nargs="+", default=list(parts), choices=parts)
-    parser.add_argument("--runs", type=int, default=21)
+    parser.add_argument("--tables", nargs="+", default=list(CLUSTERS), choices=CLUSTERS)
+    parser.add_argument("--sites", nargs="+", type=int, default=[5, 20])
+    parser.add_argument("--runs", type=int, default=11)
     options = parser.parse_args()
     warnings.simplefilter("ignore", privclust.PrivclustWarning)
     for name in options.parts:
