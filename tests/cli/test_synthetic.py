@@ -1,6 +1,7 @@
 """`protect --method synthetic`, and the way back."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,8 @@ import polars as pl
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from privclust import Ledger
+from privclust import Ledger, PrivateSynthesizer
+from privclust.errors import TooFewRowsError
 
 pytestmark = pytest.mark.usefixtures("people")
 PROTECT = "protect people.csv --method synthetic --epsilon 1 --out out"
@@ -118,3 +120,48 @@ def test_labels_without_their_lines_are_refused(done, refused):
     done(PROTECT)
     pl.DataFrame({"cluster": [0, 1] * 50}).write_csv("labels.csv")
     assert "lacks" in refused("rejoin out labels.csv")
+
+
+def test_events_all_find_their_way_back(done, people):
+    people.with_columns(patient_id=pl.int_range(pl.len()) // 3).write_csv("people.csv")
+    Path("s.toml").write_text('person = "patient_id"\nrows_per_person = 2\n')
+    done(f"{PROTECT} --schema s.toml --bounds 0:120")
+    done("analyze out -k 2 --out labels.csv")
+    done("rejoin out labels.csv")
+    assert agreement(people["group"]) > 0.95
+
+
+def test_an_empty_table_fails_by_its_noisy_count_alone(done):
+    def passes(seed):
+        with suppress(TooFewRowsError):
+            return PrivateSynthesizer(bounds=(0, 100), random_state=seed).fit(np.empty((0, 1)))
+
+    Path("people.csv").write_text("age,weight\n")
+    done(f"{PROTECT} --columns age --bounds 0:100 --seed {next(filter(passes, range(1000)))}")
+
+
+def test_categories_are_copied_though_no_bounds_are_found(done, people):
+    people.with_columns(age=pl.lit(None), sex=pl.lit("F")).write_csv("people.csv")
+    Path("s.toml").write_text('[columns.age]\n[columns.sex]\ncategories = ["F", "M"]\n')
+    done(f"{PROTECT} --schema s.toml")
+    copy = pl.read_csv("out/protected.csv")
+    assert copy["age"].is_null().all()
+    assert (copy["sex"] == "F").mean() > 0.95
+
+
+def test_stored_types_that_choose_the_columns_are_a_stated_condition(done, people):
+    people.write_parquet("people.parquet")
+    line = "protect people.parquet --method synthetic --epsilon 1 --out out --force"
+    for options, stated in (("", True), ("--columns age", False)):
+        done(f"{line} {options}")
+        assert ("stored types" in Path("out/guarantee.json").read_text()) == stated
+
+
+def test_sums_that_cancel_are_one_sensitive_value(done):
+    amounts = [[0.1, 0.2, -0.3], [0.0, 0, 0], [5.0, 0, 0]]
+    rows = [(who, who, amount) for who in range(30) for amount in amounts[who % 2 + who // 29]]
+    pl.DataFrame(rows, ["who", "age", "owed"], orient="row").write_csv("people.csv")
+    columns = '[columns.age]\n[columns.owed]\naggregate = "sum"\nrole = "describe"\n'
+    Path("s.toml").write_text(f'person = "who"\n{columns}')
+    done("protect people.csv --schema s.toml --method mdav --out out")
+    assert set(pl.read_csv("out/protected.csv")["owed"]) == {0, 5}

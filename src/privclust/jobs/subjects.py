@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -19,6 +19,7 @@ from privclust.tables.declarations import NumberColumn, source_of
 from privclust.tables.names import category_key, is_identifier, listed, locate
 from privclust.tables.outcomes import leave_out_outcomes
 from privclust.tables.read import TableFile
+from privclust.tables.schema import Schema
 from privclust.tables.table import Table
 
 _TELLING_RUN = 10  # fewer rows could count upwards by chance
@@ -53,15 +54,22 @@ class Subjects:
         found = (*table.notices, *outcomes, *file.unit_notices())
         notify(found)
         subjects = cls.of(replace(table, notices=(*notices, *found)))
+        if not len(subjects.values):
+            raise TableError("The table has no rows. Give it at least one.")
         if label is None:
             return subjects
         return replace(subjects, classes=_classes(file, label, subjects.owners))
 
     @classmethod
     def of(cls, table: Table) -> Self:
-        values = np.concatenate(list(table.blocks.run(np.asarray, "Reading")))
+        """It refuses nothing, since a synthetic copy has been paid for by now."""
+        if table.schema.rows_per_person:  # every row is to be labelled, and not only those kept
+            rows: Any = table.row_labels(np.asarray)
+            table = replace(table, blocks=rows, person=None, label_by_person=None, schema=Schema())
+        blocks = table.blocks.run(np.asarray, "Reading")
+        values = np.concatenate([np.empty((0, len(table.columns))), *blocks])
         if not len(values):
-            raise TableError("The table has no rows. Give it at least one.")
+            return cls(table, values, table.row_labels(_nobody), None)
         for cells, column in zip(values.T, table.columns.values(), strict=True):
             if column.bounds:
                 np.clip(cells, *column.bounds, out=cells)
@@ -70,6 +78,10 @@ class Subjects:
             replace(table, columns=dict.fromkeys(table.columns, NumberColumn())), scale=True
         )
         return cls(table, values, units.row_labels(np.arange(len(values))), None)
+
+
+def _nobody(block: Floats) -> Ints:
+    return np.full(len(block), -1)
 
 
 def withhold(

@@ -54,13 +54,14 @@ def read_attributes(
             "Use a smaller group size, of 2 or more, or a larger table."
         )
     attributes, sparse, missing, clipped = [], [], 0, 0
-    sensitive = []
+    sensitive, averaged = [], []
     for (name, column), values in zip(table.columns.items(), rows.T, strict=True):
         if column.role == "describe":
             cells = to_cells(name, column, values)
             # Equal values must not pass for different by the rounding errors of a person's mean.
             rounded = table.person and not column.categories
             sensitive.append(_rounded(cells) if rounded else cells)
+            averaged += [repr(name)] if rounded and column.aggregate == "mean" else []
             continue
         known = np.isfinite(values)
         present = values[known]
@@ -85,6 +86,8 @@ def read_attributes(
         "needs its categories in a schema.": sparse,
         f"{missing:,} missing cell(s) took their column's mean or commonest category.": missing,
         f"{clipped:,} cell(s) were clipped to their column's declared bounds.": clipped,
+        f"Published as each person's mean: {', '.join(averaged)}. Means of a yes or no can differ "
+        'where all say yes: give such a column aggregate = "any".': averaged,
     }
     return attributes, sensitive, [note for note, applies in notes.items() if applies]
 
@@ -98,7 +101,14 @@ def to_cells(name: str, column: Column, values: Floats) -> pl.Series:
 
 
 def _rounded(cells: pl.Series) -> pl.Series:
+    sizes = np.abs(cells.fill_null(0).to_numpy())
+    cells = cells.clone().scatter(np.flatnonzero((sizes > 0) & (sizes < _residue(sizes))), 0)
     return cells.zip_with(cells % 1 == 0, cells.round_sig_figs(_FIGURES))
+
+
+def _residue(sizes: Floats) -> float:
+    """Below this, a sum is what is left when its terms cancel."""
+    return min(float(sizes.max()), 1000) * 10.0**-_FIGURES
 
 
 def _typical(values: Floats, column: Column) -> float:

@@ -16,7 +16,7 @@ def check_reachable(sensitive: Sequence[pl.Series], diversity: int) -> None:
     if not sensitive:
         raise ParameterError(
             "diversity is about sensitive columns, and the copy has none. Give one "
-            'role = "describe" in a schema, or drop diversity.'
+            'role = "describe" in a schema, with any categories listed, or drop diversity.'
         )
     for cells in sensitive:
         if (count := cells.drop_nulls().n_unique()) < diversity:

@@ -29,7 +29,11 @@ _MOST_SHARE = 0.5
 
 
 def find_bounds(
-    curator: Curator, noisy_count: float, known: Mapping[str, Bounds] | None = None
+    curator: Curator,
+    noisy_count: float,
+    known: Mapping[str, Bounds] | None = None,
+    *,
+    levels_suffice: bool = False,
 ) -> dict[str, Bounds]:
     """Each numeric column's bounds: as declared, or else estimated at the budget's expense."""
     columns = curator.schema.columns
@@ -44,10 +48,12 @@ def find_bounds(
         estimates = _estimate(curator, undeclared, noisy_count, remedy)
         found |= dict(zip(undeclared, estimates, strict=True))
         unknown = sum(found[name].source == "unknown" for name in numeric_names(columns))
-        if unknown == width_of(columns):
+        categories = levels_suffice and len(declared) < len(columns)
+        if unknown == width_of(columns) and not categories:
+            spent = "spent up to two thirds of the budget; a ledger keeps the whole charge"
             raise TooFewRowsError(
                 "No column has enough values to estimate its bounds, and finding that out "
-                f"{cost_of_refusing(curator, 'spent up to two thirds of the budget')}. {remedy}"
+                f"{cost_of_refusing(curator, spent)}. {remedy}"
             )
     return {name: found[name] for name in declared}
 

@@ -104,8 +104,10 @@ class TableFile:
             self.names, options.schema, options.columns, options.exclude, person_at
         )
         declared = self._declared_numeric()
+        inferred = []
         if selection is None and declared is not None:
             selection = select_numeric(self.names, declared, self._excluded)
+            inferred.append("which columns are numeric, from their stored types")
         check_declared(options.further, self._schema.tables)
         table, main = self._read(columns_of(None, selection.columns) if selection else None)
         inputs: dict[str | None, Input] = {None: main}
@@ -113,7 +115,7 @@ class TableFile:
         if selection:
             columns = selection.columns
             notices += selection.notices
-        inferred = list(table.inferred)
+        inferred += table.inferred
         for name in further_tables(columns):
             with naming(name):
                 further, inputs[name] = self._further(name)._read(columns_of(name, columns))

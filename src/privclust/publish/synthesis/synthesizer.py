@@ -83,13 +83,14 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
             count = curator.ask(Count(), 1, "Count")
             (noisy_count,) = count.values
             curator.settle(curator.allowances[-1])
-            if noisy_count < (needed := _LEAST_SIGNAL / signal_of(curator, 1)):
+            needed = max(_LEAST_SIGNAL / signal_of(curator, 1), 2 * count.deviation)
+            if noisy_count < needed:
                 raise TooFewRowsError(
                     f"The table is too small for a copy: at this epsilon, its columns need about "
                     f"{needed:,.0f} records, and a noisy count, which spent {COUNT_SHARE:.0%} of "
                     "epsilon, found fewer. Use fewer columns, or raise epsilon."
                 )
-            bounds = find_bounds(curator, noisy_count)
+            bounds = find_bounds(curator, noisy_count, levels_suffice=True)
         self.notes_ = discover_levels(curator, noisy_count) + counting(curator.schema)
         self.bounds_ = focused(curator, bounds, noisy_count, 0.2)
         self.population_ = measure(curator, self.bounds_, count)
