@@ -1,4 +1,4 @@
-"""The PPCM paper's experiment, the gain from batching, and the memory for a million rows.
+"""The PPCM paper's experiment, the gains from batching, the tree and the shortcut, and the memory.
 
 Above 20,000 rows scikit-learn's Ward needs too much memory, and the peer is fastcluster.
 Server jobs run in this process, from the ciphertext to the written answer.
@@ -17,13 +17,18 @@ import fastcluster
 import numpy as np
 import pandas as pd
 from plots import show
-from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
+from scipy.spatial.distance import cdist
+from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans, kmeans_plusplus
+from sklearn.datasets import make_blobs
+from threadpoolctl import threadpool_limits
 
 from privclust.cloud.package import Package, pack
 from privclust.cloud.ppcm import owner, server
 from privclust.cloud.ppcm.formats import open_table, read_rows
 from privclust.cloud.ppcm.integers import inverse
 from privclust.cloud.ppcm.keys import new_key
+from privclust.cloud.ppcm.kmeans import lloyd
+from privclust.cloud.ppcm.neighbours import tree_of
 from privclust.cloud.ppcm.secret import Secret
 from privclust.cloud.schemes import Session
 from privclust.clustering.hierarchy import cut
@@ -193,6 +198,51 @@ def million(folder):
     print(f"1M × 3: encryption {seconds:.2f} s, k-means {job:.2f} s, {megabytes:.0f} MB in all")
 
 
+def least(function, *arguments):
+    return min(timed(function, *arguments, clock=time.thread_time)[1] for _ in range(5))
+
+
+def searching(folder):
+    """A loaded tree against a scan of the same loaded rows, for 1,000 queries."""
+
+    def scan(points, queries, k, radius):
+        for query in queries:
+            squares = cdist(query[None], points, "sqeuclidean")[0]
+            _ = squares.argpartition(k)[:k] if k < len(points) else np.nonzero(squares <= radius**2)
+
+    print("| Rows | Load, ms | Query | Found | Tree, µs | Scan, µs | Ratio |")
+    for count in (40_000, 400_000):
+        rows = enlarged(folder, count + 1000)
+        secret, table = encrypt(rows[:count])
+        tree, load = timed(tree_of, table, *open_table(table), clock=time.thread_time)
+        coding = Secret.load(secret).coding
+        queries = coding.encode(rows[count:])
+        for name, k, radius in (("k = 10", 10, 1e15), ("radius 1", count, 1 / coding.step)):
+            found = tree.search(queries, k, radius, 10**9)[0].mean()
+            ours = least(tree.search, queries, k, radius, 10**9) * 1e3
+            theirs = least(scan, tree.points, queries[:100], k, radius) * 1e4
+            figures = f"{found:.1f} | {ours:.1f} | {theirs:.0f} | {ours / theirs:.4f}"
+            print(f"| {count:,} | {load * 1e3:.0f} | {name} | {figures} |")
+
+
+def shortcut(folder):
+    """From one k-means++ start, on one thread."""
+    tables = [("arrhythmia, 40,000 × 3", enlarged(folder, 40_000), 5)]
+    for width, groups in ((10, 50), (100, 20)):
+        rows = make_blobs(40_000, width, centers=groups, random_state=0)[0]
+        tables.append((f"blobs, 40,000 × {width}", rows, groups))
+    print("| Table | k | Distances saved | Time over no shortcut | Over scikit-learn |")
+    for name, rows, k in tables:
+        start = kmeans_plusplus(rows, k, random_state=0, n_local_trials=1)[0]
+        short, full = (lloyd(rows, start, 300, 0, on).distances for on in (True, False))
+        with threadpool_limits(1):
+            ours, without = (least(lloyd, rows, start, 300, 0, on) for on in (True, False))
+            peer = least(KMeans(k, init=start, n_init=1).fit, rows)
+        print(
+            f"| {name} | {k} | {1 - short / full:.0%} | {ours / without:.2f} | {ours / peer:.2f} |"
+        )
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="the folder of arrhythmia.csv")
@@ -209,3 +259,5 @@ if __name__ == "__main__":
         million(options.data)  # first, as the peak of memory never falls
         batching(options.data)
         ties(options.data)
+        searching(options.data)
+        shortcut(options.data)

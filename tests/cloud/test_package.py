@@ -17,13 +17,17 @@ class Other(Header):
 PACKED = pack("ciphertext", "ppcm", Note(rows=3), [("a", b"first"), ("b", b"")])
 
 
-def test_format_1_is_laid_out_as_the_manual_says():
+def test_a_package_is_laid_out_as_the_manual_says():
     index = (
         b'{"kind":"ciphertext","scheme":"ppcm","header":{"rows":3},'
         b'"sections":{"a":[12,5],"b":[17,0]}}'
     )
-    body = b"privclst\0\0\0\1first" + index + len(index).to_bytes(8)
+    body = b"privclst\0\0\0\2first" + index + len(index).to_bytes(8)
     assert body + hashlib.sha256(body).digest() == PACKED
+
+
+def test_an_earlier_client_can_read_an_answer():
+    assert pack("answer", "ppcm", Note(rows=3))[8:12] == (1).to_bytes(4)
 
 
 def test_a_package_reads_the_same_from_a_file_and_from_memory(tmp_path):
@@ -46,7 +50,7 @@ def test_mistakes_are_named(tmp_path):
     with pytest.raises(FormatError, match="is a privclust ciphertext, and a key is needed"):
         Package.open(PACKED, "key")
     with pytest.raises(FormatError, match="Upgrade"):
-        Package.open(PACKED[:11] + b"\2" + PACKED[12:], "ciphertext")
+        Package.open(PACKED[:11] + b"\3" + PACKED[12:], "ciphertext")
     with pytest.raises(FormatError, match="Cannot read"):
         Package.open(tmp_path / "absent", "key")
     with pytest.raises(FormatError, match="columns"):

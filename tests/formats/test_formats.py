@@ -66,6 +66,11 @@ def test_ppcm_key_and_ciphertext():
     assert adjusted_rand_score(cloud.cluster("ppcm.enc", "ppcm.key", n_clusters=2).labels, OLD) == 1
 
 
+def test_a_ppcm_ciphertext_with_no_index_can_be_searched():
+    found = cloud.neighbours("ppcm.enc", NUMBERS, "ppcm.key", k=1)
+    np.testing.assert_allclose(np.asarray(NUMBERS)[found["row"] - 1], NUMBERS)
+
+
 def test_job_store():
     store = Store(Path("store"))
     ((job, state),) = map(tuple, store.query("SELECT id, state FROM jobs"))

@@ -26,6 +26,9 @@ if TYPE_CHECKING:
     from privclust.tables.options import ReadOptions
 
 KeyPath = Annotated[Path, typer.Option(metavar="FILE", help="The table's key.")]
+AnyServer = Annotated[
+    str | None, typer.Option(metavar="URL", help="Without one, the work is done here.")
+]
 OutFile = Annotated[
     Path, typer.Option(metavar="FILE", help="The file to write.", rich_help_panel=OUTPUT_PANEL)
 ]
@@ -98,9 +101,7 @@ def cluster(
     ] = None,
     settings: Settings = None,
     seed: Annotated[int | None, typer.Option(metavar="N", help="Seeds k-means' start.")] = None,
-    server: Annotated[
-        str | None, typer.Option(metavar="URL", help="Without one, the work is done here.")
-    ] = None,
+    server: AnyServer = None,
     allow_http: AllowHttp = False,
     ca_file: CaFile = None,
     no_wait: Annotated[
@@ -147,6 +148,56 @@ def cluster(
     show_files([], result.files)
 
 
+@reads_table
+def neighbours(
+    file: Ciphertext,
+    queries: Annotated[
+        str, typer.Argument(metavar="QUERIES", help="A table of points, with the same columns.")
+    ],
+    *,
+    key: KeyPath,
+    k: Annotated[
+        int | None, typer.Option("-k", metavar="K", help="Find each query's K nearest rows.")
+    ] = None,
+    radius: Annotated[
+        float | None,
+        typer.Option(metavar="R", help="Or all within R. A column's range is 1, if it was scaled."),
+    ] = None,
+    server: AnyServer = None,
+    allow_http: AllowHttp = False,
+    ca_file: CaFile = None,
+    out: OutFile,
+    force: Force = False,
+    reading: "ReadOptions",
+) -> None:
+    """Find the rows of a PPCM table that are nearest to some points."""
+    from privclust.cli.results import show_files, show_guarantee
+    from privclust.cloud.outsourcing import Observer
+    from privclust.cloud.schemes import owner_side
+    from privclust.jobs.cloud import search_ciphertext
+
+    connection = nullcontext() if server is None else connect(server, allow_http, ca_file)
+    with connection as client, terminal.progress_bar() as progress:
+        found = search_ciphertext(
+            file,
+            queries,
+            key,
+            out,
+            k=k,
+            radius=radius,
+            reading=reading,
+            client=client,
+            force=force,
+            observer=Observer(tell, progress),
+            notify=terminal.show_notices,
+        )
+    say(f"Neighbours found: {len(found):,}. Queries with any: {found['query'].n_unique():,}.")
+    say()
+    show_guarantee(owner_side("ppcm").GUARANTEE)
+    say()
+    show_files([], [out])
+
+
 def decrypt(file: Ciphertext, *, key: KeyPath, out: OutFile, force: Force = False) -> None:
     """Turn an encrypted table back into CSV."""
     from privclust.cli.results import show_files
@@ -157,7 +208,7 @@ def decrypt(file: Ciphertext, *, key: KeyPath, out: OutFile, force: Force = Fals
 
 
 cloud = typer.Typer(no_args_is_help=True, help="Have a server cluster an encrypted table.")
-for command in (encrypt, remote.upload, cluster, remote.jobs, decrypt, remote.delete):
+for command in (encrypt, remote.upload, cluster, neighbours, remote.jobs, decrypt, remote.delete):
     cloud.command(rich_help_panel="For the table's owner")(command)
 for command in (serve, token):
     cloud.command(rich_help_panel="For the server's operator")(command)

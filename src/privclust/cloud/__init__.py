@@ -6,11 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from privclust.cloud.client import Client
     from privclust.cloud.keys import Key
+    from privclust.cloud.nearby import neighbours
     from privclust.cloud.outsourcing import PendingError, cluster
     from privclust.cloud.owner import decrypt, encrypt
     from privclust.cloud.segments import Segments
 
-__all__ = ["Client", "Key", "PendingError", "Segments", "cluster", "decrypt", "encrypt"]
+__all__ = [
+    "Client",
+    "Key",
+    "PendingError",
+    "Segments",
+    "cluster",
+    "decrypt",
+    "encrypt",
+    "neighbours",
+]
 
 # Imported on first use, so that a server never loads the owner's side.
 _HOMES = {
@@ -21,6 +31,7 @@ _HOMES = {
     "cluster": "outsourcing",
     "decrypt": "owner",
     "encrypt": "owner",
+    "neighbours": "nearby",
 }
 
 

@@ -10,14 +10,13 @@ from typing import Any, Self, TypeAlias
 
 import numpy as np
 import polars as pl
-from pydantic import Field, PositiveInt, field_serializer
+from pydantic import Field, PositiveInt
 
 from privclust.cloud.package import Header, Package, write_package
 from privclust.cloud.schemes import OwnerSide, owner_side
 from privclust.engines.forks import check_polars_runs
 from privclust.errors import FormatError, OutputError, WrongKeyError
 from privclust.release import Bounds
-from privclust.tables.declarations import is_derived
 from privclust.tables.output import write_file
 from privclust.tables.schema import Schema
 
@@ -34,20 +33,6 @@ class Facts(Header):
     declared: Schema
     bounds: list[Bounds]
     notes: tuple[str, ...]
-
-    # A key's format holds a schema of format 1, and bounds as they were then. Only derived
-    # columns need a later schema, without which its releases could not predict.
-    @field_serializer("declared")
-    def _schema_1(self, schema: Schema) -> dict[str, Any]:
-        if any(map(is_derived, schema.columns.values())):
-            return schema.model_dump(mode="json")
-        older = {"__all__": {"missing", "bounds", "aggregate"}}
-        kept: Any = {"person": True, "layout": True, "columns": older}
-        return schema.model_dump(mode="json", include=kept) | {"format": 1}
-
-    @field_serializer("bounds")
-    def _bounds_1(self, bounds: list[Bounds]) -> list[dict[str, Any]]:
-        return [each.model_dump(include={"lower", "upper", "source"}) for each in bounds]
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,7 +4,7 @@ import io
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from hashlib import sha256
@@ -67,16 +67,24 @@ def cluster(
     """
     spare_openmp()
     key = key if isinstance(key, Key) else Key.load(key)
-    with ExitStack() as stack:
-        if isinstance(server, str):
-            from privclust.cloud.client import Client
-
-            server = stack.enter_context(Client(server))
-        run = outsourced(ciphertext, key, {method: settings}, server, Observer(tell), wait=wait)
-        segments = stack.enter_context(run)[method]
+    runs = {method: settings}
+    with (
+        connected(server) as client,
+        outsourced(ciphertext, key, runs, client, Observer(tell), wait=wait) as found,
+    ):
+        segments = found[method]
     for note in segments.notes[len(key.facts.notes) :]:
         warnings.warn(note, PrivclustWarning, stacklevel=2)
     return segments
+
+
+def connected(server: "Client | str | None") -> "AbstractContextManager[Client | None]":
+    """It closes only a client that it made."""
+    if not isinstance(server, str):
+        return nullcontext(server)
+    from privclust.cloud.client import Client
+
+    return Client(server)
 
 
 @contextmanager
@@ -90,13 +98,9 @@ def outsourced(
     wait: bool,
 ) -> Iterator[dict[str, Segments]]:
     """Yield each method's result. Jobs and checkpoints are kept until the block has ended well."""
-    if client is None and ciphertext is None:
-        raise ParameterError("Give the encrypted FILE, or the --server that holds it.")
     if client is None and not wait:
         raise ParameterError("--no-wait leaves a job on a server. Add --server, or drop it.")
-    table = None
-    if ciphertext is not None and (client is None or Path(ciphertext).exists()):
-        table = key.open(ciphertext)
+    table = _opened(ciphertext, key, client)
     plans = [key.side.plan(key.secret, method, settings) for method, settings in runs.items()]
     for sentence in (sentence for plan in plans for sentence in plan):
         observer.tell(sentence)
@@ -121,6 +125,23 @@ def outsourced(
             line.checkpoint.unlink(missing_ok=True)
 
 
+def ask_once(
+    ciphertext: Place | None,
+    key: Key,
+    task: str,
+    request: bytes,
+    client: "Client | None",
+    observer: Observer,
+) -> Package:
+    """One job, which the server then forgets."""
+    line = _Line(client, _opened(ciphertext, key, client), key, None, observer, wait=True)
+    if client:
+        _provide(client, key, ciphertext, observer)
+    answer = line.ask(task, request)
+    line.forget()
+    return answer
+
+
 def upload(client: "Client", ciphertext: Path, digest: str, observer: Observer) -> None:
     """Send a table, unless the server has it."""
     if client.has(digest):
@@ -137,6 +158,14 @@ def in_bytes(size: int) -> str:
     """
     unit, name = (1e9, "GB") if size >= 1e9 else (1e6, "MB") if size >= 1e6 else (1e3, "kB")
     return f"{size / unit:,.1f} {name}"
+
+
+def _opened(ciphertext: Place | None, key: Key, client: "Client | None") -> Package | None:
+    if client is None and ciphertext is None:
+        raise ParameterError("Give the encrypted FILE, or the --server that holds it.")
+    if ciphertext is None or (client and not Path(ciphertext).exists()):
+        return None
+    return key.open(ciphertext)
 
 
 def _provide(client: "Client", key: Key, ciphertext: Place | None, observer: Observer) -> None:

@@ -19,7 +19,9 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 from privclust.errors import FormatError
 
 MAGIC = b"privclst"
-FORMAT = 1
+FORMAT = 2
+_EXCHANGED = ("request", "answer")
+"""These keep format 1, so that an earlier client can use a later server."""
 MAX_INDEX_BYTES = 2**24
 
 Kind: TypeAlias = Literal["key", "ciphertext", "request", "answer", "checkpoint"]
@@ -55,7 +57,7 @@ def write_package(
         file.write(data)
         offset += len(data)
 
-    emit(_START.pack(MAGIC, FORMAT))
+    emit(_START.pack(MAGIC, 1 if kind in _EXCHANGED else FORMAT))
     for name, data in sections:
         places[name] = offset, len(data)
         emit(data)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -11,15 +11,18 @@ import polars as pl
 
 from privclust.arrays import Ints
 from privclust.cloud.keys import Key, spare_key
+from privclust.cloud.nearby import search, searchable
 from privclust.cloud.outsourcing import Observer, Runs, outsourced
 from privclust.cloud.owner import check_places, decrypt, encrypt_table
 from privclust.cloud.schemes import SCHEMES, owner_side
 from privclust.cloud.segments import Segments
 from privclust.engines import Blocks, Engine
+from privclust.engines.threads import Threads
 from privclust.errors import ParameterError
 from privclust.jobs import Notify
 from privclust.jobs.labels import LabelSheet
 from privclust.jobs.parameters import FLAGS, gather
+from privclust.jobs.predict import as_saved
 from privclust.jobs.result import (
     FILES,
     LABELS,
@@ -97,6 +100,37 @@ def decrypt_file(ciphertext: Path, key_path: Path, out: Path, *, force: bool) ->
     spare_key(out)
     _write_frame(out, decrypt(ciphertext, key), force)
     return key
+
+
+def search_ciphertext(
+    ciphertext: Path,
+    queries: str | Path,
+    key_path: Path,
+    out: Path,
+    *,
+    k: int | None,
+    radius: float | None,
+    reading: ReadOptions,
+    client: "Client | None",
+    force: bool,
+    observer: Observer,
+    notify: Notify,
+) -> pl.DataFrame:
+    key = searchable(key_path)
+    file = open_table(queries, reading, Threads(progress=observer.progress))
+    schema = as_saved(file, key.facts.declared, "encrypted table")
+    file = replace(file, options=ReadOptions(schema, further=reading.further))
+    spare_inputs([out], [path for path in (ciphertext, key_path, *file.inputs) if path.exists()])
+    spare_key(out)
+    with (
+        write_file(out, private=True, overwrite=force) as written,
+        TemporaryDirectory(prefix=".privclust-") as scratch,
+    ):
+        table = file.table(Path(scratch))
+        notify(table.notices)
+        found = search(ciphertext, table, key, k, radius, client, observer)
+        write_csv(written, found.columns, [found])
+    return found
 
 
 def cluster_ciphertext(

@@ -38,7 +38,7 @@ def predict_table(
     release = Release.load(release_path)
     table_file = open_table(source, reading, engine)
     sheet = LabelSheet(table_file, keep)
-    options = ReadOptions(_as_released(table_file, release), further=reading.further)
+    options = ReadOptions(as_saved(table_file, release.schema_, "release"), further=reading.further)
     released = replace(table_file, options=options)
     files = (*table_file.inputs, *released.inputs)
     spare_inputs([out], (release_path, *files, *(file.parent for file in files)))
@@ -56,13 +56,15 @@ def predict_table(
         write(table.row_labels(release.labeller(table.columns)), table.input_sizes)
 
 
-def _as_released(table_file: TableFile, release: Release) -> Schema:
-    """The release's schema, with the files, layouts, day, person and missing markers given here."""
+def as_saved(table_file: TableFile, saved: Schema, holder: str) -> Schema:
+    """A saved schema, with the files, layouts, day, person and missing markers given here."""
     options, names = table_file.options, table_file.names
-    released, given = release.schema_, options.schema or Schema()
-    released = released.for_labelling(without_outcomes(released.columns))
+    released, given = (
+        saved.for_labelling(without_outcomes(saved.columns)),
+        options.schema or Schema(),
+    )
     person = released.person
-    if options.person_column is not None and not release.schema_.rows_per_person:
+    if options.person_column is not None and not saved.rows_per_person:
         person = options.person_column
     needed = {n: c for n, c in given.columns.items() if c.role == "cluster" or find(n, names)}
     places = [*names, *(n for n in _derived(needed, released.columns) if n not in names)]
@@ -73,11 +75,11 @@ def _as_released(table_file: TableFile, release: Release) -> Schema:
     for at, (name, column) in _located(released.columns, places).items():
         if at not in allowed and not column.is_count:
             raise ParameterError(
-                f"The release needs the column {name!r}. Drop --columns and --exclude: "
+                f"The {holder} needs the column {name!r}. Drop --columns and --exclude: "
                 "other columns are ignored anyway."
             )
         if person is not None and at == locate_person(person, names):
-            raise ParameterError(f"The release is made from {name!r}. Give another --person.")
+            raise ParameterError(f"The {holder} is made from {name!r}. Give another --person.")
         columns[name] = column.model_copy(update={"missing": column.missing + markers.get(at, ())})
     return Schema(
         layout=options.layout,

@@ -46,7 +46,7 @@ def focused(
         if not zoom and not (loose := filled <= least).any():
             return found
         # A column that is mostly one value only looks loose, while its rest is too thin to see.
-        spilt = (noisy[:, [0, -1]].T > levels[share]) & (limits != declared)
+        spilt = (levels[share] < noisy[:, [0, -1]].T) & (limits != declared)
         hidden |= spilt.any(axis=0) & (noisy.max(axis=1) > noisy_count / 2)
         room = filled * (_ROOM + 4 * levels[share] / noisy_count)  # noise hides the tails
         ends = np.array([first / _BINS - room, (last + 1) / _BINS + room])

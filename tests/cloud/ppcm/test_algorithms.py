@@ -3,9 +3,11 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy.cluster.hierarchy import linkage
-from sklearn.cluster import DBSCAN
+from sklearn.cluster import DBSCAN, KMeans
+from sklearn.datasets import make_blobs
 
 from privclust.cloud.ppcm.dbscan import dbscan
+from privclust.cloud.ppcm.kmeans import lloyd
 from privclust.cloud.ppcm.linkage import single
 
 
@@ -35,3 +37,14 @@ def test_dbscan_lists_no_pairs_on_dense_rows():
     tracemalloc.stop()
     assert not labels.any()
     assert peak < 30e6  # the pairs would take 3 GB
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_the_shortcut_saves_distances_and_changes_no_label(seed):
+    rows = make_blobs(2000, 2 + seed, centers=8, cluster_std=1.5, random_state=seed)[0]
+    start = rows[:8].copy()
+    start[0] += 1000 * (seed % 2)  # so that a cluster is empty at first
+    short, full = (lloyd(rows, start, 300, 0, shortcut) for shortcut in (True, False))
+    assert np.array_equal(short.labels, KMeans(8, init=start, n_init=1).fit_predict(rows))
+    assert np.array_equal(short.labels, full.labels)
+    assert short.distances < full.distances == (full.iterations + 1) * 2000 * 8

@@ -238,4 +238,14 @@ def test_the_server_loads_nothing_of_the_owners():
     code = "import sys, privclust.cloud.ppcm.server; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     ours = {name.rpartition(".")[2] for name in loaded if name.startswith("privclust.cloud.ppcm.")}
-    assert ours == {"server", "formats", "lattice", "integers", "dbscan", "kmeans", "linkage"}
+    assert ours == {
+        "server",
+        "formats",
+        "lattice",
+        "integers",
+        "dbscan",
+        "kmeans",
+        "linkage",
+        "neighbours",
+        "tree",
+    }

@@ -1,4 +1,5 @@
 """PPCM, the lattice scheme of Cui et al. It is obfuscation: docs/ppcm.md says why.
 
-`owner`, `requests`, `secret`, `keys` and `coding` handle secrets. The server imports none of them.
+`owner`, `requests`, `searches`, `secret`, `keys` and `coding` handle secrets. The server imports
+none of them.
 """

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Literal
 
+import numpy as np
 from pydantic import Field
 
+from privclust.arrays import Floats, Ints
 from privclust.cloud.package import Header, Package
 from privclust.cloud.ppcm.integers import Exact, from_bytes
 from privclust.cloud.ppcm.lattice import MAX_COORDINATE, PublicKey
@@ -20,6 +22,9 @@ MAX_RADIUS = 64.0 * MAX_COORDINATE
 """Farther than any two coded rows can be apart."""
 MAX_TREE_ROWS = 200_000
 MAX_TREE_WORK = 10**12
+MAX_QUERIES = 100_000
+MAX_PAIRS = 2_000_000
+"""Of a query and a neighbour, in one answer."""
 _BLOCK_CELLS = 2**18
 
 
@@ -54,6 +59,20 @@ class Answer(Header):
     radius: float | None = None
 
 
+class Search(Header):
+    method: Literal["neighbours"] = "neighbours"
+    queries: int = Field(ge=1, le=MAX_QUERIES)
+    k: int | None = Field(ge=1)
+    radius: float | None = Field(gt=0, le=MAX_RADIUS)
+    """In grid steps."""
+    words: int = Field(ge=1, le=MAX_WORDS)
+
+
+class Found(Header):
+    request: str
+    """The digest of the search that this answers."""
+
+
 def check_shape(rows: int, columns: int) -> None:
     if not (1 <= rows <= MAX_ROWS and 1 <= columns <= MAX_COLUMNS and rows * columns <= MAX_CELLS):
         raise TableError(
@@ -75,6 +94,16 @@ def check_job(job: Request, rows: int, columns: int) -> None:
         )
 
 
+def check_search(job: Search, rows: int) -> None:
+    if job.k and job.k > rows:
+        raise ParameterError(f"{rows:,} rows cannot give {job.k:,} neighbours. Use a smaller k.")
+    if job.k and job.k * job.queries > MAX_PAIRS:
+        raise ParameterError(
+            f"The queries would have {job.k * job.queries:,} neighbours in all, and an answer "
+            f"holds {MAX_PAIRS:,} at most. Use a smaller k, or fewer queries at a time."
+        )
+
+
 def check_sections(package: Package, sizes: dict[str, int]) -> None:
     """Before any is read, so that a header never decides how much is allocated."""
     if package.scheme != SCHEME or package.sizes != sizes:
@@ -86,6 +115,7 @@ def open_table(package: Package) -> tuple[Table, PublicKey]:
     check_shape(table.rows, table.columns)
     size, width = 8 * table.words, table.columns
     sizes = {name: (part.stop - part.start) * (width + 1) * size for name, part in table.blocks()}
+    sizes |= {"index": 4 * table.rows} if "index" in package.sizes else {}
     check_sections(package, {"public": (width + 2) * width * size, **sizes})
     return table, PublicKey(from_bytes(package.read("public"), table.words, width))
 
@@ -93,3 +123,23 @@ def open_table(package: Package) -> tuple[Table, PublicKey]:
 def read_rows(package: Package, table: Table) -> Iterator[tuple[slice, Exact]]:
     for name, part in table.blocks():
         yield part, from_bytes(package.read(name), table.words, table.columns + 1)
+
+
+def coded_rows(package: Package, table: Table, public: PublicKey) -> Floats:
+    points = np.empty((table.rows, table.columns))
+    for part, rows in read_rows(package, table):
+        points[part] = public.solve(rows)
+    return points
+
+
+def read_index(package: Package, table: Table) -> Ints | None:
+    """The rows in the order of the owner's k-d tree. Format 1 has none."""
+    if "index" not in package.sizes:
+        return None
+    order = np.frombuffer(package.read("index"), "<u4").astype(np.int64)
+    if order.max() >= table.rows or not np.bincount(order, minlength=table.rows).all():
+        raise FormatError(
+            f"{package.name} has a damaged index, which does not list each row once. Encrypt the "
+            "table again, or delete it from the server and upload it again."
+        )
+    return order

@@ -23,6 +23,7 @@ from privclust.cloud.ppcm.integers import from_bytes, product_bound, to_bytes, w
 from privclust.cloud.ppcm.keys import new_key
 from privclust.cloud.ppcm.requests import SETTINGS, given, make_request
 from privclust.cloud.ppcm.secret import Secret
+from privclust.cloud.ppcm.tree import build_order
 from privclust.cloud.schemes import Clustering, Encrypted, Session
 from privclust.errors import FormatError, ParameterError, ServerError, WrongKeyError
 from privclust.parameters import check_number, check_whole
@@ -44,6 +45,9 @@ GUARANTEE = Guarantee(
         "ranges or that they hold whole numbers. No key size changes this.",
         "The server sees each job's settings and result. A radius or starting centres that it can "
         "guess help it to undo the secret map.",
+        "The index shows which rows lie near each other, as the distances already do. A query is "
+        "exposed as a row is: the server sees where it lies among the rows, its neighbours, and "
+        "whether it equals a row or another query. A query that it can guess is a known row.",
         "This is neither secure encryption nor anonymity: treat the ciphertext as personal data.",
     ),
 )
@@ -67,10 +71,13 @@ def encrypt(points: Floats, scale: bool, settings: Mapping[str, Any]) -> Encrypt
 
     def sections() -> Iterator[tuple[str, bytes]]:
         yield "public", to_bytes(key.public.values, words)
+        rough = np.empty(points.shape, np.float32)
         for name, part in table.blocks():
-            coded = coding.encode(points[part]).astype(np.int64)
+            rough[part] = coded = coding.encode(points[part]).astype(np.int64)
             noise = key.noise(secrets.token_bytes(8 * len(coded)))
             yield name, to_bytes(key.public.encrypt(coded, noise), words)
+        # From the coded rows alone, which the server can work out for itself.
+        yield "index", build_order(rough).astype("<u4").tobytes()
 
     return Encrypted(table, sections(), Secret(count, coding, key, secrets.token_bytes()).dump())
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
+from privclust.arrays import Floats
 from privclust.cloud.package import pack
 from privclust.cloud.ppcm.formats import MAX_RADIUS, SCHEME, Request, check_job
 from privclust.cloud.ppcm.integers import Exact, largest, to_bytes, words_for
@@ -38,9 +39,7 @@ def make_request(secret: Secret, method: str, settings: Mapping[str, Any]) -> tu
     values, sections = given(settings, SETTINGS[method], f"PPCM's {method}"), {}
     if (eps := values.pop("eps", None)) is not None:
         check_number("eps", eps, 0)
-        # Rounding can part two rows by √d steps, and rows exactly eps apart must stay neighbours.
-        steps = eps / max(secret.coding.step, math.ulp(0)) + math.sqrt(secret.columns)
-        values["radius"] = min(steps, MAX_RADIUS)
+        values["radius"] = in_steps(secret, eps)
     init = values.pop("init", "k-means++")
     if not (isinstance(init, str) and init == "k-means++"):
         start = _encrypt_start(secret, init)
@@ -70,13 +69,26 @@ def _encrypt_start(secret: Secret, init: Any) -> Exact:
         raise ParameterError(
             f"init must be 'k-means++', or a row of {secret.columns} numbers for each cluster."
         )
-    with np.errstate(all="ignore"):
-        points = secret.coding.encode(centres)
-    if not (np.abs(points) <= MAX_COORDINATE).all():
+    if (start := encrypt_points(secret, centres)) is None:
         raise ParameterError(
             "init has a centre that is missing a value, or far outside the data. "
             "Give centres in the table's own units."
         )
+    return start
+
+
+def encrypt_points(secret: Secret, points: Floats) -> Exact | None:
+    """None if one of them is off the grid."""
+    with np.errstate(all="ignore"):
+        points = secret.coding.encode(points)
+    if not (np.abs(points) <= MAX_COORDINATE).all():
+        return None
     coded = points.astype("<i8")
     randomness = hashlib.shake_256(secret.seed + coded.tobytes()).digest(8 * len(coded))
     return secret.key.public.encrypt(coded, secret.key.noise(randomness))
+
+
+def in_steps(secret: Secret, radius: float) -> float:
+    """Rounding can part two rows by √d steps, and those exactly so far apart are neighbours."""
+    steps = radius / max(secret.coding.step, math.ulp(0)) + math.sqrt(secret.columns)
+    return min(steps, MAX_RADIUS)

@@ -14,28 +14,40 @@ from privclust.cloud.ppcm.formats import (
     Table,
     check_job,
     check_sections,
+    coded_rows,
     open_table,
+    read_index,
     read_rows,
 )
 from privclust.cloud.ppcm.integers import from_bytes, group_sums, largest, to_bytes, words_for
-from privclust.cloud.ppcm.kmeans import kmeans_from
+from privclust.cloud.ppcm.kmeans import best_kmeans, lloyd
 from privclust.cloud.ppcm.lattice import PublicKey
 from privclust.cloud.ppcm.linkage import single
+from privclust.cloud.ppcm.neighbours import answer_search, open_search
 from privclust.cloud.schemes import Report
 from privclust.clustering.hierarchy import cut, ward
-from privclust.clustering.kmeans import row_kmeans
 
 
 def check_table(table: Package) -> None:
-    open_table(table)
+    read_index(table, open_table(table)[0])
 
 
 def check_request(table: Package, request: Package) -> None:
-    _open_request(request, *open_table(table))
+    shape, public = open_table(table)
+    if "queries" in request.sizes:
+        open_search(request, shape)
+    else:
+        _open_request(request, shape, public)
 
 
 def answer(table: Package, request: Package, out: BinaryIO, report: Report) -> None:
-    shape, public = open_table(table)
+    run = answer_search if "queries" in request.sizes else _answer_clustering
+    run(table, *open_table(table), request, out, report)
+
+
+def _answer_clustering(
+    table: Package, shape: Table, public: PublicKey, request: Package, out: BinaryIO, report: Report
+) -> None:
     job, start = _open_request(request, shape, public)
     points, reference = differences(table, shape, public)
     report(0.1)
@@ -43,11 +55,10 @@ def answer(table: Package, request: Package, out: BinaryIO, report: Report) -> N
     # The grid moves a distance by up to √d steps, which must not decide between tied ones.
     slack = 2 * shape.columns**0.5
     if job.method == "kmeans":
-        generator = np.random.default_rng(job.random_state)
-        labels, _, iterations = (
-            row_kmeans(points, job.n_clusters, generator, max_iter=job.max_iter)
+        labels, iterations, *_ = (
+            best_kmeans(points, job.n_clusters, job.random_state, job.max_iter, slack)
             if start is None
-            else kmeans_from(points, start - reference, generator, job.max_iter, slack)
+            else lloyd(points, start - reference, job.max_iter, slack)
         )
         # Empty clusters have no mean, so they get no number.
         labels = (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
@@ -73,9 +84,7 @@ def answer(table: Package, request: Package, out: BinaryIO, report: Report) -> N
 
 def differences(table: Package, shape: Table, public: PublicKey) -> tuple[Floats, Floats]:
     """Each coded row less the first, which gives all distances; and the first. Both are exact."""
-    points = np.empty((shape.rows, shape.columns))
-    for part, rows in read_rows(table, shape):
-        points[part] = public.solve(rows)
+    points = coded_rows(table, shape, public)
     reference = points[0].copy()
     points -= reference
     return points, reference
