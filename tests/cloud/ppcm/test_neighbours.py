@@ -99,16 +99,16 @@ def test_the_command_reads_queries_by_name(privclust, refused, client):
     )
     assert privclust("cloud encrypt rows.csv --scheme ppcm --key key --out table").status == 0
     line = f"cloud neighbours table q.csv --key key --server {client.url} --out near.csv"
-    refused(f"{line} --radius -1", "radius")
-    refused(line, "either k")
-    refused(f"{line} -k 2001", "smaller k")
+    assert "radius" in refused(f"{line} --radius -1")
+    assert "either k" in refused(line)
+    assert "smaller k" in refused(f"{line} -k 2001")
     assert not client.tables()
     outcome = privclust(f"{line} -k 1")
     assert "A query is exposed" in " ".join(outcome.out.split())
     assert pl.read_csv("near.csv").rows() == [(1, 8, 0), (2, 3, 0)]
     assert Path("near.csv").stat().st_mode & 0o777 == 0o600
     Path("q.csv").write_text("a,b,d\n1,2,3\n")
-    refused(f"{line} -k 1 --force", "'c'")
+    assert "'c'" in refused(f"{line} -k 1 --force")
     assert len(pl.read_csv("near.csv")) == 2
 
 

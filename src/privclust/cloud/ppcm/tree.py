@@ -97,7 +97,8 @@ def _search(
                 continue
             start = (node - first) * leaf
             for place in range(start, min(start + leaf, len(points))):
-                if (square := _gap(query, points, points, place)) <= limit:
+                square = _gap(query, points, points, place)
+                if square <= limit:
                     heapq.heappush(best, (-square, -order[place]))
                     if len(best) > k:
                         heapq.heappop(best)
