@@ -217,7 +217,9 @@ def searching(folder):
         tree, load = timed(tree_of, table, *open_table(table), clock=time.thread_time)
         coding = Secret.load(secret).coding
         queries = coding.encode(rows[count:])
-        for name, k, radius in (("k = 10", 10, 1e15), ("radius 1", count, 1 / coding.step)):
+        radii = dict.fromkeys((2.0, 2 * (40_000 / count) ** (1 / 3)))  # to find as many
+        ranges = [(f"radius {radius:.2g}", count, radius / coding.step) for radius in radii]
+        for name, k, radius in (("k = 10", 10, 1e15), *ranges):
             found = tree.search(queries, k, radius, 10**9)[0].mean()
             ours = least(tree.search, queries, k, radius, 10**9) * 1e3
             theirs = least(scan, tree.points, queries[:100], k, radius) * 1e4
