@@ -81,4 +81,4 @@ def test_ckks_headers():
     assert Facts.model_validate(stored["key"]).units == secret.rows == len(TABLE)
     # A stored ciphertext can be read only under the parameters that made it.
     assert circuit.DEGREE == 16384
-    assert list(circuit.PRIME_BITS) == [50, *[27] * 13, 37]
+    assert list(circuit.PRIME_BITS[secret.shape.parameters]) == [50, *[27] * 13, 37]

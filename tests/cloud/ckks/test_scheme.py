@@ -63,7 +63,7 @@ def test_the_stages_give_half_the_sign_and_fit_the_primes(clusters, gap):
     for stage in circuit.stages(clusters):
         values = values * Polynomial(stage)(values**2)
     np.testing.assert_allclose(values, 0.5, atol=0.001)
-    assert circuit.primes_needed(clusters) == len(circuit.PRIME_BITS) - 1
+    assert circuit.primes_needed(clusters) == len(circuit.PRIME_BITS[circuit.NEWEST]) - 1
 
 
 def test_an_interrupted_run_resumes_and_agrees_with_plaintext_lloyd(line, tmp_path):
@@ -113,7 +113,8 @@ def test_the_server_sees_no_secret_and_no_value_and_two_encryptions_differ(line,
     ]
     for seen in (line.table.source, *line.requests):
         assert not [telltale for telltale in telltales if telltale in seen]
-    assert line.table.header(circuit.Shape).model_dump() == {"chunks": 1, "lanes": 2, "tile": 2048}
+    header = line.table.header(circuit.Shape).model_dump()
+    assert header == {"chunks": 1, "lanes": 2, "tile": 2048, "parameters": 2}
     assert all(line.table.read(name) != other.table.read(name) for name in line.table.sizes)
 
 

@@ -8,23 +8,31 @@ import numpy as np
 from tenseal import sealapi
 
 from privclust.cloud.ckks import seal
-from privclust.cloud.ckks.circuit import ROTATIONS, Stage
+from privclust.cloud.ckks.circuit import Shape, Stage
 from privclust.cloud.ckks.seal import Ciphertext
+from privclust.cloud.package import Package
 
 
 class Arithmetic:
     """Switching keys adds more noise than a fresh scale can bear, so it comes before rescaling."""
 
-    def __init__(self, relinearisation_keys: Any, galois_keys: Any) -> None:
-        self.evaluator = sealapi.Evaluator(seal.context())
-        self._relinearisation_keys = relinearisation_keys
-        self._galois_keys = galois_keys
+    def __init__(self, table: Package) -> None:
+        self._shape = shape = table.header(Shape)
+        self.context = context = seal.context(shape.parameters)
+        self.evaluator = sealapi.Evaluator(context.native)
+        self._relinearisation_keys = context.load(table.read("relinearisation"), sealapi.RelinKeys)
+        self._galois_keys = context.load(table.read("galois"), sealapi.GaloisKeys)
+        self.rotator, self._rotation_keys = self.evaluator, self._galois_keys
+        if "rotation" in shape.keys:
+            small = seal.sum_context(shape.parameters)
+            self.rotator = sealapi.Evaluator(small.native)
+            self._rotation_keys = small.load(table.read("rotation"), sealapi.GaloisKeys)
 
     def add(self, one: Ciphertext, other: Ciphertext) -> Ciphertext:
         return _new(self.evaluator.add, one, other)
 
     def plus(self, value: Ciphertext, constant: float) -> Ciphertext:
-        plain = seal.encode(float(constant), value.coeff_modulus_size(), value.scale)
+        plain = self.context.encode(float(constant), value.coeff_modulus_size(), value.scale)
         return _new(self.evaluator.add_plain, value, plain)
 
     def negated(self, value: Ciphertext) -> Ciphertext:
@@ -33,7 +41,7 @@ class Arithmetic:
     def lowered(self, value: Ciphertext, primes_left: int) -> Ciphertext:
         if value.coeff_modulus_size() == primes_left:
             return value
-        return _new(self.evaluator.mod_switch_to, value, seal.level(primes_left))
+        return _new(self.evaluator.mod_switch_to, value, self.context.level(primes_left))
 
     def raw_product(self, one: Ciphertext, other: Ciphertext) -> Ciphertext:
         """Neither relinearised nor rescaled, so that a sum of these pays for that once."""
@@ -78,12 +86,13 @@ class Arithmetic:
         result.scale /= abs(stage[-1])  # which multiplies by c without using a level
         return result if stage[-1] > 0 else self.negated(result)
 
-    def tile_sums(self, value: Ciphertext, tile: int) -> Ciphertext:
+    def tile_sums(self, value: Ciphertext) -> Ciphertext:
         """The sum of each run of `tile` slots, in the first of them."""
-        for step, following in zip(ROTATIONS, (*ROTATIONS[1:], tile), strict=True):
+        steps, tile = self._shape.rotations, self._shape.tile
+        for step, following in zip(steps, (*steps[1:], tile), strict=True):
             turned = value
             for _ in range(min(following, tile) // step - 1):
-                turned = _new(self.evaluator.rotate_vector, turned, step, self._galois_keys)
+                turned = _new(self.rotator.rotate_vector, turned, step, self._rotation_keys)
                 value = self.add(value, turned)
         return value
 

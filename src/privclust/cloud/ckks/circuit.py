@@ -6,7 +6,7 @@ scale and constant.
 
 import math
 from itertools import combinations
-from typing import Literal, Self
+from typing import Final, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -15,10 +15,16 @@ from privclust.cloud.package import Header
 SCHEME = "ckks"
 DEGREE = 16384
 SLOTS = DEGREE // 2
-PRIME_BITS = (50, *[27] * 13, 37)
+PRIME_BITS = {1: (50, *[27] * 13, 37), 2: (50, *[27] * 12, 22, 34)}
+"""For each set of parameters. A stored table can be read only under the set that made it.
+
+For 128-bit security at this degree, Bossuat et al. (Security Guidelines for Implementing
+Homomorphic Encryption, table 5.2) allow 430 bits, which set 1 exceeds. Set 2 takes most of the cut
+from the top level, where it coarsens only a plane's weights.
+"""
+NEWEST: Final = 2
 SCALE = 2.0**27
 LABEL_SCALE = 2.0**40
-ROTATIONS = (1, 8, 64, 512)
 SUM_PRIMES = 2
 """The primes left when the sums are taken, which bound them by 2**22."""
 
@@ -69,12 +75,26 @@ class Shape(Header):
     lanes: int = Field(ge=1, le=(MAX_COLUMNS + 1) // 2)
     tile: int = Field(ge=8, le=SLOTS)
     """The slots that one copy of a chunk takes. A small table repeats, once for each restart."""
+    parameters: Literal[1, 2] = 1
 
     @model_validator(mode="after")
     def _divides_the_slots(self) -> Self:
         if SLOTS % self.tile:
             raise ValueError("the tile must be a power of two")
         return self
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        """The sections with evaluation keys. Under set 1, `galois` has the rotations too."""
+        both = "relinearisation", "galois"
+        return both if self.parameters == 1 else (*both, "rotation")
+
+    @property
+    def rotations(self) -> tuple[int, ...]:
+        """The steps that have a key."""
+        if self.parameters == 1:
+            return 1, 8, 64, 512
+        return tuple(2**power for power in range(self.tile.bit_length() - 1))
 
 
 class Request(Header):

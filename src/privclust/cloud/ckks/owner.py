@@ -2,7 +2,9 @@
 
 import base64
 import math
+import warnings
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,21 +12,21 @@ from tenseal import sealapi
 
 from privclust.arrays import Floats
 from privclust.cloud.ckks import circuit, seal
-from privclust.cloud.ckks.circuit import DEGREE, SCALE, SLOTS, Shape, section
+from privclust.cloud.ckks.circuit import DEGREE, NEWEST, SCALE, SLOTS, Shape, section
 from privclust.cloud.ckks.lloyd import Options, run_lloyd
 from privclust.cloud.ckks.rounds import Cipher, Exchange, from_lanes, to_lanes
 from privclust.cloud.ckks.scaling import Scaling
 from privclust.cloud.package import Header, Package
 from privclust.cloud.schemes import Clustering, Encrypted, Session
-from privclust.errors import ParameterError, TableError
+from privclust.errors import ParameterError, PrivclustWarning, TableError
 from privclust.privacy.guarantee import Guarantee
 
 METHODS = ("kmeans",)
 GUARANTEE = Guarantee(
     kind="encryption",
     protects=(
-        "The server holds only CKKS ciphertext, at 128-bit security. It cannot read the rows, the "
-        "column names, the centres or the labels.",
+        "The server holds only CKKS ciphertext, at 128-bit security unless a note says that the "
+        "key is older. It cannot read the rows, the column names, the centres or the labels.",
     ),
     discloses=(
         "The server learns the padded number of rows, the number of columns to within one, k and "
@@ -34,6 +36,11 @@ GUARANTEE = Guarantee(
         "Never show decrypted values to the server: under CKKS, exact ones can leak the key. What "
         "you decrypt is as confidential as the table.",
     ),
+)
+_OLDER_KEY = (
+    "This key is older: its modulus has 438 bits, and current guidelines allow 430 for 128-bit "
+    "security. It still works, with slightly less security. To meet them, encrypt the table again, "
+    "and delete the old ciphertext here and on the server."
 )
 _SAMPLE_ROWS = 1000
 _TABLE_GRID = 1e-4
@@ -49,9 +56,14 @@ class Secret(Header):
     clipped: str
     """The place and true value of each cell that the scaling cut."""
 
+    @property
+    def notices(self) -> tuple[str, ...]:
+        return (_OLDER_KEY,) if self.shape.parameters == 1 else ()
+
     def exchange(self) -> Exchange:
-        key = seal.load(base64.b64decode(self.secret_key), sealapi.SecretKey)
-        return Exchange(Cipher(key), self.scaling, self.shape, self.rows)
+        context = seal.context(self.shape.parameters)
+        key = context.load(base64.b64decode(self.secret_key), sealapi.SecretKey)
+        return Exchange(Cipher(context, key), self.scaling, self.shape, self.rows)
 
 
 def encrypt(points: Floats, scale: bool, settings: Mapping[str, Any]) -> Encrypted:
@@ -67,8 +79,8 @@ def encrypt(points: Floats, scale: bool, settings: Mapping[str, Any]) -> Encrypt
     scaling = Scaling.of(points, scale)
     scaled = scaling.scale(points)
     tile = min(SLOTS, max(8, 1 << (rows - 1).bit_length()))
-    shape = Shape(chunks=-(-rows // SLOTS), lanes=width // 2 + 1, tile=tile)
-    keys = sealapi.KeyGenerator(seal.context())
+    shape = Shape(chunks=-(-rows // SLOTS), lanes=width // 2 + 1, tile=tile, parameters=NEWEST)
+    keys = sealapi.KeyGenerator(seal.context(shape.parameters).native)
     cut = np.flatnonzero((points < scaling.lower) | (points > scaling.upper))
     sample = np.random.default_rng().choice(rows, min(rows, _SAMPLE_ROWS), replace=False)
     secret = Secret(
@@ -90,6 +102,8 @@ def encrypt(points: Floats, scale: bool, settings: Mapping[str, Any]) -> Encrypt
 def decrypt(secret: Mapping[str, Any], table: Package) -> Floats:
     """The table, rounded to a power of ten that is at most a thousandth of a column's range."""
     known = Secret.model_validate(secret)
+    for notice in known.notices:
+        warnings.warn(notice, PrivclustWarning, stacklevel=3)
     cipher, shape, scaling = known.exchange().cipher, known.shape, known.scaling
     slots = [
         [
@@ -117,8 +131,9 @@ def plan(secret: Mapping[str, Any], method: str, settings: Mapping[str, Any]) ->
     seconds = shape.chunks * planes * (0.05 + 0.002 * shape.lanes) * primes
     seconds += 0.07 * clusters * (shape.lanes + 1)
     return [
+        *known.notices,
         f"Each round sends about {megabytes:,.0f} MB, and takes about {seconds:,.0f} s on one of "
-        "the server's cores. Most tables need 3 to 15 rounds."
+        "the server's cores. Most tables need 3 to 15 rounds.",
     ]
 
 
@@ -127,7 +142,8 @@ def cluster(
 ) -> Clustering:
     known = Secret.model_validate(secret)
     sample = _numbers(known.sample).reshape(-1, len(known.scaling.mean))
-    return run_lloyd(known.exchange(), sample, _options(known, method, settings), session)
+    found = run_lloyd(known.exchange(), sample, _options(known, method, settings), session)
+    return replace(found, notes=(*known.notices, *found.notes))
 
 
 def _options(known: Secret, method: str, settings: Mapping[str, Any]) -> Options:
@@ -140,17 +156,20 @@ def _options(known: Secret, method: str, settings: Mapping[str, Any]) -> Options
 
 
 def _sections(keys: Any, shape: Shape, scaled: Floats) -> Iterator[tuple[str, bytes]]:
+    context, small = seal.context(shape.parameters), seal.sum_context(shape.parameters)
     yield "relinearisation", seal.dump(keys.create_relin_keys())
-    elements = [*(pow(3, step, 2 * DEGREE) for step in circuit.ROTATIONS), 2 * DEGREE - 1]
-    yield "galois", seal.dump(keys.create_galois_keys(elements))  # the last one conjugates
-    cipher = Cipher(keys.secret_key())
+    yield "galois", seal.dump(keys.create_galois_keys([2 * DEGREE - 1]))  # which conjugates
+    rotating = sealapi.KeyGenerator(small.native, seal.narrowed(keys.secret_key(), context, small))
+    elements = [pow(3, step, 2 * DEGREE) for step in shape.rotations]
+    yield "rotation", seal.dump(rotating.create_galois_keys(elements))
+    cipher = Cipher(context, keys.secret_key())
     for chunk in range(shape.chunks):
         rows = scaled[chunk * SLOTS : (chunk + 1) * SLOTS]
         # The column of ones carries each plane's offset, and counts the rows that are not padding.
         lanes = to_lanes(np.column_stack([rows, np.ones(len(rows))]))
         padded = np.pad(lanes, ((0, shape.tile - len(rows)), (0, 0)))
         for lane, slots in enumerate(np.tile(padded.T, SLOTS // shape.tile)):
-            yield section(chunk, lane), cipher.encrypt(slots, len(seal.primes()), SCALE)
+            yield section(chunk, lane), cipher.encrypt(slots, len(context.primes), SCALE)
 
 
 def _text(data: bytes) -> str:

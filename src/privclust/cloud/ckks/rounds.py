@@ -28,17 +28,18 @@ class Sums:
 
 
 class Cipher:
-    def __init__(self, secret_key: Any) -> None:
-        self._encryptor = sealapi.Encryptor(seal.context(), secret_key)
-        self._decryptor = sealapi.Decryptor(seal.context(), secret_key)
+    def __init__(self, context: seal.Context, secret_key: Any) -> None:
+        self.context = context
+        self._encryptor = sealapi.Encryptor(context.native, secret_key)
+        self._decryptor = sealapi.Decryptor(context.native, secret_key)
 
     def encrypt(self, slots: Any, primes_left: int, scale: float) -> bytes:
-        plain = seal.encode(slots.astype(complex).tolist(), primes_left, scale)
+        plain = self.context.encode(slots.astype(complex).tolist(), primes_left, scale)
         return seal.dump(self._encryptor.encrypt_symmetric(plain))
 
     def decrypt(self, data: bytes) -> Any:
-        self._decryptor.decrypt(seal.load(data), plain := sealapi.Plaintext())
-        return np.array(seal.encoder().decode_complex(plain))
+        self._decryptor.decrypt(self.context.load(data), plain := sealapi.Plaintext())
+        return np.array(self.context.encoder.decode_complex(plain))
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class Exchange:
         # Halved, since the server takes a real part by adding the conjugate.
         halves = self.scaling.bounded(np.array(planes)) / 2
         request = Request(task="round", clusters=clusters)
-        return self._pack(request, halves, circuit.primes_needed(clusters), _plane_scale(clusters))
+        primes = self.cipher.context.primes[: circuit.primes_needed(clusters)]
+        return self._pack(request, halves, len(primes), _plane_scale(clusters, primes))
 
     def read_sums(self, answer: Package, clusters: int) -> Sums:
         lanes, width = range(self.shape.lanes + 1), len(self.scaling.mean)
@@ -110,9 +112,9 @@ def from_lanes(lanes: Any) -> Floats:
     return np.ascontiguousarray(lanes).view(np.float64)
 
 
-def _plane_scale(clusters: int) -> float:
+def _plane_scale(clusters: int, chain: list[int]) -> float:
     """The scale from which the server's stages end at SCALE, worked back through their primes."""
-    *primes, top = seal.primes()[: circuit.primes_needed(clusters)]
+    *primes, top = chain
     stages = circuit.stages(clusters)
     upcoming = iter(primes[len(primes) - sum(map(circuit.depth_of, stages)) :])
     scale = SCALE

@@ -22,7 +22,6 @@ from privclust.errors import FormatError
 
 _MOST_CIPHERTEXT_BYTES = 2**22
 _MOST_KEY_BYTES = 2**27
-_KEYS = ("relinearisation", "galois")
 
 _keys: dict[str, Arithmetic] = {}
 """Those of the latest table, which are slow to load and needed again each round."""
@@ -32,7 +31,7 @@ _job: "_Job | None" = None
 
 def check_table(table: Package) -> None:
     shape = table.header(Shape)
-    _check_sections(table, shape.chunks, shape.lanes, dict.fromkeys(_KEYS, _MOST_KEY_BYTES))
+    _check_sections(table, shape.chunks, shape.lanes, dict.fromkeys(shape.keys, _MOST_KEY_BYTES))
 
 
 def check_request(table: Package, request: Package) -> None:
@@ -96,7 +95,7 @@ class _Job:
                 term = on.raw_product(mask, factor)
                 totals[lane] = on.add(totals[lane], term) if chunk else term
         return [
-            (section(cluster, lane), seal.dump(on.rescaled(on.tile_sums(total, self.shape.tile))))
+            (section(cluster, lane), seal.dump(on.rescaled(on.tile_sums(total))))
             for lane, total in zip(totals, map(on.relinearised, totals.values()), strict=True)
         ]
 
@@ -115,22 +114,22 @@ class _Job:
         return on.lowered(on.product(factors), SUM_PRIMES)
 
     def _lanes(self, package: Package, index: int) -> list[Ciphertext]:
+        on = self.arithmetic
         parts = (package.read(section(index, lane)) for lane in range(self.shape.lanes))
-        return [self.arithmetic.lowered(seal.load(part), self._primes) for part in parts]
+        return [on.lowered(on.context.load(part), self._primes) for part in parts]
 
     def _leave(self, name: str, value: Ciphertext) -> None:
         value.save(str(self._scratch / name))
 
     def _take(self, name: str) -> Ciphertext:
-        (value := sealapi.Ciphertext()).load(seal.context(), str(self._scratch / name))
+        (value := sealapi.Ciphertext()).load(self.arithmetic.context.native, str(self._scratch / name))
         return value
 
 
 def _arithmetic(table: Package) -> Arithmetic:
     if table.digest not in _keys:
         _keys.clear()
-        kinds = sealapi.RelinKeys, sealapi.GaloisKeys
-        _keys[table.digest] = Arithmetic(*map(seal.load, map(table.read, _KEYS), kinds))
+        _keys[table.digest] = Arithmetic(table)
     return _keys[table.digest]
 
 
