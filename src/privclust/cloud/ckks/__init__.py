@@ -1,1 +1,1 @@
-"""k-means on CKKS ciphertext. `server`, `arithmetic`, `seal` and `circuit` hold no secret."""
+"""k-means on CKKS ciphertext. Only `owner`, `lloyd`, `rounds` and `scaling` hold a secret."""

@@ -1,23 +1,20 @@
 """The server's side: distances, assignment and sums, all on ciphertext."""
 
-import multiprocessing
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from tenseal import sealapi
 
-from privclust.cloud.ckks import circuit, seal
+from privclust.cloud.ckks import circuit
 from privclust.cloud.ckks.arithmetic import Arithmetic
 from privclust.cloud.ckks.circuit import SCHEME, SUM_PRIMES, Request, Shape, section
 from privclust.cloud.ckks.seal import Ciphertext
+from privclust.cloud.ckks.workers import spread
 from privclust.cloud.package import Header, Package, write_package
 from privclust.cloud.schemes import Report
-from privclust.engines.cores import usable_cores
 from privclust.errors import FormatError
 
 _MOST_CIPHERTEXT_BYTES = 2**22
@@ -25,8 +22,6 @@ _MOST_KEY_BYTES = 2**27
 
 _keys: dict[str, Arithmetic] = {}
 """Those of the latest table, which are slow to load and needed again each round."""
-_job: "_Job | None" = None
-"""What forked workers inherit, as SEAL's objects cannot be sent to them."""
 
 
 def check_table(table: Package) -> None:
@@ -39,25 +34,24 @@ def check_request(table: Package, request: Package) -> None:
 
 
 def answer(table: Package, request: Package, out: BinaryIO, report: Report) -> None:
-    global _job
-    with TemporaryDirectory() as scratch:
-        _job = job = _Job(table, request, Path(scratch))
-        chunks, planes = range(job.shape.chunks), range(job.request.planes)
+    with TemporaryDirectory(prefix="privclust-") as folder:
+        job = _Job(table, request, scratch := Path(folder))
+        tasks = list(product(range(job.shape.chunks), range(job.request.planes)))
         try:
             if job.request.task == "labels":
-                found = _spread(_Job.score, list(product(chunks, planes)), report)
+                spread(job.score, tasks, scratch, report)
+                places = tasks
             else:
-                tasks = list(product(chunks, planes))
-                list(_spread(_Job.compare, tasks, lambda share: report(0.8 * share)))
-                parts = list(product(range(job.request.clusters), range(job.parts)))
-                found = _spread(_Job.sums, parts, lambda share: report(0.8 + 0.2 * share))
-            write_package(out, "answer", SCHEME, Header(), (s for part in found for s in part))
+                clusters = range(job.request.clusters)
+                parts = list(product(clusters, range(job.parts)))
+                spread(job.compare, tasks, scratch, lambda share: report(0.8 * share))
+                spread(job.sums, parts, scratch, lambda share: report(0.8 + 0.2 * share))
+                places = list(product(clusters, range(job.shape.lanes + 1)))
         except (RuntimeError, ValueError) as error:
             if type(error) not in (RuntimeError, ValueError):  # only SEAL's own are translated
                 raise
             raise FormatError(f"The request does not fit the ciphertext: {error}.") from None
-        finally:
-            _job = None
+        write_package(out, "answer", SCHEME, Header(), (job.result(*place) for place in places))
 
 
 class _Job:
@@ -73,7 +67,7 @@ class _Job:
         self._chunk = lru_cache(1)(partial(self._lanes, table))
         self._plane = lru_cache(planes)(partial(self._lanes, request))
 
-    def compare(self, chunk: int, plane: int) -> list[tuple[str, bytes]]:
+    def compare(self, chunk: int, plane: int) -> None:
         """Leave ½ in scratch for each row on the pair's first side, and -½ for the others."""
         on, clusters = self.arithmetic, self.request.clusters
         value = on.rescaled(on.twice_real_part(on.dot(self._chunk(chunk), self._plane(plane))))
@@ -83,9 +77,8 @@ class _Job:
         # The sums need few primes, and so few bytes, of each lane. Each plane leaves its share.
         for lane in range(plane, self.shape.lanes, self.request.planes):
             self._leave(f"lane-{chunk}-{lane}", on.lowered(self._chunk(chunk)[lane], SUM_PRIMES))
-        return []
 
-    def sums(self, cluster: int, part: int) -> list[tuple[str, bytes]]:
+    def sums(self, cluster: int, part: int) -> None:
         """The masked sum of each lane in this part. The lane past the last is the mask itself."""
         on, totals = self.arithmetic, dict[int, Ciphertext]()
         for chunk in range(self.shape.chunks):
@@ -94,15 +87,17 @@ class _Job:
                 factor = self._take(f"lane-{chunk}-{lane}") if lane < self.shape.lanes else mask
                 term = on.raw_product(mask, factor)
                 totals[lane] = on.add(totals[lane], term) if chunk else term
-        return [
-            (section(cluster, lane), seal.dump(on.rescaled(on.tile_sums(total))))
-            for lane, total in zip(totals, map(on.relinearised, totals.values()), strict=True)
-        ]
+        for lane, total in totals.items():
+            summed = on.rescaled(on.tile_sums(on.relinearised(total)))
+            self._leave(f"result-{cluster}-{lane}", summed)
 
-    def score(self, chunk: int, plane: int) -> list[tuple[str, bytes]]:
+    def score(self, chunk: int, plane: int) -> None:
         on = self.arithmetic
         scores = on.rescaled(on.dot(self._chunk(chunk), self._plane(plane)))
-        return [(section(chunk, plane), seal.dump(scores))]
+        self._leave(f"result-{chunk}-{plane}", scores)
+
+    def result(self, first: int, second: int) -> tuple[str, bytes]:
+        return section(first, second), (self._scratch / f"result-{first}-{second}").read_bytes()
 
     def _mask(self, chunk: int, cluster: int) -> Ciphertext:
         """About 1 for each row that is nearer to this centre than to every other, else 0."""
@@ -122,7 +117,9 @@ class _Job:
         value.save(str(self._scratch / name))
 
     def _take(self, name: str) -> Ciphertext:
-        (value := sealapi.Ciphertext()).load(self.arithmetic.context.native, str(self._scratch / name))
+        (value := sealapi.Ciphertext()).load(
+            self.arithmetic.context.native, str(self._scratch / name)
+        )
         return value
 
 
@@ -131,31 +128,6 @@ def _arithmetic(table: Package) -> Arithmetic:
         _keys.clear()
         _keys[table.digest] = Arithmetic(table)
     return _keys[table.digest]
-
-
-def _spread(
-    step: Callable[..., Any], tasks: Sequence[tuple[int, int]], report: Report
-) -> Iterator[Any]:
-    """Run a step of the job on each task, in forked processes, since SEAL holds the GIL."""
-    workers = min(usable_cores(), len(tasks))
-    if workers == 1 or "fork" not in multiprocessing.get_all_start_methods():
-        yield from _reported(map(partial(_run, step), tasks), len(tasks), report)
-        return
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"))
-    try:
-        yield from _reported(pool.map(partial(_run, step), tasks), len(tasks), report)
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _run(step: Callable[..., Any], task: tuple[int, int]) -> Any:
-    return step(_job, *task)
-
-
-def _reported(results: Iterator[Any], total: int, report: Report) -> Iterator[Any]:
-    for done, result in enumerate(results, start=1):
-        report(done / total)
-        yield result
 
 
 def _check_sections(package: Package, count: int, lanes: int, others: dict[str, int]) -> None:
