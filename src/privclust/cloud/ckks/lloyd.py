@@ -1,6 +1,7 @@
 """Lloyd's rounds, as the owner steers them. Nothing here grows with the table but the labels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -68,62 +69,75 @@ class _Place(Header):
         return self.converged or self.done >= self.options.max_iter
 
 
-def run_lloyd(exchange: Exchange, sample: Floats, options: Options, session: Session) -> Clustering:
+def run_lloyd(exchange: Exchange, options: Options, session: Session) -> Clustering:
     place, request = _resumed(options, session)
-    place = place or _Place(options=options, centres=_starts(exchange, sample, options).tolist())
+    place = place or _Place(options=options, centres=_starts(exchange, options).tolist())
     while not place.finished:
         request = request or exchange.round_request(np.array(place.centres))
-        place, request = _after(exchange, place, _ask(place, request, session), session), None
+        with _asking(place, request, session) as answer:
+            place, request = _after(exchange, place, answer, session), b""
 
-    centres = np.array(place.centres[place.best])
-    answer = _ask(place, request or exchange.labels_request(centres), session)
-    labels, unscaled = exchange.read_labels(answer, len(centres)), exchange.scaling.unscale(centres)
-    return Clustering(labels, unscaled, place.done, place.converged, place.notes)
+    # The labels go by the centres as they are reported, which is within the columns' ranges.
+    reported = exchange.scaling.unscale(np.array(place.centres[place.best]))
+    centres = exchange.scaling.scale(reported)
+    with _asking(place, request or exchange.labels_request(centres), session) as answer:
+        labels = exchange.read_labels(answer, centres)
+    return Clustering(labels, reported, place.done, place.converged, place.notes)
 
 
-def _ask(place: _Place, request: bytes, session: Session) -> Package:
+@contextmanager
+def _asking(place: _Place, request: bytes, session: Session) -> Iterator[Package]:
     """The request is kept too: encryption is random, and only the same bytes find the same job."""
+    _keep(place, request, session)
+    try:
+        answer = session.ask(request)
+    except KeyboardInterrupt:
+        if session.checkpoint:
+            session.tell(f"Stopped with {place.done} round(s) done. The same command resumes.")
+        raise
+    try:
+        yield answer
+    except ServerError:
+        _keep(place, b"", session)  # or every later run would fetch the same wrong answer
+        raise
+
+
+def _keep(place: _Place, request: bytes, session: Session) -> None:
     if session.checkpoint:
         with write_file(session.checkpoint, private=True) as file:
             write_package(file, "checkpoint", SCHEME, place, [("request", request)])
-    return session.ask(request)
 
 
-def _resumed(options: Options, session: Session) -> tuple[_Place | None, bytes | None]:
+def _resumed(options: Options, session: Session) -> tuple[_Place | None, bytes]:
     if session.checkpoint and session.checkpoint.exists():
         saved = Package.open(session.checkpoint, "checkpoint")
         if (place := saved.header(_Place)).options == options:
             session.tell(f"Resuming after round {place.done}.")
             return place, saved.read("request")
-    return None, None
+    return None, b""
 
 
-def _starts(exchange: Exchange, sample: Floats, options: Options) -> Floats:
+def _starts(exchange: Exchange, options: Options) -> Floats:
     """Centres for each copy of the table in the slots."""
     copies, clusters = SLOTS // exchange.shape.tile, options.n_clusters
     seeds = np.random.default_rng(options.random_state).integers(2**31, size=_MOST_RESTARTS)
+    weights = exchange.scaling.weights
+    sample = exchange.known.sample * weights
     if options.init is not None:
-        starts = [exchange.scaling.scale(np.array(options.init))]
+        starts = [exchange.scaling.scale(np.array(options.init)) * weights]
     elif copies == 1 and len(np.unique(sample, axis=0)) >= clusters:
         # With no slots to spare, the restarts are made on the sample instead.
         starts = [KMeans(clusters, n_init=10, random_state=seeds[0]).fit(sample).cluster_centers_]
     else:
         starts = [kmeans_plusplus(sample, clusters, random_state=s)[0] for s in seeds[:copies]]
-    return np.resize(starts, (copies, *starts[0].shape))
+    return np.resize(starts, (copies, *starts[0].shape)) / weights
 
 
 def _after(exchange: Exchange, place: _Place, answer: Package, session: Session) -> _Place:
     before = np.array(place.centres)
     sums = exchange.read_sums(answer, before.shape[1])
     counts = sums.counts[..., None]
-    # An overflow or a wrong key decrypts to nonsense, which no sound round comes near.
     radius = exchange.scaling.radius
-    most = 1.1 * exchange.rows + 1
-    if abs(sums.counts).max() > most or abs(sums.totals).max() > most * (radius + 0.1):
-        raise ServerError(
-            "The server's answer decrypts to nonsense: its counts do not add up to the rows. "
-            "Check that the key is this table's, and that the server follows the protocol."
-        )
     means = sums.totals / np.maximum(counts, 0.5)
     # The masks' ripple can give an empty cluster a small count, and a mean that no row is near.
     found = (counts >= 0.5) & (np.linalg.norm(means, axis=2, keepdims=True) <= 1.01 * radius + GRID)
@@ -131,7 +145,8 @@ def _after(exchange: Exchange, place: _Place, answer: Package, session: Session)
     centres = np.round(means / GRID) * GRID
 
     counted = sums.counts.sum(axis=1) / exchange.rows
-    gains = (counts * means**2).sum(axis=(1, 2))  # the more, the lower the k-means cost
+    # The more, the lower the k-means cost.
+    gains = (counts * (means * exchange.scaling.weights) ** 2).sum(axis=(1, 2))
     best = int(gains.argmax())
     moves = abs(centres - before).max(axis=(1, 2))
     notes = []

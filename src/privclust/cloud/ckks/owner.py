@@ -8,13 +8,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 from tenseal import sealapi
 
 from privclust.arrays import Floats
 from privclust.cloud.ckks import circuit, seal
 from privclust.cloud.ckks.circuit import DEGREE, NEWEST, SCALE, SLOTS, Shape, section
 from privclust.cloud.ckks.lloyd import Options, run_lloyd
-from privclust.cloud.ckks.rounds import Cipher, Exchange, from_lanes, to_lanes
+from privclust.cloud.ckks.rounds import Cipher, Exchange, Known, from_lanes, to_lanes
 from privclust.cloud.ckks.scaling import Scaling
 from privclust.cloud.package import Header, Package
 from privclust.cloud.schemes import Clustering, Encrypted, Session
@@ -44,6 +45,7 @@ _OLDER_KEY = (
 )
 _SAMPLE_ROWS = 1000
 _TABLE_GRID = 1e-4
+_SQUEEZED = 0.2
 
 
 class Secret(Header):
@@ -53,6 +55,8 @@ class Secret(Header):
     scaling: Scaling
     sample: str
     """Real rows, scaled, from which starting centres are drawn."""
+    sampled: list[int] = Field(default_factory=list)
+    """Which rows they are, by which the labels are checked."""
     clipped: str
     """The place and true value of each cell that the scaling cut."""
 
@@ -63,7 +67,16 @@ class Secret(Header):
     def exchange(self) -> Exchange:
         context = seal.context(self.shape.parameters)
         key = context.load(base64.b64decode(self.secret_key), sealapi.SecretKey)
-        return Exchange(Cipher(context, key), self.scaling, self.shape, self.rows)
+        return Exchange(Cipher(context, key), self.scaling, self.shape, self.rows, self._known())
+
+    def _known(self) -> Known:
+        scaling, width = self.scaling, len(self.scaling.mean)
+        places, values = _numbers(self.clipped).reshape(2, -1)
+        cut = np.array(np.divmod(places.astype(int), width))
+        lower, upper, unit = np.array([scaling.lower, scaling.upper, scaling.unit])[:, cut[1]]
+        excess = (values - values.clip(lower, upper)) / unit
+        sample = _numbers(self.sample).reshape(-1, width)
+        return Known(sample, np.array(self.sampled, int), cut, excess)
 
 
 def encrypt(points: Floats, scale: bool, settings: Mapping[str, Any]) -> Encrypted:
@@ -89,6 +102,7 @@ def encrypt(points: Floats, scale: bool, settings: Mapping[str, Any]) -> Encrypt
         shape=shape,
         scaling=scaling,
         sample=_text(scaled[sample].astype("<f8").tobytes()),
+        sampled=sample.tolist(),
         clipped=_text(np.array([cut, points.flat[cut]], "<f8").tobytes()),
     )
     note = (
@@ -96,7 +110,8 @@ def encrypt(points: Floats, scale: bool, settings: Mapping[str, Any]) -> Encrypt
         "extreme values, which are clipped for clustering. Guard it as you would the table. Keep "
         "the table too, since CKKS gives back only three or four digits of each column's range."
     )
-    return Encrypted(shape, _sections(keys, shape, scaled), secret.model_dump(mode="json"), (note,))
+    notes = (note, *_squeezed(scaling))
+    return Encrypted(shape, _sections(keys, shape, scaled), secret.model_dump(mode="json"), notes)
 
 
 def decrypt(secret: Mapping[str, Any], table: Package) -> Floats:
@@ -141,8 +156,7 @@ def cluster(
     secret: Mapping[str, Any], method: str, settings: Mapping[str, Any], session: Session
 ) -> Clustering:
     known = Secret.model_validate(secret)
-    sample = _numbers(known.sample).reshape(-1, len(known.scaling.mean))
-    found = run_lloyd(known.exchange(), sample, _options(known, method, settings), session)
+    found = run_lloyd(known.exchange(), _options(known, method, settings), session)
     return replace(found, notes=(*known.notices, *found.notes))
 
 
@@ -153,6 +167,15 @@ def _options(known: Secret, method: str, settings: Mapping[str, Any]) -> Options
             "table here with `privclust cluster`, or use --scheme ppcm, which only obfuscates."
         )
     return Options.of(settings, known.rows, len(known.scaling.mean))
+
+
+def _squeezed(scaling: Scaling) -> Iterator[str]:
+    if places := [str(at + 1) for at in np.flatnonzero(scaling.weights < _SQUEEZED)]:
+        yield (
+            f"A few far values stretch the range of the encrypted column(s) {', '.join(places)}, "
+            "counting from 1, so their other values count for little in the clustering. Correct "
+            "the far values, or transform those columns, and encrypt again."
+        )
 
 
 def _sections(keys: Any, shape: Shape, scaled: Floats) -> Iterator[tuple[str, bytes]]:
