@@ -2,29 +2,32 @@
 
 import base64
 import math
+import warnings
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 from tenseal import sealapi
 
 from privclust.arrays import Floats
 from privclust.cloud.ckks import circuit, seal
-from privclust.cloud.ckks.circuit import DEGREE, SCALE, SLOTS, Shape, section
+from privclust.cloud.ckks.circuit import DEGREE, NEWEST, SCALE, SLOTS, Shape, section
 from privclust.cloud.ckks.lloyd import Options, run_lloyd
-from privclust.cloud.ckks.rounds import Cipher, Exchange, from_lanes, to_lanes
+from privclust.cloud.ckks.rounds import Cipher, Exchange, Known, from_lanes, to_lanes
 from privclust.cloud.ckks.scaling import Scaling
 from privclust.cloud.package import Header, Package
 from privclust.cloud.schemes import Clustering, Encrypted, Session
-from privclust.errors import ParameterError, TableError
+from privclust.errors import ParameterError, PrivclustWarning, TableError
 from privclust.privacy.guarantee import Guarantee
 
 METHODS = ("kmeans",)
 GUARANTEE = Guarantee(
     kind="encryption",
     protects=(
-        "The server holds only CKKS ciphertext, at 128-bit security. It cannot read the rows, the "
-        "column names, the centres or the labels.",
+        "The server holds only CKKS ciphertext, at 128-bit security unless a note says that the "
+        "key is older. It cannot read the rows, the column names, the centres or the labels.",
     ),
     discloses=(
         "The server learns the padded number of rows, the number of columns to within one, k and "
@@ -35,8 +38,14 @@ GUARANTEE = Guarantee(
         "you decrypt is as confidential as the table.",
     ),
 )
+_OLDER_KEY = (
+    "This key is older: its modulus has 438 bits, and current guidelines allow 430 for 128-bit "
+    "security. It still works, with slightly less security. To meet them, encrypt the table again, "
+    "and delete the old ciphertext here and on the server."
+)
 _SAMPLE_ROWS = 1000
 _TABLE_GRID = 1e-4
+_SQUEEZED = 0.2
 
 
 class Secret(Header):
@@ -46,12 +55,28 @@ class Secret(Header):
     scaling: Scaling
     sample: str
     """Real rows, scaled, from which starting centres are drawn."""
+    sampled: list[int] = Field(default_factory=list)
+    """Which rows they are, by which the labels are checked."""
     clipped: str
     """The place and true value of each cell that the scaling cut."""
 
+    @property
+    def notices(self) -> tuple[str, ...]:
+        return (_OLDER_KEY,) if self.shape.parameters == 1 else ()
+
     def exchange(self) -> Exchange:
-        key = seal.load(base64.b64decode(self.secret_key), sealapi.SecretKey)
-        return Exchange(Cipher(key), self.scaling, self.shape, self.rows)
+        context = seal.context(self.shape.parameters)
+        key = context.load(base64.b64decode(self.secret_key), sealapi.SecretKey)
+        return Exchange(Cipher(context, key), self.scaling, self.shape, self.rows, self._known())
+
+    def _known(self) -> Known:
+        scaling, width = self.scaling, len(self.scaling.mean)
+        places, values = _numbers(self.clipped).reshape(2, -1)
+        cut = np.array(np.divmod(places.astype(int), width))
+        lower, upper, unit = np.array([scaling.lower, scaling.upper, scaling.unit])[:, cut[1]]
+        excess = (values - values.clip(lower, upper)) / unit
+        sample = _numbers(self.sample).reshape(-1, width)
+        return Known(sample, np.array(self.sampled, int), cut, excess)
 
 
 def encrypt(points: Floats, scale: bool, settings: Mapping[str, Any]) -> Encrypted:
@@ -67,8 +92,8 @@ def encrypt(points: Floats, scale: bool, settings: Mapping[str, Any]) -> Encrypt
     scaling = Scaling.of(points, scale)
     scaled = scaling.scale(points)
     tile = min(SLOTS, max(8, 1 << (rows - 1).bit_length()))
-    shape = Shape(chunks=-(-rows // SLOTS), lanes=width // 2 + 1, tile=tile)
-    keys = sealapi.KeyGenerator(seal.context())
+    shape = Shape(chunks=-(-rows // SLOTS), lanes=width // 2 + 1, tile=tile, parameters=NEWEST)
+    keys = sealapi.KeyGenerator(seal.context(shape.parameters).native)
     cut = np.flatnonzero((points < scaling.lower) | (points > scaling.upper))
     sample = np.random.default_rng().choice(rows, min(rows, _SAMPLE_ROWS), replace=False)
     secret = Secret(
@@ -77,6 +102,7 @@ def encrypt(points: Floats, scale: bool, settings: Mapping[str, Any]) -> Encrypt
         shape=shape,
         scaling=scaling,
         sample=_text(scaled[sample].astype("<f8").tobytes()),
+        sampled=sample.tolist(),
         clipped=_text(np.array([cut, points.flat[cut]], "<f8").tobytes()),
     )
     note = (
@@ -84,12 +110,15 @@ def encrypt(points: Floats, scale: bool, settings: Mapping[str, Any]) -> Encrypt
         "extreme values, which are clipped for clustering. Guard it as you would the table. Keep "
         "the table too, since CKKS gives back only three or four digits of each column's range."
     )
-    return Encrypted(shape, _sections(keys, shape, scaled), secret.model_dump(mode="json"), (note,))
+    notes = (note, *_squeezed(scaling))
+    return Encrypted(shape, _sections(keys, shape, scaled), secret.model_dump(mode="json"), notes)
 
 
 def decrypt(secret: Mapping[str, Any], table: Package) -> Floats:
     """The table, rounded to a power of ten that is at most a thousandth of a column's range."""
     known = Secret.model_validate(secret)
+    for notice in known.notices:
+        warnings.warn(notice, PrivclustWarning, stacklevel=3)
     cipher, shape, scaling = known.exchange().cipher, known.shape, known.scaling
     slots = [
         [
@@ -117,8 +146,9 @@ def plan(secret: Mapping[str, Any], method: str, settings: Mapping[str, Any]) ->
     seconds = shape.chunks * planes * (0.05 + 0.002 * shape.lanes) * primes
     seconds += 0.07 * clusters * (shape.lanes + 1)
     return [
+        *known.notices,
         f"Each round sends about {megabytes:,.0f} MB, and takes about {seconds:,.0f} s on one of "
-        "the server's cores. Most tables need 3 to 15 rounds."
+        "the server's cores. Most tables need 3 to 15 rounds.",
     ]
 
 
@@ -126,8 +156,8 @@ def cluster(
     secret: Mapping[str, Any], method: str, settings: Mapping[str, Any], session: Session
 ) -> Clustering:
     known = Secret.model_validate(secret)
-    sample = _numbers(known.sample).reshape(-1, len(known.scaling.mean))
-    return run_lloyd(known.exchange(), sample, _options(known, method, settings), session)
+    found = run_lloyd(known.exchange(), _options(known, method, settings), session)
+    return replace(found, notes=(*known.notices, *found.notes))
 
 
 def _options(known: Secret, method: str, settings: Mapping[str, Any]) -> Options:
@@ -139,18 +169,30 @@ def _options(known: Secret, method: str, settings: Mapping[str, Any]) -> Options
     return Options.of(settings, known.rows, len(known.scaling.mean))
 
 
+def _squeezed(scaling: Scaling) -> Iterator[str]:
+    if places := [str(at + 1) for at in np.flatnonzero(scaling.weights < _SQUEEZED)]:
+        yield (
+            f"A few far values stretch the range of the encrypted column(s) {', '.join(places)}, "
+            "counting from 1, so their other values count for little in the clustering. Correct "
+            "the far values, or transform those columns, and encrypt again."
+        )
+
+
 def _sections(keys: Any, shape: Shape, scaled: Floats) -> Iterator[tuple[str, bytes]]:
+    context, small = seal.context(shape.parameters), seal.sum_context(shape.parameters)
     yield "relinearisation", seal.dump(keys.create_relin_keys())
-    elements = [*(pow(3, step, 2 * DEGREE) for step in circuit.ROTATIONS), 2 * DEGREE - 1]
-    yield "galois", seal.dump(keys.create_galois_keys(elements))  # the last one conjugates
-    cipher = Cipher(keys.secret_key())
+    yield "galois", seal.dump(keys.create_galois_keys([2 * DEGREE - 1]))  # which conjugates
+    rotating = sealapi.KeyGenerator(small.native, seal.narrowed(keys.secret_key(), context, small))
+    elements = [pow(3, step, 2 * DEGREE) for step in shape.rotations]
+    yield "rotation", seal.dump(rotating.create_galois_keys(elements))
+    cipher = Cipher(context, keys.secret_key())
     for chunk in range(shape.chunks):
         rows = scaled[chunk * SLOTS : (chunk + 1) * SLOTS]
         # The column of ones carries each plane's offset, and counts the rows that are not padding.
         lanes = to_lanes(np.column_stack([rows, np.ones(len(rows))]))
         padded = np.pad(lanes, ((0, shape.tile - len(rows)), (0, 0)))
         for lane, slots in enumerate(np.tile(padded.T, SLOTS // shape.tile)):
-            yield section(chunk, lane), cipher.encrypt(slots, len(seal.primes()), SCALE)
+            yield section(chunk, lane), cipher.encrypt(slots, len(context.primes), SCALE)
 
 
 def _text(data: bytes) -> str:
