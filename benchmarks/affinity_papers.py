@@ -5,7 +5,9 @@ import resource
 import sys
 import time
 import warnings
+from collections import defaultdict
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -16,8 +18,10 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import minmax_scale
 
 from privclust import PrivateAffinityPropagation, PrivateKMeans, PrivateSpectralClustering
+from privclust.evaluate.leakage import verbatim_share
 from privclust.perturb import DPAP, DPDisAP
 from privclust.perturb.messages import similarities
+from privclust.perturb.stages import Stages
 
 
 def blobs(count):
@@ -103,19 +107,62 @@ def paper(folder, runs, plot):
     show(figures, plot, logarithmic=["ε"])
 
 
+def handed_to_workers(rows, epsilon):
+    """For each Dask worker and step of one fit, the points that the step was called with."""
+    import dask.array as da
+    from distributed import get_worker
+
+    handed, plain_deal, plain_reduce = defaultdict(list), Stages.deal, Stages.reduce
+
+    def note(step, weighted):
+        for name in (step, "Any of these"):
+            handed[name, get_worker().name].append(weighted[:, :-1])
+
+    def deal(self, round_, count, block):
+        note("Pool" if round_ else "Split", block)
+        return plain_deal(self, round_, count, block)
+
+    def reduce(self, round_, crowded, pieces):
+        note("Pool" if round_ else "Parts", np.vstack([p["rows"].to_numpy() for p in pieces]))
+        return plain_reduce(self, round_, crowded, pieces)
+
+    with mock.patch.multiple(Stages, deal=deal, reduce=reduce):
+        DPDisAP(epsilon=epsilon).fit(da.from_array(rows, chunks=(len(rows) // 8, -1)))
+    return {key: np.unique(np.vstack(points), axis=0) for key, points in handed.items()}
+
+
+def one_worker(folder, runs):
+    """What a compromised node gets. The workers share this process, so that they can be watched."""
+    from distributed import Client
+
+    rows, records = labelled_table(folder, "s1")[0].to_numpy(float), []
+    loopback = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with Client(n_workers=4, threads_per_worker=1, processes=False, **loopback):
+        for epsilon in (0.1, 1, np.inf) * runs:
+            for (step, _), points in handed_to_workers(rows, epsilon).items():
+                records.append(
+                    (step, epsilon, len(points), verbatim_share(points, minmax_scale(rows)))
+                )
+    seen = pd.DataFrame(records, columns=["Step", "ε", "Rows", "Exact"]).groupby(["Step", "ε"])
+    print(seen.agg({"Rows": ["median", "min", "max"], "Exact": "min"}).to_string())
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder with iris, breast-cancer and s1.csv")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--paper", action="store_true", help="run the paper's experiment instead")
+    parser.add_argument("--worker", action="store_true", help="what one worker sees; needs Dask")
     parser.add_argument("--plot", type=Path, help="a PNG file for that experiment's plot")
     options = parser.parse_args()
-    if options.paper and not options.data:
-        parser.error("--paper needs --data")
+    if (options.paper or options.worker) and not options.data:
+        parser.error("--paper and --worker need --data")
     warnings.simplefilter("ignore")
     DPAP().fit(blobs(50)[0])  # compiles
     if options.paper:
         paper(options.data, options.runs, options.plot)
+    elif options.worker:
+        one_worker(options.data, options.runs)
     else:
         largest()  # first, so that the peak of memory is its own
         against_scikit_learn()

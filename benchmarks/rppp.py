@@ -5,11 +5,14 @@ the R² of the selected columns, regressed on the copy from twenty known rows an
 
 With --paper, RPPP meets GCCG, AKA and UPA, whose strength is their group size. Loss is the relative
 error of the distances between the published rows, at the best common scale.
+
+With --per-user, one matrix for the table meets a matrix for each user.
 """
 
 import argparse
 import time
 import timeit
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +30,7 @@ from sklearn.metrics import adjusted_rand_score, calinski_harabasz_score, r2_sco
 
 from privclust.evaluate.leakage import known_rows_recovery
 from privclust.protect import AKA, GCCG, RPPP, UPA, DensityKMeans
+from privclust.protect.maps import fuse, user_matrix
 from privclust.protect.ranking import symmetric_uncertainty
 
 
@@ -138,6 +142,46 @@ def paper(folder, runs, plot):
     show(pd.DataFrame(records).groupby(list(case), sort=False).median(), plot)
 
 
+def given_one_users_matrix(model, copy, truth):
+    """R² on the other rows, when the first row's matrix is used to undo them all."""
+    key = model.key_
+    matrix = user_matrix(bytes.fromhex(key.users.secret), 0, key.width) if key.users else key.matrix
+    # Without noise the map is its own inverse.
+    estimate = fuse(copy, np.array(matrix), np.zeros((len(copy), key.width // 2)))
+    return r2_score(truth[1:], estimate[1:, : truth.shape[1]])
+
+
+def views(model, rows, classes, generator):
+    """What can be clustered, and what recovered, from a copy and from its lines' lengths."""
+    copy, truth = model.fit_transform(rows), rows[model.selected_].to_numpy()
+    lengths, analyst = np.linalg.norm(copy, axis=1, keepdims=True), DensityKMeans(len(set(classes)))
+    for name, view in ("copy", copy), ("extract", model.extract(copy)), ("lengths", lengths):
+        yield f"ARI, {name}", adjusted_rand_score(classes, analyst.fit_predict(view))
+    for name, view in ("copy", copy), ("lengths", lengths):
+        yield f"R², {name}", known_rows_recovery(truth, view, 20, generator)
+    yield "R², one matrix", given_one_users_matrix(model, copy, truth)
+
+
+def per_user(folder, runs):
+    tables = {name: labelled_table(folder, name) for name in ("breast-cancer", "iris", "wine")}
+    rows, classes = make_blobs(1000, 20, centers=5, random_state=0)
+    tables["five blobs"] = pd.DataFrame(rows).add_prefix("x"), classes
+    medians = {}
+    for name, (rows, classes) in tables.items():
+        rows = (rows - rows.min()) / (rows.max() - rows.min())
+        for matrices, own in ("one", False), ("for each user", True):
+            models = (RPPP(per_user=own, random_state=seed) for seed in range(runs))
+            generator = np.random.default_rng(0)
+            trials = pd.DataFrame(dict(views(m, rows, classes, generator)) for m in models)
+            medians[name, matrices] = trials.median()
+    print(pd.DataFrame(medians).T.round(2).to_string())
+    rows = make_blobs(20_000, 20, random_state=0)[0]
+    for own in (False, True):
+        run = partial(RPPP(per_user=own).fit(rows).transform, rows)
+        seconds = np.median(timeit.repeat(run, timer=time.process_time, number=1, repeat=3))
+        print(f"Mapping 20,000 × 20 with per_user={own}: {seconds:.3f} s of CPU")
+
+
 def speed():
     print("| Table | RPPP to labels | KMeans | ARI of each |\n|---|---|---|---|")
     for count, width in ((1_000_000, 50), (5_000, 2_000)):
@@ -151,16 +195,22 @@ def speed():
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="a folder with breast-cancer and diabetes.csv")
+    parser.add_argument(
+        "--data", type=Path, help="holds breast-cancer, diabetes, iris and wine.csv"
+    )
     parser.add_argument("--runs", type=int, default=21)
     parser.add_argument("--speed", action="store_true")
     parser.add_argument("--paper", action="store_true", help="run the paper's experiment instead")
+    parser.add_argument("--per-user", action="store_true", help="try a matrix for each user")
     parser.add_argument("--plot", type=Path, help="a PNG file for that experiment's plot")
     options = parser.parse_args()
-    if options.paper and not options.data:
-        parser.error("--paper needs --data")
+    if (options.paper or options.per_user) and not options.data:
+        parser.error("--paper and --per-user need --data")
     if options.paper:
         paper(options.data, options.runs, options.plot)
+    elif options.per_user:
+        warnings.filterwarnings("ignore", "With a matrix for each user")
+        per_user(options.data, options.runs)
     elif options.data:
         accuracy(options.data, options.runs)
     if options.speed or not options.data:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from plots import show
 from sklearn.cluster import SpectralClustering
-from sklearn.datasets import make_blobs, make_moons
+from sklearn.datasets import load_digits, make_blobs, make_moons
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import minmax_scale
 
@@ -29,6 +29,15 @@ def tables(folder):
         yield name, rows.drop(columns=["id", "class"], errors="ignore"), rows["class"]
 
 
+def wide_tables(folder):
+    """None has more than eight classes, the most that IDP-SC can choose."""
+    yield "digits", *load_digits(n_class=6, return_X_y=True)
+    questions = np.load(folder / "banking77.npz")
+    chosen = questions["y"] < 6
+    yield "banking77", questions["X"][chosen].astype(float), questions["y"][chosen]
+    yield "blobs", *make_blobs(600, 500, centers=6, cluster_std=20, random_state=0)
+
+
 def fits(model, rows, classes, runs):
     """Each run's ARI and iterations."""
     return [
@@ -36,14 +45,17 @@ def fits(model, rows, classes, runs):
     ]
 
 
-def paper(folder, runs, plot):
+def paper(chosen, runs, plot):
     means = {}
-    for name, rows, classes in tables(folder):
-        k = classes.nunique()
+    for name, rows, classes in chosen:
+        k = len(set(classes))
         for method, model in ("DP-SC", DPSC(k)), ("IDP-SC", IDPSC()), ("IDP-SC, k given", IDPSC(k)):
             for epsilon in (0.1, 0.5, 1.0, 1.5, 2.0):
                 found = fits(model.set_params(epsilon=epsilon), rows, classes, runs)
                 means[name, method, epsilon] = np.mean(found, axis=0)
+            exact = np.mean(fits(model.set_params(epsilon=np.inf), rows, classes, runs), axis=0)[0]
+            weight = np.median(model.affinity_matrix_.data)
+            print(f"{name} {rows.shape}, {method}, no noise: ARI {exact:.2f}, weight {weight:.2g}")
     figures = pd.DataFrame(means, ["ARI", "Iterations"]).T
     show(figures.rename_axis(["Table", "Method", "ε"]), plot)
 
@@ -94,13 +106,17 @@ if __name__ == "__main__":
     parser.add_argument("--runs", type=int, default=20)
     parser.add_argument("--rows", type=int, default=20_000, help="for the timing; 0 skips it")
     parser.add_argument("--paper", action="store_true", help="run the paper's experiment instead")
+    parser.add_argument("--wide", action="store_true", help="on wide tables; needs banking77.npz")
     parser.add_argument("--plot", type=Path, help="a PNG file for that experiment's plot")
     arguments = parser.parse_args()
     if arguments.paper and not arguments.data:
         parser.error("--paper needs --data")
+    if arguments.wide and not arguments.paper:
+        parser.error("--wide needs --paper")
     warnings.simplefilter("ignore")
     if arguments.paper:
-        paper(arguments.data, arguments.runs, arguments.plot)
+        chosen = wide_tables if arguments.wide else tables
+        paper(chosen(arguments.data), arguments.runs, arguments.plot)
     elif arguments.data:
         accuracy(arguments.data, arguments.runs)
     if arguments.rows and not arguments.paper:

@@ -37,6 +37,7 @@ def test_centres_are_real_rows_and_the_guarantee_says_so(method):
     assert model.guarantee_.kind == "perturbation"
     assert not model.guarantee_.shareable
     assert "real row" in str(model.guarantee_)
+    assert ("each worker sees the exact rows" in str(model.guarantee_)) == (method is DPDisAP)
 
 
 def test_disap_sends_each_row_to_its_nearest_exemplar():

@@ -130,6 +130,12 @@ def test_a_later_batch_is_told_what_the_key_clips(key):
         RPPP(key=key).fit(X.assign(**{column: X[column] + 1000}))
 
 
+def test_a_default_key_has_format_1_and_no_newer_field(key):
+    fields = json.loads(key.read_text())
+    assert fields["format"] == 1
+    assert list(fields) == ["format", "method", "seeded", "columns", "scale", "selected", "matrix"]
+
+
 def test_a_key_is_private_and_never_replaced(key):
     before = key.read_bytes()
     with pytest.raises(OutputError, match="never replaces"):
@@ -151,7 +157,9 @@ def test_a_key_for_other_columns(key):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 2}, "Upgrade"),
+        ({"format": 3}, "Upgrade"),
+        ({"format": 2}, "damaged"),
+        ({"matrix": None}, "damaged"),
         ({"format": None}, "damaged"),
         ({"matrix": [[0.5] * 4] * 4}, "damaged"),
         ({"matrix": [[1], [0, 1]]}, "damaged"),
@@ -164,7 +172,9 @@ def test_a_damaged_or_newer_key(key, change, cause):
         RPPP(key=key).fit(X)
 
 
-@pytest.mark.parametrize("bad", [{"strength": 0}, {"filter": "mild"}, {"keep": 2}, {"key": 3}])
+@pytest.mark.parametrize(
+    "bad", [{"strength": 0}, {"filter": "mild"}, {"keep": 2}, {"key": 3}, {"per_user": "yes"}]
+)
 def test_bad_parameters(bad):
     with pytest.raises(ParameterError, match=next(iter(bad))):
         RPPP(**bad).check()

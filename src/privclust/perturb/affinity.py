@@ -110,6 +110,7 @@ class DPDisAP(_Affinity):
     """
 
     method = "dp-disap"
+    exposes = f"{_Affinity.exposes} On a cluster, each worker sees the exact rows of its parts."
 
     part_size: int = 500
 

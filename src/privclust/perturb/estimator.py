@@ -47,7 +47,7 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
 
     method: ClassVar[str]
     exposes: ClassVar[str]
-    """One sentence on what the noise leaves exposed."""
+    """What the noise leaves exposed."""
     publish_with: ClassVar[str]
     """The differentially private method to use instead."""
     epsilon: float

@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt, model_validator
 
 from privclust.errors import FormatError, OutputError
 from privclust.tables.output import write_file
 
-FORMAT = 1
+FORMAT = 2
 
 
 class _Part(BaseModel):
@@ -29,8 +29,16 @@ class KeyColumn(_Part):
     """With `mean`, what the filter judges rows by. Both are measured after any scaling."""
 
 
+class Users(_Part):
+    """What stands in for a matrix for each user, as those would outweigh the table."""
+
+    count: PositiveInt
+    secret: str = Field(pattern="^[0-9a-f]{64}$", repr=False)
+
+
 class Key(_Part):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 1
+    """2 only with `users`, so that earlier releases still open every other key."""
     method: Literal["rppp", "rbt"]
     seeded: bool
     """Whether a seed made the map, which then stays guessable in every later use."""
@@ -38,7 +46,12 @@ class Key(_Part):
     """Every numeric column of the table that it was made for."""
     scale: bool
     selected: list[KeyColumn] = Field(min_length=1, repr=False)
-    matrix: list[list[float]] = Field(repr=False)
+    matrix: list[list[float]] | None = Field(default=None, repr=False)
+    users: Users | None = None
+
+    @property
+    def width(self) -> int:
+        return copy_width(self.method, len(self.selected))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -47,7 +60,11 @@ class Key(_Part):
             raise ValueError("the selected columns are not among the table's")
         if any(column.lower > column.upper for column in self.selected):
             raise ValueError("the bounds are reversed")
-        matrix, width = np.array(self.matrix), copy_width(self.method, len(names))
+        if (self.matrix is None, self.users is not None) != (self.format == 2,) * 2:
+            raise ValueError("format 1 has a matrix, and format 2 has users in its place")
+        if self.users:
+            return self
+        matrix, width = np.array(self.matrix), self.width
         if matrix.shape != (width, width) or np.abs(matrix).max() > 1 + 1e-9:
             raise ValueError("the map does not fit the columns")
         if not np.allclose(matrix.T @ matrix, np.eye(width), rtol=0, atol=1e-9):
@@ -71,7 +88,7 @@ class Key(_Part):
                 f"{path} is damaged, or is not a key. Use a key as privclust wrote it."
             ) from None
         raise FormatError(
-            f"The key {path} has format {version}, and this privclust reads format {FORMAT}. "
+            f"The key {path} has format {version}, and this privclust reads up to {FORMAT}. "
             "Upgrade privclust."
         )
 
@@ -81,7 +98,7 @@ class Key(_Part):
                 f"{path} already exists, and a key never replaces a file. Choose another name."
             )
         with write_file(path, private=True, overwrite=False) as file:
-            file.write(self.model_dump_json().encode() + b"\n")
+            file.write(self.model_dump_json(exclude_none=True).encode() + b"\n")
 
 
 def copy_width(method: str, selected: int) -> int:

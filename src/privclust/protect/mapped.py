@@ -17,7 +17,7 @@ from privclust.engines.threads import Threads
 from privclust.errors import PrivclustWarning, SchemaError, TableError
 from privclust.parameters import check_choice, check_seed
 from privclust.privacy.guarantee import Guarantee
-from privclust.protect.key import Key, KeyColumn
+from privclust.protect.key import Key, KeyColumn, Users
 from privclust.protect.ranking import sample
 from privclust.tables.declarations import Column
 from privclust.tables.frames import as_table
@@ -77,7 +77,7 @@ class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self.selected_ = [column.name for column in self.key_.selected]
         self.n_features_in_ = len(numbers.columns)
         self.guarantee_ = self._guarantee()
-        self._matrix = np.array(self.key_.matrix)
+        self._matrix = np.array(self.key_.matrix or ())
         self._generator = np.random.default_rng(self.random_state)
         for note in numbers.notes:
             warnings.warn(note, PrivclustWarning, stacklevel=2)
@@ -87,12 +87,13 @@ class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """The copy, a row for each row and in their order: shuffle it before handing it over."""
         check_is_fitted(self)
         numbers = Numbers.of(X)
-        copy = np.empty((len(numbers.rows), len(self._matrix)))
+        check_users(self.key_, len(numbers.rows))
+        copy = np.empty((len(numbers.rows), self.key_.width))
         seed = int(self._generator.integers(2**63)) if self.random_state is not None else None
 
         def fill(place: slice, points: Floats) -> None:
             generator = np.random.default_rng(None if seed is None else [seed, place.start])
-            copy[place] = self._map(points, generator)
+            copy[place] = self._map_from(place.start, points, generator)
 
         self._visit(numbers, fill)
         return copy
@@ -100,7 +101,7 @@ class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def get_feature_names_out(self, input_features: object = None) -> Any:
         """Names that say nothing of the table's own."""
         check_is_fitted(self)
-        return np.array([f"t{at + 1}" for at in range(len(self._matrix))], dtype=object)
+        return np.array([f"t{at + 1}" for at in range(self.key_.width)], dtype=object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -115,6 +116,10 @@ class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     @abstractmethod
     def _discloses(self) -> tuple[str, ...]: ...
+
+    def _map_from(self, start: int, points: Floats, generator: np.random.Generator) -> Floats:
+        """Map the rows from `start` on. Their places matter only with a matrix for each user."""
+        return self._map(points, generator)
 
     def _measure(self, numbers: Numbers) -> tuple[list[KeyColumn], Floats]:
         """How to scale and fill each column, and a sample of the rows so prepared."""
@@ -136,14 +141,17 @@ class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
             for name, low, high, value, mean, spread in zip(numbers.columns, *facts, strict=True)
         ], points
 
-    def _new_key(self, numbers: Numbers, selected: list[KeyColumn], matrix: Floats) -> Key:
+    def _new_key(self, numbers: Numbers, selected: list[KeyColumn], maps: Floats | Users) -> Key:
+        matrix, users = (None, maps) if isinstance(maps, Users) else (maps.tolist(), None)
         return Key(
+            format=2 if users else 1,
             method=self.method,
             seeded=self.random_state is not None,
             columns=list(numbers.columns),
             scale=bool(self.scale),
             selected=selected,
-            matrix=matrix.tolist(),
+            matrix=matrix,
+            users=users,
         )
 
     def _visit(self, numbers: Numbers, step: Callable[[slice, Floats], None]) -> None:
@@ -162,18 +170,24 @@ class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
             list(Threads().blocks(range(0, len(numbers.rows), _CHUNK)).run(visit, "Mapping"))
 
     def _guarantee(self) -> Guarantee:
+        shown = (
+            "which rows are unusually high or low overall."
+            if self.key_.users
+            else "the distances between rows and which are unusual, and a column with few "
+            "distinct values can be recognised by its pattern."
+        )
         discloses = (
             *self._discloses(),
             "Each row of the copy stands for one row of the table. Even with no known row, the "
-            "copy shows the distances between rows and which are unusual, and a column with few "
-            "distinct values can be recognised by its pattern.",
+            f"copy shows {shown}",
         )
         if len(self.selected_) == 1:
             discloses += ("Only one column was mapped, so the copy shows it without any key.",)
         if self.key_.seeded or self.random_state is not None:
             seeded = "A seed made the key or the noise, and whoever guesses it can repeat them."
             return Guarantee(kind="none", discloses=(seeded, *discloses))
-        protects = "The copy has no column names, and its numbers are mixed by a secret map."
+        maps = "a secret map for each row" if self.key_.users else "a secret map"
+        protects = f"The copy has no column names, and its numbers are mixed by {maps}."
         limit = "This is neither differential privacy nor anonymity: treat it as personal data."
         return Guarantee(kind="obfuscation", protects=(protects,), discloses=(*discloses, limit))
 
@@ -187,6 +201,14 @@ def check_columns(key: Key, numbers: Numbers) -> None:
         raise TableError(
             f"The key was made for other columns: this table {', and '.join(found)}. "
             "Use the same columns, or make a new key."
+        )
+
+
+def check_users(key: Key, rows: int) -> None:
+    if key.users and rows != key.users.count:
+        raise TableError(
+            f"The key has a matrix for each of {key.users.count:,} rows, by their order, and this "
+            f"table has {rows:,}. Give all of those rows in the same order, or make a new key."
         )
 
 

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Iterator
 from os import PathLike
 from typing import Any
 
@@ -12,17 +13,38 @@ from privclust.arrays import Floats, Mask
 from privclust.errors import ParameterError, PrivclustWarning, TableError
 from privclust.parameters import check_choice
 from privclust.protect.filters import FILTERS, passes
-from privclust.protect.key import Key, copy_width
-from privclust.protect.mapped import SAMPLE, MappedCopy, Numbers, check_columns
-from privclust.protect.maps import fuse, orthonormal
+from privclust.protect.key import Key, Users, copy_width
+from privclust.protect.mapped import SAMPLE, MappedCopy, Numbers, check_columns, check_users
+from privclust.protect.maps import fuse, orthonormal, secret_bytes, user_matrix
 from privclust.protect.mic import without_redundant
 from privclust.protect.ranking import class_codes, sample, symmetric_uncertainty
 from privclust.tables.names import listed
 
+_KNOWN_ROWS = (
+    "Someone who knows a few more rows than the copy has columns, and finds them in it, "
+    "can recover the selected columns of every row up to the noise, without the key."
+)
+_LEFT_PER_USER = (
+    "Known rows do not give another row's matrix, but each line keeps its row's length, up to the "
+    "noise. That can single a person out, and a few known rows turn it into estimates of the "
+    "columns that rise and fall together.",
+    "From four columns on, a line tends to lie along its row. So a large copy shows how the "
+    "columns vary together, and many lines known to be one person's give their row away, even "
+    "under different keys.",
+)
 _REUSE = (
     "The key was used before. Known rows in any one copy undo every copy made with it; a person "
     "can be matched across the copies; and rows that appear twice show which directions hold the "
     "noise, which leaves the other half of the map free of noise."
+)
+_REUSE_PER_USER = (
+    "The key was used before, and a row gets the matrix of the row that stood in its place then. "
+    "The same person keeps half of their line unchanged, and different people in one place show "
+    "how far apart they are."
+)
+_SCATTERED = (
+    "With a matrix for each user, distances between rows are lost, so clusters of the copy say "
+    "little about the table. For a copy to cluster, leave per_user out."
 )
 
 
@@ -32,6 +54,7 @@ class RPPP(MappedCopy):
     `keep` is the share of the columns to select, by their symmetric uncertainty against the
     label `y`, or against one another. The noise lies within ±0.1 · `strength`. `filter` is what
     `kept` applies. `key` is a file from `save_key`, whose selection, scaling and map are then used.
+    `per_user` gives each row a matrix of its own, as the paper does. That destroys the clusters.
 
     >>> X = np.random.default_rng(0).normal(size=(200, 8))
     >>> model = RPPP().fit(X)
@@ -50,6 +73,7 @@ class RPPP(MappedCopy):
         filter: str = "moderate",
         keep: float = 0.5,
         scale: bool = True,
+        per_user: bool = False,
         key: str | PathLike[str] | None = None,
         random_state: Any = None,
     ) -> None:
@@ -57,6 +81,7 @@ class RPPP(MappedCopy):
         self.filter = filter
         self.keep = keep
         self.scale = scale
+        self.per_user = per_user
         self.key = key
         self.random_state = random_state
 
@@ -64,6 +89,7 @@ class RPPP(MappedCopy):
         super().check()
         check_choice("strength", self.strength, range(1, 6))
         check_choice("filter", self.filter, FILTERS)
+        check_choice("per_user", self.per_user, (True, False))
         if not (isinstance(self.keep, int | float) and 0 < self.keep <= 1):
             raise ParameterError(f"keep must be a share above 0 and up to 1, not {self.keep!r}.")
         if not isinstance(self.key, str | PathLike | None):
@@ -89,15 +115,22 @@ class RPPP(MappedCopy):
         return mask
 
     def extract(self, T: Any) -> Floats:
-        """R₂ᵀT = y₁: half of the map's coordinates, free of noise. Only the key's holder can."""
+        """R₂ᵀT = y₁: half of the map's coordinates, free of noise. Only the key's holder can.
+
+        With `per_user`, `T` must be the whole copy in the table's order.
+        """
         check_is_fitted(self)
-        rows, width = Numbers.of(T).rows, len(self._matrix)
+        rows, width = Numbers.of(T).rows, self.key_.width
         if rows.shape[1] != width:
             raise TableError(
                 f"This key makes copies of {width} columns, and this one has {rows.shape[1]}. "
                 "Pass the numeric columns of a copy made with it."
             )
-        return np.asarray(rows @ self._matrix[:, width // 2 :])
+        if not (users := self.key_.users):
+            return np.asarray(rows @ self._matrix[:, width // 2 :])
+        check_users(self.key_, len(rows))
+        pairs = zip(rows, self._matrices(users, 0, len(rows)), strict=True)
+        return np.array([row @ matrix[:, width // 2 :] for row, matrix in pairs])
 
     def save_key(self, path: str | PathLike[str]) -> None:
         """Write the key as JSON, for its owner's eyes only. It never replaces a file."""
@@ -105,6 +138,8 @@ class RPPP(MappedCopy):
         self.key_.save(path)
 
     def _key(self, numbers: Numbers, y: Any) -> Key:
+        if self.per_user:
+            warnings.warn(_SCATTERED, PrivclustWarning, stacklevel=3)
         if self.key is not None:
             return self._earlier_key(Key.load(self.key), numbers)
         columns, points = self._measure(numbers)
@@ -116,14 +151,25 @@ class RPPP(MappedCopy):
         varied = [at for at in ranked if columns[at].spread] or ranked[:1]
         best = varied[: math.ceil(self.keep * len(columns))]
         selected = sorted(best[at] for at in without_redundant(points[:, best]))
-        matrix = orthonormal(copy_width(self.method, len(selected)), self.random_state)
-        return self._new_key(numbers, [columns[at] for at in selected], matrix)
+        maps = (
+            Users(count=len(numbers.rows), secret=secret_bytes(32, self.random_state).hex())
+            if self.per_user
+            else orthonormal(copy_width(self.method, len(selected)), self.random_state)
+        )
+        return self._new_key(numbers, [columns[at] for at in selected], maps)
 
     def _earlier_key(self, key: Key, numbers: Numbers) -> Key:
         if key.method != self.method:
             raise ParameterError(f"{self.key} is a key for {key.method}. Use one made for rppp.")
+        if bool(key.users) != self.per_user:
+            held, setting = ("each user", "true") if key.users else ("the whole table", "false")
+            raise ParameterError(
+                f"{self.key} has one matrix for {held}. Set per_user to {setting}, or leave the "
+                "key out to make a new one."
+            )
         check_columns(key, numbers)
-        warnings.warn(_REUSE, PrivclustWarning, stacklevel=4)
+        check_users(key, len(numbers.rows))
+        warnings.warn(_REUSE_PER_USER if key.users else _REUSE, PrivclustWarning, stacklevel=4)
         cells = dict(zip(numbers.columns, numbers.rows.T, strict=True))
         beyond = [
             c.name
@@ -139,17 +185,31 @@ class RPPP(MappedCopy):
         return key
 
     def _map(self, points: Floats, generator: np.random.Generator) -> Floats:
+        return fuse(points, self._matrix, self._noise(len(points), generator))
+
+    def _map_from(self, start: int, points: Floats, generator: np.random.Generator) -> Floats:
+        if not (users := self.key_.users):
+            return self._map(points, generator)
+        noise = self._noise(len(points), generator)
+        matrices = enumerate(self._matrices(users, start, len(points)))
+        return np.vstack([fuse(points[[at]], matrix, noise[[at]]) for at, matrix in matrices])
+
+    def _noise(self, rows: int, generator: np.random.Generator) -> Floats:
         reach = 0.1 * self.strength
-        noise = generator.uniform(-reach, reach, (len(points), len(self._matrix) // 2))
-        return fuse(points, self._matrix, noise)
+        return generator.uniform(-reach, reach, (rows, self.key_.width // 2))
+
+    def _matrices(self, users: Users, start: int, count: int) -> Iterator[Floats]:
+        """One at a time, as a wide table's would not fit in memory together."""
+        secret = bytes.fromhex(users.secret)
+        return (user_matrix(secret, start + at, self.key_.width) for at in range(count))
 
     def _discloses(self) -> tuple[str, ...]:
-        discloses = [
-            "Someone who knows a few more rows than the copy has columns, and finds them in it, "
-            "can recover the selected columns of every row up to the noise, without the key.",
-            f"The noise, within ±{0.1 * self.strength:.1f}, covers only half of the directions. "
-            "Two copies of the same rows under one key show which half.",
-        ]
+        noise = f"The noise, within ±{0.1 * self.strength:.1f}, covers only half of the directions."
+        if self.key_.users:
+            reuse, discloses = _REUSE_PER_USER, [*_LEFT_PER_USER, noise]
+        else:
+            halves = f"{noise} Two copies of the same rows under one key show which half."
+            reuse, discloses = _REUSE, [_KNOWN_ROWS, halves]
         if not self.key_.scale:
             discloses.append("The columns were not scaled, so the noise may be negligible.")
-        return (*discloses, *([] if self.key is None else [_REUSE]))
+        return (*discloses, *([] if self.key is None else [reuse]))
