@@ -22,7 +22,9 @@ def in_form(values: Floats, columns: Columns, form: Form) -> Any:
     if form == "array" and not any(column.categories for column in columns.values()):
         return values
     frame = frame_of(values, columns)
-    return {"array": frame.to_numpy, "pandas": frame.to_pandas, "polars": frame.clone}[form]()
+    if form == "polars":
+        return frame
+    return frame.to_pandas() if form == "pandas" else frame.to_numpy()
 
 
 def frame_of(values: Floats, columns: Columns) -> pl.DataFrame:

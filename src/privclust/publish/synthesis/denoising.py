@@ -66,4 +66,4 @@ def raked(counts: Floats, rows: Floats, columns: Floats) -> Floats:
     for _ in range(20):
         counts *= (columns + 1e-9) / counts.sum(axis=0)
         counts *= (rows / counts.sum(axis=1))[:, None]
-    return counts
+    return np.asarray(counts)

@@ -34,7 +34,8 @@ class Margin:
         if bounds and isinstance(column, NumberColumn):
             lower, upper = bounds.focus or (bounds.lower, bounds.upper)
             knee = bounds.knee or 0
-            inner = unbent(np.linspace(*bent(np.array([lower, upper]), knee), bins + 1), knee)[1:-1]
+            first, last = bent(np.array([lower, upper]), knee)
+            inner = unbent(np.linspace(first, last, bins + 1), knee)[1:-1]
             atoms = np.array([lower, upper, *[0.0] * (lower < 0 < upper)])
             whole = column.is_whole and math.ceil(lower) <= upper
             if whole:
@@ -62,7 +63,8 @@ class Margin:
     def places(self) -> Floats:
         """The middle of each fine bin of values, from 0 to 1 on the column's scale."""
         ends = bent(self.ends, self.knee) / 2
-        return ((ends[1:] - ends[0]) / 2 + (ends[:-1] - ends[0]) / 2) / (ends[-1] - ends[0] or 1)
+        middles = (ends[1:] - ends[0]) / 2 + (ends[:-1] - ends[0]) / 2
+        return np.asarray(middles / (ends[-1] - ends[0] or 1))
 
     @cached_property
     def groups(self) -> Ints:
@@ -97,7 +99,7 @@ class Margin:
         ends = np.append(bent(self.ends, self.knee), np.nan)
         values = unbent(ends[bins] * (1 - fractions) + ends[bins + 1] * fractions, self.knee)
         if self.whole:
-            return np.rint(values).clip(self.ends[0] + 0.5, self.ends[-1] - 0.5) + 0.0
+            return np.asarray(np.rint(values).clip(self.ends[0] + 0.5, self.ends[-1] - 0.5) + 0.0)
         step = self.knee or (self.ends[-1] / 2 - self.ends[0] / 2) or 1
         digits = int(np.clip(4 - np.floor(np.log10(step)), 0, 300))  # more would only be noise
         return values.round(digits).clip(self.ends[0], self.ends[-1])

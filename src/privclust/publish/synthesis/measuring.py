@@ -163,7 +163,7 @@ def _correlations(
     products, width = moments.matrix(noisy, len(numeric)), len(numeric)
     noise = deviation / moments.LENGTH**2 / moments.OFF_DIAGONAL
     apart = ~np.eye(width, dtype=bool)
-    products[apart] *= max(1 - noise**2 / max(np.mean(products[apart] ** 2), 1e-12), 0)
+    products[apart] *= max(1 - noise**2 / max(float(np.mean(products[apart] ** 2)), 1e-12), 0)
     values, vectors = np.linalg.eigh(products)
     values = values.clip(1e-9) / values.clip(1e-9).sum()
     # Directions alone understate the longer axes by about this much.
