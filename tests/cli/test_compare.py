@@ -65,5 +65,6 @@ def test_without_the_cloud_extra_the_rest_still_runs(people, tmp_path):
     arguments = f"compare people.csv --ckks {QUICK}".split()
     subprocess.run([sys.executable, "-c", program, *arguments], cwd=tmp_path, check=True)
     sheet = pl.read_csv(tmp_path / "comparison/confidential/compare.csv").filter(runs=0)
-    assert sheet["method"].to_list() == ["ppcm", "ckks"]
-    assert all("'cloud' extra" in reason for reason in sheet["reason"])
+    lacking = sheet.filter(pl.col("reason").str.contains("'cloud' extra"))
+    assert lacking["method"].to_list() == ["ppcm", "ckks"]
+    assert set(sheet["method"]) <= {"ppcm", "ckks", "synthetic"}  # too few rows at a small epsilon

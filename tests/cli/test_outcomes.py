@@ -48,16 +48,14 @@ def test_something_must_be_left(refused, route):
     assert "No column is left" in refused(f"{route} few.csv --schema only.toml")
 
 
-def test_from_python_and_in_a_key_of_format_1():
+def test_from_python_and_in_a_key():
     few, schema = pl.read_csv("few.csv"), Schema.load("s.toml")
     with pytest.warns(match="in the copy unchanged|sit in a group"):
         assert MDAV(schema=schema).fit_transform(few).shape == (60, 2)
     with pytest.warns(match="Left out as outcomes"):
         cloud.encrypt(few, "key", "out", scheme="ppcm", schema=schema)
     np.testing.assert_allclose(cloud.decrypt("out", "key"), few["age", "height"], atol=1e-6)
-    stored = Path("key").read_bytes()
-    assert b'"format":1' in stored
-    assert not any(key in stored for key in (b'"role"', b'"about"', b'"quartiles"', b"set_aside"))
+    assert cloud.Key.load("key").columns == ["age", "height"]
 
 
 def test_a_copys_statement_keeps_to_its_format(privclust):

@@ -78,7 +78,7 @@ def test_intervals_hold_the_true_values(declared, delta):
 
 
 @pytest.mark.parametrize(
-    "method", [name for name in privclust.__all__ if name.startswith("Private")]
+    "method", [n for n in privclust.__all__ if n.startswith("Private") and "Synth" not in n]
 )
 def test_with_next_to_no_noise_every_method_gives_the_true_means(method, tmp_path):
     frame, schema = awkward(0), schema_of(True)

@@ -46,7 +46,7 @@ def test_missing_codes_are_missing_and_labels_declare_nothing(survey):
     table, values = read(survey)
     np.testing.assert_array_equal(values, [[41.5, 2], [NAN, 1], [67, 7]])
     assert all(c.bounds is None and not c.categories for c in table.columns.values())
-    assert table.inferred == ()
+    assert table.inferred == ("which columns are numeric, from their stored types",)
 
 
 def test_declared_categories_match_labels_or_else_codes(survey):
@@ -82,7 +82,8 @@ def test_arff(tmp_path):
         "{0 4}\n{1 'b, c', 2 5}\n1,'open,2,3\n{7 1}\nhigh,a,6\n7\ta\t8\n"
     )
     table, values = read(file)
-    assert (list(table.columns), table.inferred) == (["body mass", "y"], ())
+    assert list(table.columns) == ["body mass", "y"]
+    assert table.inferred == ("which columns are numeric, from their stored types",)
     expected = [[1.5, 2], [NAN, 3], [4, 0], [0, 5], [NAN, NAN], [NAN, NAN], [NAN, 6], [7, 8]]
     np.testing.assert_array_equal(values, expected)
     assert text(file, "kind") == ["b, c", "a", "a", "b, c", None, None, "a", "a"]

@@ -75,7 +75,7 @@ class Line:
         if response.is_success:
             return body.getvalue()
         status = response.status_code
-        if status in (429, 502, 503, 504):
+        if status in (502, 503, 504) or (status == 429 and "Retry-After" in response.headers):
             raise UnreachableError(f"The server at {self.url} is away ({status}).")
         try:
             detail = Problem.model_validate_json(body.getvalue()).detail

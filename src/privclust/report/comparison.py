@@ -99,10 +99,14 @@ def comparison_sheet(comparison: Comparison) -> pl.DataFrame:
 
 
 def reasons(comparison: Comparison) -> list[str]:
-    """Why methods did not run, with each reason given once for each."""
-    return list(
-        dict.fromkeys(f"{e.method.name}: {e.reason}" for e in comparison.entries if e.reason)
+    """Why methods did not run, naming the setting of one that ran at another."""
+    ran = {entry.method.name for entry in comparison.entries if not entry.reason}
+    lines = (
+        f"{e.method.name}{f' {e.label}' if e.method.name in ran else ''}: {e.reason}"
+        for e in comparison.entries
+        if e.reason
     )
+    return list(dict.fromkeys(lines))
 
 
 def _chart(entries: list[Entry]) -> _Chart | None:

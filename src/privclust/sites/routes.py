@@ -53,7 +53,9 @@ def make_app(study: Study, board: Board) -> FastAPI:
             )
         times, now = recent[site], monotonic()
         if len(times) == MOST_A_SECOND and now - times[0] < 1:
-            raise HTTPException(429, f"A site may send {MOST_A_SECOND} requests a second.")
+            raise HTTPException(
+                429, f"A site may send {MOST_A_SECOND} requests a second.", {"Retry-After": "1"}
+            )
         times.append(now)
         report = await _report(request, body_digest)
         try:

@@ -112,7 +112,8 @@ def test_a_blunt_assignment_and_lost_counts_are_reported(line):
 def test_the_server_sees_no_secret_and_no_value_and_two_encryptions_differ(line, other):
     line.cluster(n_clusters=2, rounds=1)
     key = base64.b64decode(line.secret["secret_key"])
-    values = [*ROWS[:5, :2].flat, *line.secret["scaling"]["mean"][:2]]
+    # Not the round value in the first row: compressed noise has runs of zero bytes too.
+    values = [*ROWS[1:6, :2].flat, *line.secret["scaling"]["mean"][:2]]
     telltales = [key[at : at + 16] for at in (1000, len(key) // 2, len(key) - 100)]
     telltales += [
         form for v in values for form in (np.float64(v).tobytes(), f"{v:.6f}"[:8].encode())
