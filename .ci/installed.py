@@ -21,6 +21,7 @@ EXTRA_FOR = {
     "dask.md": "dask",
     "outsourcing.md": "cloud",
     "ckks.md": "cloud",
+    "ppcm.md": "cloud",
     "sources.md": "all",
     "sites.md": "cloud",
 }
