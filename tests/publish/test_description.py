@@ -199,3 +199,19 @@ def test_a_rare_outcome_is_true_or_blank(rate, values, declared):
             truth = rare[labels == segment].mean()
             held.append(estimate is None or (low or 0) <= truth <= (high or np.inf))
     assert np.mean(held) >= 0.9
+
+
+def test_an_estimated_bound_of_zero_does_not_rule_out_negative_figures():
+    generator, held = np.random.default_rng(0), []
+    age = generator.normal(np.repeat([30, 70], [4000, 1000]), 4)
+    change = generator.normal(np.repeat([2, -2], [4000, 1000]), np.repeat([0.8, 3], [4000, 1000]))
+    change[generator.random(5000) < 0.85] = np.nan
+    outcome = {"role": "describe", "quartiles": True}
+    schema = Schema(columns={"age": {"bounds": (0, 100)}, "change": outcome})
+    for seed in range(100):
+        release = PrivateKMeans(2, bounds=schema, random_state=seed).publish(np.c_[age, change])
+        estimate, low, _ = next(release.description.of("q1"))[1]
+        if estimate is not None and release.description.bounds["change"].lower == 0:
+            held.append(low is None or low <= np.nanquantile(change[4000:], 0.25))
+    assert len(held) >= 5
+    assert np.mean(held) >= 0.9

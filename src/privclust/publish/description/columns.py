@@ -60,7 +60,7 @@ class Numbers:
         return unbent(np.linspace(ends[0], ends[1], count), self.knees).T
 
     def possible(self, at: int) -> tuple[float, float]:
-        """What a figure of this column can be. One that showed no negative value is not below 0."""
+        """What a figure of this column can be. Estimated bounds rule nothing out, not even at 0."""
         if self.declared[at]:
             return self.lower[at], self.upper[at]
-        return 0 if self.lower[at] == 0 else -math.inf, math.inf
+        return -math.inf, math.inf

@@ -151,7 +151,6 @@ class _Step:
         if not numbers.declared[at]:
             below, above = np.where(self._beyond[:, at] > 0, np.inf, 0)
             mean = mean._replace(low=mean.low - below, high=mean.high + above)
-            possible = (-np.inf, np.inf) if below else possible
         yield mean.blank(empty).figures(*possible, statistic="mean", column=name)
         for statistic, interval in ranked.items():
             interval = interval.blank(empty | (np.isinf(interval.low) & np.isinf(interval.high)))
