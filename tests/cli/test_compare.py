@@ -15,6 +15,8 @@ def test_a_sample_is_compared_labelled_and_kept_confidential(privclust, people):
     assert status == 0
     assert "sample of 120 of 3,000" in err
     assert "outside the guarantee" in out
+    assert "Not run, synthetic ε = 0.1: " in out
+    assert "Not run, ckks: " in out
 
     files = sorted(path for path in Path("comparison").rglob("*") if path.is_file())
     assert [path.parts[1:] for path in files] == [
@@ -65,6 +67,6 @@ def test_without_the_cloud_extra_the_rest_still_runs(people, tmp_path):
     arguments = f"compare people.csv --ckks {QUICK}".split()
     subprocess.run([sys.executable, "-c", program, *arguments], cwd=tmp_path, check=True)
     sheet = pl.read_csv(tmp_path / "comparison/confidential/compare.csv").filter(runs=0)
-    lacking = sheet.filter(pl.col("reason").str.contains("'cloud' extra"))
-    assert lacking["method"].to_list() == ["ppcm", "ckks"]
-    assert set(sheet["method"]) <= {"ppcm", "ckks", "synthetic"}  # too few rows at a small epsilon
+    sheet = sheet.remove(pl.col("reason").str.contains("too small for a copy"), method="synthetic")
+    assert sheet["method"].to_list() == ["ppcm", "ckks"]
+    assert all("'cloud' extra" in reason for reason in sheet["reason"])

@@ -56,6 +56,9 @@ def test_from_python_and_in_a_key():
         cloud.encrypt(few, "key", "out", scheme="ppcm", schema=schema)
     np.testing.assert_allclose(cloud.decrypt("out", "key"), few["age", "height"], atol=1e-6)
     assert cloud.Key.load("key").columns == ["age", "height"]
+    stored = Path("key").read_bytes()
+    assert b'"format":2' in stored
+    assert int.from_bytes(stored[8:12]) == 2  # so a release that cannot read its schema says why
 
 
 def test_a_copys_statement_keeps_to_its_format(privclust):

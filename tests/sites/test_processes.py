@@ -16,6 +16,7 @@ from privclust import Ledger, Release
 from privclust.curator.curator import Question
 from privclust.curator.queries import Count
 from privclust.curator.vetting import written
+from privclust.network.line import Line, UnreachableError
 from privclust.network.serving import listening
 from privclust.sites import SiteKey, Study
 from privclust.sites.board import Board
@@ -122,10 +123,14 @@ def test_strangers_large_bodies_and_floods_are_refused(board, tmp_path, tls, por
     fingerprint = Study.load(tmp_path / "study.toml").fingerprint
     north, stranger = SiteKey.load(tmp_path / "north.key"), SiteKey.create(tmp_path / "x.key")
 
-    def status(body=b"{}", signer=north, public=north.public, signed=None):
-        digest = hashlib.sha256(signed or body).hexdigest()
+    def signed_by(signer=north, public=north.public, signed=b"{}"):
+        digest = hashlib.sha256(signed).hexdigest()
         headers = {"Site-Key": public, "Study": fingerprint, "Body-Digest": digest}
         headers["Signature"] = signer.sign("report", fingerprint, digest)
+        return headers
+
+    def status(body=b"{}", **signing):
+        headers = signed_by(**{"signed": body} | signing)
         return client.post("/v1/study", content=body, headers=headers).status_code
 
     trust = ssl.create_default_context(cafile=tls[0])
@@ -141,3 +146,6 @@ def test_strangers_large_bodies_and_floods_are_refused(board, tmp_path, tls, por
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("privclust.sites.routes.monotonic", time.monotonic().__float__)
             assert 429 in [status() for _ in range(MOST_A_SECOND + 1)]
+            line = Line(str(client.base_url), False, tls[0], 60)
+            with line.http, pytest.raises(UnreachableError):  # so a site waits, and asks again
+                line.fetch("POST", "study", content=b"{}", headers=signed_by())

@@ -101,12 +101,12 @@ def comparison_sheet(comparison: Comparison) -> pl.DataFrame:
 def reasons(comparison: Comparison) -> list[str]:
     """Why methods did not run, naming the setting of one that ran at another."""
     ran = {entry.method.name for entry in comparison.entries if not entry.reason}
-    lines = (
-        f"{e.method.name}{f' {e.label}' if e.method.name in ran else ''}: {e.reason}"
-        for e in comparison.entries
-        if e.reason
-    )
-    return list(dict.fromkeys(lines))
+
+    def name(entry: Entry) -> str:
+        method = entry.method.name
+        return f"{method} {entry.label}" if method in ran else method
+
+    return list(dict.fromkeys(f"{name(e)}: {e.reason}" for e in comparison.entries if e.reason))
 
 
 def _chart(entries: list[Entry]) -> _Chart | None:

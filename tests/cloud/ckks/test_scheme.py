@@ -26,7 +26,7 @@ pytestmark = pytest.mark.xdist_group("ckks")
 BLOBS, TRUTH = make_blobs(1500, centers=[[0, 0], [8, 0], [0, 8]], random_state=0)
 # One far row, a column near 1e9, and a constant one.
 ROWS = np.column_stack([BLOBS + np.array([0, 1e9]), np.full(1500, 7.0)])
-ROWS[0, 0] = 20
+ROWS[0, 0] = 20.0123456789  # a round value is mostly zero bytes, which turn up by chance
 START = ROWS[[np.flatnonzero(group == TRUTH)[1] for group in range(3)]]
 
 
@@ -112,8 +112,7 @@ def test_a_blunt_assignment_and_lost_counts_are_reported(line):
 def test_the_server_sees_no_secret_and_no_value_and_two_encryptions_differ(line, other):
     line.cluster(n_clusters=2, rounds=1)
     key = base64.b64decode(line.secret["secret_key"])
-    # Not the round value in the first row: compressed noise has runs of zero bytes too.
-    values = [*ROWS[1:6, :2].flat, *line.secret["scaling"]["mean"][:2]]
+    values = [*ROWS[:5, :2].flat, *line.secret["scaling"]["mean"][:2]]
     telltales = [key[at : at + 16] for at in (1000, len(key) // 2, len(key) - 100)]
     telltales += [
         form for v in values for form in (np.float64(v).tobytes(), f"{v:.6f}"[:8].encode())
