@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint installed
+.PHONY: demo test lint manual installed
 
 demo: $(INSTALLED)
 	$(BIN)/privclust cluster examples/synthetic-patients.csv \
@@ -18,6 +18,9 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+manual: $(INSTALLED)
+	$(BIN)/mkdocs build --strict --quiet --site-dir out/manual
 
 installed:
 	$(PYTHON) .ci/installed.py

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from privclust.publish.synthesis.synthesizer import PrivateSynthesizer as PrivateSynthesizer
     from privclust.release import Release as Release
     from privclust.tables.schema import Schema as Schema
+
+    __version__: str
 else:
     # Imported on first use, so that `privclust --help` does not load the numerical stack.
     _HOMES = {
@@ -36,9 +38,11 @@ else:
     __all__ = [*_HOMES, "PrivclustError", "PrivclustWarning"]
 
     def __getattr__(name: str) -> Any:
+        if name == "__version__":
+            return resolve_name("importlib.metadata:version")("privclust")
         if name not in _HOMES:
             raise AttributeError(f"module 'privclust' has no attribute {name!r}")
         return resolve_name(f"privclust.{_HOMES[name]}:{name}")
 
     def __dir__() -> list[str]:
-        return __all__
+        return [*__all__, "__version__"]
