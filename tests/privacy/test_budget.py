@@ -9,7 +9,8 @@ from scipy import stats
 from privclust.errors import BudgetError
 from privclust.privacy.allowance import Sensitivity
 from privclust.privacy.budget import Budget
-from privclust.privacy.noise import ExactNoise, SeededNoise, largest_rho, mechanism
+from privclust.privacy.conversion import largest_rho
+from privclust.privacy.noise import ExactNoise, SeededNoise, mechanism
 
 ZEROS = np.zeros(3, int)
 SENSITIVITY = Sensitivity(l1=7, l2_squared=25)

@@ -129,7 +129,8 @@ def test_a_change_of_folder_does_not_change_the_file(ledger, tmp_path, monkeypat
         (lambda path: execute(path, "DELETE FROM charges"), "damaged"),
         (lambda path: execute(path, "DROP TABLE budget"), "damaged"),
         (lambda path: execute(path, "PRAGMA application_id = 0"), "not a privclust ledger"),
-        (lambda path: execute(path, "PRAGMA user_version = 2"), "Upgrade"),
+        (lambda path: execute(path, "PRAGMA user_version = 2"), "damaged"),
+        (lambda path: execute(path, "PRAGMA user_version = 3"), "Upgrade"),
     ],
 )
 def test_a_bad_file_is_refused_and_left_untouched(ledger, harm, message):

@@ -16,7 +16,7 @@ from privclust.curator.curator import Question
 from privclust.curator.table import TableCurator
 from privclust.curator.vetting import written
 from privclust.errors import BudgetError, StudyError
-from privclust.privacy.noise import largest_rho
+from privclust.privacy.conversion import largest_rho
 from privclust.sites import SiteKey, Study
 from privclust.sites.coordinator import SitesCurator
 from privclust.sites.journal import Journal

@@ -23,33 +23,49 @@ def create(
     delta: Annotated[
         float, typer.Option(metavar="D", help="The total δ of all runs, such as 1e-6.")
     ],
+    tight: Annotated[
+        bool,
+        typer.Option(
+            "--tight", metavar="", help="Compose the runs in zCDP, so that the total buys more."
+        ),
+    ] = False,
 ) -> None:
     """Start a ledger. An existing file is never replaced."""
     from privclust.privacy.ledger import Ledger
 
-    _show(Ledger.create(file, epsilon, delta))
+    _show(Ledger.create(file, epsilon, delta, tight=tight))
 
 
 @ledger.command()
-def show(file: LedgerPath) -> None:
-    """List each run's charge, and what is left."""
+def show(
+    file: LedgerPath,
+    epsilon: Annotated[
+        float | None,
+        typer.Option(metavar="E", help="Count the runs of this ε that fit; if absent, the last's."),
+    ] = None,
+    delta: Annotated[
+        float | None, typer.Option(metavar="D", help="Their δ; if absent, the ledger's share.")
+    ] = None,
+) -> None:
+    """List each run's charge, what is left, and how many more runs fit."""
     from privclust.privacy.ledger import Ledger
 
-    _show(Ledger(file))
+    _show(Ledger(file), epsilon, delta)
 
 
-def _show(book: "Ledger") -> None:
-    from privclust.jobs.ledger import charges, totals
-    from privclust.privacy.account import digits
+def _show(book: "Ledger", epsilon: float | None = None, delta: float | None = None) -> None:
+    from privclust.report.account import charges, outlook, totals
 
     account = book.account()
-    runs = charges(account)
+    runs, sentences = charges(account), outlook(account, epsilon, delta)
     lines = [*runs, *totals(account)]
     # Padded by hand, as a table that is fitted to the terminal would cut digits off.
     padded = [
         _pad(["", *(line.label for line in lines)]),
-        _pad(["ε", *_on_the_point([digits(line.amount.epsilon) for line in lines])]),
-        _pad(["δ", *_on_the_point([digits(line.amount.delta) for line in lines])]),
+        *(
+            _pad([column, *_on_the_point([line.amounts[column] for line in lines])])
+            for column in lines[0].amounts
+        ),
         _pad(["When (UTC)", *(line.time for line in lines)]),
     ]
     purposes = ["Purpose", *(line.purpose for line in lines)]
@@ -61,6 +77,7 @@ def _show(book: "Ledger") -> None:
     say(heading, "bold")
     for row in (*rows[: len(runs)], "-" * len(heading), *rows[len(runs) :]):
         _line(row)
+    say("\n".join(["", *sentences]))
 
 
 def _line(text: str) -> None:

@@ -88,8 +88,11 @@ class Curator(ABC):
         self.discovered = [name for name, column in self.schema.columns.items() if column.discover]
         self.terms = terms
         self.delta = float(DEFAULT_DELTA if terms.delta is None else terms.delta)
+        limits = None
         if terms.ledger:
-            self.delta = float(terms.ledger.account().price(terms.epsilon, terms.delta).delta)
+            account = terms.ledger.account()
+            price = account.price(terms.epsilon, terms.delta)
+            self.delta, limits = float(price.delta), account.limits(price)
         if self.discovered and not self.delta:
             raise ParameterError(
                 f"Discovering the levels of {listed(self.discovered)} needs a δ above 0. "
@@ -98,7 +101,9 @@ class Curator(ABC):
         noise = ExactNoise() if terms.seeded is None else SeededNoise(terms.seeded)
         group = self.schema.rows_per_person or 1
         selects = bool(self.discovered)
-        self._budget = Budget(terms.epsilon, self.delta, noise, group, selects, terms.parties)
+        self._budget = Budget(
+            terms.epsilon, self.delta, noise, group, selects, terms.parties, limits
+        )
         self.allowances = self._budget.allowances
         self._charge: Charge | None = None
 

@@ -1,30 +1,32 @@
 """What a ledger holds, in exact decimals: the total, each run's charge, and what is left."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import reduce
+from typing import ClassVar
 
 from privclust.errors import BudgetError
-from privclust.privacy.allowance import check_budget
+from privclust.privacy.allowance import Limits, check_budget
 
-_EXACT = Context(prec=1000)  # enough digits for any sum of floats
+EXACT = Context(prec=1000)  # enough digits for any sum of floats
 # Amounts that we work out have few digits, so that a float holds them and a person can add them.
-_DOWN = Context(prec=6, rounding=ROUND_FLOOR, Emin=-300)
-_UP = Context(prec=6, rounding=ROUND_CEILING, Emin=-300)
+DOWN = Context(prec=6, rounding=ROUND_FLOOR, Emin=-300)
+UP = Context(prec=6, rounding=ROUND_CEILING, Emin=-300)
 
 
 @dataclass(frozen=True)
 class Amount:
-    """An exact (ε, δ)."""
+    """An exact (ε, δ), and on a tight ledger its cost in zCDP."""
 
     epsilon: Decimal = Decimal(0)
     delta: Decimal = Decimal(0)
+    rho: Decimal = Decimal(0)
 
     def __add__(self, other: "Amount") -> "Amount":
-        return Amount(_EXACT.add(self.epsilon, other.epsilon), _EXACT.add(self.delta, other.delta))
+        return Amount(*map(EXACT.add, astuple(self), astuple(other)))
 
     def __neg__(self) -> "Amount":
-        return Amount(_EXACT.minus(self.epsilon), _EXACT.minus(self.delta))
+        return Amount(*map(EXACT.minus, astuple(self)))
 
     def __sub__(self, other: "Amount") -> "Amount":
         return self + -other
@@ -50,27 +52,74 @@ class Entry:
 
     def kept_for(self, spent_epsilon: float) -> Decimal:
         """The ε that a refund leaves charged."""
-        return min(_UP.plus(as_written(spent_epsilon)), self.reserved.epsilon)
+        return min(UP.plus(as_written(spent_epsilon)), self.reserved.epsilon)
 
 
 @dataclass(frozen=True)
 class Account:
-    """What a ledger held at one moment."""
+    """What a ledger held at one moment. It shows itself as a table in a notebook.
+
+    Attributes
+    ----------
+    total : Amount
+        The budget. An amount has `epsilon` and `delta`, as exact decimals.
+    entries : tuple of Entry
+        Each run's `time`, `unit`, `purpose` and `cost`.
+    tight : bool
+        Whether runs are composed in zCDP. Then only the amounts' `rho` adds up.
+    """
 
     total: Amount
     entries: tuple[Entry, ...]
+    tight: ClassVar[bool] = False
 
     @property
     def unit(self) -> str | None:
+        """What the runs protect, or None before the first."""
         return self.entries[0].unit if self.entries else None
 
     @property
     def spent(self) -> Amount:
+        """The cost of all runs so far."""
         return reduce(Amount.__add__, (entry.cost for entry in self.entries), Amount())
 
     @property
     def left(self) -> Amount:
+        """The largest run that still fits."""
         return self.total - self.spent
+
+    def runs_left(self, epsilon: float, delta: float | None = None) -> int:
+        """How many more runs of one size fit.
+
+        Parameters
+        ----------
+        epsilon : float
+            The ε of each run.
+        delta : float or None, default=None
+            The δ of each run. None is the share that a run takes when it names none.
+
+        Returns
+        -------
+        int
+            The number of runs.
+        """
+        asked, left = self.cost_of(epsilon, delta), self.left
+        most = [EXACT.divide_int(left.epsilon, asked.epsilon)]
+        return int(min([*most, EXACT.divide_int(left.delta, asked.delta)] if delta else most))
+
+    @property
+    def running_total(self) -> str:
+        """What a run's statement says of the ledger, just after its charge."""
+        return f"With this run, {self.spent} were spent, of a budget of {self.total}."
+
+    def limits(self, price: Amount) -> Limits | None:
+        """What a run that is charged this must keep within, other than its ε and δ."""
+        return None
+
+    def _repr_html_(self) -> str:
+        from privclust.report.notebook import account_view
+
+        return account_view(self)
 
     def check_unit(self, unit: str) -> None:
         if self.unit not in (None, unit):
@@ -80,25 +129,32 @@ class Account:
                 "earlier runs did. Nothing was charged."
             )
 
-    def price(self, epsilon: float, delta: float | None) -> Amount:
-        """What a run would be charged, unless that is more than is left."""
+    def cost_of(self, epsilon: float, delta: float | None) -> Amount:
+        """What a run would be charged."""
         check_budget(epsilon, 0 if delta is None else delta)
-        left = self.left
-        if delta is None:
-            product = _EXACT.multiply(self.total.delta, as_written(epsilon))
-            share = _DOWN.divide(product, self.total.epsilon)
-            # Less than the share is left only after a run that named a larger δ.
-            asked = Amount(as_written(epsilon), min(share, _DOWN.plus(left.delta)))
-        else:
-            asked = Amount(as_written(epsilon), as_written(delta))
-        if asked.epsilon > left.epsilon or asked.delta > left.delta:
+        asked = as_written(epsilon)
+        return Amount(asked, self._delta_for(asked) if delta is None else as_written(delta))
+
+    def price(self, epsilon: float, delta: float | None) -> Amount:
+        """The same, unless that is more than is left."""
+        asked = self.cost_of(epsilon, delta)
+        if not self.runs_left(epsilon, delta):
             named = f"ε = {digits(asked.epsilon)}" if delta is None else asked
-            remedy = "Ask for no more than that." if left.epsilon else "Its budget is used up."
             raise BudgetError(
-                f"This run asks for {named}, but the ledger has {left} left. "
-                f"{remedy} Nothing was charged."
+                f"This run asks for {named}, but {self._shortfall(asked)} Nothing was charged."
             )
         return asked
+
+    def _shortfall(self, asked: Amount) -> str:
+        remedy = "Ask for no more than that." if self.left.epsilon else "Its budget is used up."
+        return f"the ledger has {self.left} left. {remedy}"
+
+    def _delta_for(self, epsilon: Decimal) -> Decimal:
+        # Less than the share is left only after a run that named a larger δ.
+        return min(self._share_of_delta(epsilon), DOWN.plus(self.left.delta))
+
+    def _share_of_delta(self, epsilon: Decimal) -> Decimal:
+        return DOWN.divide(EXACT.multiply(self.total.delta, epsilon), self.total.epsilon)
 
 
 def digits(amount: Decimal) -> str:
@@ -107,7 +163,7 @@ def digits(amount: Decimal) -> str:
     >>> digits(Decimal("2.50E-7")), digits(Decimal("10.0"))
     ('0.00000025', '10')
     """
-    return f"{_EXACT.normalize(amount):zf}"
+    return f"{EXACT.normalize(amount):zf}"
 
 
 def as_written(number: float) -> Decimal:

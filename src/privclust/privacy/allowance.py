@@ -42,6 +42,14 @@ class Sensitivity:
 
 
 @dataclass(frozen=True)
+class Limits:
+    """What a run has paid a tight ledger for, and so must keep within, besides its ε and δ."""
+
+    rho: float
+    selection_delta: float
+
+
+@dataclass(frozen=True)
 class Allowance:
     """A budget in one currency: pure ε for Laplace noise, or zCDP ρ for Gaussian noise."""
 

@@ -8,14 +8,13 @@ import numpy as np
 
 from privclust.arrays import Ints
 from privclust.errors import BudgetError
-from privclust.privacy.allowance import COUNT_SHARE, Allowance, Sensitivity, check_budget
+from privclust.privacy.allowance import COUNT_SHARE, Allowance, Limits, Sensitivity, check_budget
+from privclust.privacy.conversion import MOST_EPSILON, largest_rho
 from privclust.privacy.guarantee import Draw
-from privclust.privacy.noise import Noise, largest_rho
+from privclust.privacy.noise import Noise
 from privclust.privacy.parties import Parties
 
-# Beyond this the noise is nil already, and spending less than was allowed is always safe.
-_MAX_SPENT_EPSILON = 1e6
-_SITES_COUNT_SHARE = Fraction(1, 100)
+_GAUSSIAN_COUNT_SHARE = Fraction(1, 100)
 _MOST_SITES_SCALE = 2**50  # beyond which the parts might not add up in 64 bits
 
 
@@ -33,13 +32,21 @@ class Budget:
         group: int = 1,
         selects: bool = False,
         parties: Parties | None = None,
+        limits: Limits | None = None,
     ) -> None:
-        """With `selects`, half of δ is kept for one call of `select`."""
+        """With `selects`, at most half of δ is kept for one call of `select`."""
         check_budget(epsilon, delta)
-        spendable = min(float(epsilon), _MAX_SPENT_EPSILON)
-        self._selection_delta = float(delta) / 2 if selects else 0.0
-        amount = spendable, float(delta) - self._selection_delta, group
-        self.allowance, *self.allowances = _among(parties, *amount) if parties else _alone(*amount)
+        kept = float(delta) / 2 if selects else 0.0
+        self._selection_delta = min(kept, limits.selection_delta) if limits else kept
+        amount = min(float(epsilon), MOST_EPSILON), float(delta) - kept
+        if parties:  # only Gaussian noise can be added in parts
+            people = group * parties.per_person
+            allowances = _in_zcdp(largest_rho(*amount), people, len(parties.sites), parties.honest)
+        elif limits:
+            allowances = _in_zcdp(min(largest_rho(*amount), limits.rho), group)
+        else:
+            allowances = _alone(*amount, group)
+        self.allowance, *self.allowances = allowances
         self.draws: list[Draw] = []
         self._noise = noise
         self._spent = Fraction(0)
@@ -126,10 +133,11 @@ def _alone(epsilon: float, delta: float, group: int) -> list[Allowance]:
     return allowances
 
 
-def _among(parties: Parties, epsilon: float, delta: float, group: int) -> list[Allowance]:
-    """Only Gaussian noise can be added in parts, so the count is in zCDP too."""
-    rho, sites = Fraction(largest_rho(epsilon, delta)), len(parties.sites)
+def _in_zcdp(rho: float, group: int, sites: int = 1, honest: int = 1) -> list[Allowance]:
+    """The count's allowance and the rest's, both for Gaussian noise."""
+    if not rho:
+        raise BudgetError("This δ is too small to buy any Gaussian noise. Raise it.")
     return [
-        Allowance("gaussian", share * rho, group * parties.per_person, sites, parties.honest)
-        for share in (_SITES_COUNT_SHARE, 1 - _SITES_COUNT_SHARE)
+        Allowance("gaussian", share * Fraction(rho), group, sites, honest)
+        for share in (_GAUSSIAN_COUNT_SHARE, 1 - _GAUSSIAN_COUNT_SHARE)
     ]

@@ -6,17 +6,19 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Self
 
 from privclust.errors import BudgetError, FormatError, OutputError, ParameterError
-from privclust.privacy.account import Account, Amount, Entry, as_written, digits
+from privclust.privacy.account import EXACT, UP, Account, Amount, Entry, as_written, digits
 from privclust.privacy.allowance import check_budget
+from privclust.privacy.tight import TightAccount, tight_total
 
-FORMAT = 1
+FORMAT = 2
+"""That of a tight ledger. Any other keeps format 1."""
 _APPLICATION_ID = int.from_bytes(b"PCLG")
 _WAIT_SECONDS = 60
 _TABLES = """
@@ -26,11 +28,18 @@ CREATE TABLE charges (
     epsilon TEXT NOT NULL, delta TEXT NOT NULL, kept_epsilon TEXT
 );
 """
+_TIGHT = "ALTER TABLE budget ADD rho TEXT; ALTER TABLE charges ADD rho TEXT;"
 
 
 @dataclass(frozen=True, init=False)
 class Ledger:
-    """A data set's total budget. This holds only a path, so every copy charges the same file."""
+    """A data set's total budget. This holds only a path, so every copy charges the same file.
+
+    Parameters
+    ----------
+    path : str or path
+        The file of a ledger that exists. `create` starts one.
+    """
 
     path: Path
 
@@ -41,9 +50,28 @@ class Ledger:
             raise ParameterError(f"A ledger is named by its file's path, not {path!r}.") from None
 
     @classmethod
-    def create(cls, path: str | os.PathLike[str], epsilon: float, delta: float) -> Self:
-        """Start a ledger with this total budget, in a file that does not exist yet."""
+    def create(
+        cls, path: str | os.PathLike[str], epsilon: float, delta: float, *, tight: bool = False
+    ) -> Self:
+        """Start a ledger.
+
+        Parameters
+        ----------
+        path : str or path
+            A file that does not exist yet.
+        epsilon, delta : float
+            The guarantee of all its runs together.
+        tight : bool, default=False
+            Compose the runs in zCDP, so that the same total buys more of them. Otherwise their
+            ε and δ are added up.
+
+        Returns
+        -------
+        Ledger
+            The new ledger.
+        """
         check_budget(epsilon, delta)
+        rho = tight_total(epsilon, delta).rho if tight else None
         ledger = cls(path)
         try:
             ledger.path.touch(mode=0o600, exist_ok=False)
@@ -60,10 +88,13 @@ class Ledger:
             with ledger._connect() as database:
                 database.executescript(
                     f"BEGIN; PRAGMA application_id = {_APPLICATION_ID};"
-                    f"PRAGMA user_version = {FORMAT}; {_TABLES}"
+                    f"PRAGMA user_version = {FORMAT if tight else 1};"
+                    f"{_TABLES} {_TIGHT if tight else ''}"
                 )
                 total = digits(as_written(epsilon)), digits(as_written(delta))
                 database.execute("INSERT INTO budget (epsilon, delta) VALUES (?, ?)", total)
+                if rho:
+                    database.execute("UPDATE budget SET rho = ?", (digits(rho),))
                 _commit(database)
         except BaseException:
             ledger.path.unlink()
@@ -71,36 +102,75 @@ class Ledger:
         return ledger
 
     def account(self) -> Account:
-        """The total, the charges, and what is left."""
+        """Read the ledger.
+
+        Returns
+        -------
+        Account
+            The total, the charges, and what is left.
+        """
         with self._transaction("DEFERRED") as (_, account):
             return account
 
     def check(self, epsilon: float, delta: float | None = None) -> None:
-        """Refuse a bad file or too large an amount as `reserve` would, but charge nothing."""
+        """Refuse a bad file or too large an amount as `reserve` would, but charge nothing.
+
+        Parameters
+        ----------
+        epsilon : float
+            The run's ε.
+        delta : float or None, default=None
+            The run's δ. None takes the same share of the ledger's δ as `epsilon` does of its ε.
+        """
         self.account().price(epsilon, delta)
 
     def rehearse(self, epsilon: float, delta: float | None, unit: str) -> None:
-        """Fail as `reserve` would now, on a file that cannot be written too, but charge nothing."""
+        """Fail as `reserve` would now, on a file that cannot be written too, but charge nothing.
+
+        Parameters
+        ----------
+        epsilon, delta, unit
+            As for `reserve`.
+        """
         with self._transaction("IMMEDIATE") as (database, account):
             account.check_unit(unit)
             account.price(epsilon, delta)
             database.execute("UPDATE budget SET checksum = NULL")  # undone on leaving
 
     def reserve(self, epsilon: float, delta: float | None, unit: str, purpose: str) -> "Charge":
-        """Charge a run's whole amount. It is on the disk when this returns."""
+        """Charge a run's whole amount. A fit that is given the ledger does this itself.
+
+        A tight ledger takes a run with δ above 0 to be privclust's own, with Gaussian noise. It
+        can account for another tool's run only if that has δ = 0.
+
+        Parameters
+        ----------
+        epsilon : float
+            The run's ε.
+        delta : float or None
+            The run's δ. None takes the same share of the ledger's δ as `epsilon` does of its ε.
+        unit : str
+            `row`, or `person (COLUMN)`. It must be that of the earlier runs.
+        purpose : str
+            A few words for the record.
+
+        Returns
+        -------
+        Charge
+            The charge, which is on the disk by now.
+        """
         unit, purpose = (t.encode(errors="backslashreplace").decode() for t in (unit, purpose))
         with self._transaction("IMMEDIATE") as (database, account):
             account.check_unit(unit)
             amount = account.price(epsilon, delta)
             number = len(account.entries) + 1
             time = datetime.now(UTC).isoformat(timespec="microseconds")
-            database.execute(
-                "INSERT INTO charges VALUES (?, ?, ?, ?, ?, ?, NULL)",
-                (number, time, unit, purpose, digits(amount.epsilon), digits(amount.delta)),
-            )
+            row = [number, time, unit, purpose, digits(amount.epsilon), digits(amount.delta), None]
+            row += [digits(amount.rho)] if account.tight else []
+            database.execute(f"INSERT INTO charges VALUES ({', '.join('?' * len(row))})", row)
             _commit(database)
         entry = Entry(number, time, unit, purpose, amount, None)
-        return Charge(self, entry, Account(account.total, (*account.entries, entry)))
+        return Charge(self, entry, replace(account, entries=(*account.entries, entry)))
 
     @contextmanager
     def _transaction(self, kind: str) -> Iterator[tuple[sqlite3.Connection, Account]]:
@@ -121,7 +191,7 @@ class Ledger:
                 )
             database.execute(f"BEGIN {kind}")
             if (
-                version != FORMAT
+                version < 1
                 or database.execute("PRAGMA quick_check").fetchall() != [("ok",)]
                 or database.execute("SELECT checksum FROM budget").fetchall()
                 != [(_checksum(database),)]
@@ -169,7 +239,10 @@ class Charge:
         return float(self.entry.reserved.delta)
 
     def refund(self, spent_epsilon: float) -> None:
-        """Return all but this ε. Only for a run that stopped having drawn pure-ε noise alone."""
+        """Return all but this ε. Only for a run that stopped after its count.
+
+        A tight ledger keeps the same share of the run's ρ, which covers the count.
+        """
         if not 0 <= spent_epsilon <= float(self.entry.reserved.epsilon):
             raise ParameterError(f"A charge of {self.entry.reserved} cannot keep {spent_epsilon}.")
         kept = self.entry.kept_for(spent_epsilon)
@@ -186,15 +259,20 @@ class Charge:
 def _account(database: sqlite3.Connection) -> Account:
     (total,), charges = _rows(database)
     entries = []
-    for number, time, unit, purpose, epsilon, delta, kept in charges:
-        reserved = Amount(Decimal(epsilon), Decimal(delta))
-        after_refund = None if kept is None else Amount(Decimal(kept))
+    for number, time, unit, purpose, epsilon, delta, kept, *rho in charges:
+        reserved, after_refund = Amount(*map(Decimal, (epsilon, delta, *rho))), None
+        if kept is not None:
+            kept_rho = UP.divide(EXACT.multiply(reserved.rho, Decimal(kept)), reserved.epsilon)
+            after_refund = Amount(Decimal(kept), rho=kept_rho)
         entries.append(Entry(int(number), time, unit, purpose, reserved, after_refund))
-    return Account(Amount(*map(Decimal, total)), tuple(entries))
+    budget = Amount(*map(Decimal, total))
+    return (TightAccount if budget.rho else Account)(budget, tuple(entries))
 
 
 def _rows(database: sqlite3.Connection) -> list[list[tuple[str, ...]]]:
-    queries = "SELECT epsilon, delta FROM budget", "SELECT * FROM charges ORDER BY number"
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    total = f"SELECT epsilon, delta{', rho' if version > 1 else ''} FROM budget"
+    queries = total, "SELECT * FROM charges ORDER BY number"
     return [database.execute(query).fetchall() for query in queries]
 
 

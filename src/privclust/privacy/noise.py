@@ -1,16 +1,13 @@
 """Integer noise: OpenDP's exact samplers, or a seeded stand-in that protects nobody."""
 
-import math
-from contextlib import suppress
-from functools import lru_cache, partial
+from functools import partial
 from typing import Literal, Protocol, TypeAlias
 
 import numpy as np
-from opendp.combinators import make_zCDP_to_approxDP
 from opendp.domains import atom_domain, vector_domain
 from opendp.measurements import make_gaussian, make_laplace
 from opendp.metrics import l1_distance, l2_distance
-from opendp.mod import Measurement, OpenDPException, enable_features
+from opendp.mod import Measurement, enable_features
 
 from privclust.arrays import Ints
 from privclust.engines.threads import Threads
@@ -58,24 +55,3 @@ def mechanism(distribution: Distribution, scale: float) -> Measurement:
     if distribution == "laplace":
         return make_laplace(integers, l1_distance(T="i64"), scale)
     return make_gaussian(integers, l2_distance(T="f64"), scale)
-
-
-@lru_cache
-def largest_rho(epsilon: float, delta: float) -> float:
-    """The largest zCDP budget ρ that OpenDP confirms to be (ε, δ)-differentially private."""
-    unit_noise = mechanism("gaussian", 1.0)
-    converted, confirmed = make_zCDP_to_approxDP(unit_noise), [0.0]
-
-    def allowed(log_sensitivity: float) -> bool:
-        with suppress(OpenDPException):  # it refuses where its arithmetic would overflow
-            if converted.map(2**log_sensitivity).delta(epsilon) <= delta:
-                confirmed.append(unit_noise.map(2**log_sensitivity))
-                return True
-        return False
-
-    # No δ below 1 allows ρ = ε + 40. A wider bracket would overflow, which is slow.
-    low, step = -60.0, 60 + math.log2(2 * (epsilon + 40)) / 2
-    while step >= 5e-6:  # SciPy's bisection takes longer to import than a small table to cluster
-        step /= 2
-        low += step * allowed(low + step)
-    return max(confirmed)

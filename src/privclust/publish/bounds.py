@@ -101,7 +101,7 @@ def _estimate(curator: Curator, names: list[str], noisy_count: float, remedy: st
     rare = 1e-3 / (width * _BINS)
     share = next((s for s in _SHARES if level(s, rare) < 0.05 * noisy_count), _SHARES[-1])
     if noisy_count < (needed := 2.5 * level(share, rare)):
-        cost = cost_of_refusing(curator, f"spent {COUNT_SHARE:.0%} of epsilon")
+        cost = cost_of_refusing(curator, f"spent {COUNT_SHARE:.0%} of the budget")
         raise TooFewRowsError(
             f"The table is too small to estimate bounds privately: at this epsilon {width} "
             f"column(s) need about {needed:,.0f} records, and a noisy count, which {cost}, "

@@ -274,7 +274,7 @@ def _guessing(person: str | None, epsilon: float, delta: float) -> str:
 
 
 def _running_total(account: Account) -> str:
-    total = f"With this run, {account.spent} were spent, of a budget of {account.total}."
+    total = account.running_total
     if any(entry.kept for entry in account.entries):
         total += " That is after a refund, which a noisy count alone decided."
     return total

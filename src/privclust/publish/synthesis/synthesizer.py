@@ -88,7 +88,7 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
                 raise TooFewRowsError(
                     f"The table is too small for a copy: at this epsilon, its columns need about "
                     f"{needed:,.0f} records, and a noisy count, which spent {COUNT_SHARE:.0%} of "
-                    "epsilon, found fewer. Use fewer columns, or raise epsilon."
+                    "the budget, found fewer. Use fewer columns, or raise epsilon."
                 )
             bounds = find_bounds(curator, noisy_count, levels_suffice=True)
         self.notes_ = discover_levels(curator, noisy_count) + counting(curator.schema)
