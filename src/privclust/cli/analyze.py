@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from privclust.cli import terminal
-from privclust.cli.options import OUTPUT_PANEL, Force, Settings, reads_table
+from privclust.cli.options import Force, OutTable, Settings, reads_table
 from privclust.jobs.parameters import parse_settings
 
 if TYPE_CHECKING:
@@ -25,9 +25,7 @@ def analyze(
     settings: Settings = None,
     # A copy always gets the same labels, but scripts may still pass a seed.
     seed: Annotated[int | None, typer.Option(hidden=True)] = None,
-    out: Annotated[
-        Path, typer.Option(metavar="FILE", help="The labels, as CSV.", rich_help_panel=OUTPUT_PANEL)
-    ],
+    out: OutTable,
     force: Force = False,
     reading: "ReadOptions",
 ) -> None:

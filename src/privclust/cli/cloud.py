@@ -12,6 +12,7 @@ from privclust.cli.options import (
     Force,
     Keep,
     OutFolder,
+    OutTable,
     Settings,
     TablePath,
     reads_table,
@@ -166,7 +167,7 @@ def neighbours(
     server: AnyServer = None,
     allow_http: AllowHttp = False,
     ca_file: CaFile = None,
-    out: OutFile,
+    out: OutTable,
     force: Force = False,
     reading: "ReadOptions",
 ) -> None:
@@ -198,12 +199,12 @@ def neighbours(
     show_files([], [out])
 
 
-def decrypt(file: Ciphertext, *, key: KeyPath, out: OutFile, force: Force = False) -> None:
-    """Turn an encrypted table back into CSV."""
+def decrypt(file: Ciphertext, *, key: KeyPath, out: OutTable, force: Force = False) -> None:
+    """Turn an encrypted table back into a CSV, Parquet or Excel file."""
     from privclust.cli.results import show_files
     from privclust.jobs.cloud import decrypt_file
 
-    terminal.show_notices(decrypt_file(file, key, out, force=force).facts.notes)
+    decrypt_file(file, key, out, force=force, notify=terminal.show_notices)
     show_files([], [out])
 
 

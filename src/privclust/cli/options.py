@@ -92,6 +92,21 @@ Keep = Annotated[
         rich_help_panel=OUTPUT_PANEL,
     ),
 ]
+PerPerson = Annotated[
+    bool,
+    typer.Option(
+        "--per-person",
+        metavar="",
+        help="Write one label for each person, beside their identifier.",
+        rich_help_panel=OUTPUT_PANEL,
+    ),
+]
+OutTable = Annotated[
+    Path,
+    typer.Option(
+        metavar="FILE", help="A .csv, .parquet or .xlsx file.", rich_help_panel=OUTPUT_PANEL
+    ),
+]
 Force = Annotated[
     bool,
     typer.Option(

@@ -24,12 +24,11 @@ from privclust.jobs.exchange import (
 from privclust.jobs.methods import SYNTHETIC
 from privclust.jobs.records import COPY, RANGE_END, STATEMENT, TOKEN, ColumnUse, Statement
 from privclust.jobs.result import find_file, spare_inputs
-from privclust.tables.csv_output import write_csv
 from privclust.tables.declarations import MAX_CATEGORIES
 from privclust.tables.names import listed
 from privclust.tables.options import ReadOptions
-from privclust.tables.output import write_file
 from privclust.tables.read import TableFile
+from privclust.tables.table_output import extension_notices, write_table
 
 _AS_WRITTEN = f"Give {COPY} as it was written."
 
@@ -62,28 +61,46 @@ def analyze_copy(
     if not statement and not _is_mapped(names, file):
         notify([f"No {STATEMENT} lies beside the copy, so every column is clustered on alike."])
 
-    with write_file(out, private=True, overwrite=force) as sheet:
-        if read_text(file, names[:1]).is_empty():
+    with write_table(out, overwrite=force) as writer:
+        notify(extension_notices(out))
+        if not (rows := len(read_text(file, names[:1]))):
             raise TableError(f"{source} has no rows. Give the {COPY} that you were sent.")
+        kept = list(file.names) if synthetic else [TOKEN]
+        writer.check_size(rows, len(kept) + 1)
         # Elsewhere a blank among numbers is damage.
         blanks = set(names if synthetic else idle)
         labels = estimator.fit_predict(_points(file, names, uses, blanks, synthetic))
-        kept = list(file.names) if synthetic else [TOKEN]
         spare = CLUSTER
         while spare in kept:
             spare = f"input_{spare}"
         header = [*(spare if name == CLUSTER else name for name in kept), CLUSTER]
-        write_csv(sheet, header, _labelled(file, kept, header, labels))
+        numbers = _numbers(file, uses) if synthetic and writer.typed else {}
+        writer.write(header, _labelled(file, kept, header, numbers, labels))
     return [int(size) for size in np.bincount(labels)]
 
 
 def _labelled(
-    file: TableFile, names: list[str], header: list[str], labels: Ints
+    file: TableFile,
+    names: list[str],
+    header: list[str],
+    numbers: Mapping[str, pl.Series],
+    labels: Ints,
 ) -> Iterator[pl.DataFrame]:
     start = 0
     for lines in file.text(names).run(pl.DataFrame, "Writing"):
-        own = pl.Series(labels[start : (start := start + len(lines))])
-        yield pl.DataFrame(dict(zip(header, (*lines, own), strict=True)))
+        rows = slice(start, start := start + len(lines))
+        cells = (numbers[text.name][rows] if text.name in numbers else text for text in lines)
+        yield pl.DataFrame(dict(zip(header, (*cells, pl.Series(labels[rows])), strict=True)))
+
+
+def _numbers(file: TableFile, uses: Mapping[str, ColumnUse]) -> dict[str, pl.Series]:
+    """The columns that are stated to be numbers, unless a cell would be lost by that."""
+    numbers = read_numbers(file, [name for name, use in uses.items() if use.kind == "number"])
+    return {
+        name: pl.Series(values, nan_to_null=True)
+        for name, values in numbers.items()
+        if np.isfinite(values).all() or _only_blank(values, read_text(file, [name])[name])
+    }
 
 
 def _is_mapped(names: list[str], file: TableFile) -> bool:

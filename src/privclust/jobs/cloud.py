@@ -34,10 +34,10 @@ from privclust.jobs.result import (
 from privclust.privacy.guarantee import Guarantee
 from privclust.release import Decrypted
 from privclust.tables.columns.selection import block_rows
-from privclust.tables.csv_output import write_csv
 from privclust.tables.options import ReadOptions
-from privclust.tables.output import CONFIDENTIAL, write_file, write_folder
+from privclust.tables.output import CONFIDENTIAL, write_folder
 from privclust.tables.read import open_table
+from privclust.tables.table_output import TableWriter, extension_notices, write_table
 
 if TYPE_CHECKING:
     from privclust.cloud.client import Client
@@ -94,12 +94,16 @@ def encrypt_file(
     return made
 
 
-def decrypt_file(ciphertext: Path, key_path: Path, out: Path, *, force: bool) -> Key:
+def decrypt_file(
+    ciphertext: Path, key_path: Path, out: Path, *, force: bool, notify: Notify
+) -> None:
     key = Key.load(key_path)
     spare_inputs([out], [path for path in (ciphertext, key_path) if path.exists()])
     spare_key(out)
-    _write_frame(out, decrypt(ciphertext, key), force)
-    return key
+    with write_table(out, overwrite=force) as writer:
+        writer.check_size(key.facts.units, len(key.columns))
+        _write_frame(writer, decrypt(ciphertext, key))
+    notify((*key.facts.notes, *extension_notices(out)))
 
 
 def search_ciphertext(
@@ -123,13 +127,14 @@ def search_ciphertext(
     spare_inputs([out], [path for path in (ciphertext, key_path, *file.inputs) if path.exists()])
     spare_key(out)
     with (
-        write_file(out, private=True, overwrite=force) as written,
+        write_table(out, overwrite=force) as writer,
         TemporaryDirectory(prefix=".privclust-") as scratch,
     ):
         table = file.table(Path(scratch))
-        notify(table.notices)
+        notify((*table.notices, *extension_notices(out)))
+        writer.check_size(table.units * min(k or 0, key.facts.units), 0)
         found = search(ciphertext, table, key, k, radius, client, observer)
-        write_csv(written, found.columns, [found])
+        writer.write(found.columns, [found])
     return found
 
 
@@ -160,7 +165,8 @@ def cluster_ciphertext(
         found = work.enter_context(outsourced(ciphertext, key, runs, client, observer, wait=wait))
         for name, segments in found.items():
             labels = key.rows.with_columns(cluster=segments.labels)
-            _write_frame(draft.path(str(homes[name] / LABELS)), labels, force)
+            with write_table(draft.path(str(homes[name] / LABELS)), overwrite=force) as writer:
+                _write_frame(writer, labels)
             if segments.release:
                 write_release(draft, segments.release, homes[name])
         for home in homes.values():
@@ -184,6 +190,5 @@ def _runs(key: Key, method: str, settings: Mapping[str, Any]) -> Runs:
     return runs
 
 
-def _write_frame(path: Path, frame: pl.DataFrame, force: bool) -> None:
-    with write_file(path, private=True, overwrite=force) as file:
-        write_csv(file, frame.columns, frame.iter_slices(block_rows(frame.width)))
+def _write_frame(writer: TableWriter, frame: pl.DataFrame) -> None:
+    writer.write(frame.columns, frame.iter_slices(block_rows(frame.width)))

@@ -9,7 +9,7 @@ from privclust.engines import Engine
 from privclust.errors import ParameterError
 from privclust.jobs import Notify
 from privclust.jobs.bounds import DeclaredBounds
-from privclust.jobs.labels import LabelSheet
+from privclust.jobs.labels import FOR_ROWS, LabelSheet, PersonSheet
 from privclust.jobs.methods import Method
 from privclust.jobs.result import (
     FILES,
@@ -24,6 +24,7 @@ from privclust.jobs.result import (
 )
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import CONFIDENTIAL, write_file
+from privclust.tables.person_labels import check_one_label_each, with_person_notices
 from privclust.tables.read import TableFile, open_table
 
 
@@ -39,11 +40,14 @@ def cluster_table(
     force: bool,
     engine: Engine,
     notify: Notify,
+    per_person: bool = False,
     prepare: Callable[[TableFile], TableFile] = lambda file: file,
 ) -> Result:
     """`prepare` can choose the columns, once the file's names are known."""
     if keep and not labels:
         raise ParameterError("--keep adds to the labels, which --no-labels skips. Drop one.")
+    if per_person and not labels:
+        raise ParameterError("--per-person shapes the labels, which --no-labels skips. Drop one.")
     saved = (
         f"The release is saved in {out}, but the result is incomplete. Do not spend privacy on "
         "another run: `privclust predict` labels the rows from the release."
@@ -53,7 +57,12 @@ def cluster_table(
         slots = (home / name for home in (out, out / CONFIDENTIAL) for name in FILES)
         spare_inputs(slots, table_file.inputs)
         sheet = LabelSheet(table_file, keep)
+        if per_person:
+            options = table_file.options
+            check_one_label_each(options.person_column, options.schema, FOR_ROWS)
         table = table_file.table(scratch=draft.root)
+        if per_person:
+            table, sheet = with_person_notices(table), PersonSheet(table_file, keep, table)
         table = replace(table, notices=(*table.notices, *table_file.unit_notices()))
         notify(table.notices)
         table = with_bounds(table, bounds)

@@ -52,6 +52,7 @@ def describe_table(
     force: bool,
     engine: Engine,
     notify: Notify,
+    per_person: bool = False,
 ) -> Result:
     release_path = find_file(release_path, RELEASE)
     release = Release.load(release_path)
@@ -66,6 +67,7 @@ def describe_table(
         bounds={},
         keep=keep,
         labels=labels,
+        per_person=per_person,
         force=force,
         engine=engine,
         notify=notify,

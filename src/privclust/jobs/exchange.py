@@ -77,7 +77,7 @@ def find_columns(names: Iterable[str], file: TableFile) -> dict[str, str]:
 def read_numbers(file: TableFile, names: list[str]) -> dict[str, Floats]:
     if not names:
         return {}
-    table = replace(file, options=replace(file.options, columns=names)).table()
+    table = replace(file, options=replace(file.options, columns=names, exclude=())).table()
     values = np.concatenate(list(table.blocks.run(np.asarray, "Reading")))
     return dict(zip(table.columns, values.T, strict=True))
 

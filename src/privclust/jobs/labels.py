@@ -1,8 +1,8 @@
-"""The confidential file that gives each row's cluster, written a block at a time."""
+"""The confidential file that gives each row's or person's cluster, written a block at a time."""
 
 import os
 from collections import Counter, deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -16,8 +16,11 @@ from privclust.errors import OutputError
 from privclust.tables.csv_output import write_csv
 from privclust.tables.names import locate
 from privclust.tables.output import write_file
+from privclust.tables.person_labels import cluster_column, distinct_names, person_header
 from privclust.tables.read import TableFile
+from privclust.tables.table import Table
 
+FOR_ROWS = "drop --per-person"
 _ACTIVITY = "Labelling"
 
 
@@ -29,11 +32,7 @@ class LabelSheet:
         self._several_files = len(source.files) > 1
         self._kept = [source.names[at] for at in dict.fromkeys(locate(keep, source.names))]
         self._own = ["file", "row", "cluster"] if self._several_files else ["row", "cluster"]
-        self._header = list(self._own)
-        for name in self._kept:
-            while name in self._header:
-                name = f"input_{name}"
-            self._header.append(name)
+        self.header = distinct_names([*self._own, *self._kept])
 
     def check(self) -> None:
         """Read the kept columns once, so that damage to them shows before any privacy is spent."""
@@ -41,7 +40,10 @@ class LabelSheet:
             deque(self._source.text(self._kept).run(len, "Checking"), maxlen=0)
 
     def write(self, file: BinaryIO, labels: Blocks[Ints], sizes: Sequence[int]) -> None:
-        write_csv(file, self._header, self.frames(labels, sizes).run(pl.DataFrame, _ACTIVITY))
+        write_csv(file, self.header, self.lines(labels, sizes))
+
+    def lines(self, labels: Blocks[Ints], sizes: Sequence[int]) -> Iterator[pl.DataFrame]:
+        return self.frames(labels, sizes).run(pl.DataFrame, _ACTIVITY)
 
     def prepare_parts(self, folder: Path) -> None:
         """Make the folder for `write_parts`, and see that the workers can reach it."""
@@ -73,9 +75,27 @@ class LabelSheet:
     def frames(self, labels: Blocks[Ints], sizes: Sequence[int]) -> Blocks[pl.DataFrame]:
         starts = labels.engine.blocks(self._starts(sizes))
         frames = labels.zip(starts).map(partial(_numbered, self._own))
+        return self._with_kept(frames, self.header)
+
+    def _with_kept(self, frames: Blocks[pl.DataFrame], names: list[str]) -> Blocks[pl.DataFrame]:
         if not self._kept:
             return frames
-        return frames.zip(self._source.text(self._kept)).map(partial(_joined, self._header))
+        return frames.zip(self._source.text(self._kept)).map(partial(_joined, names))
+
+
+class PersonSheet(LabelSheet):
+    """A line for each person of `table`, in the block of their first row."""
+
+    def __init__(self, source: TableFile, keep: Sequence[str], table: Table) -> None:
+        assert table.person is not None and table.people
+        super().__init__(source, keep)
+        self._people = table.people
+        self._kept = [name for name in self._kept if name != table.person]
+        self.header = person_header(table.person, self._kept)
+
+    def frames(self, labels: Blocks[Ints], sizes: Sequence[int]) -> Blocks[pl.DataFrame]:
+        rows = self._with_kept(labels.map(cluster_column), self.header[1:])
+        return self._people.lines(self.header, rows)
 
 
 def _numbered(names: list[str], block: tuple[Ints, tuple[str, int]]) -> pl.DataFrame:

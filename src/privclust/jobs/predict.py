@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,16 +10,18 @@ from privclust.clustering.space import without_outcomes
 from privclust.engines import Engine
 from privclust.errors import ParameterError
 from privclust.jobs import Notify
-from privclust.jobs.labels import LabelSheet
+from privclust.jobs.labels import FOR_ROWS, LabelSheet, PersonSheet
 from privclust.jobs.result import RELEASE, find_file, spare_inputs
 from privclust.release import Release
 from privclust.tables.columns.identifiers import locate_person
 from privclust.tables.declarations import Column, source_of
 from privclust.tables.names import find, locate
 from privclust.tables.options import ReadOptions
-from privclust.tables.output import write_file, write_parts
+from privclust.tables.output import write_parts
+from privclust.tables.person_labels import check_one_label_each, with_person_notices
 from privclust.tables.read import TableFile, open_table
 from privclust.tables.schema import Schema
+from privclust.tables.table_output import CSV, XLSX, extension, extension_notices, write_table
 
 
 def predict_table(
@@ -33,6 +34,7 @@ def predict_table(
     force: bool,
     engine: Engine,
     notify: Notify,
+    per_person: bool = False,
 ) -> None:
     release_path = find_file(release_path, RELEASE)
     release = Release.load(release_path)
@@ -40,20 +42,31 @@ def predict_table(
     sheet = LabelSheet(table_file, keep)
     options = ReadOptions(as_saved(table_file, release.schema_, "release"), further=reading.further)
     released = replace(table_file, options=options)
+    if per_person:
+        check_one_label_each(options.person_column, release.schema_, FOR_ROWS)
     files = (*table_file.inputs, *released.inputs)
     spare_inputs([out], (release_path, *files, *(file.parent for file in files)))
     with ExitStack() as stack:
-        if engine.remote and out.suffix.lower() != ".csv":
+        writer = None
+        if engine.remote and extension(out) not in (CSV, XLSX):
             folder = stack.enter_context(write_parts(out, overwrite=force))
             sheet.prepare_parts(folder)
-            write = partial(sheet.write_parts, folder)
         else:
-            file = stack.enter_context(write_file(out, private=True, overwrite=force))
-            write = partial(sheet.write, file)
+            writer = stack.enter_context(write_table(out, overwrite=force))
+            notify(extension_notices(out))
         scratch = stack.enter_context(TemporaryDirectory(prefix=".privclust-", dir=out.parent))
         table = released.table(Path(scratch))  # which has mode 0700
+        sizes, lines = table.input_sizes, sum(table.input_sizes)
+        if per_person:
+            table, sheet = with_person_notices(table), PersonSheet(table_file, keep, table)
+            lines = table.units
         notify(table.notices)
-        write(table.row_labels(release.labeller(table.columns)), table.input_sizes)
+        labels = table.row_labels(release.labeller(table.columns))
+        if writer:
+            writer.check_size(lines, len(sheet.header))
+            writer.write(sheet.header, sheet.lines(labels, sizes))
+        else:
+            sheet.write_parts(folder, labels, sizes)
 
 
 def as_saved(table_file: TableFile, saved: Schema, holder: str) -> Schema:

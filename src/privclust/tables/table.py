@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import polars as pl
+
 from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
 from privclust.tables.columns.numbers import Style
@@ -16,6 +18,15 @@ class Undiscovered(NamedTuple):
     """Each such column's trimmed text, or None, for each unit of a block."""
     declared: Callable[[Columns], "Table"]
     """The same table, once these columns have their levels."""
+
+
+class People(NamedTuple):
+    """For the holder alone, where each unit is a person."""
+
+    total: int
+    unnamed_rows: int
+    lines: Callable[[Sequence[str], Blocks[pl.DataFrame]], Blocks[pl.DataFrame]]
+    """From a header and a line for each input row, a line for each person: see `person_lines`."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +67,13 @@ class Table:
 
     undiscovered: Undiscovered | None = None
     """For the columns whose levels are yet to be found."""
+
+    people: People | None = None
+
+    @property
+    def units(self) -> int:
+        """How many people, or else rows, were read from files. Confidential."""
+        return self.people.total if self.people else sum(self.input_sizes)
 
     def row_labels(self, label: Callable[[Floats], Ints]) -> Blocks[Ints]:
         """A label for each input row, in the input's blocks, from `label` on blocks as read.

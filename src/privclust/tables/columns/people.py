@@ -23,10 +23,11 @@ from privclust.tables.columns.grouping import (
     owners_among,
     shuffled,
 )
+from privclust.tables.columns.person_lines import person_lines
 from privclust.tables.columns.rows import ORDER, TEXT
 from privclust.tables.columns.selection import KEEP_BYTES
 from privclust.tables.declarations import Column, Columns
-from privclust.tables.table import Table, Undiscovered
+from privclust.tables.table import People, Table, Undiscovered
 
 NO_LABEL = -1
 
@@ -58,7 +59,7 @@ def by_person(table: Table, inputs: Mapping[str | None, Input], scratch: Path | 
         groups = groups.zip(shuffled(source, count, scratch)).map(partial(_beside, name))
     people = _people(groups, table.columns, len(main.sizes))
     # This pass also makes the shuffles, so that a full disk shows before any privacy is spent.
-    named, *shared = np.sum(list(people.run(attrgetter("matched"), "Combining rows")), axis=0)
+    total, named, *shared = np.sum(list(people.run(_counts, "Combining rows")), axis=0).tolist()
     notices = [
         f"The table {name!r} shares no identifier with the main one, so nobody has a row in it. "
         "Check its person column: identifiers are compared as text, and 7 is not 007."
@@ -66,11 +67,9 @@ def by_person(table: Table, inputs: Mapping[str | None, Input], scratch: Path | 
         if not rows
     ]
     if left_out := sum(main.sizes) - named:
-        notices.append(
-            f"Rows with no {table.person!r} are left out, and get the label {NO_LABEL}: "
-            f"{left_out:,}."
-        )
-    table = replace(table, notices=(*table.notices, *notices))
+        notices.append(left_out_notice(table.person, left_out))
+    found = People(total, left_out, partial(person_lines, main, scratch))
+    table = replace(table, notices=(*table.notices, *notices), people=found)
 
     def of_people(columns: Columns, people: Blocks[_People]) -> Table:
         tied, plain = people.map(attrgetter("values")), partial(without_ties, [*columns.values()])
@@ -89,6 +88,14 @@ def by_person(table: Table, inputs: Mapping[str | None, Input], scratch: Path | 
     unknown = {name: column for name, column in table.columns.items() if column.discover}
     undiscovered = Undiscovered(groups.map(partial(_levels, unknown)), declared)
     return replace(of_people(table.columns, people), undiscovered=undiscovered if unknown else None)
+
+
+def left_out_notice(person: str | None, rows: int, outcome: str = f"the label {NO_LABEL}") -> str:
+    return f"Rows with no {person!r} are left out, and get {outcome}: {rows:,}."
+
+
+def _counts(people: _People) -> list[int]:
+    return [len(people.values), *people.matched]
 
 
 def _beside(name: str | None, pair: tuple[Groups, Group]) -> Groups:
