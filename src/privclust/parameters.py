@@ -1,15 +1,19 @@
-"""Checks of the methods' own parameters."""
+"""The methods' own parameters: their checks, and the sharing of their documentation."""
 
+import inspect
 import math
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from privclust.errors import ParameterError
 
 MAX_CLUSTERS = 1000
+
+T = TypeVar("T")
 
 
 def check_clusters(clusters: object) -> None:
@@ -46,3 +50,40 @@ def check_seed(seed: Any) -> None:
         raise ParameterError(
             f"The seed must be a whole number from 0, not {seed!r}. Leave it out for real noise."
         ) from None
+
+
+def sharing(*docstrings: str | None) -> Callable[[type[T]], type[T]]:
+    """Complete a class's docstring with these ones' attributes, and the parameters that it takes.
+
+    Of several entries for one name, the class's own wins, and then the last.
+    """
+
+    def complete(kind: type[T]) -> type[T]:
+        if kind.__doc__ is None:  # under python -OO
+            return kind
+        texts = [inspect.cleandoc(text or "") for text in (*docstrings, kind.__doc__)]
+        known, taken = _entries(texts, "Parameters"), inspect.signature(kind).parameters
+        parts = [
+            re.split(r"^\w+\n-+$", texts[-1], flags=re.M)[0].strip(),
+            _section("Parameters", [known[name] for name in taken if name in known]),
+            _section("Attributes", list(_entries(texts, "Attributes").values())),
+            _section("Examples", [_body(texts[-1], "Examples")]),
+        ]
+        kind.__doc__ = "\n\n".join(parts)
+        return kind
+
+    return complete
+
+
+def _body(text: str, title: str) -> str:
+    found = re.search(rf"^{title}\n-+\n(.*?)(?=^\w+\n-+$|\Z)", text, re.M | re.S)
+    return found[1].strip() if found else ""
+
+
+def _entries(texts: list[str], title: str) -> dict[str, str]:
+    entries = (entry for text in texts for entry in re.split(r"\n(?=\S)", _body(text, title)))
+    return {entry.split()[0]: entry for entry in entries if entry}
+
+
+def _section(title: str, entries: list[str]) -> str:
+    return "\n".join([title, "-" * len(title), *entries])

@@ -19,7 +19,20 @@ Progress: TypeAlias = Callable[[float], None]
 
 
 class Client:
-    """`token` defaults to PRIVCLUST_TOKEN. `ca_file` is a certificate to trust the server by."""
+    """A connection to a privclust server, to use in a `with` block or to `close`.
+
+    Parameters
+    ----------
+    url : str
+        The server's address.
+    token : str or None, default=None
+        From the server's operator. None reads the environment variable `PRIVCLUST_TOKEN`.
+    allow_http : bool, default=False
+        Whether to allow plain HTTP to another machine, which shows the token and the ciphertext to
+        the network.
+    ca_file : path or None, default=None
+        A certificate to trust the server by. None trusts the usual authorities.
+    """
 
     def __init__(
         self,
@@ -46,42 +59,150 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        """Close the connection. Jobs go on running."""
         self._line.http.close()
 
     def tables(self) -> list[Table]:
+        """List this token's tables.
+
+        Returns
+        -------
+        list of Table
+            Each has a `digest`, a `scheme`, a `size` in bytes, and the time it was `uploaded`.
+        """
         return self._line.ask(list[Table], "GET", "tables")
 
     def has(self, digest: str) -> bool:
+        """Ask whether the server holds a table.
+
+        Parameters
+        ----------
+        digest : str
+            The table's name on the server, which is `Key.digest`.
+
+        Returns
+        -------
+        bool
+            Whether it does, under this token.
+        """
         return any(table.digest == digest for table in self.tables())
 
     def upload(self, path: str | os.PathLike[str], progress: Progress | None = None) -> Table:
+        """Send an encrypted table.
+
+        Parameters
+        ----------
+        path : path
+            A ciphertext from `encrypt`.
+        progress : callable or None, default=None
+            A function that is told the share that is done, from 0 to 1.
+
+        Returns
+        -------
+        Table
+            Its entry in `tables`.
+        """
         digest = Package.open(Path(path), "ciphertext", verify=False).digest
         with Path(path).open("rb") as file:
             return self._send(Table, "PUT", f"tables/{digest}", file, progress)
 
     def delete(self, digest: str) -> None:
-        """Remove a table and its jobs."""
+        """Remove a table and its jobs.
+
+        Parameters
+        ----------
+        digest : str
+            The table's name on the server, which is `Key.digest`.
+        """
         self._line.fetch("DELETE", f"tables/{_id(digest)}")
 
     def submit(self, digest: str, request: bytes) -> Job:
-        """The same request on the same table is the same job; if it had failed, it runs again."""
+        """Queue a job. The same request on the same table is the same job.
+
+        It runs again only if it had failed or was cancelled.
+
+        Parameters
+        ----------
+        digest : str
+            The table's name on the server, which is `Key.digest`.
+        request : bytes
+            A request's package, as `cluster` and `neighbours` make for themselves.
+
+        Returns
+        -------
+        Job
+            Its entry in `jobs`.
+        """
         return self._send(Job, "POST", f"tables/{_id(digest)}/jobs", io.BytesIO(request))
 
     def jobs(self) -> list[Job]:
+        """List this token's jobs, oldest first.
+
+        Returns
+        -------
+        list of Job
+            Each has an `id`, its `table`, a `state`, its `progress` from 0 to 1, any `error`, and
+            the times it was `submitted`, `started` and `finished`.
+        """
         return self._line.ask(list[Job], "GET", "jobs")
 
     def job(self, id: str) -> Job:
+        """Look up a job.
+
+        Parameters
+        ----------
+        id : str
+            The job's id.
+
+        Returns
+        -------
+        Job
+            Its entry in `jobs`.
+        """
         return self._line.ask(Job, "GET", f"jobs/{_id(id)}")
 
     def cancel(self, id: str) -> Job:
+        """Stop a job that waits or runs.
+
+        Parameters
+        ----------
+        id : str
+            The job's id.
+
+        Returns
+        -------
+        Job
+            Its entry in `jobs`. A job that had already ended keeps its state.
+        """
         return self._line.ask(Job, "POST", f"jobs/{_id(id)}/cancel")
 
     def forget(self, id: str) -> None:
-        """Remove a job and its files."""
+        """Remove a job and its files.
+
+        Parameters
+        ----------
+        id : str
+            The job's id.
+        """
         self._line.fetch("DELETE", f"jobs/{_id(id)}")
 
     def wait(self, id: str, progress: Progress | None = None, patience: float = 30) -> Package:
-        """Give a job's answer. The server may be away for `patience` seconds at a time."""
+        """Wait for a job. One that fails or is cancelled is a `ServerError`.
+
+        Parameters
+        ----------
+        id : str
+            The job's id.
+        progress : callable or None, default=None
+            A function that is told the share that is done, from 0 to 1.
+        patience : float, default=30
+            For how many seconds at a time the server may be away.
+
+        Returns
+        -------
+        Package
+            The answer, not yet decrypted.
+        """
         began = seen = time.monotonic()
         while True:
             try:

@@ -37,18 +37,42 @@ class Facts(Header):
 
 @dataclass(frozen=True, repr=False)
 class Key:
+    """The key of one encrypted table, from `encrypt` or `Key.load`. Guard it like the table.
+
+    Attributes
+    ----------
+    path : pathlib.Path
+        Its file.
+    scheme : str
+        "ckks" or "ppcm".
+    facts : Facts
+        What the owner knows of the table: its digest, size, columns and bounds.
+    secret : dict
+        The scheme's secret.
+    sheet : polars.DataFrame or None
+        The same as `rows`, or None where that would only count the rows.
+    """
+
     path: Path
     scheme: str
     facts: Facts
     secret: Mapping[str, Any]
     sheet: pl.DataFrame | None
-    """The future labels.csv, in which `cluster` is still the row's place in the ciphertext, or -1.
-
-    None where that would only count the rows.
-    """
 
     @classmethod
     def load(cls, path: Place) -> Self:
+        """Read a key.
+
+        Parameters
+        ----------
+        path : path
+            A key file from `encrypt`.
+
+        Returns
+        -------
+        Key
+            The key.
+        """
         package = Package.open(Path(path), "key")
         facts = package.header(Facts)
         if "rows" in package.sizes:
@@ -61,6 +85,7 @@ class Key:
         return cls(Path(path), package.scheme, facts, secret, sheet)
 
     def save(self) -> None:
+        """Write the key to its `path`, for its owner's eyes only. It never replaces a file."""
         sections = {"secret": json.dumps(self.secret).encode()}
         if self.sheet is not None:
             self.sheet.write_parquet(rows := io.BytesIO())
@@ -75,21 +100,35 @@ class Key:
 
     @property
     def columns(self) -> list[str]:
+        """The names of the encrypted columns."""
         return list(self.facts.declared.columns)
 
     @property
     def side(self) -> OwnerSide:
+        """The scheme's code for the owner."""
         return owner_side(self.scheme)
 
     @property
     def rows(self) -> pl.DataFrame:
+        """The future labels.csv, with each row's place in the ciphertext, or -1, as `cluster`."""
         if self.sheet is not None:
             return self.sheet
         places = np.arange(self.facts.units)
         return pl.DataFrame({"row": places + 1, "cluster": places})
 
     def open(self, ciphertext: Place) -> Package:
-        """The ciphertext, if it is whole and was made with this key."""
+        """Check that a ciphertext is whole and was made with this key.
+
+        Parameters
+        ----------
+        ciphertext : path
+            The encrypted table.
+
+        Returns
+        -------
+        Package
+            The ciphertext, not yet decrypted.
+        """
         table = Package.open(Path(ciphertext), "ciphertext")
         if table.digest != self.digest:
             raise WrongKeyError(

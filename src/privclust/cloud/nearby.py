@@ -30,10 +30,29 @@ def neighbours(
     server: "Client | str | None" = None,
     tell: Callable[[str], None] = Observer.tell,
 ) -> pl.DataFrame:
-    """Each query's `k` nearest rows of a PPCM table, or all those within `radius`.
+    """Find the rows of a PPCM table that lie near some points.
 
-    `queries` is an array or a frame with the table's columns, and the rest is as for `cluster`.
-    The result has `query` and `row`, both from 1, and `distance`, nearest first.
+    Parameters
+    ----------
+    ciphertext : path or None
+        The encrypted table. It may be None once the server has it.
+    queries : array or frame
+        The points, in the table's columns and units, with no missing cell.
+    key : Key or path
+        The table's key.
+    k : int or None, default=None
+        How many nearest rows to find for each query. Give this or `radius`.
+    radius : float or None, default=None
+        Find all rows within this distance, where each column's range is 1 if the table was scaled.
+    server : Client, str or None, default=None
+        A client, or the server's address. None runs the server's code in this process.
+    tell : callable, optional
+        A function, such as `print`, that is told of progress, a sentence at a time.
+
+    Returns
+    -------
+    polars.DataFrame
+        `query` and `row`, both from 1, and `distance`, nearest first. It is confidential.
     """
     key = searchable(key)
     table = as_table(queries, key.facts.declared.for_labelling(key.facts.declared.columns))

@@ -29,7 +29,13 @@ Runs: TypeAlias = Mapping[str, Mapping[str, Any]]
 
 
 class PendingError(PrivclustError):
-    """The server is still at work, and the caller would not wait."""
+    """The server is still at work, and the caller would not wait.
+
+    Parameters
+    ----------
+    jobs : sequence of str
+        The ids of the unfinished jobs, which the error keeps as `jobs`.
+    """
 
     def __init__(self, jobs: Sequence[str]) -> None:
         super().__init__(f"Left on the server: {', '.join(jobs)}. Ask again to collect the result.")
@@ -62,8 +68,31 @@ def cluster(
 ) -> Segments:
     """Cluster an encrypted table on a server, or without one, in this process.
 
-    `ciphertext` may be None once the server has it. With `wait=False`, this raises `PendingError`
-    until the same call finds the answer ready. `tell`, such as `print`, hears how the work goes.
+    Parameters
+    ----------
+    ciphertext : path or None
+        The encrypted table. It may be None once the server has it.
+    key : Key or path
+        The table's key.
+    method : "kmeans", "hierarchical" or "dbscan", default="kmeans"
+        CKKS has k-means only.
+    server : Client, str or None, default=None
+        A client, or the server's address. None runs the server's code in this process.
+    wait : bool, default=True
+        With False, which needs a server, this raises `PendingError` until the same call finds the
+        answer ready.
+    tell : callable, optional
+        A function, such as `print`, that is told of progress, a sentence at a time.
+    **settings
+        The method's parameters. CKKS needs `n_clusters`, from 2 to 9, and takes `init`, `max_iter`,
+        `rounds` and `random_state`. Under PPCM, k-means takes `n_clusters`, `init`, `max_iter` and
+        `random_state`; hierarchical clustering `n_clusters` and `linkage`; and DBSCAN `eps` and
+        `min_samples`. Each scheme's page in the manual has their defaults.
+
+    Returns
+    -------
+    Segments
+        The decrypted labels and centres, which are confidential.
     """
     spare_openmp()
     key = key if isinstance(key, Key) else Key.load(key)

@@ -40,7 +40,32 @@ def encrypt(
     force: bool = False,
     **settings: Any,
 ) -> Key:
-    """Encrypt an array or a frame into the file `out`, under a new key in the file `key`."""
+    """Encrypt a table's numeric columns under a new key.
+
+    Parameters
+    ----------
+    X : array or frame
+        The table. A missing cell takes its column's mean.
+    key : path
+        The file for the new key. It must not exist.
+    out : path
+        The file for the ciphertext.
+    scheme : "ckks" or "ppcm", default="ckks"
+        PPCM is obfuscation only.
+    scale : bool, default=True
+        Whether to give the columns a common range. With False, they keep their own units.
+    schema : Schema or None, default=None
+        The columns to use, and the person column. Its bounds play no part.
+    force : bool, default=False
+        Whether to replace an existing `out`. A key is never replaced.
+    **settings
+        PPCM takes `key_size` (100) and `hadamard_threshold` (0.9). CKKS takes none.
+
+    Returns
+    -------
+    Key
+        The key, as it was saved.
+    """
     check_places(Path(key), Path(out), force)
     table = as_table(X, schema)
     made = encrypt_table(table, Path(key), Path(out), scheme, scale, settings, force=force)
@@ -50,7 +75,20 @@ def encrypt(
 
 
 def decrypt(ciphertext: Place, key: Key | Place) -> pl.DataFrame:
-    """The values that were encrypted, under their names."""
+    """Decrypt a table.
+
+    Parameters
+    ----------
+    ciphertext : path
+        The encrypted table.
+    key : Key or path
+        The table's key.
+
+    Returns
+    -------
+    polars.DataFrame
+        The values that were encrypted, under their names and to the scheme's precision.
+    """
     key = key if isinstance(key, Key) else Key.load(key)
     values = key.side.decrypt(key.secret, key.open(ciphertext))
     return pl.DataFrame(values, schema=key.columns, orient="row")

@@ -16,22 +16,52 @@ from privclust.release import Decrypted, Release, Summary
 
 @dataclass(frozen=True)
 class Segments:
-    """All of it is confidential."""
+    """What `cluster` found, decrypted. All of it is confidential.
+
+    Attributes
+    ----------
+    labels : array of (rows,)
+        For each input row, its cluster, largest first; or -1.
+    centers : array of (clusters, columns)
+        In the columns' own units.
+    release : Release or None
+        The exact centres and sizes, or None if no cluster was found.
+    notes : tuple of str
+        Notices about the table and the run.
+    iterations : int or None
+        Those of k-means.
+    converged : bool
+        False if k-means stopped before it settled.
+    tree : array or None
+        For hierarchical clustering, the merges of the encrypted rows, in SciPy's form.
+    """
 
     labels: Ints
-    """For each input row, its cluster, largest first; or -1."""
     centers: Floats
-    """A row for each cluster, in the columns' own units."""
     release: Release | None
-    """None if no cluster was found."""
     notes: tuple[str, ...]
     iterations: int | None
     converged: bool
     tree: Floats | None
-    """For hierarchical clustering, the merges of the encrypted rows, in SciPy's form."""
 
     @classmethod
     def of(cls, key: Key, method: str, found: Clustering) -> Self:
+        """Check a scheme's answer, and put it in the table's terms.
+
+        Parameters
+        ----------
+        key : Key
+            The table's key.
+        method : str
+            The method's name.
+        found : Clustering
+            The scheme's decrypted answer.
+
+        Returns
+        -------
+        Segments
+            Its clusters, numbered by size.
+        """
         _check(key, found)
         sizes = np.bincount(found.labels + 1, minlength=len(found.centres) + 1)[1:]
         order = np.argsort(-sizes, kind="stable")

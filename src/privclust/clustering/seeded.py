@@ -36,8 +36,32 @@ def density_seeds(rows: Floats, clusters: int) -> Floats:
 
 
 class DensityKMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
-    """The analyst's side of RPPP. It needs no key, adds no privacy, and has no randomness.
+    """k-means from dense rows that lie far apart: the analyst's side of RPPP.
 
+    It needs no key, adds no privacy, and has no randomness.
+
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        Up to 1,000.
+    max_iter : int, default=300
+        When to give up.
+
+    Attributes
+    ----------
+    labels_ : array of (rows,)
+        Each row's cluster.
+    cluster_centers_ : array of (clusters, columns)
+        The clusters' means.
+    n_iter_ : int
+        The iterations that the run took.
+    n_features_in_ : int
+        The number of columns in `X`.
+    feature_names_in_ : array of str
+        Their names, if `X` was a frame.
+
+    Examples
+    --------
     >>> DensityKMeans(2).fit_predict([[0, 0], [0, 1], [1, 0], [9, 9], [9, 8]]).tolist()
     [0, 0, 0, 1, 1]
     """
@@ -53,6 +77,20 @@ class DensityKMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         check_whole("max_iter", self.max_iter)
 
     def fit(self, X: Any, y: object = None) -> Self:
+        """Cluster a copy.
+
+        Parameters
+        ----------
+        X : array or frame
+            Numbers only, with no missing cell.
+        y : object, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self.check()
         rows = self._rows(X, reset=True)
         if len(rows) < self.n_clusters:
@@ -66,7 +104,18 @@ class DensityKMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> Ints:
-        """Each row's nearest centre."""
+        """Label rows by their nearest centres.
+
+        Parameters
+        ----------
+        X : array or frame
+            Rows with the fitted columns.
+
+        Returns
+        -------
+        array of (rows,)
+            Each row's cluster.
+        """
         check_is_fitted(self)
         labels: Ints = pairwise_distances_argmin(self._rows(X, reset=False), self.cluster_centers_)
         return labels

@@ -10,7 +10,7 @@ import numpy as np
 
 from privclust.clustering.units import Units
 from privclust.errors import ParameterError
-from privclust.parameters import check_choice, check_whole
+from privclust.parameters import check_choice, check_whole, sharing
 from privclust.perturb.estimator import MAX_BYTES, Found, PerturbedClusterer
 from privclust.perturb.messages import NoisyPropagation, Placement
 from privclust.perturb.stages import Stages, nearest
@@ -21,6 +21,27 @@ LARGEST_PART = math.isqrt(MAX_BYTES // BYTES_PER_PAIR)
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class _Affinity(PerturbedClusterer):
+    """What DP-AP and DP-DisAP share.
+
+    Parameters
+    ----------
+    noise_on : "first", "final" or "every", default="first"
+        Whether the noise goes on the first iteration, the final matrix, or every iteration.
+    preference : float or None, default=None
+        One number for all rows, lower for fewer clusters. None favours rows in dense places.
+    damping : float, default=0.7
+        How much of each message is kept from one iteration to the next, from 0.5 to below 1.
+    max_iter : int, default=300
+        When to give up.
+    patience : int, default=15
+        A run has converged when its exemplars have stood for so many iterations.
+
+    Attributes
+    ----------
+    cluster_centers_ : array of (clusters, columns)
+        The exemplars, which are real rows.
+    """
+
     exposes = (
         "Each centre is a real row, and rows are assigned to centres without noise, "
         "so ε limits nothing about any person."
@@ -37,6 +58,7 @@ class _Affinity(PerturbedClusterer):
     random_state: Any = None
 
     def check(self) -> None:
+        """Refuse bad parameters, before any data is read."""
         super().check()
         check_choice("noise_on", self.noise_on, get_args(Placement))
         check_whole("max_iter", self.max_iter)
@@ -68,16 +90,15 @@ class _Affinity(PerturbedClusterer):
         return notes
 
 
+@sharing(PerturbedClusterer.__doc__, _Affinity.__doc__)
 class DPAP(_Affinity):
     """Affinity propagation with Laplace(1/ε) noise on the responsibilities.
 
-    Not differentially private, despite its name: `cluster_centers_` are real rows. To publish,
-    use `PrivateAffinityPropagation`.
+    Not differentially private, despite its name: its centres are real rows. To publish, use
+    `PrivateAffinityPropagation`. It takes at most 9,459 rows.
 
-    `noise_on` is the "first" iteration, the "final" matrix, or "every" iteration. `preference` is
-    one number for all rows, lower for fewer clusters, or None to favour rows in dense places. A
-    run has converged when its exemplars have stood for `patience` iterations.
-
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> DPAP(epsilon=1.0, random_state=0).fit(load_iris().data).n_clusters_
     3
@@ -94,14 +115,30 @@ class DPAP(_Affinity):
         return Found(run.labels, run.iterations, run.converged, tuple(notes), points[run.exemplars])
 
 
+@sharing(PerturbedClusterer.__doc__, _Affinity.__doc__)
 @dataclass(kw_only=True, eq=False, repr=False)
 class DPDisAP(_Affinity):
-    """DP-AP on random parts of at most `part_size` rows, and then on their pooled exemplars.
+    """DP-AP on random parts of the rows, and then on their pooled exemplars.
 
-    Not differentially private, despite its name: see `DPAP`, whose parameters it shares. Each run
-    adds Laplace(2/ε) noise. `n_iter_` is that of the longest run, `converged_` says that all
-    converged, and `n_parts_` lists how many parts each round had.
+    Not differentially private, despite its name: its centres are real rows. Each run of DP-AP adds
+    Laplace(2/ε) noise.
 
+    Parameters
+    ----------
+    part_size : int, default=500
+        The most rows in a part, from 10 to 9,459. Larger parts give finer clusters, more slowly.
+
+    Attributes
+    ----------
+    n_iter_ : int
+        The iterations of the longest run.
+    converged_ : bool
+        Whether all runs converged.
+    n_parts_ : list of int
+        How many parts each round had.
+
+    Examples
+    --------
     >>> from sklearn.datasets import make_blobs
     >>> rows, _ = make_blobs(2000, centers=[[0, 0], [20, 0], [0, 20]], random_state=0)
     >>> model = DPDisAP(epsilon=1.0, part_size=200, random_state=0).fit(rows)
@@ -115,6 +152,7 @@ class DPDisAP(_Affinity):
     part_size: int = 500
 
     def check(self) -> None:
+        """Refuse bad parameters, before any data is read."""
         super().check()
         check_whole("part_size", self.part_size, least=10)
         if self.part_size > LARGEST_PART:

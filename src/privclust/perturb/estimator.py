@@ -43,7 +43,38 @@ class Found:
 
 
 class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    """Everything that a fitted estimator holds is confidential, `release_` included."""
+    """Everything that a fitted estimator holds is confidential, `release_` included.
+
+    Parameters
+    ----------
+    epsilon : float, default=1.0
+        It sets the scale of the noise, and is no privacy budget. `float("inf")` adds none.
+    scale : bool, default=True
+        Whether to scale each column to run from 0 to 1.
+    random_state : int or None, default=None
+        The seed of the noise and of the method's own choices.
+
+    Attributes
+    ----------
+    labels_ : array of (rows,)
+        Each row's cluster, largest first.
+    cluster_centers_ : array of (clusters, columns)
+        Exact centres in the columns' own units.
+    release_ : Release
+        The exact centres and sizes. It must not be published.
+    guarantee_ : Guarantee
+        What the noise leaves exposed.
+    n_clusters_ : int
+        The number of clusters that were found.
+    n_iter_ : int
+        The iterations that the run took.
+    converged_ : bool
+        Whether it settled within `max_iter`.
+    n_features_in_ : int
+        The number of columns that were read.
+    feature_names_in_ : array of str
+        Their names, if `X` was a frame.
+    """
 
     method: ClassVar[str]
     exposes: ClassVar[str]
@@ -55,7 +86,20 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
     random_state: Any
 
     def fit(self, X: Any, y: object = None) -> Self:
-        """Cluster `X`: an array, a pandas or Polars frame, or a Table. `y` is ignored."""
+        """Cluster a table's numeric columns. A missing cell takes its column's mean.
+
+        Parameters
+        ----------
+        X : array or frame
+            The table.
+        y : object, default=None
+            Ignored.
+
+        Returns
+        -------
+        self
+            The fitted estimator, which is confidential.
+        """
         self.check()
         table = as_table(X)
         release, labels = self.fit_table(table)
@@ -69,7 +113,20 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
         return self
 
     def fit_table(self, table: Table) -> tuple[Release, Blocks[Ints]]:
-        """`fit` without warnings or `labels_`. The rows' labels come in the input's blocks."""
+        """`fit` without warnings or `labels_`.
+
+        Parameters
+        ----------
+        table : Table
+            A table as privclust's reader gives it.
+
+        Returns
+        -------
+        release : Release
+            The same as `release_`.
+        labels : Blocks
+            The rows' labels, in the input's blocks.
+        """
         self.check()
         units = Units.of(table, self.scale)
         found = self._cluster(units, np.random.default_rng(self.random_state))

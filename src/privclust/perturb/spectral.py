@@ -13,7 +13,7 @@ from privclust.clustering.kmeans import row_kmeans
 from privclust.clustering.spectral import Graph, spectral_embedding, unit_rows
 from privclust.clustering.units import Units
 from privclust.errors import ParameterError
-from privclust.parameters import check_choice, check_whole
+from privclust.parameters import check_choice, check_whole, sharing
 from privclust.perturb.adaptive import eigengap_count, elbow_count, imputed, outliers, topsis_start
 from privclust.perturb.estimator import Found, PerturbedClusterer
 from privclust.perturb.graph import gaussian_weights, mutual_links, nearest_links, with_noise
@@ -24,6 +24,29 @@ _BYTES_PER_PAIR = 64  # the noise, the graph and its Laplacian, with their passi
 
 @dataclass(eq=False, repr=False)
 class _Spectral(PerturbedClusterer):
+    """What DP-SC and IDP-SC share.
+
+    Parameters
+    ----------
+    n_clusters : int or None, default=None
+        None has the eigenvalues choose it, from 2 to 8.
+    n_neighbors : int, default=10
+        How many of its nearest rows a row may be linked to.
+    sigma : float, default=0.9
+        The width of the Gaussian kernel that weighs a link.
+    noise : "edges" or "pairs", default="edges"
+        Whether the noise goes on the links alone, or on all pairs of at most 5,792 rows.
+    max_iter : int, default=300
+        The most iterations of k-means on the embedding.
+
+    Attributes
+    ----------
+    affinity_matrix_ : sparse array of (rows, rows)
+        The noisy weights. It and the embedding are absent if each distinct row became a cluster.
+    embedding_ : array of (rows, dimensions)
+        The rows' places in the eigenvectors, each of length 1.
+    """
+
     publish_with = "spectral"
     exposes = (
         "The noise covers only the weights of a graph: who neighbours whom is not protected, "
@@ -41,6 +64,7 @@ class _Spectral(PerturbedClusterer):
     random_state: Any = None
 
     def check(self) -> None:
+        """Refuse bad parameters, before any data is read."""
         super().check()
         if self.n_clusters is not None:
             check_whole("The number of clusters", self.n_clusters)
@@ -105,13 +129,15 @@ class _Spectral(PerturbedClusterer):
         return Found(labels, iterations, iterations < self.max_iter, notes)
 
 
+@sharing(PerturbedClusterer.__doc__, _Spectral.__doc__)
 class DPSC(_Spectral):
     """Spectral clustering with Laplace(1/ε) on the weights. It gives no per-person guarantee.
 
-    Rows are linked where either is among the other's `n_neighbors` nearest, by a Gaussian kernel
-    of width `sigma`. `noise` is put on those "edges", or on all "pairs". Without `n_clusters`,
-    the eigenvalues choose it. A fit keeps the noisy `affinity_matrix_` and the `embedding_`.
+    Rows are linked where either is among the other's nearest. To publish, use
+    `PrivateSpectralClustering`.
 
+    Examples
+    --------
     >>> from sklearn.datasets import load_iris
     >>> model = DPSC(3, epsilon=1.0, random_state=0).fit(load_iris().data)
     >>> model.n_clusters_, model.guarantee_.kind
@@ -129,15 +155,34 @@ class DPSC(_Spectral):
         return self._kmeans(self.embedding_, clusters, generator, None)
 
 
+@sharing(PerturbedClusterer.__doc__, _Spectral.__doc__)
 @dataclass(kw_only=True, eq=False, repr=False)
 class IDPSC(_Spectral):
     """DP-SC on mutual neighbours, choosing its own k. It gives no per-person guarantee.
 
-    k is the lesser of `ke_`, from the eigenvalues, and `ks_`, from k-means' errors, each from 2 to
-    `max_clusters`; `n_clusters` overrides both. `join` links the graph's parts by the one-way
-    "neighbours" between them, or by a spanning "tree"; the paper has "none".
-    `impute` moves the embedding's `outliers_` to their neighbours.
+    Parameters
+    ----------
+    n_clusters : int or None, default=None
+        None takes the lesser of `ke_` and `ks_`.
+    max_clusters : int, default=8
+        The most clusters to choose, from 2.
+    join : "neighbours", "tree" or "none", default="neighbours"
+        How to link the graph's parts: by the one-way neighbours between them, by a spanning tree,
+        or, as in the paper, not at all.
+    impute : bool, default=True
+        Whether to move the embedding's outliers to their neighbours.
 
+    Attributes
+    ----------
+    ke_ : int
+        The number of clusters by the eigenvalues. It is absent if `n_clusters` is given.
+    ks_ : int
+        The same, by k-means' errors.
+    outliers_ : array of (rows,)
+        Whether each row is an outlier of the embedding.
+
+    Examples
+    --------
     >>> from sklearn.datasets import make_blobs
     >>> rows, _ = make_blobs(150, 8, centers=3, random_state=0)
     >>> IDPSC(epsilon=10.0, random_state=0).fit(rows).n_clusters_
@@ -151,6 +196,7 @@ class IDPSC(_Spectral):
     impute: bool = True
 
     def check(self) -> None:
+        """Refuse bad parameters, before any data is read."""
         super().check()
         check_whole("max_clusters", self.max_clusters, 2)
         check_choice("join", self.join, ("neighbours", "tree", "none"))

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator
 
 from privclust.arrays import Floats, Ints
 from privclust.errors import ParameterError, PrivclustWarning
-from privclust.parameters import check_choice, check_number, check_whole
+from privclust.parameters import check_choice, check_number, check_whole, sharing
 from privclust.protect.attributes import Attribute, read_attributes
 from privclust.protect.diversity import check_reachable, diversify, variety, verify_diverse
 from privclust.protect.generalise import generalise, verify
@@ -29,17 +29,38 @@ _TAU_ROWS = 1000
 
 
 class Anonymiser(BaseEstimator):  # type: ignore[misc]
-    """Replaces each unit, a row or a person, by its group of `group_size` or more.
+    """Replaces each unit, a row or a person, by its group.
 
-    `publish` is "means" or "ranges". A `schema` declares the categories and the person column.
-    A column with `role = "describe"` is sensitive: it is never grouped on, and **goes into the
-    copy unchanged**. With `diversity`, groups are merged until each holds that many different
-    values of every such column.
+    Parameters
+    ----------
+    group_size : int, default=5
+        The k of k-anonymity, from 2.
+    publish : "means" or "ranges", default="means"
+        What the copy holds of each group.
+    diversity : int or None, default=None
+        Groups are merged until each holds so many different values of every sensitive column.
+    schema : Schema or None, default=None
+        It declares the categories and the person column. A column with `role = "describe"` is
+        sensitive: it is never grouped on, and **goes into the copy unchanged**.
 
-    After fitting, `copy_` is the text to publish and `guarantee_` says what it protects. It is in
-    the units' order, so shuffle it before it leaves. `selected_` names the table's columns that
-    were grouped on, and `sensitive_` those that follow them.
-    For the holder alone are `groups_`, `notes_`, and `loss_`, the certainty penalty.
+    Attributes
+    ----------
+    copy_ : polars.DataFrame
+        The text to publish. It is in the units' order, so shuffle it before it leaves.
+    guarantee_ : Guarantee
+        What the copy protects.
+    selected_ : list of str
+        The table's columns that were grouped on.
+    sensitive_ : list of str
+        The sensitive columns, which follow those in the copy.
+    groups_ : array of (units,)
+        Each unit's group. Confidential.
+    loss_ : float
+        The certainty penalty, from 0 to 1. Confidential.
+    notes_ : tuple of str
+        Notices about the table. Confidential.
+    n_features_in_ : int
+        The number of columns that were read.
     """
 
     def __init__(
@@ -65,14 +86,38 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
             raise ParameterError("schema must be a Schema. Read a file with `Schema.load(path)`.")
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Group the units, and make `copy_`.
+
+        Parameters
+        ----------
+        X : array or frame
+            The table.
+        y : array of (units,) or None, default=None
+            Known classes, by which `UPA` selects columns. The other methods ignore them.
+
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
         self.fit_transform(X, y)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Floats:
-        """Each unit's group mean, or its range's midpoint, in the columns `selected_`.
+        """`fit`, and give the copy as numbers.
 
-        `X` is an array, a frame or a Table. A category comes back as the code of the group's
-        commonest. Only UPA reads `y`, a label for each unit.
+        Parameters
+        ----------
+        X : array or frame
+            The table.
+        y : array of (units,) or None, default=None
+            Known classes, by which `UPA` selects columns. The other methods ignore them.
+
+        Returns
+        -------
+        array of (units, selected columns)
+            Each unit's group mean, or its range's midpoint. A category is the code of the group's
+            commonest.
         """
         self.check()
         whole, size = as_table(X, self.schema), int(self.group_size)
@@ -114,7 +159,13 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
         return centres
 
     def verify(self, copy: pl.DataFrame) -> None:
-        """Refuse text, with the columns of `copy_`, that breaks the guarantee."""
+        """Refuse a copy that breaks the guarantee.
+
+        Parameters
+        ----------
+        copy : polars.DataFrame
+            Text with the columns of `copy_`, such as the file as it was written.
+        """
         published, sensitive = self._split(copy)
         verify(published, int(self.group_size))
         if self.diversity:
@@ -150,9 +201,14 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
         return None
 
 
+@sharing(Anonymiser.__doc__)
 class MDAV(Anonymiser):
-    """Maximum distance to average vector: groups form from the outside in. The one to use.
+    """k-anonymity by maximum distance to the average vector. Of the four, it is the one to use.
 
+    Groups form from the outside in.
+
+    Examples
+    --------
     >>> model = MDAV(group_size=2)
     >>> model.fit_transform([[20], [60], [24], [70]]).ravel().tolist()
     [22.0, 65.0, 22.0, 65.0]
@@ -161,9 +217,19 @@ class MDAV(Anonymiser):
     """
 
 
+@sharing(Anonymiser.__doc__)
 class GCCG(Anonymiser):
-    """A reconstruction: the free row with the top grade, its sum of scaled values, is the seed.
+    """k-anonymity by grade, reconstructed from its description as a baseline of RPPP.
 
+    The free row with the top grade, which is its sum of scaled values, is the next group's seed.
+
+    Parameters
+    ----------
+    publish : "means" or "ranges", default="ranges"
+        What the copy holds of each group. The ends of a range are real values.
+
+    Examples
+    --------
     >>> GCCG(group_size=2).fit([[20], [60], [24], [70]]).copy_.row(0, named=True)
     {'column_1_min': '20', 'column_1_max': '24'}
     """
@@ -183,9 +249,12 @@ class GCCG(Anonymiser):
         return np.argsort(np.argsort(-grades, kind="stable"))
 
 
+@sharing(GCCG.__doc__)
 class AKA(GCCG):
     """A reconstruction: as GCCG, but the seeds are every k-th row in order of grade.
 
+    Examples
+    --------
     >>> AKA(group_size=2).fit([[20], [60], [24], [70]]).groups_.tolist()
     [1, 0, 1, 0]
     """
@@ -195,11 +264,19 @@ class AKA(GCCG):
         return ranks % int(self.group_size) * len(ranks) + ranks
 
 
+@sharing(GCCG.__doc__)
 class UPA(GCCG):
-    """A reconstruction: GCCG on the share `keep` of columns with most symmetric uncertainty.
+    """A reconstruction: GCCG on the columns with most symmetric uncertainty.
 
-    Of two numeric columns whose Kendall's tau is beyond ±`redundancy`, the lower ranked goes.
+    Parameters
+    ----------
+    keep : float, default=0.5
+        The share of the columns to select, above 0 and up to 1.
+    redundancy : float, default=0.8
+        Of two numeric columns whose Kendall's tau is beyond ± this, the lower ranked goes.
 
+    Examples
+    --------
     >>> rows = [[1, 20], [2, 60], [2, 24], [1, 70]]
     >>> UPA(group_size=2).fit(rows, y=[0, 1, 1, 0]).selected_
     ['column_1']
@@ -220,6 +297,7 @@ class UPA(GCCG):
         self.redundancy = redundancy
 
     def check(self) -> None:
+        """Refuse bad parameters, before any data is read."""
         super().check()
         for name, share in (("keep", self.keep), ("redundancy", self.redundancy)):
             if share != 1:

@@ -56,7 +56,26 @@ class Numbers(NamedTuple):
 
 
 class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
-    """Everything that a fitted transformer holds is confidential, other than `guarantee_`."""
+    """Everything that a fitted transformer holds is confidential, other than `guarantee_`.
+
+    Parameters
+    ----------
+    scale : bool, default=True
+        Whether to scale each column to run from 0 to 1 before the map.
+    random_state : int or None, default=None
+        For tests only: a seed makes the key guessable, and the guarantee is then `none`.
+
+    Attributes
+    ----------
+    guarantee_ : Guarantee
+        What a copy protects and discloses. All else that a fit keeps is confidential.
+    key_ : object
+        The selected columns, their scaling and the secret map.
+    selected_ : list of str
+        The columns that go into a copy.
+    n_features_in_ : int
+        The number of numeric columns that were read.
+    """
 
     method: ClassVar[Literal["rppp", "rbt"]]
     scale: bool
@@ -68,7 +87,20 @@ class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         check_seed(self.random_state)
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Make the key for `X`: an array, a pandas or Polars frame, or a Table."""
+        """Make the key for a table's numeric columns.
+
+        Parameters
+        ----------
+        X : array or frame
+            The table. A missing cell takes its column's mean.
+        y : array of (rows,) or None, default=None
+            Known classes, by which `RPPP` selects columns. `RBT` ignores them.
+
+        Returns
+        -------
+        self
+            The fitted transformer.
+        """
         self.check()
         numbers = Numbers.of(X)
         if not len(numbers.rows):
@@ -84,7 +116,18 @@ class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return self
 
     def transform(self, X: Any) -> Floats:
-        """The copy, a row for each row and in their order: shuffle it before handing it over."""
+        """Map a table with the key.
+
+        Parameters
+        ----------
+        X : array or frame
+            A table with the columns that the key was made for.
+
+        Returns
+        -------
+        array of (rows, mapped columns)
+            The copy, a row for each row and in their order: shuffle it before handing it over.
+        """
         check_is_fitted(self)
         numbers = Numbers.of(X)
         check_users(self.key_, len(numbers.rows))
@@ -99,7 +142,18 @@ class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return copy
 
     def get_feature_names_out(self, input_features: object = None) -> Any:
-        """Names that say nothing of the table's own."""
+        """Name the copy's columns, in a way that says nothing of the table's own.
+
+        Parameters
+        ----------
+        input_features : object, default=None
+            Ignored.
+
+        Returns
+        -------
+        array of str
+            `t1`, `t2` and so on.
+        """
         check_is_fitted(self)
         return np.array([f"t{at + 1}" for at in range(self.key_.width)], dtype=object)
 

@@ -5,14 +5,18 @@ from typing import Any
 import numpy as np
 
 from privclust.arrays import Floats
+from privclust.parameters import sharing
 from privclust.protect.key import Key, copy_width
 from privclust.protect.mapped import MappedCopy, Numbers
 from privclust.protect.maps import pair_rotations
 
 
+@sharing(MappedCopy.__doc__)
 class RBT(MappedCopy):
     """Rotates the scaled columns in secret pairs. Distances stay exact; a few known rows undo it.
 
+    Examples
+    --------
     >>> copy = RBT(scale=False).fit_transform([[0, 0], [3, 4]])
     >>> round(float(np.linalg.norm(copy[0] - copy[1])), 9)
     5.0

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from privclust.arrays import Floats, Mask
 from privclust.errors import ParameterError, PrivclustWarning, TableError
-from privclust.parameters import check_choice
+from privclust.parameters import check_choice, sharing
 from privclust.protect.filters import FILTERS, passes
 from privclust.protect.key import Key, Users, copy_width
 from privclust.protect.mapped import SAMPLE, MappedCopy, Numbers, check_columns, check_users
@@ -48,14 +48,26 @@ _SCATTERED = (
 )
 
 
+@sharing(MappedCopy.__doc__)
 class RPPP(MappedCopy):
     """A copy that clusters like the table. It is obfuscation: a few known rows undo it.
 
-    `keep` is the share of the columns to select, by their symmetric uncertainty against the
-    label `y`, or against one another. The noise lies within ±0.1 · `strength`. `filter` is what
-    `kept` applies. `key` is a file from `save_key`, whose selection, scaling and map are then used.
-    `per_user` gives each row a matrix of its own, as the paper does. That destroys the clusters.
+    Parameters
+    ----------
+    strength : int, default=1
+        From 1 to 5. The noise lies within ±0.1 times this.
+    filter : "moderate", "strict", "moderate-any", "strict-any" or "none", default="moderate"
+        The rule by which `kept` drops outlying rows. `transform` drops none.
+    keep : float, default=0.5
+        The share of the columns to select, by their symmetric uncertainty against the label `y`,
+        or against one another.
+    per_user : bool, default=False
+        Whether each row gets a matrix of its own, as in the paper. That destroys the clusters.
+    key : path or None, default=None
+        A file from `save_key`, whose selection, scaling and map are then used.
 
+    Examples
+    --------
     >>> X = np.random.default_rng(0).normal(size=(200, 8))
     >>> model = RPPP().fit(X)
     >>> model.transform(X).shape, model.guarantee_.kind
@@ -86,6 +98,7 @@ class RPPP(MappedCopy):
         self.random_state = random_state
 
     def check(self) -> None:
+        """Refuse bad parameters, before any data is read."""
         super().check()
         check_choice("strength", self.strength, range(1, 6))
         check_choice("filter", self.filter, FILTERS)
@@ -96,7 +109,20 @@ class RPPP(MappedCopy):
             raise ParameterError("key must be the path of a file that `save_key` wrote.")
 
     def kept(self, X: Any, least: int = 2) -> Mask:
-        """Which rows pass the filter. It is an error if it cuts them to fewer than `least`."""
+        """Apply the filter.
+
+        Parameters
+        ----------
+        X : array or frame
+            A table with the columns that the key was made for.
+        least : int, default=2
+            It is an error if the filter cuts the rows to fewer than this.
+
+        Returns
+        -------
+        array of (rows,)
+            Whether each row passes.
+        """
         check_is_fitted(self)
         numbers = Numbers.of(X)
         mean, spread = np.array([(c.mean, c.spread) for c in self.key_.selected]).T
@@ -115,9 +141,17 @@ class RPPP(MappedCopy):
         return mask
 
     def extract(self, T: Any) -> Floats:
-        """R₂ᵀT = y₁: half of the map's coordinates, free of noise. Only the key's holder can.
+        """Take the part of a copy that is free of noise. Only the key's holder can.
 
-        With `per_user`, `T` must be the whole copy in the table's order.
+        Parameters
+        ----------
+        T : array or frame
+            A copy made with this key. With `per_user`, the whole copy in the table's order.
+
+        Returns
+        -------
+        array of (rows, half of the mapped columns)
+            R₂ᵀT = y₁, which is half of the map's coordinates.
         """
         check_is_fitted(self)
         rows, width = Numbers.of(T).rows, self.key_.width
@@ -133,7 +167,13 @@ class RPPP(MappedCopy):
         return np.array([row @ matrix[:, width // 2 :] for row, matrix in pairs])
 
     def save_key(self, path: str | PathLike[str]) -> None:
-        """Write the key as JSON, for its owner's eyes only. It never replaces a file."""
+        """Write the key as JSON, for its owner's eyes only.
+
+        Parameters
+        ----------
+        path : path
+            A file that does not exist yet.
+        """
         check_is_fitted(self)
         self.key_.save(path)
 

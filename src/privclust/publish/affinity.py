@@ -9,8 +9,9 @@ from scipy.spatial.distance import cdist
 from privclust.clustering.affinity import Propagation, propagate
 from privclust.clustering.hierarchy import ward
 from privclust.clustering.microclusters import Microclusters
-from privclust.parameters import check_number
+from privclust.parameters import check_number, sharing
 from privclust.publish.choosing import choose_cut
+from privclust.publish.docstrings import ATTRIBUTES, PARAMETERS
 from privclust.publish.on_summary import SummaryClusterer
 from privclust.publish.segments import Segments
 from privclust.publish.summary import MAX_MICROCLUSTERS
@@ -19,21 +20,25 @@ from privclust.release import Summary
 _MOST_TRIES = 6
 
 
+@sharing(PARAMETERS, ATTRIBUTES)
 @dataclass(eq=False, repr=False)
 class PrivateAffinityPropagation(SummaryClusterer):
     """Affinity propagation under differential privacy. Its exemplars are never rows.
 
     Parameters
     ----------
-    preference : float or None
+    preference : float or None, default=None
         Minus the price of a cluster, in the squared distances of rows to their exemplars, where
         each column's bounds are 1 apart. None aims at the number of clusters with the best score.
-    damping : float
-        How much of each message is kept from one iteration to the next.
-    max_iter : int
+    damping : float, default=0.8
+        How much of each message is kept from one iteration to the next, between 0 and 1.
+    max_iter : int, default=300
         When to give up. The release says if that happened.
 
-    The other parameters, and the attributes, are those of `PrivateKMeans`.
+    Attributes
+    ----------
+    n_iter_ : int
+        The iterations of the run that gave the segments.
 
     Examples
     --------

@@ -7,27 +7,27 @@ from scipy.spatial import KDTree
 from sklearn.cluster import DBSCAN
 
 from privclust.arrays import Ints
-from privclust.parameters import check_number
+from privclust.parameters import check_number, sharing
+from privclust.publish.docstrings import ATTRIBUTES, PARAMETERS
 from privclust.publish.neighbours import dense_parts, touching_distance, within
 from privclust.publish.on_summary import ShapeClusterer, lacks_grid
 from privclust.publish.segments import Segments
 from privclust.release import Summary
 
 
+@sharing(PARAMETERS, ATTRIBUTES)
 @dataclass(eq=False, repr=False)
 class PrivateDBSCAN(ShapeClusterer):
     """Density-based clustering under differential privacy. Rows far from any cluster get -1.
 
     Parameters
     ----------
-    eps : float or None
+    eps : float or None, default=None
         The radius of a neighbourhood, where each column's bounds are 1 apart. It is not the
         privacy budget. None takes the microclusters that touch.
-    min_samples : float or None
+    min_samples : float or None, default=None
         How many units a neighbourhood must hold for its microcluster to be a core. None sets a
         threshold for each cluster, from the valley of density around it.
-
-    The other parameters, and the attributes, are those of `PrivateKMeans`.
 
     Examples
     --------

@@ -6,25 +6,25 @@ import numpy as np
 from scipy.cluster import hierarchy
 
 from privclust.clustering.hierarchy import cut, ward
-from privclust.parameters import check_choice, check_clusters
+from privclust.parameters import check_choice, check_clusters, sharing
 from privclust.publish.choosing import Choice, choose_cut
+from privclust.publish.docstrings import ATTRIBUTES, PARAMETERS
 from privclust.publish.on_summary import SummaryClusterer
 from privclust.publish.segments import Segments, shortfall
 from privclust.release import Summary
 
 
+@sharing(PARAMETERS, ATTRIBUTES)
 @dataclass(eq=False, repr=False)
 class PrivateAgglomerativeClustering(SummaryClusterer):
     """Hierarchical clustering under differential privacy. The release holds the whole tree.
 
     Parameters
     ----------
-    n_clusters : int or None
-        Where to cut the tree. None takes the cut with the best silhouette.
-    linkage : "ward", "complete" or "single"
+    n_clusters : int or None, default=None
+        Where to cut the tree, up to 1,000. None chooses the cut by its score, at no further cost.
+    linkage : "ward", "complete" or "single", default="ward"
         The distance between two groups of microclusters.
-
-    The other parameters, and the attributes, are those of `PrivateKMeans`.
 
     Examples
     --------

@@ -8,9 +8,10 @@ import numpy as np
 from privclust.clustering.hierarchy import ward
 from privclust.clustering.kmeans import weighted_kmeans
 from privclust.clustering.microclusters import Microclusters
-from privclust.parameters import check_clusters
+from privclust.parameters import check_clusters, sharing
 from privclust.privacy.allowance import Allowance
 from privclust.publish.choosing import Choice, choose_cut
+from privclust.publish.docstrings import ATTRIBUTES, PARAMETERS
 from privclust.publish.estimator import PrivateClusterer
 from privclust.publish.search import Search
 from privclust.publish.segments import Segments, shortfall
@@ -19,42 +20,15 @@ from privclust.release import Summary
 from privclust.tables.declarations import Columns
 
 
+@sharing(PARAMETERS, ATTRIBUTES)
 @dataclass(eq=False, repr=False)
 class PrivateKMeans(PrivateClusterer):
     """k-means under (ε, δ)-differential privacy.
 
     Parameters
     ----------
-    n_clusters : int or None
-        None chooses it from the private summary, at no further cost.
-    epsilon : float
-        The privacy budget. Less protects more.
-    delta : float or None
-        None means 1e-6. With 0, the guarantee is pure ε-differential privacy.
-    describe_share : float or None
-        The part of the budget, after any for bounds, that describes the segments once they are
-        found. None chooses 0.1 to 0.55, more for larger tables; 0 skips the description.
-    bounds : (lower, upper), dict of pairs by name, Schema or None
-        What is publicly known of each column's range; never take it from the data. None
-        estimates the bounds privately, which costs part of the budget.
-    schema : Schema, path, dict or None
-        The columns to use or derive, and what is public about them. `bounds` overrides its own.
-    person : str or None
-        The column that says which rows are one person's. It overrides the schema's.
-    ledger : Ledger, path or None
-        The data set's total budget, which every fit is charged to. With one, `delta=None` takes
-        the same share of its δ as `epsilon` takes of its ε.
-    random_state : int or None
-        For tests only: a seeded fit is not private, and its release says so.
-
-    Attributes
-    ----------
-    release_ : Release
-        The only thing that may be published.
-    cluster_centers_ : array of (clusters, columns)
-        Noisy centres in the columns' own units, largest cluster first.
-    labels_ : array of (rows,)
-        Each row's cluster. Confidential.
+    n_clusters : int or None, default=None
+        Up to 1,000. None chooses it from the private summary, at no further cost.
 
     Examples
     --------

@@ -13,8 +13,9 @@ from privclust.clustering.density import SMALLEST_SHARE, typical
 from privclust.clustering.hierarchy import ward
 from privclust.clustering.kmeans import weighted_kmeans
 from privclust.clustering.spectral import spectral_embedding, unit_rows
-from privclust.parameters import check_clusters
+from privclust.parameters import check_clusters, sharing
 from privclust.publish.choosing import Choice, choose_cut
+from privclust.publish.docstrings import ATTRIBUTES, PARAMETERS
 from privclust.publish.neighbours import dense_parts, touching_distance, within
 from privclust.publish.on_summary import ShapeClusterer, lacks_grid
 from privclust.publish.segments import Segments, shortfall
@@ -25,16 +26,15 @@ _MOST_TRIES = 6
 _REACHED = 0.15
 
 
+@sharing(PARAMETERS, ATTRIBUTES)
 @dataclass(eq=False, repr=False)
 class PrivateSpectralClustering(ShapeClusterer):
     """Spectral clustering under differential privacy, for clusters of any shape.
 
     Parameters
     ----------
-    n_clusters : int or None
-        None chooses it from the private summary, at no further cost.
-
-    The other parameters, and the attributes, are those of `PrivateKMeans`.
+    n_clusters : int or None, default=None
+        Up to 1,000. None chooses it from the private summary, at no further cost.
 
     Examples
     --------

@@ -63,8 +63,29 @@ def coordinate(
 ) -> Release:
     """Serve a study until every site has its release.
 
-    `folder` gets the record of the rounds. Called again with the same one, this resumes. `tell` is
-    told of progress, a sentence at a time. `keep` gets the release before the sites do.
+    Parameters
+    ----------
+    study : Study
+        The same study as the sites have.
+    folder : path
+        For the record of the rounds. Called again with the same one, this resumes.
+    port : int
+        The port to listen on.
+    host : str, default="127.0.0.1"
+        The address to listen on.
+    tls_cert : path or None, default=None
+        A certificate, to serve HTTPS.
+    tls_key : path or None, default=None
+        The certificate's private key.
+    tell : callable, optional
+        A function, such as `print`, that is told of progress, a sentence at a time.
+    keep : callable, optional
+        A function that gets the release before the sites do, such as one that saves it.
+
+    Returns
+    -------
+    Release
+        The study's segments, which may be published.
     """
     with open_journal(folder) as journal:
         seed, progress = _start(study, journal).seed, Progress(tell, study, journal)

@@ -28,9 +28,18 @@ _LAST_WORD_SECONDS = 30
 
 
 class Joined(NamedTuple):
+    """What a site has at the end of a study, as a named tuple.
+
+    Attributes
+    ----------
+    release : Release
+        The study's segments, which may be published.
+    labels : array of (rows,)
+        The segment of each of this site's rows. Confidential.
+    """
+
     release: Release
     labels: Ints
-    """Of this site's rows. Confidential."""
 
 
 @dataclass(frozen=True)
@@ -124,10 +133,38 @@ def join(
     ca_file: str | PathLike[str] | None = None,
     tell: Callable[[str], None] = lambda _: None,
 ) -> Joined:
-    """Take part in a study with the rows `X`, and wait for its release.
+    """Take part in a study, and wait for its release.
 
-    `folder` gets the confidential record of what was asked. Called again with the same one, this
-    resumes at no further cost. `tell` is told of progress, a sentence at a time.
+    Parameters
+    ----------
+    study : Study
+        The same study as the other parties have.
+    X : array or frame
+        This site's rows, with the columns of the study's schema.
+    name : str
+        This site's name in the study.
+    key : SiteKey
+        The key whose public half the study lists under that name.
+    server : str
+        The coordinator's address.
+    folder : path
+        For the confidential record of what was asked. Called again with the same one, this resumes
+        at no further cost.
+    ledger : Ledger, path or None, default=None
+        This site's total budget, which is charged the study's ε and δ once.
+    tables : dict of frames or None, default=None
+        A frame for each of the schema's further tables, by name.
+    allow_http : bool, default=False
+        Whether to allow plain HTTP to another machine.
+    ca_file : path or None, default=None
+        A certificate to trust the coordinator by. None trusts the usual authorities.
+    tell : callable, optional
+        A function, such as `print`, that is told of progress, a sentence at a time.
+
+    Returns
+    -------
+    Joined
+        The release, and this site's labels.
     """
     ledger = ledger if isinstance(ledger, Ledger | None) else Ledger(ledger)
     member = Member(study, name, key, line_to(server, allow_http, ca_file), ledger, tell)

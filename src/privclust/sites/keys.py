@@ -18,11 +18,24 @@ HEX_KEY = "^[0-9a-f]{64}$"
 
 @dataclass(frozen=True, repr=False)
 class SiteKey:
+    """A site's secret signing key, from `SiteKey.create` or `SiteKey.load`."""
+
     _secret: Ed25519PrivateKey
 
     @classmethod
     def create(cls, path: str | PathLike[str]) -> Self:
-        """A new key, in a file that only its owner can read."""
+        """Make a new key, in a file that only its owner can read.
+
+        Parameters
+        ----------
+        path : path
+            A file that does not exist yet.
+
+        Returns
+        -------
+        SiteKey
+            The key.
+        """
         if Path(path).exists():
             raise OutputError(f"{path} exists, and a key is never replaced. Choose another name.")
         secret = Ed25519PrivateKey.generate()
@@ -33,6 +46,18 @@ class SiteKey:
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a key.
+
+        Parameters
+        ----------
+        path : path
+            A file from `create` or `privclust site key`.
+
+        Returns
+        -------
+        SiteKey
+            The key.
+        """
         try:
             stored = json.loads(Path(path).read_bytes())
             if stored["format"] == FORMAT:
@@ -47,9 +72,22 @@ class SiteKey:
 
     @property
     def public(self) -> str:
+        """The public half in hex, as the study file lists it."""
         return self._secret.public_key().public_bytes_raw().hex()
 
     def sign(self, *words: str) -> str:
+        """Sign a message of a study.
+
+        Parameters
+        ----------
+        *words : str
+            The message's parts.
+
+        Returns
+        -------
+        str
+            The Ed25519 signature, in hex.
+        """
         return self._secret.sign(joined(*words)).hex()
 
 

@@ -63,16 +63,42 @@ class _File(Section):
 
 @dataclass(frozen=True)
 class Study:
+    """What the sites of a study agree on, from `Study.load`.
+
+    Attributes
+    ----------
+    schema : Schema
+        The columns that every site reads.
+    terms : Terms
+        The method, and the ε and δ that each site is charged.
+    parties : Parties
+        The study's name, its sites, and how many of them may collude.
+    keys : dict
+        Each site's public key, by name.
+    settings : dict
+        The method's own parameters.
+    """
+
     schema: Schema
     terms: Terms
     parties: Parties
     keys: dict[str, str]
-    """Each site's public key, by name."""
     settings: dict[str, Any]
-    """The method's own parameters."""
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
+        """Read and check a study file, and the schema that it names.
+
+        Parameters
+        ----------
+        path : path
+            A TOML file in UTF-8.
+
+        Returns
+        -------
+        Study
+            The study.
+        """
         try:
             text = Path(path).read_text(encoding="utf-8-sig")
             file = _File(**tomllib.loads(text))
@@ -101,14 +127,22 @@ class Study:
 
     @property
     def fingerprint(self) -> str:
-        """Of the study's text and its schema's. All must see the same one."""
+        """The SHA-256 that stands for the study's text and its schema's. All must see the same."""
         return self.parties.fingerprint
 
     @property
     def published_schema(self) -> Schema:
+        """The schema as the release holds it, with no file's name or layout."""
         return self.schema.published(self.schema.person, self.schema.columns).without_layouts()
 
     def estimator(self) -> "PrivateClusterer":
+        """Make the estimator that the coordinator runs.
+
+        Returns
+        -------
+        estimator
+            One of the five private estimators, with the study's budget and settings.
+        """
         kind = resolve_name(PRIVATE[self.terms.purpose])
         known = [name for name in inspect.signature(kind).parameters if name not in _NOT_SETTINGS]
         for name in self.settings:

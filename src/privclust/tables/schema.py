@@ -96,8 +96,30 @@ class FurtherTable(Section):
 
 
 class Schema(Section):
-    """The columns to use, in order, with what is public about each.
+    """What is public about a table: the columns to use, and what is known of each.
 
+    Parameters
+    ----------
+    format : int, default=2
+        The version of the format. 1 is read the same way.
+    about : dict, optional
+        Free text for the privacy statement: `dataset`, `holder`, `purpose` and `period`.
+    person : str or None, default=None
+        The column whose value is the same in all rows of one person.
+    rows_per_person : int or None, default=None
+        To cluster rows and not people, keeping at most so many of each person's, up to 10,000.
+    as_of : datetime.date or None, default=None
+        The day that elapsed time is counted to.
+    layout : dict, optional
+        How the file is written. What is left out is inferred, but the encoding is then UTF-8.
+    tables : dict, optional
+        Each further table's `file` or `name`, `person` and `layout`, by name.
+    columns : dict, optional
+        Each column's declaration, by name and in order, with the keys of a schema file. With none,
+        the numeric columns are used.
+
+    Examples
+    --------
     >>> Schema(columns={"age": {"bounds": (18, 100)}}).columns["age"].bounds
     (18.0, 100.0)
     """
@@ -105,11 +127,8 @@ class Schema(Section):
     format: Literal[2] = 2
     about: About = Field(default_factory=About)
     person: str | None = None
-    """The column whose value is the same in all rows of one person."""
     rows_per_person: int | None = Field(default=None, ge=1, le=10_000, strict=True)
-    """To cluster rows and not people, keeping at most so many of each person's."""
     as_of: date | None = None
-    """The day that elapsed time is counted to."""
     layout: Layout = Field(default_factory=Layout)
     tables: dict[str, FurtherTable] = Field(default_factory=dict)
     columns: dict[str, Column] = Field(default_factory=dict)
@@ -152,7 +171,20 @@ class Schema(Section):
         return self
 
     def published(self, person: str | None, columns: Columns) -> Self:
-        """As a release holds it: with the columns that were used, and with no file's name."""
+        """The schema as a release holds it.
+
+        Parameters
+        ----------
+        person : str or None
+            The person column that was used.
+        columns : dict
+            The declarations of the columns that were used, by name.
+
+        Returns
+        -------
+        Schema
+            A copy with these, with only the further tables that they need, and with no file's name.
+        """
         used = {column.table for column in columns.values()}
         tables = {
             name: table.model_copy(update={"file": None})
@@ -163,20 +195,49 @@ class Schema(Section):
         return self.model_copy(update=changes)
 
     def without_layouts(self) -> Self:
-        """A layout is one file's own, and that of a later export may differ."""
+        """Drop the layouts. A layout is one file's own, and that of a later export may differ.
+
+        Returns
+        -------
+        Schema
+            A copy that pins no layout.
+        """
         plain = {"layout": Layout()}
         tables = {name: table.model_copy(update=plain) for name, table in self.tables.items()}
         return self.model_copy(update={**plain, "tables": tables})
 
     def for_labelling(self, columns: Columns) -> Self:
-        """With these columns. Rows that are clustered one by one need no person for a label."""
+        """The schema to read a table by, in order to label it.
+
+        Parameters
+        ----------
+        columns : dict
+            The declarations of the columns to read, by name.
+
+        Returns
+        -------
+        Schema
+            A copy with these columns. Rows that are clustered one by one need no person for a
+            label, so it then names none.
+        """
         person = None if self.rows_per_person else self.person
         changes = {"columns": dict(columns), "person": person, "rows_per_person": None}
         return self.model_copy(update=changes)
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        """Read a schema from a TOML file."""
+        """Read a schema file.
+
+        Parameters
+        ----------
+        path : path
+            A TOML file in UTF-8.
+
+        Returns
+        -------
+        Schema
+            The schema, with its further tables' files taken as relative to this one.
+        """
         try:
             settings = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
         except OSError as error:

@@ -13,11 +13,12 @@ from privclust.curator.curator import Curator, Terms
 from privclust.curator.queries import Count
 from privclust.curator.table import TableCurator
 from privclust.errors import PrivclustWarning, TooFewRowsError
-from privclust.parameters import check_whole
+from privclust.parameters import check_whole, sharing
 from privclust.privacy.allowance import COUNT_SHARE
 from privclust.privacy.ledger import Ledger
 from privclust.publish.bases import BaseEstimator, check_is_fitted
 from privclust.publish.bounds import find_bounds
+from privclust.publish.docstrings import PARAMETERS
 from privclust.publish.focus import focused
 from privclust.publish.levels import discover_levels
 from privclust.publish.statement import counting, of_a_copy
@@ -28,16 +29,12 @@ from privclust.tables.names import listed
 _LEAST_SIGNAL = 15
 
 
+@sharing(PARAMETERS)
 @dataclass(eq=False, repr=False, kw_only=True)
 class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
     """Made-up rows that keep a table's groups, under (ε, δ)-differential privacy.
 
     A fitted synthesizer holds no row, and any number of lines can be drawn from it for free.
-
-    Parameters
-    ----------
-    epsilon, delta, bounds, schema, person, ledger, random_state
-        As for `PrivateKMeans`.
 
     Attributes
     ----------
@@ -47,6 +44,12 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         The noisy number of rows or people.
     notes_ : list of str
         Caveats that belong with a copy.
+    columns_ : dict
+        The declaration of each column of a copy, by name.
+    bounds_ : dict
+        The declared or estimated bounds of each numeric column, by name.
+    population_ : object
+        The noisy counts that lines are drawn from. Its form is internal.
 
     Examples
     --------
@@ -66,7 +69,22 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
     random_state: Any = None
 
     def fit(self, X: Any, y: object = None, *, tables: Mapping[str, Any] | None = None) -> Self:
-        """Spend the budget on `X`: an array, or a pandas, Polars, Dask or Arrow frame."""
+        """Spend the budget on a table.
+
+        Parameters
+        ----------
+        X : array, or pandas, Polars, Dask or Arrow frame
+            The table.
+        y : object, default=None
+            Ignored.
+        tables : dict of frames or None, default=None
+            A frame for each of the schema's further tables, by name.
+
+        Returns
+        -------
+        self
+            The fitted synthesizer.
+        """
         curator = TableCurator(
             X, self.bounds, self.check(), schema=self.schema, person=self.person, tables=tables
         )
@@ -78,7 +96,20 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         return self
 
     def fit_from(self, curator: Curator, form: Form = "polars") -> Self:
-        """Spend a curator's budget. The model is made of its answers alone."""
+        """Spend a curator's budget. The model is made of its answers alone.
+
+        Parameters
+        ----------
+        curator : Curator
+            It holds the rows and the budget.
+        form : str, default="polars"
+            The kind of array or frame that `sample` gives.
+
+        Returns
+        -------
+        self
+            The fitted synthesizer.
+        """
         with curator:
             count = curator.ask(Count(), 1, "Count")
             (noisy_count,) = count.values
@@ -106,12 +137,34 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         return self
 
     def sample(self, n: int | None = None) -> Any:
-        """So many lines, or else the noisy number of units: an array or frame, as `X` was."""
+        """Draw made-up lines, at no further cost.
+
+        Parameters
+        ----------
+        n : int or None, default=None
+            The number of lines. None means `n_lines_`.
+
+        Returns
+        -------
+        array or frame
+            An array or a frame, as `X` was, with the columns `columns_`.
+        """
         check_is_fitted(self)
         return in_form(np.concatenate(list(self.blocks(n))), self.columns_, self._form)
 
     def blocks(self, n: int | None = None) -> Iterator[Floats]:
-        """`sample` in parts, in which a category is its place in the list."""
+        """`sample` in parts, for a copy that is too large for memory.
+
+        Parameters
+        ----------
+        n : int or None, default=None
+            The number of lines. None means `n_lines_`.
+
+        Yields
+        ------
+        array of (lines, columns)
+            Numbers only: a category is its place in the column's list, and a blank is NaN.
+        """
         n = self.n_lines_ if n is None else n
         check_whole("The number of lines", n, 0)
         sources = {name: bounds.source for name, bounds in self.bounds_.items()}
@@ -121,5 +174,11 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
             yield block
 
     def check(self) -> Terms:
-        """Refuse bad parameters, before any data is read."""
+        """Refuse bad parameters, before any data is read.
+
+        Returns
+        -------
+        Terms
+            The budget, ledger and seed, as a curator takes them.
+        """
         return Terms.checked(self.epsilon, self.delta, "synthetic", self.ledger, self.random_state)
