@@ -10,6 +10,8 @@ from privclust.arrays import Floats, Ints
 from privclust.clustering.space import Space
 from privclust.clustering.tiles import Tiles
 
+_AT_ONCE = 64
+
 
 def _array(dimensions: int, values: Any) -> Floats:
     array = np.array(values, np.float64)
@@ -47,6 +49,18 @@ class Labeller(BaseModel):
 
     def of_nearest(self, nearest: Ints) -> Ints:
         return np.array([*self.labels, -1], np.int32).take(nearest)
+
+    def distances(self, block: Floats) -> Floats:
+        """From each unit to each segment's nearest anchor, over the unit's recorded cells."""
+        points, labels = self.space.tiles(block).points.astype(np.float64), np.array(self.labels)
+        known, points = ~np.isnan(points), np.nan_to_num(points)
+        found = np.full((len(points), self.segments), np.inf)
+        for start in range(0, len(labels), _AT_ONCE):
+            anchors, own = self.anchors[start:][:_AT_ONCE], labels[start:][:_AT_ONCE]
+            squares = known @ (anchors**2).T - 2 * points @ anchors.T
+            for label in np.unique(own[own >= 0]):
+                found[:, label] = np.minimum(found[:, label], squares[:, own == label].min(axis=1))
+        return np.sqrt(np.maximum(found + (points**2).sum(axis=1, keepdims=True), 0))
 
     @model_validator(mode="after")
     def _one_label_each(self) -> Self:

@@ -68,3 +68,9 @@ class Microclusters:
             scores = (outside - inside) / np.maximum(np.maximum(inside, outside), 1e-300)
             found.append(np.average(scores, weights=self.counts))
         return np.array(found)
+
+
+def shaken(points: Floats, lengths: Floats, generator: np.random.Generator) -> Floats:
+    """Each point moved at random, by about its length."""
+    steps = generator.normal(size=points.shape) * (lengths / np.sqrt(points.shape[1]))[:, None]
+    return np.asarray(np.clip(points + steps, -100, 200))

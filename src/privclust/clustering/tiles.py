@@ -25,6 +25,13 @@ class Tiles:
     def nbytes(self) -> int:
         return self.values.nbytes
 
+    @property
+    def points(self) -> Floats:
+        """As (rows, columns)."""
+        return np.asarray(self.values.transpose(0, 2, 1).reshape(-1, self.values.shape[1]))[
+            : self.rows
+        ]
+
     def nearest(self, centres: Floats, reach: float = np.inf) -> Ints:
         """Each row's nearest centre, skipping missing cells; -1 if none lies within `reach`.
 

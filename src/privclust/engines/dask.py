@@ -13,6 +13,7 @@ from dask.delayed import Delayed, delayed
 from distributed import Client, Future
 
 from privclust.engines import Blocks, Progress, waiting
+from privclust.engines.progress import current_progress
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -45,7 +46,7 @@ class _Held:
 @dataclass(frozen=True)
 class Dask:
     client: Client
-    progress: Progress | None = None
+    progress: Progress | None = field(default_factory=current_progress.get)
     patience: float = field(default_factory=waiting.configured_patience)
     remote: ClassVar[bool] = True
 

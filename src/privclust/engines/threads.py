@@ -15,6 +15,7 @@ from privclust.engines import Blocks, Progress
 from privclust.engines.cores import usable_cores
 from privclust.engines.forks import check_polars_runs
 from privclust.engines.pieces import PieceStore, Stored
+from privclust.engines.progress import current_progress
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -23,7 +24,7 @@ U = TypeVar("U")
 @dataclass(frozen=True)
 class Threads:
     workers: int = field(default_factory=usable_cores)
-    progress: Progress | None = None
+    progress: Progress | None = field(default_factory=current_progress.get)
     remote: ClassVar[bool] = False
 
     def blocks(self, parts: Iterable[T]) -> Blocks[T]:

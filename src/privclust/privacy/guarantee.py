@@ -49,6 +49,19 @@ _FOR_THE_STATEMENT = ("runs", "trust", "guessing", "biases")
 
 
 class Guarantee(BaseModel):
+    """What a result protects, and what it does not. `print` gives it in plain words.
+
+    Attributes
+    ----------
+    kind : str
+        `differential-privacy`, `k-anonymity`, `encryption`, `perturbation`, `obfuscation` or
+        `none`.
+    epsilon, delta : float or None
+        The budget that was spent.
+    unit : str or None
+        What is protected: a `row` or a `person`.
+    """
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     kind: Kind
@@ -83,6 +96,7 @@ class Guarantee(BaseModel):
 
     @property
     def headline(self) -> str:
+        """The guarantee in one line."""
         if self.kind == "none":
             return "No privacy guarantee"
         if self.kind == "perturbation":
@@ -97,8 +111,20 @@ class Guarantee(BaseModel):
         budget = f"ε = {exactly(self.epsilon)}, δ = {exactly(self.delta)}"
         return f"Differential privacy for each {self.unit}: {budget}"
 
+    def _repr_html_(self) -> str:
+        from privclust.report.notebook import guarantee_view
+
+        return guarantee_view(self)
+
     def __str__(self) -> str:
         return "\n".join((f"{self.headline}.", *self.protects, *self.discloses, *self.public))
+
+
+def treating_as_public(guarantee: Guarantee, sentence: str) -> Guarantee:
+    """With one more condition, where it promises privacy."""
+    if guarantee.kind != "differential-privacy" or sentence in guarantee.public:
+        return guarantee
+    return guarantee.model_copy(update={"public": (*guarantee.public, sentence)})
 
 
 def exactly(amount: float | None) -> str:

@@ -28,7 +28,7 @@ class ExactNoise:
 
     def add(self, exact: Ints, distribution: Distribution, scale: float) -> Ints:
         # OpenDP draws from OpenSSL, which gives each thread a generator of its own.
-        engine = Threads()
+        engine = Threads(progress=None)
         count = int(np.clip(exact.size // _LEAST_PER_THREAD, 1, engine.workers))
         parts = engine.blocks(np.array_split(exact.ravel(), count))
         noisy = parts.run(partial(_with_noise, distribution, scale), "Adding noise")

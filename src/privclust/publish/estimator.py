@@ -12,20 +12,28 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
-from privclust.arrays import Ints
-from privclust.clustering.space import Space, categories_of, numeric_names, width_of
+from privclust.arrays import Floats, Ints
+from privclust.clustering.space import (
+    Space,
+    categories_of,
+    numeric_names,
+    width_of,
+    without_outcomes,
+)
 from privclust.curator.curator import Curator, Terms
 from privclust.curator.queries import Count
 from privclust.curator.table import TableCurator
+from privclust.engines.progress import shown_progress
 from privclust.errors import ParameterError, PrivclustWarning, SchemaError
 from privclust.privacy.allowance import Allowance
 from privclust.privacy.guarantee import Guarantee
 from privclust.privacy.ledger import Ledger
 from privclust.publish import tuning
-from privclust.publish.bases import BaseEstimator, ClusterMixin, check_is_fitted
+from privclust.publish.bases import BaseEstimator, ClusterMixin, TransformerMixin, check_is_fitted
 from privclust.publish.bounds import caveats, find_bounds
 from privclust.publish.description.step import describe
 from privclust.publish.focus import focused
+from privclust.publish.following import check_alike, followed, to_follow
 from privclust.publish.levels import discover_levels, place_commonest
 from privclust.publish.merging import pooled
 from privclust.publish.recorded import recorded_shares, setting_aside
@@ -35,7 +43,9 @@ from privclust.publish.statement import counting, guarantee_of, weakest
 from privclust.publish.summary import signal_of
 from privclust.publish.verdict import judged, with_phantoms_noted
 from privclust.release import Bounds, Release, Summary
+from privclust.release.changing import reordered
 from privclust.tables.declarations import Columns
+from privclust.tables.features import collected, note_features, only_used
 from privclust.tables.schema import Schema
 
 if TYPE_CHECKING:
@@ -43,7 +53,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     """A fitted estimator holds `labels_`, and so is confidential. Publish `release_` alone."""
 
     method: ClassVar[str]
@@ -57,45 +67,94 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
     person: str | None = None
     ledger: Ledger | str | PathLike[str] | None = None
     random_state: Any = None
+    follow: Release | str | PathLike[str] | None = None
 
     def fit(self, X: Any, y: object = None, *, tables: Mapping[str, Any] | None = None) -> Self:
-        """Spend the budget on `X`: an array, or a pandas, Polars, Dask or Arrow frame.
+        """Spend the budget on `X`, and label its rows.
 
-        `y` is ignored. `tables` holds a frame for each of the schema's further tables.
+        Give it the columns as they are. A scaler, an imputer or a PCA that was fitted on the same
+        rows, as in a pipeline, has read them without noise, and is outside the guarantee.
+
+        Parameters
+        ----------
+        X : array or frame
+            The rows: NumPy, pandas, Polars, Dask or Arrow.
+        y : ignored, default=None
+            For scikit-learn's sake.
+        tables : dict of frames or None, default=None
+            The schema's further tables, by name.
+
+        Returns
+        -------
+        self
+            Now confidential. Publish its `release_` alone.
         """
-        curator = _with_warnings(self._curator(X, tables))
-        self.release_ = self.publish_from(curator)
-        columns = curator.schema.columns
-        self.cluster_centers_ = np.array(self.release_.centers)
-        self.n_clusters_ = len(self.release_.sizes)
-        self.n_features_in_ = len(columns)
-        if hasattr(X, "columns"):
-            self.feature_names_in_ = np.array(list(columns), dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
-        self.labels_ = curator.confidential_array(self.release_.labeller())
+        with shown_progress():
+            curator = _with_warnings(self._curator(X := collected(X), tables))
+            self.release_ = self.publish_from(curator)
+            self.cluster_centers_ = np.array(self.release_.centers)
+            self.n_clusters_ = len(self.release_.sizes)
+            note_features(self, X)
+            self.labels_ = curator.confidential_array(self.release_.labeller())
         for note in self.release_.notes:
             warnings.warn(note, PrivclustWarning, stacklevel=2)
         return self
 
     def publish(self, X: Any, *, tables: Mapping[str, Any] | None = None) -> Release:
-        """Spend the budget as `fit` does, but label no rows and keep nothing."""
-        return self.publish_from(_with_warnings(self._curator(X, tables)))
+        """Spend the budget as `fit` does, but label no rows and keep nothing.
+
+        Parameters
+        ----------
+        X : array or frame
+            The rows: NumPy, pandas, Polars, Dask or Arrow.
+        tables : dict of frames or None, default=None
+            The schema's further tables, by name.
+
+        Returns
+        -------
+        Release
+            What may be published.
+        """
+        with shown_progress():
+            return self.publish_from(_with_warnings(self._curator(X, tables)))
 
     def publish_with_labels(self, table: Any) -> tuple[Release, "Blocks[Ints]"]:
-        """`publish`, and the rows' confidential labels in the input's blocks, to be run later."""
+        """`publish`, for a table whose labels are too many to hold at once.
+
+        Parameters
+        ----------
+        table : array or frame
+            The rows.
+
+        Returns
+        -------
+        tuple
+            The release, and the rows' confidential labels as lazy blocks.
+        """
         curator = self._curator(table)
         release = self.publish_from(curator)
         return release, curator.confidential_labels(release.labeller())
 
     def publish_from(self, curator: Curator) -> Release:
-        """Spend a curator's budget. The release is made of its answers alone."""
+        """Spend a curator's budget, as a study does. The release is made of its answers alone.
+
+        Parameters
+        ----------
+        curator : Curator
+            What answers questions about the rows, with noise.
+
+        Returns
+        -------
+        Release
+            What may be published.
+        """
         columns = curator.schema.columns
         if not width_of(columns):
             raise SchemaError(
                 "No column is left to cluster on. Give a category a weight above 0, or take "
                 'role = "describe" off a column.'
             )
+        earlier = self._earlier(curator.schema, private=not curator.terms.seeded)
         with curator:
             count = curator.ask(Count(), 1, "Count")
             (noisy_count,) = count.values
@@ -121,22 +180,38 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         )
         if reserved:
             release = describe(release, curator, bounds, np.array(release.sizes, np.float64))
-            release = _at_their_means(release.largest_first())
+            release = _at_their_means(reordered(release, _largest_first(release)))
         guarantee = guarantee_of(curator, list(bounds.values()))
-        return with_phantoms_noted(release).model_copy(update={"guarantee": guarantee})
+        return _finished(release.model_copy(update={"guarantee": guarantee}), earlier)
 
     def recluster(self, release: Release) -> Release:
         """This method on a saved summary. It needs no data and spends nothing.
 
-        The result has the release's guarantee; the privacy parameters here play no part.
+        Parameters
+        ----------
+        release : Release
+            One of a private method. The privacy parameters here play no part.
+
+        Returns
+        -------
+        Release
+            Other segments, with no description, under the same guarantee.
         """
         _check_summary(release)
         return self._on_summary(release.summary, release.schema_, release.bounds, release.guarantee)
 
     def merge(self, releases: Sequence[Release]) -> Release:
-        """This method on the pooled summaries of releases that were made on different people.
+        """This method on the pooled summaries of releases. It needs no data and spends nothing.
 
-        It needs no data and spends nothing. The result has the weakest of their guarantees.
+        Parameters
+        ----------
+        releases : list of Release
+            Two or more, made on different people with the same columns.
+
+        Returns
+        -------
+        Release
+            Common segments, under the weakest of their guarantees.
         """
         for release in releases:
             _check_summary(release)
@@ -145,8 +220,74 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return self._on_summary(*parts, weakest(guarantees, person))
 
     def predict(self, X: Any, *, tables: Mapping[str, Any] | None = None) -> Ints:
-        check_is_fitted(self)
-        return self.release_.predict(X, tables=tables)
+        """Label rows, at no cost. The labels are confidential.
+
+        Parameters
+        ----------
+        X : array or frame
+            The rows: NumPy, pandas, Polars, Dask or Arrow.
+        tables : dict of frames or None, default=None
+            The schema's further tables, by name.
+
+        Returns
+        -------
+        array of (rows,)
+            The number of each row's segment, or -1 for none.
+        """
+        return self._fitted().predict(self._used(X), tables=tables)
+
+    def transform(self, X: Any, *, tables: Mapping[str, Any] | None = None) -> Floats:
+        """Each row's distance to each segment, as `Release.transform` gives it. Confidential.
+
+        Parameters
+        ----------
+        X : array or frame
+            The rows: NumPy, pandas, Polars, Dask or Arrow.
+        tables : dict of frames or None, default=None
+            The schema's further tables, by name.
+
+        Returns
+        -------
+        array of (rows, segments)
+            Distances in the scaled space.
+        """
+        return self._fitted().transform(self._used(X), tables=tables)
+
+    def fit_transform(
+        self, X: Any, y: object = None, *, tables: Mapping[str, Any] | None = None
+    ) -> Floats:
+        """`fit`, and then `transform`.
+
+        Parameters
+        ----------
+        X : array or frame
+            The rows: NumPy, pandas, Polars, Dask or Arrow.
+        y : ignored, default=None
+            For scikit-learn's sake.
+        tables : dict of frames or None, default=None
+            The schema's further tables, by name.
+
+        Returns
+        -------
+        array of (rows, segments)
+            Distances in the scaled space.
+        """
+        return self.fit(X := collected(X), tables=tables).transform(X, tables=tables)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Any:
+        """The names of the columns of `transform`.
+
+        Parameters
+        ----------
+        input_features : ignored, default=None
+            For scikit-learn's sake.
+
+        Returns
+        -------
+        array of str
+            The segments' names.
+        """
+        return np.array(self._fitted().names, dtype=object)
 
     def check(self) -> None:
         """Refuse bad parameters, before any data is read."""
@@ -158,6 +299,8 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
                 "the budget that describes the segments; leave it out to have it chosen."
             )
         self._terms()
+        if self.follow is not None:
+            to_follow(self.follow, private=False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -195,6 +338,7 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self, summary: Summary, schema: Schema, bounds: list[Bounds], guarantee: Guarantee
     ) -> Release:
         self._check_method()
+        earlier = self._earlier(schema, guarantee.shareable)
         generator = np.random.default_rng(0)
         segments = self._judged(self._cluster(summary, generator), generator)
         notes = caveats(numeric_names(schema.columns), bounds, spent=0)
@@ -203,7 +347,22 @@ class PrivateClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc]
         )
         if categories_of(schema.columns):
             notes.append("Category profiles need a pass over the rows, so this result has none.")
-        return with_phantoms_noted(segments.release(self.method, schema, bounds, notes, guarantee))
+        return _finished(segments.release(self.method, schema, bounds, notes, guarantee), earlier)
+
+    def _earlier(self, schema: Schema, private: bool) -> Release | None:
+        """Whatever would keep it from being followed shows here, before anything is spent."""
+        if self.follow is None:
+            return None
+        check_alike(earlier := to_follow(self.follow, private), schema)
+        return earlier
+
+    def _fitted(self) -> Release:
+        check_is_fitted(self)
+        return self.release_
+
+    def _used(self, X: Any) -> Any:
+        columns = without_outcomes(self.release_.schema_.columns)
+        return only_used(X, getattr(self, "feature_names_in_", ()), columns)
 
     def _again(self, segments: Segments) -> Self:
         """This estimator, with whatever it chose for these segments fixed."""
@@ -244,6 +403,16 @@ def _check_summary(release: Release) -> None:
             f"A release of {release.method} holds no private summary to recluster. "
             "Run the table through kmeans or another private method first."
         )
+
+
+def _finished(release: Release, earlier: Release | None) -> Release:
+    if earlier:
+        return followed(release, earlier)
+    return with_phantoms_noted(release).model_copy(update={"names_": release.names})
+
+
+def _largest_first(release: Release) -> list[int]:
+    return sorted(range(len(release.sizes)), key=lambda place: -release.sizes[place])
 
 
 def _at_their_means(release: Release) -> Release:

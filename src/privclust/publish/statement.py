@@ -8,9 +8,10 @@ from importlib.metadata import version
 
 from privclust.curator.curator import Curator
 from privclust.privacy.account import Account, Amount, as_written
-from privclust.privacy.guarantee import Guarantee, Run, Unit, exactly
+from privclust.privacy.guarantee import Guarantee, Run, Unit, exactly, treating_as_public
 from privclust.privacy.parties import Parties
-from privclust.release import Bounds
+from privclust.release import Bounds, Release
+from privclust.release.earlier import Earlier
 from privclust.tables.names import listed
 from privclust.tables.schema import Schema
 
@@ -213,6 +214,27 @@ def later_guarantee(earlier: Guarantee, curator: Curator, bounds: Sequence[Bound
         else f"{earlier.trust.removesuffix(_LATER_TRUST)}{_LATER_TRUST}",
     }
     return own.model_copy(update=changes)
+
+
+def total_of(release: Release) -> tuple[float, float] | tuple[None, None]:
+    """The ε and δ of a release and all that it follows, for someone who is in every table."""
+    parts = [release.guarantee, *filter(None, [release.earlier])]
+    total = Amount()
+    for part in parts:
+        if part.epsilon is None or part.delta is None:
+            return None, None
+        total += Amount(as_written(part.epsilon), as_written(part.delta))
+    return _at_least(total.epsilon), _at_least(total.delta)
+
+
+def following(guarantee: Guarantee, earlier: Earlier) -> Guarantee:
+    sentence = (
+        "An earlier release is treated as published: this one takes its segments' numbers and "
+        f"names, and repeats its figures. With any that it followed, it spent ε = "
+        f"{exactly(earlier.epsilon)} and δ = {exactly(earlier.delta)}, which adds to the ε and δ "
+        "here for anyone who is in its table too."
+    )
+    return treating_as_public(guarantee, sentence)
 
 
 def weakest(guarantees: Sequence[Guarantee], person: str | None) -> Guarantee:

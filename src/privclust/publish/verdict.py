@@ -7,7 +7,7 @@ import numpy as np
 
 from privclust.arrays import Floats, Ints
 from privclust.clustering.density import typical
-from privclust.clustering.microclusters import Microclusters
+from privclust.clustering.microclusters import Microclusters, shaken
 from privclust.publish.segments import SHORTFALL, Segments
 from privclust.publish.valleys import FEW_ROWS, groups_of
 from privclust.release import Release, Summary
@@ -47,7 +47,7 @@ def judged(
 
 def with_phantoms_noted(release: Release) -> Release:
     notes = tuple(note for note in release.notes if not note.startswith(_PHANTOM))
-    phantoms, count = np.flatnonzero(release.doubtful), len(release.sizes)
+    phantoms, count = np.array(release.numbers)[release.doubtful], len(release.sizes)
     note = f"{_PHANTOM}{'s' * (len(phantoms) > 1)} {', '.join(map(str, phantoms))}."
     if not any(each.startswith(SHORTFALL) for each in notes):
         note += f" At this ε the table supports only {count - len(phantoms)} of the {count}."
@@ -84,7 +84,7 @@ def _stability(
     """The mean overlap (Jaccard's) of each segment with its best match under fresh noise."""
     micro, count = segments.summary.cells, len(segments.clusters)
     drawn = micro[generator.choice(len(micro), _STAND_INS, p=micro.counts / micro.counts.sum())]
-    rows = _shaken(drawn.centres, drawn.radii, generator)
+    rows = shaken(drawn.centres, drawn.radii, generator)
 
     def labels(found: Segments) -> Ints:
         anchors, own = found.anchors
@@ -104,13 +104,6 @@ def _with_noise(summary: Summary, generator: np.random.Generator) -> Summary:
     micro: Microclusters = summary.cells
     # A grid's counts were blurred, which leaves a part of their noise, and its bins stay put.
     noise = generator.normal(0, micro.count_errors * (0.4 if summary.bin_width else 1))
-    centres = (
-        micro.centres if summary.bin_width else _shaken(micro.centres, micro.errors, generator)
-    )
+    centres = micro.centres if summary.bin_width else shaken(micro.centres, micro.errors, generator)
     counts = np.maximum(micro.counts + noise, 0.5)
     return Summary.of(replace(micro, centres=centres, counts=counts), summary.bin_width)
-
-
-def _shaken(points: Floats, lengths: Floats, generator: np.random.Generator) -> Floats:
-    steps = generator.normal(size=points.shape) * (lengths / np.sqrt(points.shape[1]))[:, None]
-    return np.asarray(np.clip(points + steps, -100, 200))

@@ -6,10 +6,12 @@ from typing import Literal, NamedTuple, Self
 from pydantic import NonNegativeFloat, model_validator
 
 from privclust.clustering.space import Bounds
-from privclust.release.parts import Stored
+from privclust.release.parts import Stored, in_order
 from privclust.tables.declarations import Columns
 
 Statistic = Literal["size", "mean", "recorded", "q1", "median", "q3", "share"]
+Key = tuple[str | None, str | None, str]
+"""A figure's column, level and statistic."""
 
 
 class Figure(NamedTuple):
@@ -32,12 +34,15 @@ class Figures(Stored):
     margins: list[NonNegativeFloat | None]
     """The interval's longer half, before any side was opened or cut at what is possible."""
 
+    @property
+    def key(self) -> Key:
+        return self.column, self.level, self.statistic
+
     def __getitem__(self, segment: int) -> Figure:
         return Figure(self.estimates[segment], self.lows[segment], self.highs[segment])
 
     def reordered(self, order: list[int]) -> Self:
-        fields = ("estimates", "lows", "highs", "margins")
-        return self.model_copy(update={f: [getattr(self, f)[at] for at in order] for f in fields})
+        return in_order(self, order, "estimates", "lows", "highs", "margins")
 
     @model_validator(mode="after")
     def _one_of_each(self) -> Self:
@@ -82,6 +87,9 @@ class Profile(Stored):
     shares: list[list[float]]
     margins: list[NonNegativeFloat]
     """Where the description is blank, the shares are 0 and the margin is 1."""
+
+    def reordered(self, order: list[int]) -> Self:
+        return in_order(self, order, "shares", "margins")
 
     @classmethod
     def of(cls, name: str, weight: float, levels: list[Figures]) -> Self:

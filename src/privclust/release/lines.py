@@ -1,4 +1,4 @@
-"""A release's figures, one to a line, as in segments.csv."""
+"""A release's figures and their changes, one to a line, as in segments.csv and changes.csv."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -6,38 +6,89 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from privclust.release.description import Figure, Profile
+from privclust.errors import ParameterError
+from privclust.release.description import Figure, Key, Profile
+from privclust.release.earlier import Change, Earlier
 
 if TYPE_CHECKING:
-    from privclust.release.release import Release
+    from privclust.release.record import Record
 
-_HEADER = {
-    "segment": pl.Int64,
-    **dict.fromkeys(("name", "column", "level", "statistic"), pl.String),
-    **dict.fromkeys(Figure._fields, pl.Float64),
+_KEYS = {"segment": pl.Int64, **dict.fromkeys(("name", "column", "level", "statistic"), pl.String)}
+_HEADER = _KEYS | dict.fromkeys(Figure._fields, pl.Float64)
+_CHANGES = {
+    **_KEYS,
+    "status": pl.String,
+    **dict.fromkeys(("before", "after", "change", "low", "high"), pl.Float64),
 }
 
 _Line = tuple[str | None, str | None, str, Figure]
 
 
-def segment_names(release: "Release") -> list[str]:
-    return [f"Segment {number}" for number in range(len(release.sizes))]
-
-
-def lines_of(release: "Release") -> pl.DataFrame:
+def lines_of(release: "Record") -> pl.DataFrame:
     """A null estimate is a blank figure, and a null low or high is an open side.
 
     With no description there are only sizes and lines of `centre`, and both their sides are open.
     """
     lines = [
-        (segment, name, column, level, statistic, *figure)
-        for segment, name in enumerate(segment_names(release))
+        (number, name, column, level, statistic, *figure)
+        for segment, (number, name) in enumerate(zip(release.numbers, release.names, strict=True))
         for column, level, statistic, figure in _lines(release, segment)
     ]
     return pl.DataFrame(lines, schema=_HEADER, orient="row")
 
 
-def centre_categories(release: "Release") -> list[Profile]:
+def changes_of(release: "Record") -> pl.DataFrame:
+    """A null change is blank, and a null low or high is an open side."""
+    earlier = release.earlier
+    if earlier is None:
+        raise ParameterError("This release follows none. Use `release.follow(earlier)` first.")
+    old, new = (dict(zip(r.numbers, r.sizes, strict=True)) for r in (earlier, release))
+    names = {
+        n: name for r in (earlier, release) for n, name in zip(r.numbers, r.names, strict=True)
+    }
+    lines = []
+    for number, name in sorted(names.items()):
+        status = "vanished" if number not in new else "kept" if number in old else "new"
+        lines += [
+            (
+                number,
+                name,
+                *key,
+                status,
+                each.before.estimate,
+                each.after.estimate,
+                *each.difference,
+            )
+            for key, each in changes_in(release, earlier, number).items()
+        ] or [
+            (
+                number,
+                name,
+                None,
+                None,
+                "size",
+                status,
+                old.get(number),
+                new.get(number),
+                *[None] * 3,
+            )
+        ]
+    return pl.DataFrame(lines, schema=_CHANGES, orient="row")
+
+
+def changes_in(release: "Record", earlier: Earlier, number: int) -> dict[Key, Change]:
+    """The figures that both releases have for a segment."""
+    if not all(each.description and number in each.numbers for each in (earlier, release)):
+        return {}
+    before, after = (
+        {f.key: f[each.numbers.index(number)] for f in each.description.figures}
+        for each in (earlier, release)
+        if each.description
+    )
+    return {key: Change(before[key], figure) for key, figure in after.items() if key in before}
+
+
+def centre_categories(release: "Record") -> list[Profile]:
     """The categories of a release with no description: its profiles, or else its centres' own."""
     return release.categories or [
         Profile(
@@ -51,7 +102,7 @@ def centre_categories(release: "Release") -> list[Profile]:
     ]
 
 
-def _lines(release: "Release", segment: int) -> Iterator[_Line]:
+def _lines(release: "Record", segment: int) -> Iterator[_Line]:
     if release.description:
         for each in release.description.figures:
             yield each.column, each.level, each.statistic, each[segment]

@@ -1,6 +1,6 @@
 """The parts of a release."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -13,10 +13,21 @@ MARGIN = 2.1
 Structure = Literal["separate", "continuous", "unclear"]
 Amount = Annotated[float, Field(ge=0, le=1e18)]
 """Far above any real value, and yet safe to square and add up."""
+Number = Annotated[int, Field(ge=0, le=10**9)]
+Name = Annotated[str, Field(min_length=1, max_length=500)]
 
 
 class Stored(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, extra="forbid")
+
+
+S = TypeVar("S", bound=Stored)
+
+
+def in_order(stored: S, order: list[int], *fields: str) -> S:
+    """With these lists, which have an item for each segment or none, in a new order."""
+    lists = {field: items for field in fields if (items := getattr(stored, field))}
+    return stored.model_copy(update={f: [items[at] for at in order] for f, items in lists.items()})
 
 
 class Decrypted(Guarantee):

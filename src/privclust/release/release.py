@@ -1,202 +1,281 @@
-"""All that a private fit may publish."""
+"""All that a private fit may publish, and what its reader can do with it."""
 
 import hashlib
-import json
 import warnings
 from collections.abc import Mapping
-from importlib import import_module
+from contextlib import AbstractContextManager
 from os import PathLike
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, Self, cast
 
 import numpy as np
 import polars as pl
-from pydantic import (
-    ConfigDict,
-    Field,
-    NonNegativeFloat,
-    NonNegativeInt,
-    PositiveFloat,
-    PositiveInt,
-    ValidationError,
-    model_validator,
-)
-from scipy.spatial.distance import cdist
 
 from privclust.arrays import Floats, Ints
-from privclust.clustering.labeller import Labeller
-from privclust.clustering.space import (
-    Bounds,
-    Space,
-    categories_of,
-    numeric_names,
-    width_of,
-    without_outcomes,
-)
+from privclust.clustering.space import without_outcomes
 from privclust.curator.curator import Terms
 from privclust.curator.table import TableCurator
-from privclust.engines.forks import check_polars_runs
-from privclust.errors import (
-    FormatError,
-    MissingExtraError,
-    ParameterError,
-    PrivclustWarning,
-    TableError,
-)
-from privclust.privacy.guarantee import Guarantee
+from privclust.engines.progress import shown_progress
+from privclust.errors import ParameterError, PrivclustWarning, TableError
+from privclust.privacy.guarantee import treating_as_public
 from privclust.privacy.ledger import Ledger
-from privclust.release.description import Description, Profile
-from privclust.release.lines import lines_of
-from privclust.release.parts import Decrypted, Stored, Structure, Summary
-from privclust.tables.declarations import Columns
+from privclust.release.file import read_release
+from privclust.release.lines import changes_of, lines_of
+from privclust.release.names import Given, renamed
+from privclust.release.record import Record
+from privclust.tables.features import as_pandas, by_position_if_unnamed
 from privclust.tables.frames import as_table, header_of
 from privclust.tables.names import find, listed
 from privclust.tables.output import write_file
+from privclust.tables.person_labels import check_one_label_each, label_people
 from privclust.tables.schema import Schema
 from privclust.tables.sources.partitioned import gather_labels
 from privclust.tables.sources.streams import collected
+from privclust.tables.table import Table
 
-FORMAT = 2
-MAX_BYTES = 512 * 2**20
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+_NAMED = "The names that the holder gave are treated as public: they must not come from the rows."
 
 
-class Release(Stored):
-    """Segments with their guarantee. It holds noisy and public values only."""
+class Release(Record):
+    """Segments with their guarantee. It holds noisy and public values only.
 
-    model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
+    A fit makes one, and `load` reads one. In a notebook, it shows itself as a table.
 
-    format: Literal[2] = 2
-    method: str
-    columns: list[str]
-    """The numeric columns."""
-    centers: list[list[float]] = Field(min_length=1)
-    """The points that define the segments, largest first. For their means, see `description`."""
-    margins: list[list[NonNegativeFloat]]
-    """How far the noise may have moved each value of `centers`, 19 times in 20."""
-    sizes: list[NonNegativeInt]
-    size_margins: list[NonNegativeFloat]
-    categories: list[Profile] = Field(default_factory=list)
-    description: Description | None = None
-    notes: tuple[str, ...] = ()
-    guarantee: Decrypted | Guarantee = Field(union_mode="left_to_right")
-    bounds: list[Bounds]
-    schema_: Schema = Field(alias="schema")
-    """What was declared about the columns, and so how to read a table to predict on."""
-    center_levels: dict[str, list[list[float]]] = Field(default_factory=dict)
-    """The rest of each centre: its coordinates for the categories that were clustered on."""
-    summary: Summary
-    cell_clusters: list[int] | None = None
-    """Each cell's cluster, or -1, where a row follows its nearest cell and not a centre."""
-    precedence: list[NonNegativeInt] | None = None
-    """Of centres that are equally near, the first in this list wins; by default, the lowest."""
-    reach: PositiveFloat | None = None
-    """A row further than this from every cell has no cluster."""
-    eigenvalues: list[float] = Field(default_factory=list)
-    tree: list[tuple[float, float, float, float]] = Field(default_factory=list)
-    """The merges of the cells, in the form of `scipy.cluster.hierarchy.linkage`."""
-    exemplars: list[NonNegativeInt] = Field(default_factory=list)
-    """The cells that affinity propagation chose."""
-    iterations: NonNegativeInt | None = None
-    structure: Structure | None = None
-    """Whether groups stand apart, the segments cut one cloud, or the noise is too great to say."""
-    stability: list[Annotated[float, Field(ge=0, le=1)]] = Field(default_factory=list)
-    """How much of each segment is found again when the summary gets fresh noise."""
-    scores: list[tuple[PositiveInt, float]] = Field(default_factory=list)
-    """Where the number of segments was chosen, each number that was tried, with its score."""
+    Attributes
+    ----------
+    guarantee : Guarantee
+        What it protects, and whether it may be shared.
+    numbers, names, sizes : list
+        Each segment's label, short name and noisy size.
+    columns : list of str
+        The numeric columns that were clustered on.
+    centers : list of lists
+        The points that define the segments. For their members' means, see `to_polars`.
+    structure : str or None
+        `separate`, `continuous` or `unclear`: whether the segments are natural groups.
+    stability : list of float
+        How much of each segment is found again under fresh noise.
+    notes : tuple of str
+        Caveats that belong with the figures.
+    """
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
-        try:
-            with Path(path).open("rb") as file:
-                text = file.read(MAX_BYTES + 1)
-            if len(text) > MAX_BYTES:
-                raise ValueError(f"it is over {MAX_BYTES >> 20} MB")
-            fields = json.loads(text)
-            version = fields.get("format") if isinstance(fields, dict) else None
-            if not isinstance(version, int):
-                raise ValueError("it names no format")
-            if version <= FORMAT:
-                # Format 2 only adds fields, whose defaults say what format 1 meant.
-                return cls.model_validate(fields | {"format": FORMAT if version == 1 else version})
-        except OSError as error:
-            raise FormatError(f"Cannot read the release {path}: {error.strerror}.") from None
-        except (ValueError, RecursionError) as error:
-            raise FormatError(
-                f"{path} is damaged, or is not a release ({_cause(error)}). "
-                "Use a release.json as privclust wrote it."
-            ) from None
-        raise FormatError(
-            f"The release {path} has format {version}, and this privclust reads format {FORMAT}. "
-            "Upgrade privclust."
-        )
+        """Read a release of this or any earlier format.
+
+        Parameters
+        ----------
+        path : str or path
+            A `release.json`.
+
+        Returns
+        -------
+        Release
+            The release.
+        """
+        return read_release(cls, path)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the release as JSON; for its owner's eyes only, if it carries no guarantee."""
-        with write_file(path, private=not self.guarantee.shareable) as file:
+        """Write the release as JSON; for its owner's eyes only, if it carries no guarantee.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. One that exists is replaced.
+        """
+        with self._file(path) as file:
             file.write(self._saved())
+
+    def save_report(self, path: str | PathLike[str]) -> None:
+        """Write the report, whose last page is the privacy statement, as one HTML file.
+
+        Parameters
+        ----------
+        path : str or path
+            The file. One that exists is replaced.
+        """
+        from privclust.report.segments import segments_page
+
+        with self._file(path) as file:
+            file.write(segments_page(self).encode(errors="replace"))
+
+    def save_workbook(self, path: str | PathLike[str]) -> None:
+        """Write the segments and the guarantee as an Excel workbook.
+
+        Parameters
+        ----------
+        path : str or path
+            The `.xlsx` file. One that exists is replaced.
+        """
+        from privclust.report.workbook import write_workbook
+
+        with self._file(path) as file:
+            write_workbook(file, self)
 
     @property
     def digest(self) -> str:
         """The SHA-256 of the file that `save` writes, as `sha256sum` prints it."""
         return hashlib.sha256(self._saved()).hexdigest()
 
-    def _saved(self) -> bytes:
-        return self.model_dump_json(indent=1).encode() + b"\n"
-
     def to_polars(self) -> pl.DataFrame:
-        """The lines of segments.csv."""
+        """The figures, as in `segments.csv`.
+
+        Returns
+        -------
+        polars.DataFrame
+            A line for each figure of each segment, with its `estimate`, `low` and `high`.
+        """
         return lines_of(self)
 
     def to_pandas(self) -> Any:
-        """The lines of segments.csv."""
-        try:
-            import_module("pandas")
-        except ImportError:
-            raise MissingExtraError(
-                "to_pandas needs pandas. Run `pip install pandas`, or use to_polars."
-            ) from None
-        check_polars_runs()
-        return self.to_polars().to_pandas()
+        """The same as `to_polars`. It needs pandas.
 
-    @property
-    def doubtful(self) -> list[bool]:
-        """For each segment, whether it is so small that the noise alone could have made it."""
-        least = 1.4 * np.array(self.size_margins)
-        if self.summary.bin_width:  # a grid can vouch for a segment whose size is rough
-            counted = np.bincount(self.cell_labels + 1, self.summary.counts, len(self.sizes) + 1)
-            least[counted[1:] > 2 * self.summary.least_cluster] /= 3
-        return list(map(bool, self.sizes < least))
+        Returns
+        -------
+        pandas.DataFrame
+            A line for each figure of each segment.
+        """
+        return as_pandas(self.to_polars)
 
-    @property
-    def space(self) -> Space:
-        return Space.of(self.schema_.columns, self.bounds)
+    def changes(self) -> pl.DataFrame:
+        """What has changed since the release that this one follows, as in `changes.csv`.
 
-    @property
-    def clustered(self) -> set[str]:
-        """The numeric columns that took part in finding the segments."""
-        pairs = zip(self.columns, self.bounds, strict=True)
-        return {name for name, b in pairs if b.source != "unknown" and not b.set_aside}
+        Returns
+        -------
+        polars.DataFrame
+            A line for each figure that both have: `before`, `after`, and the `change` between
+            its `low` and `high`. A new or vanished segment has one line, for its size.
+        """
+        return changes_of(self)
 
-    @property
-    def points(self) -> Floats:
-        """The centres in the coordinates of `space`."""
-        levels = {name: np.array(rows) for name, rows in self.center_levels.items()}
-        return self.space.points(np.array(self.centers), levels)
+    def plot_profiles(self, columns: list[str] | None = None) -> "Figure":
+        """Draw each segment's figures with their intervals, in a panel for each.
 
-    @property
-    def cell_labels(self) -> Ints:
-        """The cluster of each cell of the summary."""
-        if self.cell_clusters is not None:
-            return np.array(self.cell_clusters, np.int32)
-        return np.asarray(cdist(self.summary.centers, self.points).argmin(axis=1))
+        Parameters
+        ----------
+        columns : list of str or None, default=None
+            The columns to draw. None takes the 12 figures that differ most.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Its `savefig` writes PDF, SVG or PNG.
+        """
+        from privclust.report.plots import plot_profiles
+
+        return plot_profiles(self, columns)
+
+    def plot_map(self, ax: "Axes | None" = None) -> "Figure":
+        """Draw the noisy microclusters in a plane, coloured by segment. None is a record.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes or None, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Its `savefig` writes PDF, SVG or PNG.
+        """
+        from privclust.report.plots import plot_map
+
+        return plot_map(self, ax)
 
     def predict(self, X: Any, tables: Mapping[str, Any] | None = None) -> Ints:
-        """Each row's cluster. Labels come from raw rows, so they are as confidential as those."""
-        X, columns = collected(X), self.schema_.columns
-        if header_of(X) != (None, len(columns)):
-            columns = without_outcomes(columns)
-        table = as_table(X, self.schema_.for_labelling(columns), tables=tables)
+        """Label rows, at no cost. Labels come from raw rows, and are as confidential as those.
+
+        Parameters
+        ----------
+        X : array or frame
+            Rows with the columns that were clustered on: by name, or else in their order.
+        tables : dict of frames or None, default=None
+            The schema's further tables, by name.
+
+        Returns
+        -------
+        array of (rows,)
+            The number of each row's segment, or -1 for none.
+        """
+        table = self._table(X, tables)
         return cast(Ints, gather_labels(table.row_labels(self.labeller(table.columns))))
+
+    def predict_people(self, X: Any, tables: Mapping[str, Any] | None = None) -> pl.DataFrame:
+        """Label each person once, where the schema names a person column. Confidential.
+
+        Parameters
+        ----------
+        X : array or frame
+            Rows with the columns that were clustered on: by name, or else in their order.
+        tables : dict of frames or None, default=None
+            The schema's further tables, by name.
+
+        Returns
+        -------
+        polars.DataFrame
+            Each person's identifier, as text, and `cluster`.
+        """
+        check_one_label_each(self.schema_.person, self.schema_, "use predict")
+        table = self._table(X, tables)
+        return label_people(table, self.labeller(table.columns))
+
+    def transform(self, X: Any, tables: Mapping[str, Any] | None = None) -> Floats:
+        """How far each row is from each segment. Confidential, as labels are.
+
+        Distances are in the scaled space, where a column's range is 1, and skip missing cells.
+        They are to the centre for k-means, and otherwise to the segment's nearest microcluster.
+
+        Parameters
+        ----------
+        X : array or frame
+            Rows with the columns that were clustered on: by name, or else in their order.
+        tables : dict of frames or None, default=None
+            The schema's further tables, by name.
+
+        Returns
+        -------
+        array of (rows, segments)
+            In the order of `numbers`. A row that names no person has NaN.
+        """
+        table = self._table(X, tables)
+        distances = table.row_labels(self.labeller(table.columns, by_place=True).distances)
+        return np.concatenate(list(distances.run(np.asarray, "Measuring")))
+
+    def rename(self, names: Given) -> Self:
+        """Give segments other names, at no cost. The names are published as given.
+
+        Parameters
+        ----------
+        names : dict or list of str
+            New names by the segments' numbers or present names; or one for each segment.
+
+        Returns
+        -------
+        Release
+            A new release, which differs in nothing else.
+        """
+        guarantee = treating_as_public(self.guarantee, _NAMED)
+        return self.model_copy(update={"names_": renamed(self, names), "guarantee": guarantee})
+
+    def follow(self, earlier: "Release | str | PathLike[str]") -> "Release":
+        """Number and name the segments after an earlier release's, at no cost.
+
+        Parameters
+        ----------
+        earlier : Release or path
+            A release that was clustered on the same columns.
+
+        Returns
+        -------
+        Release
+            A new release, with the same units in each segment. Label the rows again with it.
+        """
+        from privclust.publish import following
+
+        return following.followed(self, following.to_follow(earlier, self.guarantee.shareable))
 
     def describe(
         self,
@@ -209,9 +288,29 @@ class Release(Stored):
         ledger: Ledger | str | PathLike[str] | None = None,
         random_state: Any = None,
     ) -> "Release":
-        """A new release: the same segments, described on `X` at a further cost of `epsilon`.
+        """Describe the same segments on new columns or a new table. This spends more privacy.
 
-        The schema's other columns are outcomes. With none, they are this release's that `X` has.
+        Parameters
+        ----------
+        X : array or frame
+            Rows with the columns that were clustered on, and any outcomes.
+        epsilon : float
+            The budget of this description.
+        schema : Schema or None, default=None
+            Its other columns are outcomes. With none, they are this release's that `X` has.
+        tables : dict of frames or None, default=None
+            The schema's further tables, by name.
+        delta : float or None, default=None
+            None means 1e-6, or the ledger's share.
+        ledger : Ledger, path or None, default=None
+            The data set's total budget, which is charged this description's part.
+        random_state : int or None, default=None
+            For tests only: a seeded description is not private.
+
+        Returns
+        -------
+        Release
+            A new release, whose guarantee is the total of both runs.
         """
         from privclust.publish.description import later
 
@@ -228,112 +327,31 @@ class Release(Stored):
         given = [find(name, order) for name in (schema.columns if schema else ())]
         if names is None and len(given) == len(order) and given != order:
             raise TableError(f"Put the array's and the schema's columns as {listed(order)}.")
-        curator = TableCurator(as_table(X, declared, tables=tables), declared, terms)
-        for notice in (*later.overruled(self, schema), *curator.confidential_notices()):
-            warnings.warn(notice, PrivclustWarning, stacklevel=2)
-        return later.describe_later(self, curator)
+        with shown_progress():
+            curator = TableCurator(as_table(X, declared, tables=tables), declared, terms)
+            for notice in (*later.overruled(self, schema), *curator.confidential_notices()):
+                warnings.warn(notice, PrivclustWarning, stacklevel=2)
+            return later.describe_later(self, curator)
 
-    def labeller(self, columns: Columns | None = None) -> Labeller:
-        """`predict` for blocks of these columns, which differ from its own in outcomes at most."""
-        space = Space.of(columns or self.schema_.columns, self.bounds)
-        segments = len(self.centers)
-        if self.cell_clusters is None:
-            order = self.precedence or list(range(segments))
-            anchors = self.points[order]
-            return Labeller(space=space, anchors=anchors, labels=tuple(order), segments=segments)
-        anchors, labels = np.array(self.summary.centers), tuple(self.cell_clusters)
-        return Labeller(
-            space=space, anchors=anchors, labels=labels, segments=segments, reach=self.reach
+    def _table(self, X: Any, tables: Mapping[str, Any] | None) -> Table:
+        X, columns = (
+            by_position_if_unnamed(collected(X), self.schema_.columns),
+            self.schema_.columns,
         )
+        if header_of(X) != (None, len(columns)):
+            columns = without_outcomes(columns)
+        return as_table(X, self.schema_.for_labelling(columns), tables=tables)
 
-    def with_description(self, description: Description, schema: Schema, notes: list[str]) -> Self:
-        """The same segments, whose sizes and categories are now the description's."""
-        (sizes,) = description.of("size")
-        profiles = [
-            Profile.of(category.name, category.weight, list(description.of("share", category.name)))
-            for category in categories_of(schema.columns)
-        ]
-        stale = self.description.notes if self.description else ()
-        changes = {
-            "description": description.model_copy(update={"notes": tuple(notes)}),
-            "schema_": schema,
-            "sizes": [int(size or 0) for size in sizes.estimates],
-            "size_margins": sizes.margins,
-            "categories": profiles,
-            "notes": (*(note for note in self.notes if note not in stale), *notes),
-        }
-        return self.model_copy(update=changes)
+    def _saved(self) -> bytes:
+        return self.model_dump_json(indent=1).encode() + b"\n"
 
-    def largest_first(self) -> Self:
-        """The same segments, with the same units in each, numbered by their sizes."""
-        order = np.argsort(-np.array(self.sizes), kind="stable").tolist()
-        numbers = np.append(np.argsort(order), -1)
-        changes: dict[str, Any] = {
-            field: [getattr(self, field)[at] for at in order]
-            for field in ("centers", "margins", "sizes", "size_margins", "stability")
-            if getattr(self, field)
-        }
-        changes["center_levels"] = {
-            name: [rows[at] for at in order] for name, rows in self.center_levels.items()
-        }
-        if self.cell_clusters is None:
-            changes["precedence"] = numbers[list(self.labeller().labels)].tolist()
-        else:
-            changes["cell_clusters"] = numbers[self.cell_labels].tolist()
-        ordered = self.model_copy(update=changes)
-        if self.description is None:
-            return ordered
-        figures = [each.reordered(order) for each in self.description.figures]
-        description = self.description.model_copy(update={"figures": figures})
-        return ordered.with_description(description, self.schema_, list(description.notes))
+    def _file(self, path: str | PathLike[str]) -> AbstractContextManager[BinaryIO]:
+        return write_file(path, private=not self.guarantee.shareable)
+
+    def _repr_html_(self) -> str:
+        from privclust.report import notebook
+
+        return notebook.release_view(self)
 
     def __repr__(self) -> str:
         return f"<Release: {self.method}, {len(self.sizes)} clusters. {self.guarantee.headline}>"
-
-    @model_validator(mode="after")
-    def _shapes_agree(self) -> Self:
-        declared, clusters, width = self.schema_.columns, len(self.centers), len(self.columns)
-        if self.columns != numeric_names(declared) or not width_of(declared):
-            raise ValueError("the columns are not those of its schema")
-        weighted = [category for category in categories_of(declared) if category.weight]
-        figures = self.description.figures if self.description else []
-        if self.description:
-            self.description.check(declared)
-        if self.precedence is not None and sorted(self.precedence) != list(range(clusters)):
-            raise ValueError("the precedence must list each cluster once")
-        shapes: list[tuple[str, Any, tuple[int, ...]]] = [
-            ("centers", self.centers, (clusters, width)),
-            ("margins", self.margins, (clusters, width)),
-            ("sizes", self.sizes, (clusters,)),
-            ("size_margins", self.size_margins, (clusters,)),
-            ("stability", self.stability or self.sizes, (clusters,)),
-            ("bounds", range(len(self.bounds)), (width,)),
-            ("summary", self.summary.centers, (len(self.summary.counts), width_of(declared))),
-            *((c.name, self.center_levels.get(c.name), (clusters, c.levels)) for c in weighted),
-            *((p.name, p.shares, (clusters, len(p.levels))) for p in self.categories),
-            *((p.name, p.margins, (clusters,)) for p in self.categories),
-            *((f.statistic, f.estimates, (clusters,)) for f in figures),
-        ]
-        for name, values, shape in shapes:
-            if np.shape(values) != shape:
-                raise ValueError(f"{name} should hold {' × '.join(map(str, shape))} values")
-        cells = len(self.summary.counts)
-        labels = [0] * cells if self.cell_clusters is None else self.cell_clusters
-        if len(labels) != cells or not -1 <= min(labels) <= max(labels) < clusters:
-            raise ValueError("each cell needs one of the clusters, or -1")
-        merged = np.reshape(self.tree, (-1, 4))[:, :2]
-        if self.tree and not (
-            sorted(merged.flat) == list(range(2 * cells - 2))
-            and (merged.max(axis=1) < np.arange(cells, 2 * cells - 1)).all()
-        ):
-            raise ValueError("the tree does not join the cells")
-        if max(self.exemplars, default=0) >= cells:
-            raise ValueError("an exemplar is not a cell")
-        return self
-
-
-def _cause(error: Exception) -> str:
-    if not isinstance(error, ValidationError):
-        return str(error)
-    problem = error.errors()[0]
-    return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")

@@ -7,17 +7,18 @@ from typing import Any, BinaryIO
 from xlsxwriter import Workbook
 
 from privclust.release import Release
-from privclust.release.lines import segment_names
 from privclust.report.meaning import meaning_of
 from privclust.report.measures import measures_of, sizes_of
 from privclust.report.numbers import format_share
 from privclust.report.verdict import verdict_of
+from privclust.tables.xlsx_output import write_text
 
 
 def write_workbook(file: BinaryIO, release: Release) -> None:
-    measures, names = measures_of(release), segment_names(release)
+    measures, names = measures_of(release), release.names
     rows = [
         ["Figure (95% interval)" if release.description else "Centre", *names],
+        ["Segment", *map(str, release.numbers)],
         ["Size", *map(str, sizes_of(release))],
         *([["Stability", *map(format_share, release.stability)]] if release.stability else []),
         *([m.label(), *(str(m.shown(n)) for n in range(len(names)))] for m in measures),
@@ -46,7 +47,5 @@ def _add_sheet(book: Workbook, name: str, rows: Sequence[Sequence[str]], heading
     sheet = book.add_worksheet(name)
     for row, cells in enumerate(rows):
         for column, cell in enumerate(cells):
-            # XlsxWriter would take <r>…</r> for markup of its own.
-            text = f"{cell} " if cell.endswith("</r>") else cell
-            sheet.write_string(row, column, text, None if row else heading)
+            write_text(sheet, row, column, cell, None if row else heading)
     return sheet

@@ -28,7 +28,16 @@ if TYPE_CHECKING:
     from privclust.publish.estimator import PrivateClusterer
 
 _TALLIES_A_COLUMN = 16
-_NOT_SETTINGS = {"epsilon", "delta", "bounds", "schema", "person", "ledger", "random_state"}
+_NOT_SETTINGS = {
+    "epsilon",
+    "delta",
+    "bounds",
+    "schema",
+    "person",
+    "ledger",
+    "random_state",
+    "follow",
+}
 
 
 class _File(Section):

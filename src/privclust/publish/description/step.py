@@ -19,6 +19,7 @@ from privclust.publish.description.intervals import Interval, deviations
 from privclust.publish.description.means import Frame
 from privclust.publish.description.quartiles import quartiles
 from privclust.release import Release
+from privclust.release.changing import with_description
 from privclust.release.description import Description, Figures
 from privclust.tables.names import listed
 
@@ -37,13 +38,13 @@ def describe(
     figures = [step.counts.size_figures(step.z)]
     figures += [each for name in curator.schema.columns for each in by_column[name]]
     description = Description(figures=figures, bounds=dict(bounds))
-    return release.with_description(description, curator.schema, step.notes(figures))
+    return with_description(release, description, curator.schema, step.notes(figures))
 
 
 class _Step:
     def __init__(self, release: Release, curator: Curator, numbers: Numbers, sizes: Floats) -> None:
         self._curator, self._numbers, self._columns = curator, numbers, curator.schema.columns
-        self._labeller = release.labeller(self._columns)
+        self._labeller = release.labeller(self._columns, by_place=True)
         self._categories = categories_of(self._columns)
         self._ranked = [
             at

@@ -163,13 +163,15 @@ def _label_pieces(
     plain: Callable[[Floats], Floats], label: Callable[[Floats], Ints], people: _People
 ) -> Pieces:
     """A second shuffle sends each row's label to the block that it came from."""
-    labels = np.append(label(plain(people.values)), NO_LABEL).astype(np.int32)  # for the owner -1
-    rows = pl.DataFrame({"index": people.indices, "label": labels[people.owners]})
+    found = label(plain(people.values))
+    nobody = np.full((1, *found.shape[1:]), NO_LABEL if found.ndim == 1 else np.nan, found.dtype)
+    labels = np.concatenate([found, nobody])[people.owners]  # the last is for the owner -1
+    rows = pl.DataFrame({"index": people.indices, "label": labels})
     return cut(rows, people.sizes.tolist())
 
 
 def _in_order(pieces: Sequence[pl.DataFrame]) -> Ints:
     rows = pl.concat(pieces)
-    labels = np.empty(len(rows), np.int32)
-    labels[rows["index"].to_numpy()] = rows["label"].to_numpy()
+    labels = np.empty_like(shuffled := rows["label"].to_numpy())
+    labels[rows["index"].to_numpy()] = shuffled
     return labels

@@ -1,0 +1,122 @@
+"""Numbering and naming a release's segments after an earlier one's. It spends nothing."""
+
+from os import PathLike
+
+from privclust.clustering.space import without_outcomes
+from privclust.errors import ParameterError
+from privclust.publish.matching import matches
+from privclust.publish.statement import following, total_of
+from privclust.publish.verdict import with_phantoms_noted
+from privclust.release import Description, Release
+from privclust.release.changing import reordered
+from privclust.release.earlier import Earlier
+from privclust.release.names import suggested_names
+from privclust.tables.declarations import Column
+from privclust.tables.names import find, listed
+from privclust.tables.schema import Schema
+
+
+def to_follow(given: object, private: bool) -> Release:
+    """The earlier release, unless a result that is `private` could not repeat its figures."""
+    if not isinstance(given, Release | str | PathLike):
+        raise ParameterError(f"follow must be a Release or its path, not {given!r}.")
+    earlier = given if isinstance(given, Release) else Release.load(given)
+    if private and earlier.guarantee.kind != "differential-privacy":
+        raise ParameterError(
+            "The release to follow is not private, and a private one would repeat its figures. "
+            "Follow a release that was made by a private method, with no seed."
+        )
+    return earlier
+
+
+def check_alike(earlier: Release, schema: Schema) -> None:
+    """Refuse a release whose segments were found in something else. Outcomes may differ."""
+    old, new = (without_outcomes(each.columns) for each in (earlier.schema_, schema))
+    lacking, added = ([n for n in a if not find(n, list(b))] for a, b in ((old, new), (new, old)))
+    unlike = [n for n in new if (own := find(n, list(old))) and not _same(old[own], new[n])]
+    faults = [
+        *([f"it has {listed(lacking)}, which this run lacks"] if lacking else []),
+        *([f"it lacks {listed(added)}"] if added else []),
+        *([f"it defines {listed(unlike)} in another way"] if unlike else []),
+    ]
+    if faults:
+        raise ParameterError(
+            f"The release to follow was clustered on other columns: {'; '.join(faults)}. Use its "
+            'columns, and give any new one role = "describe"; or follow nothing.'
+        )
+    if _counts_people(earlier.schema_) != _counts_people(schema):
+        raise ParameterError(
+            "One of this run and the release to follow clusters people, and the other rows. "
+            "Give a person column to both, or to neither."
+        )
+
+
+def followed(release: Release, earlier: Release) -> Release:
+    """The same segments, with the same units in each, under their earlier numbers and names."""
+    check_alike(earlier, release.schema_)
+    found = matches(earlier, release)
+    numbers = {match.after: earlier.numbers[match.before] for match in found}
+    fresh = max(earlier.numbers[-1] + 1, earlier.earlier.next_number if earlier.earlier else 0)
+    for place in range(len(release.sizes)):
+        if place not in numbers:
+            numbers[place], fresh = fresh, fresh + 1
+
+    overlaps = {match.before: match.overlap for match in found}
+    runs, (epsilon, delta) = earlier.guarantee.runs, total_of(earlier)
+    record = Earlier(
+        digest=earlier.digest,
+        period=runs[-1].about.period or runs[-1].date if runs else None,
+        epsilon=epsilon,
+        delta=delta,
+        numbers=earlier.numbers,
+        names=earlier.names,
+        sizes=earlier.sizes,
+        description=_comparable(earlier, release.schema_),
+        overlaps=[overlaps.get(place) for place in range(len(earlier.sizes))],
+        next_number=fresh,
+    )
+    release = reordered(release, sorted(numbers, key=numbers.__getitem__))
+    changes = {
+        "numbers_": sorted(numbers.values()),
+        "earlier": record,
+        "guarantee": following(release.guarantee, record),
+    }
+    release = release.model_copy(update=changes)
+    # The vanished keep their names, so that a new segment cannot pass for one of them.
+    names = dict(zip(earlier.numbers, earlier.names, strict=True))
+    return with_phantoms_noted(
+        release.model_copy(update={"names_": suggested_names(release, names)})
+    )
+
+
+def _counts_people(schema: Schema) -> bool:
+    return bool(schema.person and not schema.rows_per_person)
+
+
+def _same(old: Column, new: Column) -> bool:
+    """Whether it measures the same thing. Where its cells are found, and their codes, may differ."""
+    keys = {"aggregate", "since"}
+    return type(old) is type(new) and old.model_dump(include=keys) == new.model_dump(include=keys)
+
+
+def _comparable(earlier: Release, schema: Schema) -> Description | None:
+    """Its figures that mean what this run's do, under this run's names."""
+    if earlier.description is None:
+        return None
+    old, new = earlier.schema_.columns, schema.columns
+    names = {n: own for n in old if (own := find(n, list(new))) and _same(old[n], new[own])}
+
+    def agree(name: str, level: str | None) -> bool:
+        """A share is among the listed levels, and that of "other" depends on all the rest."""
+        both = old[name], new[names[name]]
+        return set(both[0].categories) == set(both[1].categories) or all(
+            column.other and level in column.categories[:-1] for column in both
+        )
+
+    figures = [
+        each.model_copy(update={"column": names.get(each.column or "")})
+        for each in earlier.description.figures
+        if each.column is None or (each.column in names and agree(each.column, each.level))
+    ]
+    bounds = {names[n]: each for n, each in earlier.description.bounds.items() if n in names}
+    return Description(figures=figures, bounds=bounds)

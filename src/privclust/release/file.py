@@ -1,0 +1,48 @@
+"""Reading a release's file."""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from privclust.errors import FormatError
+
+FORMAT = 2
+MAX_BYTES = 512 * 2**20
+
+R = TypeVar("R", bound=BaseModel)
+
+
+def read_release(kind: type[R], path: str | PathLike[str]) -> R:
+    try:
+        with Path(path).open("rb") as file:
+            text = file.read(MAX_BYTES + 1)
+        if len(text) > MAX_BYTES:
+            raise ValueError(f"it is over {MAX_BYTES >> 20} MB")
+        fields = json.loads(text)
+        version = fields.get("format") if isinstance(fields, dict) else None
+        if not isinstance(version, int):
+            raise ValueError("it names no format")
+        if version <= FORMAT:
+            # Format 2 only adds fields, whose defaults say what format 1 meant.
+            return kind.model_validate(fields | {"format": FORMAT if version == 1 else version})
+    except OSError as error:
+        raise FormatError(f"Cannot read the release {path}: {error.strerror}.") from None
+    except (ValueError, RecursionError) as error:
+        raise FormatError(
+            f"{path} is damaged, or is not a release ({_cause(error)}). "
+            "Use a release.json as privclust wrote it."
+        ) from None
+    raise FormatError(
+        f"The release {path} has format {version}, and this privclust reads format {FORMAT}. "
+        "Upgrade privclust."
+    )
+
+
+def _cause(error: Exception) -> str:
+    if not isinstance(error, ValidationError):
+        return str(error)
+    problem = error.errors()[0]
+    return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")
