@@ -13,7 +13,7 @@ import pytest
 from typer.main import get_command
 
 from privclust import Release
-from privclust.cli import app
+from privclust.cli.app import app
 from privclust.jobs.methods import PRIVATE
 
 PROGRAM = Path(sys.executable).with_name("privclust")
@@ -61,10 +61,21 @@ def options_under(command):
         yield from options_under(below)
 
 
-def test_help_shows_no_value_after_a_switch():
-    switches = [option for option in options_under(get_command(app)) if option.is_flag]
-    assert switches
-    assert [option.opts for option in switches if option.metavar != ""] == []
+def names_under(command, name=""):
+    yield name
+    for word, below in getattr(command, "commands", {}).items():
+        yield from names_under(below, f"{name} {word}".strip())
+
+
+@pytest.mark.parametrize("name", list(names_under(get_command(app))))
+def test_help_shows_no_name_of_a_type(done, name):
+    shown = done(f"{name} --help").out
+    assert re.search(r"--help +Show this message", shown)
+    assert not re.findall(r"<[\w\[\], ]+>|\b(?:TEXT|INTEGER|FLOAT|BOOLEAN)\b", shown)
+
+
+def test_help_names_the_value_that_an_option_takes(done):
+    assert re.search(r"--out +DIR .*--force +Replace", done("cluster --help").out, re.S)
 
 
 def test_the_manual_has_every_option(pytestconfig):

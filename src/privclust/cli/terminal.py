@@ -1,7 +1,5 @@
 """Printing. Names, paths and messages may hold users' text, so all of it goes through `plain`."""
 
-import io
-import sys
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -43,12 +41,6 @@ def show_error(message: str) -> None:
 def show_notices(notices: Iterable[str]) -> None:
     for notice in notices:
         say(f"Notice: {notice}", "yellow", console=stderr)
-
-
-def tolerate_any_encoding() -> None:
-    """Escape what the output cannot encode, such as ε in a Windows code page."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 @contextmanager

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
-from numba import njit
 
 from privclust.arrays import Floats, Ints
+from privclust.jit import jit
 
 Disturb: TypeAlias = Callable[[Floats, int], None]
 """Given the responsibilities, to change in place, and the iteration's number, from 1."""
@@ -128,7 +128,7 @@ class Messages:
         return int(members[np.argmax(totals)])
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _respond(
     similarity: Floats, tilt: Floats, available: Floats, responsible: Floats, damping: float
 ) -> None:
@@ -150,7 +150,7 @@ def _respond(
         r[best] = at_best
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _offer(responsible: Floats, available: Floats, damping: float) -> None:
     """a(i, k) = min(0, r(k, k) + the others' support for k), and a(k, k) = all support for k."""
     count = len(responsible)

@@ -4,14 +4,9 @@ A kernel allocates nothing: its caller hands it every array. It also does withou
 `int` and whole-array expressions, each of which Numba would compile as a function of its own.
 """
 
-from collections.abc import Callable
-from typing import TypeVar, cast
-
-from numba import njit
-
-F = TypeVar("F", bound=Callable[..., object])
+from privclust.jit import F, jit
 
 
 def kernel(loops: F) -> F:
     """With no fast-math flag, under which a row's rounding could depend on where the row lies."""
-    return cast(F, njit(nogil=True, cache=True, error_model="numpy")(loops))
+    return jit(error_model="numpy")(loops)

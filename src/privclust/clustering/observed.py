@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
 
 from privclust.arrays import Floats, Ints
 from privclust.clustering.scaling import Scaler
 from privclust.errors import TableError
+from privclust.jit import jit
 
 _LARGEST_UNSCALED = 1e100  # squared distances, and sums of them, must stay finite
 _SHRINK = 2.0**-48  # keeps a sum of finite values finite
@@ -73,7 +73,7 @@ def scaled(rows: Floats, like: Floats | None = None) -> Floats:
     return filled(points, Observed.of(points).means)
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _observe(rows: Floats) -> tuple[Floats, Floats, Floats, Ints]:
     width = rows.shape[1]
     least, most = np.full(width, np.inf), np.full(width, -np.inf)

@@ -12,11 +12,13 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from privclust.errors import ServerError, needs_extra
+from privclust.network.proxies import proxy_for, socks_errors
 
 with needs_extra("cloud", "Using a server"):
     import httpx
 
 T = TypeVar("T")
+_FAILURES: tuple[type[Exception], ...] = (httpx.HTTPError, *socks_errors())
 
 
 class Problem(BaseModel):
@@ -52,10 +54,12 @@ class Line:
                 f"{address.host}. Use an https:// address, or add --allow-http."
             )
         self.url, self._most_bytes = url, most_bytes
+        # A proxy would take loopback traffic off the machine.
+        proxy = None if local else proxy_for(address)
+        self._way = f" through the proxy at {proxy.url.netloc.decode()}" if proxy else ""
         self.http = httpx.Client(
             base_url=address,
-            verify=_trusting(ca_file),
-            trust_env=not local,  # a proxy would take loopback traffic off the machine
+            transport=httpx.HTTPTransport(verify=_trusting(ca_file, local), proxy=proxy),
             timeout=httpx.Timeout(seconds, connect=10),
         )
 
@@ -90,14 +94,15 @@ class Line:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except httpx.HTTPError as error:
+        except _FAILURES as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 raise ServerError(
                     f"The certificate of {self.url} is not trusted: {error}. Check the address, "
                     "or give its authority's certificate with --ca-file."
                 ) from None
+            cause = printable(str(error)).rstrip(".") or "no answer"
             raise UnreachableError(
-                f"Cannot reach the server at {self.url}: {str(error).rstrip('.') or 'no answer'}.",
+                f"Cannot reach the server at {self.url}{self._way}: {cause}.",
                 "Check the address and that the server is running, then try again.",
             ) from None
 
@@ -120,12 +125,15 @@ def _address(url: str) -> httpx.URL:
     raise ServerError(f"{url!r} is not a server's address. Give one like https://host:8750.")
 
 
-def _trusting(ca_file: str | os.PathLike[str] | None) -> ssl.SSLContext | bool:
+def _trusting(ca_file: str | os.PathLike[str] | None, local: bool) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=ca_file) if ca_file else True
+        if ca_file:
+            return ssl.create_default_context(cafile=ca_file)
+        return httpx.create_ssl_context(trust_env=not local)
     except OSError as error:
         raise ServerError(
-            f"Cannot read a certificate from {ca_file}: {error.strerror}. Give a PEM file."
+            f"Cannot read a certificate from {ca_file or 'SSL_CERT_FILE'}: {error.strerror}. "
+            "Give a PEM file."
         ) from None
 
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from numba import njit
 
 from privclust.arrays import Floats, Ints
 from privclust.engines.threads import Threads
+from privclust.jit import jit
 
 GROUPS_PER_PART = 2048
 """Grouping is quadratic within a part, so a table with more groups than this is cut first."""
@@ -86,7 +86,7 @@ def _group_part(points: Floats, size: int, turns: Ints | None, was_cut: bool, pa
     return groups
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _gather(columns: Floats, size: int, seeds: Ints) -> Ints:
     """The free points stay packed at the front of `columns`, so that each scan vectorises."""
     width, free = columns.shape
@@ -126,7 +126,7 @@ def _gather(columns: Floats, size: int, seeds: Ints) -> Ints:
     return groups
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _swap(cloud: Floats, members: Ints, centres: Floats, neighbours: int) -> None:
     """Exchange members between nearby groups wherever that lowers their sum of squares."""
     count, size, width = cloud.shape
@@ -152,7 +152,7 @@ def _swap(cloud: Floats, members: Ints, centres: Floats, neighbours: int) -> Non
                         centres[j, other] -= (theirs - mine) / size
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _measure(columns: Floats, origin: Floats, distances: Floats) -> None:
     distances[:] = 0
     for j in range(len(origin)):
@@ -162,7 +162,7 @@ def _measure(columns: Floats, origin: Floats, distances: Floats) -> None:
             distances[i] += gap * gap
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _farthest(distances: Floats) -> int:
     # Floats from 0 up order as their bits do, and only a maximum of integers vectorises.
     bits = distances.view(np.int32)
@@ -175,7 +175,7 @@ def _farthest(distances: Floats) -> int:
     return place
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _nearest(distances: Floats, point_at: Ints, size: int) -> list[tuple[float, int]]:
     heap = [(-distances[i], point_at[i]) for i in range(size)]
     heapq.heapify(heap)

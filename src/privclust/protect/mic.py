@@ -1,10 +1,10 @@
 """Redundant columns, by the maximal information coefficient (Reshef and others, 2011)."""
 
 import numpy as np
-from numba import njit
 from scipy.stats import rankdata
 
 from privclust.arrays import Floats, Ints
+from privclust.jit import jit
 from privclust.protect.ranking import pairwise_uncertainty, sample
 
 REDUNDANT = 0.8
@@ -42,7 +42,7 @@ def mic(x: Floats, y: Floats) -> float:
     return min(1.0, max(_best_grid(first, second, cells), _best_grid(second, first, cells)))
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _best_grid(free: Floats, even: Floats, cells: int) -> float:
     """One axis is cut evenly, and the other where it tells most. Both are quantiles."""
     size, best = len(free), 0.0
@@ -70,7 +70,7 @@ def _best_grid(free: Floats, even: Floats, cells: int) -> float:
     return best
 
 
-@njit(inline="always")
+@jit(inline="always")
 def _entropy_between(below: Ints, start: int, end: int, n_log_n: Floats) -> float:
     total, entropy = 0, 0.0
     for level in range(below.shape[1]):

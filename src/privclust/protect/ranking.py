@@ -4,12 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from numba import njit
 
 from privclust.arrays import Floats, Ints
 from privclust.clustering.observed import Observed, scaled
 from privclust.engines.forks import check_polars_runs
 from privclust.errors import TableError
+from privclust.jit import jit
 from privclust.tables.frames import as_table
 
 BINS = 10
@@ -110,7 +110,7 @@ def _binned(rows: Floats) -> Any:
     return bins
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _against(bins: Any, classes: Ints, count: int) -> Floats:
     scores = np.zeros(len(bins))
     for j in range(len(bins)):
@@ -128,7 +128,7 @@ def _against(bins: Any, classes: Ints, count: int) -> Floats:
     return scores
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _entropy(counts: Floats) -> float:
     total, entropy = counts.sum(), 0.0
     for count in counts:

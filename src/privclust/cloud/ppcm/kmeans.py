@@ -6,11 +6,11 @@ Starts, empty clusters and stopping follow scikit-learn, so that the results agr
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from scipy.spatial.distance import cdist
 from sklearn.cluster import kmeans_plusplus
 
 from privclust.arrays import Floats, Ints
+from privclust.jit import jit
 
 _BLOCK_PAIRS = 2**17
 _STARTS = 10
@@ -65,7 +65,7 @@ def _means(rows: Floats, labels: Ints, centres: Floats) -> Floats:
     return np.where(counts[:, None] > 0, sums / counts.clip(1)[:, None], centres)
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _sums(rows: Floats, labels: Ints, clusters: int) -> tuple[Floats, Floats]:
     sums, counts = np.zeros((clusters, rows.shape[1])), np.zeros(clusters)
     for i, label in enumerate(labels):
@@ -75,7 +75,7 @@ def _sums(rows: Floats, labels: Ints, clusters: int) -> tuple[Floats, Floats]:
     return sums, counts
 
 
-@njit(nogil=True, cache=True, fastmath={"reassoc"})
+@jit(fastmath={"reassoc"})
 def _squares(rows: Floats, labels: Ints, centres: Floats) -> Floats:
     squares = np.empty(len(rows))
     for i, label in enumerate(labels):
@@ -86,7 +86,7 @@ def _squares(rows: Floats, labels: Ints, centres: Floats) -> Floats:
     return squares
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _assign(labels: Ints, some: Ints, products: Floats, lengths: Floats) -> None:
     for at, row in enumerate(some):
         nearest, least = 0, np.inf

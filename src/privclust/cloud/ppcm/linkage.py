@@ -1,10 +1,10 @@
 """Single linkage on rows, with no distance matrix."""
 
 import numpy as np
-from numba import njit
 
 from privclust.arrays import Floats
 from privclust.clustering.hierarchy import by_column, linkage_of, squared_distances
+from privclust.jit import jit
 
 
 def single(points: Floats) -> Floats:
@@ -12,7 +12,7 @@ def single(points: Floats) -> Floats:
     return linkage_of(_spanning_tree(by_column(points)))
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _spanning_tree(columns: Floats) -> Floats:
     """Prim's method. Points not yet in the tree fill the first slots, and the newest follows."""
     count = columns.shape[1]

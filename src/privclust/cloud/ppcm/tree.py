@@ -8,9 +8,9 @@ import heapq
 from typing import NamedTuple, Self
 
 import numpy as np
-from numba import njit
 
 from privclust.arrays import Floats, Ints
+from privclust.jit import jit
 
 _LEAF_ROWS = 16
 _SAMPLED_ROWS = 8
@@ -69,7 +69,7 @@ class Tree(NamedTuple):
         return _search(*self, queries, k, radius * radius, room)
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _search(
     order: Ints,
     points: Floats,
@@ -114,7 +114,7 @@ def _search(
     return counts, np.array(rows), np.array(distances)
 
 
-@njit(nogil=True, cache=True)
+@jit()
 def _gap(query: Floats, lower: Floats, upper: Floats, box: int) -> float:
     """The squared distance to a box."""
     square = 0.0

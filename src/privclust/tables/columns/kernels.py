@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 import pyarrow as pa
-from numba import njit
 from numpy.typing import NDArray
 
 from privclust.arrays import Floats, Ints
+from privclust.jit import jit
 
 Hashes = NDArray[np.uint64]
 _LIMB = 2.0**31
@@ -30,7 +30,7 @@ def mixed(bits: Hashes) -> Hashes:
     return bits ^ (bits >> np.uint64(31))
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def _fnv(ends: Ints, data: Any) -> Hashes:
     hashes = np.empty(len(ends) - 1, np.uint64)
     for at in range(len(hashes)):
@@ -41,7 +41,7 @@ def _fnv(ends: Ints, data: Any) -> Hashes:
     return hashes
 
 
-@njit(cache=True, nogil=True)
+@jit()
 def add_up(cells: Floats, owners: Ints, people: int, mean: bool) -> Floats:
     """Each person's sum or mean, or NaN. It skips missing cells, and the owner -1.
 
