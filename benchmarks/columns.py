@@ -1,7 +1,8 @@
 """What do log scales gain, and what does a category of many levels cost?
 
 The first table gives the median ARI of k-means at ε = 1 with no bounds, with the scales chosen
-privately and with all of them linear. The second runs the command on 500,000 rows.
+privately and with all of them linear, and the share of the columns that were put on a log scale.
+The second runs the command on 500,000 rows.
 """
 
 import argparse
@@ -33,22 +34,26 @@ def tables(folder):
 
 
 def score(frame, truth, column):
+    """The ARI, and the share of the columns that are on a log scale."""
     model = PrivateKMeans(len(set(truth)), schema={"columns": dict.fromkeys(frame.columns, column)})
     try:
-        return adjusted_rand_score(truth, model.fit_predict(frame))
+        labels = model.fit_predict(frame)
     except TooFewRowsError:
-        return 0
+        return 0, 0
+    logged = [bounds.knee is not None for bounds in model.release_.bounds]
+    return adjusted_rand_score(truth, labels), np.mean(logged)
 
 
 def scales(folder, runs):
-    print("| Table | Chosen scales | Worst tenth | Linear |")
+    print("| Table | Chosen scales | Worst tenth | Linear | On a log scale |")
     for name, frame, truth in tables(folder):
-        chosen, linear = (
-            [score(frame, truth, column) for _ in range(runs)]
+        (chosen, logged), (linear, _) = (
+            np.transpose([score(frame, truth, column) for _ in range(runs)])
             for column in ({}, {"scale": "linear"})
         )
         figures = np.median(chosen), np.quantile(chosen, 0.1), np.median(linear)
-        print("|", " | ".join((name, *(f"{figure:.2f}" for figure in figures))), "|", flush=True)
+        cells = *(f"{figure:.2f}" for figure in figures), f"{logged.mean():.1%}"
+        print("|", " | ".join((name, *cells)), "|", flush=True)
 
 
 def many_levels(folder):
@@ -61,8 +66,8 @@ def many_levels(folder):
     for weight in (0, 1):
         schema.write_text(f"{numbers}[columns.code]\ncategories = {levels}\nweight = {weight}\n")
         command = f"cluster {table} --schema {schema} -k 8 --epsilon 1 --out {folder}/out --force"
-        seconds, memory = measure(command.split(), 3)
-        print(f"| {weight} | {seconds:.1f} | {memory:.2f} |")
+        usage = measure(command.split(), 3)
+        print(f"| {weight} | {usage.seconds:.1f} | {usage.peak_gb:.2f} |")
 
 
 if __name__ == "__main__":
