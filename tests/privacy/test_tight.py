@@ -2,6 +2,8 @@
 
 import math
 import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 
@@ -11,6 +13,9 @@ import pytest
 from scipy.stats import norm
 
 from privclust import Ledger, PrivateDBSCAN, PrivateKMeans, PrivateSynthesizer
+from privclust.curator.curator import Terms
+from privclust.curator.queries import Count
+from privclust.curator.table import TableCurator
 from privclust.errors import BudgetError, ParameterError, TooFewRowsError
 
 pytestmark = pytest.mark.filterwarnings("ignore::privclust.PrivclustWarning")
@@ -33,7 +38,7 @@ def fill(ledger, epsilon, delta=None):
     runs = 0
     while True:
         try:
-            ledger.reserve(epsilon, delta, "row", "")
+            ledger.reserve(epsilon, delta, "row", "", zcdp=True)
         except BudgetError:
             return runs
         runs += 1
@@ -56,7 +61,7 @@ def test_a_full_ledger_keeps_its_promise(tmp_path, total, each, least):
 @pytest.mark.parametrize("tight", [False, True])
 def test_the_runs_that_are_said_to_fit_are_those_that_do(tmp_path, tight, delta):
     ledger = Ledger.create(tmp_path / "ledger", 2, 5e-7, tight=tight)
-    ledger.reserve(0.3, None, "row", "")
+    ledger.reserve(0.3, None, "row", "", zcdp=True)
     assert ledger.account().runs_left(0.3, delta) == fill(ledger, 0.3, delta) > 0
     assert ledger.account().runs_left(0.3, delta) == 0
 
@@ -91,12 +96,55 @@ def test_a_table_that_is_too_small_keeps_the_cost_of_its_count(ledger):
 
 
 def test_the_largest_run_that_is_left_fits_and_no_larger_one(ledger):
-    ledger.reserve(3, None, "row", "")
+    ledger.reserve(3, None, "row", "", zcdp=True)
     left = ledger.account().left.epsilon
     with pytest.raises(BudgetError, match=f"Ask for ε = {left} or less"):
         ledger.check(float(left * Decimal("1.02")))
-    ledger.reserve(float(left), None, "row", "")
+    ledger.reserve(float(left), None, "row", "", zcdp=True)
     assert left > 2
+
+
+@pytest.mark.parametrize("delta", [None, 1e-9])
+def test_another_tools_run_is_taken_only_if_it_is_pure(ledger, delta):
+    with pytest.raises(BudgetError, match="no known cost in zCDP"):
+        ledger.reserve(0.5, delta, "row", "elsewhere")
+    ledger.reserve(0.5, 0, "row", "elsewhere")
+    assert ledger.account().spent.rho == Decimal("0.125")
+
+
+def test_a_run_that_began_on_a_plain_ledger_is_not_charged_to_a_tight_one(tmp_path):
+    path = tmp_path / "ledger"
+    terms = Terms.checked(1, None, "kmeans", Ledger.create(path, 4, 1e-6), None)
+    curator = TableCurator(X, (0, 1), terms)
+    path.unlink()
+    ledger = Ledger.create(path, 4, 1e-6, tight=True)
+    with pytest.raises(BudgetError, match="tight"):
+        curator.ask(Count(), 1, "Count")
+    assert not curator.draws
+    assert not ledger.account().entries
+
+
+def test_a_description_draws_no_more_than_it_is_charged(ledger):
+    release = PrivateKMeans(2, bounds=(0, 1), ledger=ledger).publish(X)
+    described = release.describe(X, epsilon=0.5, ledger=ledger)
+    assert {draw.noise for draw in described.guarantee.draws} == {"gaussian"}
+    assert 0.9 < rho_drawn(described.guarantee) / float(ledger.account().spent.rho) <= 1
+
+
+def test_racing_runs_and_refunds_stay_within_both_totals(ledger):
+    def spend(seed):
+        for size in np.random.default_rng(seed).choice([0.2, 0.5, 1, 2], 15):
+            with suppress(BudgetError):
+                charge = ledger.reserve(size, None, "row", "", zcdp=True)
+                if seed == 0:
+                    charge.refund(0.03 * size)
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(spend, range(4)))
+    account = ledger.account()
+    assert 0.9 < sum(entry.cost.rho for entry in account.entries) / account.total.rho <= 1
+    whole = [entry.reserved for entry in account.entries if not entry.kept]
+    assert sum(account.limits(price).selection_delta for price in whole) <= 1e-7
 
 
 def test_it_needs_a_delta(tmp_path):
@@ -108,10 +156,24 @@ def test_it_needs_a_delta(tmp_path):
 def test_the_command_shows_what_adds_up_and_what_fits(done):
     assert "4 more runs of ε = 1 fit." in done("ledger create plain --epsilon 4 --delta 1e-6").out
     done("ledger create book --epsilon 4 --delta 1e-6 --tight")
-    Ledger("book").reserve(2, None, "row", "kmeans")
-    Ledger("book").reserve(1, None, "row", "kmeans").refund(0.03)
+    Ledger("book").reserve(2, None, "row", "kmeans", zcdp=True)
+    Ledger("book").reserve(1, None, "row", "kmeans", zcdp=True).refund(0.03)
     out = done("ledger show book --epsilon 0.5").out
     rhos = [re.findall(r"-?0\.\d+", line)[-1] for line in out.splitlines() if line[:3] in STARTS]
     *runs, spent, left, budget = map(Fraction, rhos)
     assert (len(runs), sum(runs), spent + left) == (3, spent, budget)
-    assert f"{fill(Ledger('book'), 0.5)} more runs of ε = 0.5 fit." in out
+    assert f"{fill(Ledger('book'), 0.5)} more runs of ε = 0.5 and δ = 0.000000125 fit." in out
+
+
+def test_the_largest_run_that_is_shown_names_its_delta(done):
+    done("ledger create book --epsilon 3 --delta 3e-6 --tight")
+    out = " ".join(done("ledger show book --epsilon 1 --delta 0").out.split())
+    assert "0 more runs of ε = 1 and δ = 0 fit. With δ left to the ledger, one run can" in out
+
+
+def test_a_huge_budget_is_shown(done):
+    done("ledger create book --epsilon 1e6 --delta 1e-6 --tight")
+    ledger = Ledger("book")
+    ledger.reserve(400, 0, "row", "")
+    assert ledger.account().spent.epsilon > 80_000
+    ledger.check(float(ledger.account().left.epsilon))

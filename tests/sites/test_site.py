@@ -78,6 +78,16 @@ def counted(fresh):
     return fresh
 
 
+def test_a_tight_ledger_is_charged_all_that_a_site_can_be_asked(fresh):
+    name = next(iter(fresh.sites))
+    ledger = fresh.ledgers[name] = Ledger.create(fresh.folder / "tight", 1e4, 1e-4, tight=True)
+    site = fresh.sites[name] = fresh.start(name)
+    fresh.total(0, COUNT)
+    fresh.total(1, histogram(bins=4, share=1))
+    (entry,) = ledger.account().entries
+    assert 0.999 < sum(draw.cost for draw in site.curator.draws) / float(entry.cost.rho) <= 1
+
+
 def is_uniform(words):
     """Wrong once in 1e9."""
     return stats.chisquare(np.bincount(words.view(np.uint8), minlength=256)).pvalue > 1e-9

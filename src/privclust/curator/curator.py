@@ -88,11 +88,11 @@ class Curator(ABC):
         self.discovered = [name for name, column in self.schema.columns.items() if column.discover]
         self.terms = terms
         self.delta = float(DEFAULT_DELTA if terms.delta is None else terms.delta)
-        limits = None
+        self._limits = None
         if terms.ledger:
             account = terms.ledger.account()
             price = account.price(terms.epsilon, terms.delta)
-            self.delta, limits = float(price.delta), account.limits(price)
+            self.delta, self._limits = float(price.delta), account.limits(price)
         if self.discovered and not self.delta:
             raise ParameterError(
                 f"Discovering the levels of {listed(self.discovered)} needs a δ above 0. "
@@ -102,7 +102,7 @@ class Curator(ABC):
         group = self.schema.rows_per_person or 1
         selects = bool(self.discovered)
         self._budget = Budget(
-            terms.epsilon, self.delta, noise, group, selects, terms.parties, limits
+            terms.epsilon, self.delta, noise, group, selects, terms.parties, self._limits
         )
         self.allowances = self._budget.allowances
         self._charge: Charge | None = None

@@ -95,7 +95,9 @@ class TableCurator(Curator):
     def _pay(self) -> None:
         terms = self.terms
         if terms.ledger and not self._charge:
-            self._charge = terms.ledger.reserve(terms.epsilon, self.delta, self.unit, terms.purpose)
+            self._charge = terms.ledger.reserve(
+                terms.epsilon, self.delta, self.unit, terms.purpose, zcdp=bool(self._limits)
+            )
 
     def _points(self, space: Space) -> Blocks[Tiles]:
         if space not in self._kept:

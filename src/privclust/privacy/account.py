@@ -80,12 +80,12 @@ class Account:
 
     @property
     def spent(self) -> Amount:
-        """The cost of all runs so far."""
+        """The cost of all runs so far. Of a tight ledger, quote its `rho`, or else `total`."""
         return reduce(Amount.__add__, (entry.cost for entry in self.entries), Amount())
 
     @property
     def left(self) -> Amount:
-        """The largest run that still fits."""
+        """The largest run that still fits; on a tight ledger, with δ left to the ledger."""
         return self.total - self.spent
 
     def runs_left(self, epsilon: float, delta: float | None = None) -> int:

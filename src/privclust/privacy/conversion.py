@@ -38,9 +38,12 @@ def largest_rho(epsilon: float, delta: float) -> float:
 
 
 def epsilon_of(rho: float, delta: float) -> float:
-    """The ε that ρ amounts to at this δ."""
+    """An ε that ρ amounts to at this δ."""
     converted = make_zCDP_to_approxDP(_unit_noise())
-    return float(converted.map(math.sqrt(2 * rho)).epsilon(delta))
+    try:
+        return float(converted.map(math.sqrt(2 * rho)).epsilon(delta))
+    except OpenDPException:  # it overflows at a huge ρ, where this simpler bound is as good
+        return rho + 2 * math.sqrt(-rho * math.log(delta))
 
 
 def _unit_noise() -> Measurement:

@@ -60,6 +60,12 @@ class Guarantee(BaseModel):
         The budget that was spent.
     unit : str or None
         What is protected: a `row` or a `person`.
+    protects : tuple of str
+        The promise, in sentences.
+    draws : tuple of Draw
+        Each addition of noise, with its `purpose`, `noise`, `sensitivity`, `scale` and `cost`.
+    biases : tuple of str
+        The known ways in which the figures can be off, other than by noise.
     """
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)

@@ -129,19 +129,22 @@ class Ledger:
 
         Parameters
         ----------
-        epsilon, delta, unit
-            As for `reserve`.
+        epsilon : float
+            The run's ε.
+        delta : float or None
+            The run's δ, as for `reserve`.
+        unit : str
+            The run's unit, as for `reserve`.
         """
         with self._transaction("IMMEDIATE") as (database, account):
             account.check_unit(unit)
             account.price(epsilon, delta)
             database.execute("UPDATE budget SET checksum = NULL")  # undone on leaving
 
-    def reserve(self, epsilon: float, delta: float | None, unit: str, purpose: str) -> "Charge":
+    def reserve(
+        self, epsilon: float, delta: float | None, unit: str, purpose: str, *, zcdp: bool = False
+    ) -> "Charge":
         """Charge a run's whole amount. A fit that is given the ledger does this itself.
-
-        A tight ledger takes a run with δ above 0 to be privclust's own, with Gaussian noise. It
-        can account for another tool's run only if that has δ = 0.
 
         Parameters
         ----------
@@ -153,6 +156,10 @@ class Ledger:
             `row`, or `person (COLUMN)`. It must be that of the earlier runs.
         purpose : str
             A few words for the record.
+        zcdp : bool, default=False
+            Vouch that the run is ρ-zCDP, for the ρ that `account().cost_of(epsilon, delta)` has.
+            An (ε, δ) guarantee does not imply that, so without this a tight ledger takes only
+            runs with δ = 0. Other ledgers ignore it.
 
         Returns
         -------
@@ -163,6 +170,12 @@ class Ledger:
         with self._transaction("IMMEDIATE") as (database, account):
             account.check_unit(unit)
             amount = account.price(epsilon, delta)
+            if account.tight and amount.delta and not zcdp:
+                raise BudgetError(
+                    "This ledger is tight, and a run with δ above 0 that was not made for it has "
+                    "no known cost in zCDP. Give the ledger to the fit itself, or charge a run "
+                    "with δ = 0. Nothing was charged."
+                )
             number = len(account.entries) + 1
             time = datetime.now(UTC).isoformat(timespec="microseconds")
             row = [number, time, unit, purpose, digits(amount.epsilon), digits(amount.delta), None]

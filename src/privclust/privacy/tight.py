@@ -31,7 +31,7 @@ class TightAccount(Account):
 
     @property
     def spent(self) -> Amount:
-        """The ε is what the runs would amount to, had they all been planned beforehand."""
+        """The ε is a guide: it is a guarantee only if the runs' sizes were fixed beforehand."""
         if not (rho := super().spent.rho):
             return Amount()
         epsilon = UP.create_decimal_from_float(epsilon_of(float(rho), _converting(self.total)))

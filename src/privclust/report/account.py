@@ -38,20 +38,20 @@ def totals(account: Account) -> list[Line]:
 def outlook(
     account: Account, epsilon: float | None = None, delta: float | None = None
 ) -> list[str]:
-    """What still fits. With no size given, that of the last run."""
+    """What still fits. With no ε given, that of the last run."""
     if epsilon is None:
         last = account.entries[-1].reserved.epsilon if account.entries else 1
         epsilon = float(min(last, account.total.epsilon))
     runs, each = account.runs_left(epsilon, delta), account.cost_of(epsilon, delta)
-    size = f"ε = {digits(each.epsilon)}" if delta is None else each
+    # On a tight ledger the count depends on δ, even on one that was left to the ledger.
+    size = f"ε = {digits(each.epsilon)}" if delta is None and not account.tight else each
     fit = f"1 more run of {size} fits." if runs == 1 else f"{runs:,} more runs of {size} fit."
     if not account.tight:
         return [fit]
-    largest = account.left.epsilon
-    return [
-        f"This ledger is tight: only ρ adds up, and all its runs stay within {account.total}.",
-        f"{fit} The largest run that fits has ε = {digits(largest)}." if largest else fit,
-    ]
+    if largest := account.left.epsilon:
+        fit += f" With δ left to the ledger, one run can have up to ε = {digits(largest)}."
+    promise = f"all its runs together stay within {account.total}"
+    return [f"This ledger is tight: only ρ adds up, and {promise}.", fit]
 
 
 def _columns(account: Account, amount: Amount) -> dict[str, str]:

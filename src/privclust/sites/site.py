@@ -78,7 +78,9 @@ class Site:
             raise _refusal("passed on a site's nonce that is no key") from None
         terms = self._study.terms
         if self._ledger and not self._is_charged(self._ledger):
-            self._ledger.reserve(terms.epsilon, terms.delta, self.curator.unit, self._purpose)
+            self._ledger.reserve(  # a study's noise is all Gaussian, whatever the ledger
+                terms.epsilon, terms.delta, self.curator.unit, self._purpose, zcdp=True
+            )
         noisy = [self.curator.noisy_tallies([question])[0].ravel() for question in questions]
         masked = (np.concatenate(noisy) + masks).astype(WORD).tobytes()
         reply = Reply(number=request.number, masked=masked)
