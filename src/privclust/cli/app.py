@@ -16,6 +16,7 @@ from privclust.cli.protect import protect
 from privclust.cli.rank import rank
 from privclust.cli.recluster import merge, recluster
 from privclust.cli.rejoin import rejoin
+from privclust.cli.rename import rename
 from privclust.cli.schema import schema
 from privclust.cli.study import site, study
 
@@ -25,6 +26,7 @@ app.command()(cluster)
 app.command()(recluster)
 app.command()(merge)
 app.command()(describe)
+app.command()(rename)
 app.command()(predict)
 app.command()(rank)
 app.command()(protect)

@@ -10,6 +10,7 @@ from privclust.cli.options import (
     Clusters,
     Delta,
     Epsilon,
+    Follow,
     Force,
     Keep,
     LedgerPath,
@@ -51,6 +52,7 @@ def cluster(
     bounds: Bounds = None,
     ledger: LedgerPath = None,
     seed: Seed = None,
+    follow: Follow = None,
     out: OutFolder,
     keep: Keep = None,
     per_person: PerPerson = False,
@@ -64,6 +66,7 @@ def cluster(
         from privclust.cli.results import show_result
         from privclust.jobs.bounds import parse_bounds
         from privclust.jobs.cluster import cluster_table
+        from privclust.jobs.recluster import to_follow
 
         chosen = make_method(
             method,
@@ -73,6 +76,7 @@ def cluster(
             delta=delta,
             ledger=ledger,
             random_state=seed,
+            follow=to_follow(follow, out),
         )
         result = cluster_table(
             table,

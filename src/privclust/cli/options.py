@@ -61,6 +61,12 @@ LedgerPath = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Charge this run to a data set's total budget."),
 ]
+Follow = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="RELEASE", help="Number and name the segments as an earlier one did."
+    ),
+]
 Seed = Annotated[
     int | None,
     typer.Option(metavar="N", help="Repeatable noise, for tests. The result is NOT private."),

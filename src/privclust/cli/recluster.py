@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from privclust.cli import terminal
-from privclust.cli.options import Clusters, Force, OutFolder, ReleasePath, Settings
+from privclust.cli.options import Clusters, Follow, Force, OutFolder, ReleasePath, Settings
 from privclust.errors import ParameterError
 from privclust.jobs.methods import PRIVATE
 from privclust.jobs.parameters import parse_settings
@@ -25,11 +25,12 @@ def recluster(
     clusters: Clusters = None,
     method: Method = None,
     settings: Settings = None,
+    follow: Follow = None,
     out: OutFolder,
     force: Force = False,
 ) -> None:
     """Try another method or number of segments on a release. This spends no privacy."""
-    _run([release], clusters, method, settings, out, force)
+    _run([release], clusters, method, settings, follow, out, force)
 
 
 def merge(
@@ -40,13 +41,14 @@ def merge(
     clusters: Clusters = None,
     method: Method = None,
     settings: Settings = None,
+    follow: Follow = None,
     out: OutFolder,
     force: Force = False,
 ) -> None:
     """Pool releases that were made apart, on different people. This spends no privacy."""
     if len(releases) < 2:
         raise ParameterError("Merging takes two releases or more. For one, use `recluster`.")
-    _run(releases, clusters, method, settings, out, force)
+    _run(releases, clusters, method, settings, follow, out, force)
 
 
 def _run(
@@ -54,6 +56,7 @@ def _run(
     clusters: int | None,
     method: str | None,
     settings: list[str] | None,
+    follow: Path | None,
     out: Path,
     force: bool,
 ) -> None:
@@ -67,6 +70,7 @@ def _run(
             method=method,
             clusters=clusters,
             settings=parse_settings(settings or ()),
+            follow=follow,
             force=force,
         )
     show_result(result)

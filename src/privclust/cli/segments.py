@@ -7,9 +7,10 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from privclust.cli.terminal import plain, say, stdout
+from privclust.cli.terminal import plain, say, show_bullet, stdout
 from privclust.release import Release
 from privclust.release.lines import centre_categories
+from privclust.report.changes import changes_since
 from privclust.report.meaning import meaning_of
 from privclust.report.measures import Shown, measures_of, sizes_of, weights_of
 from privclust.report.numbers import UNKNOWN, format_share, format_value, span_of
@@ -30,6 +31,9 @@ def show_segments(release: Release) -> None:
     if verdict := verdict_of(release):
         say(" ".join(verdict), "bold")
         say()
+    for number, name in list(zip(release.numbers, release.names, strict=True))[:MOST_SEGMENTS]:
+        say(f"{number:>{len(str(release.numbers[-1]))}}  {name}")
+    say()
     if release.description:
         _show_description(release)
     else:
@@ -40,12 +44,18 @@ def show_segments(release: Release) -> None:
         say(
             f"These are the first {MOST_SEGMENTS} of {count} segments; segments.csv has all.", "dim"
         )
+    if changes := changes_since(release, measures_of(release)):
+        say()
+        say(f"Since {changes.since}:", "bold")
+        for course in changes.courses[: 2 * MOST_SEGMENTS]:
+            show_bullet(f"Segment {course.number}: {course}")
+        say(" ".join(changes.meaning), "dim")
 
 
 def _show_description(release: Release) -> None:
     """A column for each segment, with each interval under its figure."""
     segments, measures = range(len(release.sizes))[:MOST_SEGMENTS], measures_of(release)
-    rows = [[plain(cell) for cell in ("segment", *map(str, segments))]]
+    rows = [[plain(cell) for cell in ("segment", *_numbers(release))]]
 
     def add(label: str, cells: Sequence[Shown]) -> None:
         rows.append([plain(label), *(plain(cell.value) for cell in cells)])
@@ -68,7 +78,7 @@ def _show_description(release: Release) -> None:
 
 def _show_centres(release: Release) -> None:
     sizes, centers = sizes_of(release)[:MOST_SEGMENTS], release.centers[:MOST_SEGMENTS]
-    strips = [["segment", *map(str, range(len(sizes)))], ["size", *(size.value for size in sizes)]]
+    strips = [["segment", *_numbers(release)], ["size", *(size.value for size in sizes)]]
     strips += _stability(release)
     for place, name in enumerate(release.columns[:MOST_COLUMNS]):
         span = None if release.bounds[place].set_aside else span_of(release.bounds[place])
@@ -88,6 +98,10 @@ def _show_centres(release: Release) -> None:
     ):
         if count > most:
             say(f"These are the first {most} of {count} {things}; segments.csv has all.", "dim")
+
+
+def _numbers(release: Release) -> list[str]:
+    return [str(number) for number in release.numbers[:MOST_SEGMENTS]]
 
 
 def _stability(release: Release) -> list[list[str]]:

@@ -60,7 +60,8 @@ class Labeller(BaseModel):
             squares = known @ (anchors**2).T - 2 * points @ anchors.T
             for label in np.unique(own[own >= 0]):
                 found[:, label] = np.minimum(found[:, label], squares[:, own == label].min(axis=1))
-        return np.sqrt(np.maximum(found + (points**2).sum(axis=1, keepdims=True), 0))
+        found += (points**2).sum(axis=1, keepdims=True)
+        return np.sqrt(np.maximum(found, 0), out=found)
 
     @model_validator(mode="after")
     def _one_label_each(self) -> Self:

@@ -13,7 +13,7 @@ from dask.delayed import Delayed, delayed
 from distributed import Client, Future
 
 from privclust.engines import Blocks, Progress, waiting
-from privclust.engines.progress import current_progress
+from privclust.progress import current_progress
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -15,7 +15,7 @@ from privclust.engines import Blocks, Progress
 from privclust.engines.cores import usable_cores
 from privclust.engines.forks import check_polars_runs
 from privclust.engines.pieces import PieceStore, Stored
-from privclust.engines.progress import current_progress
+from privclust.progress import current_progress
 
 T = TypeVar("T")
 U = TypeVar("U")

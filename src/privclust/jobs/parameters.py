@@ -16,6 +16,7 @@ FLAGS = {
     "random_state": "--seed",
     "group_size": "--group-size",
     "key": "--key",
+    "follow": "--follow",
 }
 _WORDS = {"none": None, "true": True, "false": False}
 

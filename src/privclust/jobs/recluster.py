@@ -20,11 +20,13 @@ def recluster_releases(
     clusters: int | None,
     settings: Mapping[str, Any],
     force: bool,
+    follow: Path | None = None,
 ) -> Result:
     """One release is clustered again, and several are merged."""
     files = [find_file(source, RELEASE) for source in sources]
     first, *others = map(_summarised, files)
-    estimator = make_reclusterer(method or first.method, settings, n_clusters=clusters)
+    flags = {"n_clusters": clusters, "follow": to_follow(follow, out)}
+    estimator = make_reclusterer(method or first.method, settings, **flags)
     for file in files:
         spare_release(file, out)
     with write_folder(out, FILES, overwrite=force) as draft:
@@ -43,6 +45,14 @@ def _summarised(source: Path) -> Release:
             f"Run `privclust cluster` on the table, with one of: {', '.join(PRIVATE)}."
         )
     return original
+
+
+def to_follow(given: Path | None, out: Path) -> Release | None:
+    if given is None:
+        return None
+    earlier = Release.load(file := find_file(given, RELEASE))
+    spare_release(file, out)
+    return earlier
 
 
 def spare_release(source: Path, out: Path) -> None:

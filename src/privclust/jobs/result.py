@@ -5,16 +5,18 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Self
 
+from polars import DataFrame
 from polars.exceptions import PanicException
 
 from privclust.errors import OutputError
 from privclust.jobs import Notify
 from privclust.jobs.methods import Convergence
 from privclust.release import Release
-from privclust.release.lines import lines_of
+from privclust.release.lines import changes_of, lines_of
 from privclust.report.segments import segments_page
 from privclust.report.workbook import write_workbook
 from privclust.tables.csv_output import write_csv
@@ -24,11 +26,12 @@ RELEASE = "release.json"
 REPORT = "report.html"
 LINES = "segments.csv"
 WORKBOOK = "segments.xlsx"
+CHANGES = "changes.csv"
 LABELS = "labels.csv"
 LABEL_PARTS = "labels"
 NOTES = "notes.txt"
 RELEASE_FILES = (RELEASE, REPORT, LINES, WORKBOOK)
-FILES = (*RELEASE_FILES, LABELS, LABEL_PARTS, NOTES)
+FILES = (*RELEASE_FILES, CHANGES, LABELS, LABEL_PARTS, NOTES)
 """Every name that a result can hold, and so all that `--force` may remove."""
 
 
@@ -106,8 +109,9 @@ def write_release(draft: DraftFolder, release: Release, folder: Path = Path()) -
     release.save(draft.path(str(folder / RELEASE), shareable=shareable))
     views: dict[str, Callable[[BinaryIO, Release], None]] = {
         REPORT: _write_report,
-        LINES: _write_lines,
+        LINES: partial(_write_lines, lines_of),
         WORKBOOK: write_workbook,
+        **({CHANGES: partial(_write_lines, changes_of)} if release.earlier else {}),
     }
     for name, write in views.items():
         path = draft.path(str(folder / name), shareable=shareable)
@@ -125,8 +129,8 @@ def _write_report(file: BinaryIO, release: Release) -> None:
     file.write(segments_page(release).encode(errors="replace"))
 
 
-def _write_lines(file: BinaryIO, release: Release) -> None:
-    lines = lines_of(release)
+def _write_lines(make: Callable[[Release], DataFrame], file: BinaryIO, release: Release) -> None:
+    lines = make(release)
     write_csv(file, lines.columns, [lines])
 
 

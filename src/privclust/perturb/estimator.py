@@ -21,6 +21,7 @@ from privclust.errors import ParameterError, PrivclustWarning, TableError
 from privclust.parameters import check_choice, check_seed
 from privclust.privacy.guarantee import Guarantee
 from privclust.release import Release, Summary
+from privclust.tables.features import collected, note_features
 from privclust.tables.frames import as_table
 from privclust.tables.sources.partitioned import gather_labels
 from privclust.tables.table import Table
@@ -101,13 +102,10 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
             The fitted estimator, which is confidential.
         """
         self.check()
-        table = as_table(X)
+        table = as_table(X := collected(X))
         release, labels = self.fit_table(table)
         self.labels_ = gather_labels(labels)
-        if hasattr(X, "columns"):
-            self.feature_names_in_ = np.array(list(table.columns), dtype=object)
-        elif hasattr(self, "feature_names_in_"):
-            del self.feature_names_in_
+        note_features(self, X)
         for note in (*table.notices, *release.notes):
             warnings.warn(note, PrivclustWarning, stacklevel=2)
         return self

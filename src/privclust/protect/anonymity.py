@@ -18,6 +18,7 @@ from privclust.protect.grouping import group
 from privclust.protect.loss import certainty_penalty
 from privclust.protect.promise import promise
 from privclust.protect.ranking import symmetric_uncertainty
+from privclust.tables.features import collected, note_features
 from privclust.tables.frames import as_table
 from privclust.tables.names import listed
 from privclust.tables.outcomes import leave_out_outcomes
@@ -60,7 +61,9 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
     notes_ : tuple of str
         Notices about the table. Confidential.
     n_features_in_ : int
-        The number of columns that were read.
+        The number of columns in `X`.
+    feature_names_in_ : array of str
+        Their names, if `X` was a frame.
     """
 
     def __init__(
@@ -120,7 +123,7 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
             commonest.
         """
         self.check()
-        whole, size = as_table(X, self.schema), int(self.group_size)
+        whole, size = as_table(X := collected(X), self.schema), int(self.group_size)
         table, outcomes = leave_out_outcomes(whole, carry=True)
         if self.schema and self.schema.person and not table.person:
             raise ParameterError(
@@ -145,7 +148,7 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
 
         self.groups_, self.copy_, self.notes_ = groups, copy, tuple(notes)
         self.selected_ = [attribute.name for attribute in chosen]
-        self.n_features_in_ = len(whole.columns)
+        note_features(self, X)
         categories = [at for at, attribute in enumerate(chosen) if attribute.column.categories]
         penalty = certainty_penalty(_side_by_side(chosen), groups, categories)
         # A column that the method withholds is wholly lost.

@@ -20,6 +20,7 @@ from privclust.privacy.guarantee import Guarantee
 from privclust.protect.key import Key, KeyColumn, Users
 from privclust.protect.ranking import sample
 from privclust.tables.declarations import Column
+from privclust.tables.features import collected, note_features
 from privclust.tables.frames import as_table
 from privclust.tables.names import listed
 from privclust.tables.outcomes import leave_out_outcomes
@@ -74,7 +75,9 @@ class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
     selected_ : list of str
         The columns that go into a copy.
     n_features_in_ : int
-        The number of numeric columns that were read.
+        The number of columns in `X`.
+    feature_names_in_ : array of str
+        Their names, if `X` was a frame.
     """
 
     method: ClassVar[Literal["rppp", "rbt"]]
@@ -102,12 +105,12 @@ class MappedCopy(TransformerMixin, BaseEstimator, ABC):  # type: ignore[misc]
             The fitted transformer.
         """
         self.check()
-        numbers = Numbers.of(X)
+        numbers = Numbers.of(X := collected(X))
         if not len(numbers.rows):
             raise TableError("The table has no rows to protect. Give it at least one.")
         self.key_ = self._key(numbers, y)
         self.selected_ = [column.name for column in self.key_.selected]
-        self.n_features_in_ = len(numbers.columns)
+        note_features(self, X)
         self.guarantee_ = self._guarantee()
         self._matrix = np.array(self.key_.matrix or ())
         self._generator = np.random.default_rng(self.random_state)

@@ -23,11 +23,11 @@ from privclust.clustering.space import (
 from privclust.curator.curator import Curator, Terms
 from privclust.curator.queries import Count
 from privclust.curator.table import TableCurator
-from privclust.engines.progress import shown_progress
 from privclust.errors import ParameterError, PrivclustWarning, SchemaError
 from privclust.privacy.allowance import Allowance
 from privclust.privacy.guarantee import Guarantee
 from privclust.privacy.ledger import Ledger
+from privclust.progress import shown_progress
 from privclust.publish import tuning
 from privclust.publish.bases import BaseEstimator, ClusterMixin, TransformerMixin, check_is_fitted
 from privclust.publish.bounds import caveats, find_bounds
@@ -39,11 +39,10 @@ from privclust.publish.merging import pooled
 from privclust.publish.recorded import recorded_shares, setting_aside
 from privclust.publish.search import Search
 from privclust.publish.segments import Segments
-from privclust.publish.statement import counting, guarantee_of, weakest
+from privclust.publish.statement import counting, guarantee_of, unfollowed, weakest
 from privclust.publish.summary import signal_of
 from privclust.publish.verdict import judged, with_phantoms_noted
 from privclust.release import Bounds, Release, Summary
-from privclust.release.changing import reordered
 from privclust.tables.declarations import Columns
 from privclust.tables.features import collected, note_features, only_used
 from privclust.tables.schema import Schema
@@ -180,7 +179,7 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator, ABC):  # t
         )
         if reserved:
             release = describe(release, curator, bounds, np.array(release.sizes, np.float64))
-            release = _at_their_means(reordered(release, _largest_first(release)))
+            release = _at_their_means(release.reordered(_largest_first(release)))
         guarantee = guarantee_of(curator, list(bounds.values()))
         return _finished(release.model_copy(update={"guarantee": guarantee}), earlier)
 
@@ -408,7 +407,9 @@ def _check_summary(release: Release) -> None:
 def _finished(release: Release, earlier: Release | None) -> Release:
     if earlier:
         return followed(release, earlier)
-    return with_phantoms_noted(release).model_copy(update={"names_": release.names})
+    return with_phantoms_noted(release).model_copy(
+        update={"names_": release.names, "guarantee": unfollowed(release.guarantee)}
+    )
 
 
 def _largest_first(release: Release) -> list[int]:

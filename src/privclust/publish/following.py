@@ -8,7 +8,6 @@ from privclust.publish.matching import matches
 from privclust.publish.statement import following, total_of
 from privclust.publish.verdict import with_phantoms_noted
 from privclust.release import Description, Release
-from privclust.release.changing import reordered
 from privclust.release.earlier import Earlier
 from privclust.release.names import suggested_names
 from privclust.tables.declarations import Column
@@ -75,7 +74,7 @@ def followed(release: Release, earlier: Release) -> Release:
         overlaps=[overlaps.get(place) for place in range(len(earlier.sizes))],
         next_number=fresh,
     )
-    release = reordered(release, sorted(numbers, key=numbers.__getitem__))
+    release = release.reordered(sorted(numbers, key=numbers.__getitem__))
     changes = {
         "numbers_": sorted(numbers.values()),
         "earlier": record,
@@ -94,7 +93,7 @@ def _counts_people(schema: Schema) -> bool:
 
 
 def _same(old: Column, new: Column) -> bool:
-    """Whether it measures the same thing. Where its cells are found, and their codes, may differ."""
+    """Whether it measures the same thing. Its source and its codes may differ."""
     keys = {"aggregate", "since"}
     return type(old) is type(new) and old.model_dump(include=keys) == new.model_dump(include=keys)
 

@@ -15,6 +15,7 @@ from privclust.release.earlier import Earlier
 from privclust.tables.names import listed
 from privclust.tables.schema import Schema
 
+_FOLLOWS = "An earlier release is treated as published:"
 SEEDED = Guarantee(
     kind="none",
     discloses=(
@@ -218,9 +219,10 @@ def later_guarantee(earlier: Guarantee, curator: Curator, bounds: Sequence[Bound
 
 def total_of(release: Release) -> tuple[float, float] | tuple[None, None]:
     """The ε and δ of a release and all that it follows, for someone who is in every table."""
-    parts = [release.guarantee, *filter(None, [release.earlier])]
     total = Amount()
-    for part in parts:
+    for part in (release.guarantee, release.earlier):
+        if part is None:
+            continue
         if part.epsilon is None or part.delta is None:
             return None, None
         total += Amount(as_written(part.epsilon), as_written(part.delta))
@@ -229,12 +231,17 @@ def total_of(release: Release) -> tuple[float, float] | tuple[None, None]:
 
 def following(guarantee: Guarantee, earlier: Earlier) -> Guarantee:
     sentence = (
-        "An earlier release is treated as published: this one takes its segments' numbers and "
-        f"names, and repeats its figures. With any that it followed, it spent ε = "
-        f"{exactly(earlier.epsilon)} and δ = {exactly(earlier.delta)}, which adds to the ε and δ "
-        "here for anyone who is in its table too."
+        f"{_FOLLOWS} this one takes its segments' numbers and names, and repeats its figures. With "
+        f"any that it followed, it spent at most ε = {exactly(earlier.epsilon)} and δ = "
+        f"{exactly(earlier.delta)}. For anyone who is in its table too, add those to the ε and δ "
+        "here."
     )
-    return treating_as_public(guarantee, sentence)
+    return treating_as_public(unfollowed(guarantee), sentence)
+
+
+def unfollowed(guarantee: Guarantee) -> Guarantee:
+    public = tuple(each for each in guarantee.public if not each.startswith(_FOLLOWS))
+    return guarantee.model_copy(update={"public": public})
 
 
 def weakest(guarantees: Sequence[Guarantee], person: str | None) -> Guarantee:

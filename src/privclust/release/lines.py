@@ -43,36 +43,15 @@ def changes_of(release: "Record") -> pl.DataFrame:
     if earlier is None:
         raise ParameterError("This release follows none. Use `release.follow(earlier)` first.")
     old, new = (dict(zip(r.numbers, r.sizes, strict=True)) for r in (earlier, release))
-    names = {
-        n: name for r in (earlier, release) for n, name in zip(r.numbers, r.names, strict=True)
-    }
+    names = dict(zip(earlier.numbers + release.numbers, earlier.names + release.names, strict=True))
     lines = []
     for number, name in sorted(names.items()):
         status = "vanished" if number not in new else "kept" if number in old else "new"
-        lines += [
-            (
-                number,
-                name,
-                *key,
-                status,
-                each.before.estimate,
-                each.after.estimate,
-                *each.difference,
-            )
-            for key, each in changes_in(release, earlier, number).items()
-        ] or [
-            (
-                number,
-                name,
-                None,
-                None,
-                "size",
-                status,
-                old.get(number),
-                new.get(number),
-                *[None] * 3,
-            )
-        ]
+        sizes = (Figure(each.get(number), None, None) for each in (old, new))
+        changes = changes_in(release, earlier, number) or {(None, None, "size"): Change(*sizes)}
+        for key, each in changes.items():
+            figures = each.before.estimate, each.after.estimate, *each.difference
+            lines.append((number, name, *key, status, *figures))
     return pl.DataFrame(lines, schema=_CHANGES, orient="row")
 
 

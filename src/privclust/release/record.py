@@ -1,6 +1,7 @@
 """What a release holds, and the arithmetic on it that needs no table."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import (
@@ -22,7 +23,7 @@ from privclust.release.checking import check_release
 from privclust.release.description import Description, Profile
 from privclust.release.earlier import Earlier
 from privclust.release.names import suggested_names
-from privclust.release.parts import Decrypted, Name, Number, Stored, Structure, Summary
+from privclust.release.parts import Decrypted, Name, Number, Stored, Structure, Summary, in_order
 from privclust.tables.declarations import Columns
 from privclust.tables.schema import Schema
 
@@ -128,6 +129,42 @@ class Record(Stored):
         if self.cell_clusters is not None:
             return np.array(self.cell_clusters, np.int32)
         return np.asarray(cdist(self.summary.centers, self.points).argmin(axis=1))
+
+    @property
+    def cell_numbers(self) -> Ints:
+        """The number of each cell's segment, or -1 for none."""
+        return np.array([*self.numbers, -1], np.int32)[self.cell_labels]
+
+    def reordered(self, order: Sequence[int] | Ints) -> Self:
+        """The same segments, with the same units in each, numbered from 0 in another order.
+
+        Parameters
+        ----------
+        order : list of int
+            The present place of the segment that is to come first, second and so on.
+
+        Returns
+        -------
+        Release
+            A new release, which follows no other.
+        """
+        order = list(map(int, order))
+        places, levels = np.append(np.argsort(order), -1), self.center_levels
+        changes: dict[str, Any] = {
+            "center_levels": {name: [rows[at] for at in order] for name, rows in levels.items()},
+            "categories": [profile.reordered(order) for profile in self.categories],
+            "numbers_": [],
+            "earlier": None,
+        }
+        if self.cell_clusters is None:
+            changes["precedence"] = places[list(self.labeller(by_place=True).labels)].tolist()
+        else:
+            changes["cell_clusters"] = places[self.cell_labels].tolist()
+        if self.description:
+            figures = [each.reordered(order) for each in self.description.figures]
+            changes["description"] = self.description.model_copy(update={"figures": figures})
+        lists = "centers", "margins", "sizes", "size_margins", "stability", "names_"
+        return in_order(self, order, *lists).model_copy(update=changes)
 
     def labeller(self, columns: Columns | None = None, *, by_place: bool = False) -> Labeller:
         """The rule of `predict`, for rows that are read already.

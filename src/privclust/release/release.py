@@ -14,10 +14,10 @@ from privclust.arrays import Floats, Ints
 from privclust.clustering.space import without_outcomes
 from privclust.curator.curator import Terms
 from privclust.curator.table import TableCurator
-from privclust.engines.progress import shown_progress
 from privclust.errors import ParameterError, PrivclustWarning, TableError
 from privclust.privacy.guarantee import treating_as_public
 from privclust.privacy.ledger import Ledger
+from privclust.progress import shown_progress
 from privclust.release.file import read_release
 from privclust.release.lines import changes_of, lines_of
 from privclust.release.names import Given, renamed
@@ -241,8 +241,8 @@ class Release(Record):
             In the order of `numbers`. A row that names no person has NaN.
         """
         table = self._table(X, tables)
-        distances = table.row_labels(self.labeller(table.columns, by_place=True).distances)
-        return np.concatenate(list(distances.run(np.asarray, "Measuring")))
+        measure: Any = self.labeller(table.columns, by_place=True).distances  # a vector as a label
+        return np.concatenate(list(table.row_labels(measure).run(np.asarray, "Measuring")))
 
     def rename(self, names: Given) -> Self:
         """Give segments other names, at no cost. The names are published as given.

@@ -34,7 +34,7 @@ def dendrogram(release: Release) -> Dendrogram | None:
     merges = [(int(left), int(right), height) for left, right, height, _ in release.tree]
     microclusters, clusters = len(merges) + 1, len(release.sizes)
     leaves = min(max(2 * clusters, 30), MOST_LEAVES, microclusters)
-    segments = release.cell_labels.tolist()
+    segments = release.cell_numbers.tolist()
     for left, right, _ in merges:
         segments.append(segments[left] if segments[left] == segments[right] else -1)
 

@@ -69,11 +69,12 @@ def map_microclusters(release: Release) -> MicroclusterMap | None:
             spans = bent(scaler.upper, scaler.knees) - bent(scaler.lower, scaler.knees)
             sides = release.summary.bin_width * (spans / scaler.weights)[known]
 
-    segments = release.cell_labels.tolist()
+    segments = release.cell_numbers.tolist()
     marks = [
         Mark(x, y, count, segment)
         for (x, y), count, segment in zip(points, counts, segments, strict=True)
     ]
+    numbered = release.numbers[:MOST_LABELS]
     exemplars = [marks[place] for place in release.exemplars]
     reach = points if sides is None else np.vstack([points - sides / 2, points + sides / 2])
     x, y = (
@@ -83,18 +84,18 @@ def map_microclusters(release: Release) -> MicroclusterMap | None:
         x,
         y,
         [marks[place] for place in np.sort(np.argsort(-counts)[:MOST_MARKS])],
-        [mark for mark in exemplars if mark.segment < MOST_LABELS]
-        or _middles(marks, on_a_mark=release.summary.bin_width is not None),
+        [mark for mark in exemplars if mark.segment in numbered]
+        or _middles(marks, numbered, on_a_mark=release.summary.bin_width is not None),
         exemplars,
         None if sides is None else (x.place(x.lower + sides[0]), y.place(y.lower + sides[1])),
         kept,
     )
 
 
-def _middles(marks: Sequence[Mark], *, on_a_mark: bool) -> list[Mark]:
+def _middles(marks: Sequence[Mark], segments: Sequence[int], *, on_a_mark: bool) -> list[Mark]:
     """A shape's number goes on a mark of its own, since a ring's middle lies outside it."""
     middles = []
-    for segment in range(MOST_LABELS):
+    for segment in segments:
         if own := [mark for mark in marks if mark.segment == segment]:
             points, counts = np.array([(m.x, m.y) for m in own]), np.array([m.count for m in own])
             x, y = middle = counts / counts.sum() @ points

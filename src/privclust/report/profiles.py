@@ -20,7 +20,9 @@ PHANTOM = "May be noise alone"
 
 @dataclass(frozen=True)
 class Segment:
+    place: int
     number: int
+    name: str
     size: Shown
     share: float
     doubt: str | None
@@ -32,11 +34,12 @@ def describe(release: Release, measures: Sequence[Measure]) -> list[Segment]:
     found, total = differences(release, measures), max(sum(release.sizes), 1)
     clustered = [m.margins / m.span for m in measures if m.clustered and m.span]
     margins = np.reshape(clustered, (-1, len(release.sizes)))
-    segments = []
+    segments, numbers, names, doubtful = [], release.numbers, release.names, release.doubtful
     for n, (size, shown) in enumerate(zip(release.sizes, sizes_of(release), strict=True)):
         size_margin = release.size_margins[n] if release.description else 0
-        doubt = PHANTOM if release.doubtful[n] else _doubt(size, size_margin, margins[:, n])
-        segments.append(Segment(n, shown, size / total, doubt, [] if doubt else _widest(found[n])))
+        doubt = PHANTOM if doubtful[n] else _doubt(size, size_margin, margins[:, n])
+        traits = [] if doubt else _widest(found[n])
+        segments.append(Segment(n, numbers[n], names[n], shown, size / total, doubt, traits))
     return segments
 
 

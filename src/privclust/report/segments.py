@@ -1,6 +1,7 @@
 """The report on a release: its segments, its pictures, and the privacy statement."""
 
 from privclust.release import Release
+from privclust.report.changes import changes_since, signed
 from privclust.report.dendrogram import dendrogram
 from privclust.report.differences import FALSE_ALARM
 from privclust.report.eigen_gap import eigen_gap
@@ -22,6 +23,7 @@ def segments_page(release: Release) -> str:
     measures, weights = measures_of(release), weights_of(release)
     segments = describe(release, measures)
     bounds = zip(release.columns, release.bounds, strict=True)
+    telling = most_telling(measures, weights, MOST_MEASURES)
     return render(
         "segments.html",
         release=release,
@@ -39,10 +41,10 @@ def segments_page(release: Release) -> str:
         segments=segments,
         profiled=segments[:MOST_PROFILES],
         measured=len(measures),
-        measures=[
-            (measure, measure.overall(weights))
-            for measure in most_telling(measures, weights, MOST_MEASURES)
-        ],
+        measures=[(measure, measure.overall(weights)) for measure in telling],
+        changes=(changes := changes_since(release, measures)),
+        moved=most_telling(changes.measures, weights, MOST_MEASURES) if changes else [],
+        signed=signed,
         unmeasured=[name for name, column in bounds if column.source == "unknown"],
         map=map_microclusters(release),
         gap=eigen_gap(release),

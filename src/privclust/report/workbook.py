@@ -1,14 +1,16 @@
 """The segments as people read them in a spreadsheet: a column for each, and their guarantee."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from io import BytesIO
 from typing import Any, BinaryIO
 
 from xlsxwriter import Workbook
 
 from privclust.release import Release
+from privclust.report.changes import Changes, Course, changes_since, signed
 from privclust.report.meaning import meaning_of
-from privclust.report.measures import measures_of, sizes_of
+from privclust.report.measures import Measure, Shown, measures_of, sizes_of
 from privclust.report.numbers import format_share
 from privclust.report.verdict import verdict_of
 from privclust.tables.xlsx_output import write_text
@@ -26,20 +28,47 @@ def write_workbook(file: BinaryIO, release: Release) -> None:
         *([] if release.guarantee.shareable else [["NOT PRIVATE. Do not share this workbook."]]),
         *([" ".join(verdict)] for verdict in [verdict_of(release)] if verdict),
         *([sentence] for sentence in meaning_of(release, measures)),
-        ["The next sheet has the guarantee, and any notes on these figures."],
+        ["The last sheet has the guarantee, and any notes on these figures."],
     ]
+    tables = {"Segments": rows}
+    if changes := changes_since(release, measures):
+        tables["Changes"] = _rows_of(changes, release.numbers)
     sentences = [*str(release.guarantee).split("\n"), *(f"Note: {n}" for n in release.notes)]
 
     # In memory, so that no confidential figure passes through a temporary file.
     with Workbook(packed := BytesIO(), {"in_memory": True}) as book:
         heading = book.add_format({"bold": True, "text_wrap": True})
-        sheet = _add_sheet(book, "Segments", rows, heading)
-        sheet.set_column(0, 0, 40)
-        sheet.set_column(1, len(names), 28)
-        sheet.freeze_panes(1, 1)
+        for title, table in tables.items():
+            sheet = _add_sheet(book, title, table, heading)
+            sheet.set_column(0, 0, 40)
+            sheet.set_column(1, len(table[0]), 28)
+            sheet.freeze_panes(1, 1)
         sheet = _add_sheet(book, "Guarantee", [[sentence] for sentence in sentences], heading)
         sheet.set_column(0, 0, 120, book.add_format({"text_wrap": True}))
     file.write(packed.getvalue())
+
+
+def _rows_of(changes: Changes, numbers: list[int]) -> list[list[str]]:
+    courses, places = changes.courses, {number: at for at, number in enumerate(numbers)}
+
+    def row(label: str, cell: Callable[[Course], object]) -> list[str]:
+        return [label, *("" if (own := cell(each)) is None else str(own) for each in courses)]
+
+    def changed(measure: Measure, course: Course) -> Shown | None:
+        return signed(measure.shown(places[course.number])) if course.status == "kept" else None
+
+    return [
+        row(f"Change since {changes.since} (95% interval)", lambda course: course.name),
+        row("Segment", lambda course: course.number),
+        row("Status", lambda course: course.status),
+        row("Size before", lambda course: course.before),
+        row("Size now", lambda course: course.after),
+        row("Size", lambda course: course.growth if course.status == "kept" else None),
+        *(row(measure.label(), partial(changed, measure)) for measure in changes.measures),
+        row("Clear changes", lambda course: "; ".join(words for words, _ in course.moves)),
+        [],
+        *([sentence] for sentence in changes.meaning),
+    ]
 
 
 def _add_sheet(book: Workbook, name: str, rows: Sequence[Sequence[str]], heading: Any) -> Any:

@@ -19,9 +19,9 @@ from privclust.publish.description.intervals import Interval, deviations
 from privclust.publish.description.means import Frame
 from privclust.publish.description.quartiles import quartiles
 from privclust.release import Release
-from privclust.release.changing import with_description
-from privclust.release.description import Description, Figures
+from privclust.release.description import Description, Figures, Profile
 from privclust.tables.names import listed
+from privclust.tables.schema import Schema
 
 _ONE_COUNT = Sensitivity.of_counts(1)
 
@@ -38,7 +38,28 @@ def describe(
     figures = [step.counts.size_figures(step.z)]
     figures += [each for name in curator.schema.columns for each in by_column[name]]
     description = Description(figures=figures, bounds=dict(bounds))
-    return with_description(release, description, curator.schema, step.notes(figures))
+    return _with_description(release, description, curator.schema, step.notes(figures))
+
+
+def _with_description(
+    release: Release, description: Description, schema: Schema, notes: list[str]
+) -> Release:
+    """The same segments, whose sizes and categories are now the description's."""
+    (sizes,) = description.of("size")
+    profiles = [
+        Profile.of(category.name, category.weight, list(description.of("share", category.name)))
+        for category in categories_of(schema.columns)
+    ]
+    stale = release.description.notes if release.description else ()
+    changes = {
+        "description": description.model_copy(update={"notes": tuple(notes)}),
+        "schema_": schema,
+        "sizes": [int(size or 0) for size in sizes.estimates],
+        "size_margins": sizes.margins,
+        "categories": profiles,
+        "notes": (*(note for note in release.notes if note not in stale), *notes),
+    }
+    return release.model_copy(update=changes)
 
 
 class _Step:

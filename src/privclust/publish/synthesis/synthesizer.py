@@ -16,6 +16,7 @@ from privclust.errors import PrivclustWarning, TooFewRowsError
 from privclust.parameters import check_whole, sharing
 from privclust.privacy.allowance import COUNT_SHARE
 from privclust.privacy.ledger import Ledger
+from privclust.progress import shown_progress
 from privclust.publish.bases import BaseEstimator, check_is_fitted
 from privclust.publish.bounds import find_bounds
 from privclust.publish.docstrings import PARAMETERS
@@ -23,6 +24,7 @@ from privclust.publish.focus import focused
 from privclust.publish.levels import discover_levels
 from privclust.publish.statement import counting, of_a_copy
 from privclust.publish.synthesis.measuring import measure, signal_of
+from privclust.tables.features import collected, note_features
 from privclust.tables.lines import Form, form_of, in_form
 from privclust.tables.names import listed
 
@@ -50,6 +52,10 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         The declared or estimated bounds of each numeric column, by name.
     population_ : object
         The noisy counts that lines are drawn from. Its form is internal.
+    n_features_in_ : int
+        The number of columns in `X`.
+    feature_names_in_ : array of str
+        Their names, if `X` was a frame.
 
     Examples
     --------
@@ -85,12 +91,15 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         self
             The fitted synthesizer.
         """
-        curator = TableCurator(
-            X, self.bounds, self.check(), schema=self.schema, person=self.person, tables=tables
-        )
-        for notice in curator.confidential_notices():
-            warnings.warn(notice, PrivclustWarning, stacklevel=2)
-        self.fit_from(curator, form_of(X))
+        terms, form, X = self.check(), form_of(X), collected(X)
+        with shown_progress():
+            curator = TableCurator(
+                X, self.bounds, terms, schema=self.schema, person=self.person, tables=tables
+            )
+            for notice in curator.confidential_notices():
+                warnings.warn(notice, PrivclustWarning, stacklevel=2)
+            self.fit_from(curator, form)
+        note_features(self, X)
         for note in self.notes_:
             warnings.warn(note, PrivclustWarning, stacklevel=2)
         return self

@@ -4,10 +4,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import TYPE_CHECKING
 
-from privclust.engines import Progress
+if TYPE_CHECKING:
+    from privclust.engines import Progress
 
-current_progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
+current_progress: ContextVar["Progress | None"] = ContextVar("progress", default=None)
 """What an engine reports to, unless it is told otherwise."""
 _DELAY = 2  # seconds
 

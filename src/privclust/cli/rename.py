@@ -1,0 +1,38 @@
+"""`privclust rename`: a release in, the same segments under other names or numbers out."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from privclust.cli import terminal
+from privclust.cli.options import OUTPUT_PANEL, Follow, Force, ReleasePath
+
+
+def rename(
+    release: ReleasePath,
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="NUMBER=NAME...", help='Such as 0="Young and well".'),
+    ] = None,
+    *,
+    follow: Follow = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="A new folder. If absent, the release and its report are rewritten in place.",
+            rich_help_panel=OUTPUT_PANEL,
+        ),
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Name a release's segments, or number them after an earlier one's. This spends no privacy."""
+    from privclust.cli.results import show_result
+    from privclust.jobs.rename import rename_release
+
+    show_result(rename_release(release, names or (), follow=follow, out=out, force=force))
+    if follow:
+        terminal.show_notices(["The numbers may have changed. `privclust predict` labels by them."])
+    elif not out:
+        terminal.show_notices(["release.json has a new SHA-256, so sign the new report."])
