@@ -3,8 +3,6 @@
 import os
 import socket
 import socketserver
-import sys
-from importlib.util import find_spec
 from threading import Thread
 
 import pytest
@@ -15,8 +13,6 @@ from privclust.network.line import Line
 SERVER = "http://server.invalid:8750"
 ANSWER = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n[]"
 JOBS = f"cloud jobs --server {SERVER} --allow-http"
-
-with_socks = pytest.mark.skipif(not find_spec("socksio"), reason="socksio is not installed")
 
 
 @pytest.fixture(autouse=True)
@@ -57,15 +53,6 @@ def tables():
         return line.fetch("GET", "tables")
 
 
-def test_socks_without_its_package(refused, proxy, monkeypatch):
-    monkeypatch.setitem(sys.modules, "socksio", None)
-    monkeypatch.setenv("ALL_PROXY", f"socks5://{proxy.address}")
-    said = refused(JOBS)
-    assert "ALL_PROXY names a SOCKS proxy" in said
-    assert "pip install socksio" in said
-
-
-@with_socks
 def test_socks(proxy, monkeypatch):
     monkeypatch.setenv("ALL_PROXY", f"socks5://{proxy.address}")
     proxy.replies = [b"\5\0", b"\5\0\0\1\x7f\0\0\1\0\1", ANSWER]
@@ -73,7 +60,7 @@ def test_socks(proxy, monkeypatch):
     assert b"server.invalid" in proxy.heard[1]
 
 
-@pytest.mark.parametrize("scheme", ["http", pytest.param("socks5", marks=with_socks)])
+@pytest.mark.parametrize("scheme", ["http", "socks5"])
 @pytest.mark.parametrize("replies", [[], [b"nonsense\r\n\r\n"]])
 def test_a_faulty_proxy_is_named_without_its_password(refused, proxy, monkeypatch, scheme, replies):
     monkeypatch.setenv("ALL_PROXY", f"{scheme}://me:secret@{proxy.address}")

@@ -12,13 +12,13 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from privclust.errors import ServerError, needs_extra
-from privclust.network.proxies import proxy_for, socks_errors
+from privclust.network.proxies import proxy_for
 
 with needs_extra("cloud", "Using a server"):
     import httpx
+    from socksio import SOCKSError
 
 T = TypeVar("T")
-_FAILURES: tuple[type[Exception], ...] = (httpx.HTTPError, *socks_errors())
 
 
 class Problem(BaseModel):
@@ -94,7 +94,7 @@ class Line:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except _FAILURES as error:
+        except (httpx.HTTPError, SOCKSError) as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 raise ServerError(
                     f"The certificate of {self.url} is not trusted: {error}. Check the address, "
