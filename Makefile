@@ -2,8 +2,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
+LOWEST := build/lowest
+# The tests that lean hardest on the dependencies, and between them reach every one.
+LOWEST_TESTS ?= src tests/formats tests/network tests/privacy tests/release tests/report \
+	tests/tables tests/cli/test_cluster.py tests/cli/test_output_formats.py \
+	tests/cli/test_program.py tests/cli/test_sharing.py tests/cli/test_synthetic.py \
+	tests/cloud/test_commands.py tests/engines/test_dask.py tests/publish/test_kmeans.py
 
-.PHONY: demo test lint manual installed
+.PHONY: demo test lint manual lowest installed
 
 demo: $(INSTALLED)
 	$(BIN)/privclust cluster examples/synthetic-patients.csv \
@@ -21,6 +27,13 @@ lint: $(INSTALLED)
 
 manual: $(INSTALLED)
 	$(BIN)/mkdocs build --strict --quiet --site-dir out/manual
+
+# Another Numba would overwrite the compiled code beside the source, so it gets its own folder.
+lowest: $(INSTALLED)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable '.[test]'
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba \
+		$(LOWEST)/bin/pytest -n 2 --dist loadgroup $(LOWEST_TESTS)
 
 installed:
 	$(PYTHON) .ci/installed.py

@@ -16,7 +16,8 @@ from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
+PAGES = [README, *sorted((ROOT / "docs").glob("*.md"))]
 EXTRA_FOR = {
     "dask.md": "dask",
     "outsourcing.md": "cloud",
@@ -60,12 +61,21 @@ def run_page(page, programs):
     print(f"Ran {page.name}", flush=True)
 
 
-def check(requirement, extra, folder):
-    venv.create(folder, with_pip=True)
-    subprocess.run([folder / "bin/pip", "install", "--quiet", requirement], check=True)
-    for page in PAGES:
-        if EXTRA_FOR.get(page.name) == extra and script_of(page):
-            run_page(page, folder / "bin")
+def pages_for(extra):
+    return [page for page in PAGES if EXTRA_FOR.get(page.name) == extra and script_of(page)]
+
+
+def check(source, stages):
+    """One environment gains each stage's extra in turn, and then runs that stage's pages."""
+    with tempfile.TemporaryDirectory() as folder:
+        venv.create(folder, with_pip=True)
+        programs = Path(folder, "bin")
+        for extra, pages in stages.items():
+            requirement = f"privclust[{extra or ''}] @ {source}"
+            subprocess.run([programs / "pip", "install", "--quiet", requirement], check=True)
+            print(f"Installed {requirement}", flush=True)
+            for page in pages:
+                run_page(page, programs)
 
 
 if __name__ == "__main__":
@@ -75,7 +85,5 @@ if __name__ == "__main__":
         build = [sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "-w", name, ROOT]
         subprocess.run(build, check=True)
         (wheel,) = Path(name).glob("*.whl")
-        check(str(wheel), None, Path(name, "plain"))
-        check(f"{wheel}[cloud]", "cloud", Path(name, "cloud"))
-        check(f"{wheel}[all]", "all", Path(name, "all"))
-        check(f"privclust[dask] @ git+file://localhost{ROOT}", "dask", Path(name, "dask"))
+        check(wheel.as_uri(), {extra: pages_for(extra) for extra in (None, "cloud", "all")})
+    check(f"git+file://localhost{ROOT}", {None: [README], "dask": pages_for("dask")})
