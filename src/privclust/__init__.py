@@ -7,6 +7,7 @@ from privclust.errors import PrivclustError as PrivclustError
 from privclust.errors import PrivclustWarning as PrivclustWarning
 
 if TYPE_CHECKING:
+    from privclust.jobs.preview import preview as preview
     from privclust.privacy.guarantee import Guarantee as Guarantee
     from privclust.privacy.ledger import Ledger as Ledger
     from privclust.publish.affinity import PrivateAffinityPropagation as PrivateAffinityPropagation
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from privclust.publish.spectral import PrivateSpectralClustering as PrivateSpectralClustering
     from privclust.publish.synthesis.synthesizer import PrivateSynthesizer as PrivateSynthesizer
     from privclust.release import Release as Release
+    from privclust.report.preview import Preview as Preview
     from privclust.tables.schema import Schema as Schema
 
     __version__: str
@@ -26,6 +28,7 @@ else:
     _HOMES = {
         "Guarantee": "privacy.guarantee",
         "Ledger": "privacy.ledger",
+        "Preview": "report.preview",
         "PrivateAffinityPropagation": "publish.affinity",
         "PrivateAgglomerativeClustering": "publish.hierarchical",
         "PrivateDBSCAN": "publish.dbscan",
@@ -34,6 +37,7 @@ else:
         "PrivateSynthesizer": "publish.synthesis.synthesizer",
         "Release": "release",
         "Schema": "tables.schema",
+        "preview": "jobs.preview",
     }
     __all__ = [*_HOMES, "PrivclustError", "PrivclustWarning"]
 

@@ -12,6 +12,7 @@ from privclust.cli.compare import compare
 from privclust.cli.describe import describe
 from privclust.cli.ledger import ledger
 from privclust.cli.predict import predict
+from privclust.cli.preview import preview
 from privclust.cli.protect import protect
 from privclust.cli.rank import rank
 from privclust.cli.recluster import merge, recluster
@@ -23,6 +24,7 @@ from privclust.cli.study import site, study
 # Typer's tracebacks can show local variables, and ours hold people's rows.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(cluster)
+app.command()(preview)
 app.command()(recluster)
 app.command()(merge)
 app.command()(describe)

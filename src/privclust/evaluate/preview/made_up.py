@@ -1,0 +1,66 @@
+"""Made-up rows within a schema's bounds and levels."""
+
+import numpy as np
+
+from privclust.arrays import Floats, Ints
+from privclust.clustering.scaling import Scaler
+from privclust.clustering.space import Space, numeric_names, width_of
+from privclust.curator.curator import Terms
+from privclust.evaluate.preview.crowd import Crowd
+from privclust.publish.bounds import find_bounds
+from privclust.tables.declarations import CategoryColumn, Columns
+from privclust.tables.schema import Schema
+
+_SPREAD = 1 / 6
+"""Of a lone group, in ranges: the bounds lie three deviations from its middle."""
+_PLACES = 20
+"""Tried for a group that stands apart."""
+
+
+class Maker:
+    """Numbers are normal on their column's scale. Every row has every value."""
+
+    def __init__(self, columns: Columns, groups: int) -> None:
+        """The columns have all their bounds and levels."""
+        self._columns, self._groups = columns, groups
+        terms = Terms.checked(1, None, "preview", None, 0)
+        bounds = find_bounds(Crowd(Schema().published(None, columns), columns, [], terms), 0)
+        self._numbers = [at for at, name in enumerate(columns) if name in bounds]
+        lower, upper, knees, _ = np.reshape([each.axis for each in bounds.values()], (-1, 4)).T
+        self._scaler = Scaler(lower, upper, knees)
+        self._space = Space.of(columns, [bounds[name] for name in numeric_names(columns)])
+        # The groups share the room that one would fill.
+        self._spread = _SPREAD * groups ** (-1 / width_of(columns))
+
+    def table(self, count: int, generator: np.random.Generator) -> Floats:
+        """Groups at random places, of which the largest is up to three times the smallest."""
+        sizes = generator.uniform(1, 3, self._groups)
+        members = generator.choice(self._groups, count, p=sizes / sizes.sum())
+        centres = generator.uniform(0.2, 0.8, (self._groups, len(self._columns)))
+        return self._rows(centres, members, self._spread, generator)
+
+    def apart(self, count: int, others: Floats, generator: np.random.Generator) -> Floats:
+        """A group half as wide as the usual, at the emptiest of some random places."""
+        centres = generator.uniform(0.05, 0.95, (_PLACES, len(self._columns)))
+        places = self._space.tiles(self._rows(centres, np.arange(_PLACES), 0, generator)).points
+        points = self._space.tiles(others[:500]).points
+        room = [np.quantile(np.nansum((points - place) ** 2, axis=1), 0.02) for place in places]
+        return self._rows(centres, np.full(count, np.argmax(room)), self._spread / 2, generator)
+
+    def _rows(
+        self, centres: Floats, members: Ints, spread: float, generator: np.random.Generator
+    ) -> Floats:
+        rows = centres[members]
+        shape = len(rows), len(self._numbers)
+        points = rows[:, self._numbers] + spread * generator.standard_normal(shape)
+        rows[:, self._numbers] = self._scaler.unscale(points.clip(0, 1))
+        for cells, column in zip(rows.T, self._columns.values(), strict=True):
+            if isinstance(column, CategoryColumn):
+                levels = len(column.categories)
+                # A group has a level of its own, from which its members stray as they spread.
+                own = np.floor(cells * 1000) % levels
+                strays = generator.random(len(cells)) < 2 * spread
+                cells[:] = np.where(strays, generator.integers(levels, size=len(cells)), own)
+            elif column.is_whole:
+                cells[:] = np.rint(cells)
+        return rows

@@ -1,0 +1,122 @@
+"""Runs of a private method on a stand-in, and what they show."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from privclust.curator.curator import Terms
+from privclust.errors import TooFewRowsError
+from privclust.evaluate.preview.crowd import Crowd, Group
+from privclust.evaluate.preview.stand_in import StandIn
+from privclust.evaluate.preview.threshold import thresholds
+from privclust.publish.estimator import PrivateClusterer
+from privclust.release import Release
+from privclust.tables.declarations import Columns
+
+SMALLEST = "smallest_segment"
+_CHANCES = (0.5, 0.9)
+
+Key = tuple[str, str | None]
+"""A statistic and its column, or None for all columns."""
+
+
+class Line(NamedTuple):
+    epsilon: float
+    statistic: str
+    column: str | None
+    typical: float
+    worst_tenth: float
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    estimator: PrivateClusterer
+    stand_in: StandIn
+    runs: int
+    seed: int
+    ran: Callable[[], None] = lambda: None
+    """Called after each run, of which an ε takes twice `runs`."""
+
+    def lines(self, epsilon: float) -> Iterator[Line]:
+        # Every ε meets the same tables, so that its figures differ by the ε alone.
+        runs = [self._widths(epsilon, self._generator(0, run)) for run in range(self.runs)]
+        for key in self._keys():
+            widths = [run.get(key, math.inf) for run in runs]
+            yield Line(epsilon, *key, *np.quantile(widths, _CHANCES, method="higher").tolist())
+        trials = (self._generator(1, run) for run in range(self.runs))
+        most = max(self.stand_in.units // 2, 1)
+        sizes = thresholds(
+            lambda n: self._finds(n, epsilon, next(trials)), most, _CHANCES, self.runs
+        )
+        yield Line(epsilon, SMALLEST, None, *sizes)
+
+    def _generator(self, *run: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, *run])
+
+    def _keys(self) -> list[Key]:
+        own: list[Key] = []
+        for name, column in self.stand_in.known.items():
+            own.append(("share" if column.categories else "mean", name))
+            if column.quartiles or column.scale == "log":
+                own.append(("median", name))
+        pooled = sorted({statistic for statistic, _ in own} - {"median"})
+        return [(statistic, None) for statistic in ("size", *pooled)] + own
+
+    def _widths(self, epsilon: float, generator: np.random.Generator) -> dict[Key, float]:
+        release, _ = self._run(self.estimator, self.stand_in.draw(generator), epsilon, generator)
+        return half_widths(release, self.stand_in.known) if release else {}
+
+    def _finds(self, size: int, epsilon: float, generator: np.random.Generator) -> bool:
+        """Whether a group apart gets a segment: of those in either, half are in both."""
+        estimator = copy(self.estimator)
+        if clusters := getattr(estimator, "n_clusters", None):
+            estimator.set_params(n_clusters=clusters + 1)
+        groups = self.stand_in.draw(generator, apart=size)
+        release, crowd = self._run(estimator, groups, epsilon, generator)
+        if release is None:
+            return False
+        label = release.labeller(crowd.schema.columns, by_place=True)
+        others, members = (
+            group.weight * np.bincount(label(group.rows) + 1, minlength=label.segments + 1)[1:]
+            for group in crowd.groups
+        )
+        return bool((members / (size + others)).max() >= 0.5)
+
+    def _run(
+        self,
+        estimator: PrivateClusterer,
+        groups: list[Group],
+        epsilon: float,
+        generator: np.random.Generator,
+    ) -> tuple[Release | None, Crowd]:
+        terms = Terms(epsilon, estimator.delta, "preview", seeded=generator)
+        crowd = Crowd(self.stand_in.schema, self.stand_in.known, groups, terms)
+        try:
+            return estimator.publish_from(crowd), crowd
+        except TooFewRowsError:
+            return None, crowd
+        finally:
+            self.ran()
+
+
+def half_widths(release: Release, columns: Columns) -> dict[Key, float]:
+    """Of the middle interval of each kind. A blank or open one is infinitely wide.
+
+    A column's are in its own units. Over all columns, a mean's is a share of its column's range.
+    """
+    assert release.description
+    widths: dict[Key, list[float]] = defaultdict(list)
+    for figures in release.description.figures:
+        halves = (np.array(figures.highs, float) - np.array(figures.lows, float)) / 2
+        halves[np.isnan(halves)] = math.inf
+        widths[figures.statistic, figures.column] += halves.tolist()
+        if figures.column is not None:
+            lower, upper = columns[figures.column].bounds or (0, 1)
+            if upper > lower:
+                widths[figures.statistic, None] += (halves / (upper - lower)).tolist()
+    return {key: float(np.median(halves)) for key, halves in widths.items()}

@@ -1,0 +1,113 @@
+"""What takes the private table's place: made-up rows, or those of a public table."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from privclust.arrays import Floats
+from privclust.clustering.space import width_of
+from privclust.errors import SchemaError, TableError
+from privclust.evaluate.preview.crowd import Group
+from privclust.evaluate.preview.made_up import Maker
+from privclust.tables.declarations import MAX_CATEGORIES, OTHER, Column, Columns
+from privclust.tables.names import category_key, listed
+from privclust.tables.schema import Schema
+from privclust.tables.table import Table
+
+USUAL_GROUPS = 4
+MADE_UP_LEVELS = 10
+_MOST_ROWS = 10_000
+_ROWS_A_GROUP = 100
+
+
+@dataclass(frozen=True)
+class StandIn:
+    schema: Schema
+    """As a real run would have it."""
+    known: Columns
+    """Its columns, with every bound and level filled in."""
+    people: int
+    units: int
+    """As many as the people, unless their rows are clustered one by one."""
+    groups: int
+    rows: Floats | None = None
+    """A public table's. With none, each run makes up its own."""
+
+    def __post_init__(self) -> None:
+        if not width_of(self.known):
+            raise SchemaError(
+                "There is no column to cluster on. Declare a number with its bounds, or a category."
+            )
+
+    @classmethod
+    def made_up(cls, schema: Schema, people: int, clusters: int | None) -> Self:
+        columns = schema.columns
+        if unbounded := [n for n, c in columns.items() if not (c.bounds or c.categories)]:
+            raise SchemaError(
+                "Rows cannot be made up without bounds, and there are none for "
+                f"{listed(unbounded)}. Declare them from what you know of the subject, as in "
+                "`bounds = [18, 100]`, which also narrows a real run's intervals. Or preview on a "
+                "public or synthetic table, with --like."
+            )
+        levels = [f"level {number}" for number in range(MADE_UP_LEVELS)]
+        known = {name: _with_levels(column, levels) for name, column in columns.items()}
+        units = round(people * (1 + (schema.rows_per_person or 1)) / 2)
+        return cls(schema, known, people, units, clusters or USUAL_GROUPS)
+
+    @classmethod
+    def like(cls, table: Table, own: int, people: int, clusters: int | None) -> Self:
+        """A table of so many `people`, in the shape of one that has its `own` number."""
+        schema, known = table.schema.published(table.person, table.columns), dict(table.columns)
+        if table.undiscovered:
+            seen = _levels(table.undiscovered.levels.run(dict, "Reading"))
+            found = {name: _with_levels(known[name], levels) for name, levels in seen.items()}
+            table, known = table.undiscovered.declared(found), known | found
+        rows = np.concatenate(list(table.blocks.run(np.asarray, "Reading")))
+        for cells, (name, column) in zip(rows.T, known.items(), strict=True):
+            if not (column.bounds or column.categories):
+                if not len(values := cells[np.isfinite(cells)]):
+                    raise TableError(f"{name!r} has no values and no bounds. Leave it out.")
+                ends = float(values.min()), float(values.max())
+                known[name] = column.model_copy(update={"bounds": ends})
+        units = round(people / own * len(rows))
+        return cls(schema, known, people, units, clusters or USUAL_GROUPS, rows)
+
+    def draw(self, generator: np.random.Generator, apart: int = 0) -> list[Group]:
+        """One run's units. So many of them are in a last group, `apart` from the others."""
+        units = self.units - apart
+        count = min(units, max(_MOST_ROWS, _ROWS_A_GROUP * self.groups))
+        if self.rows is None:
+            rows = self._maker.table(count, generator)
+        else:
+            rows = generator.choice(self.rows, min(count, len(self.rows)), replace=False)
+        if not apart:
+            return [Group(rows, units)]
+        few = self._maker.apart(min(apart, 5 * _ROWS_A_GROUP), rows, generator)
+        return [Group(rows, units), Group(few, apart)]
+
+    @cached_property
+    def _maker(self) -> Maker:
+        return Maker(self.known, self.groups)
+
+
+def _with_levels(column: Column, levels: Iterable[str]) -> Column:
+    if not column.discover:
+        return column
+    spellings = dict.fromkeys(map(category_key, ("", OTHER, *column.missing)), "")
+    for level in levels:
+        spellings.setdefault(category_key(level), level)
+    distinct = [*filter(None, spellings.values())][: MAX_CATEGORIES - 1]
+    return column.model_copy(update={"categories": (*distinct, OTHER), "discover": False})
+
+
+def _levels(blocks: Iterable[dict[str, list[str | None]]]) -> dict[str, list[str]]:
+    """Of each column, the commonest first."""
+    counts: dict[str, Counter[str]] = {}
+    for block in blocks:
+        for name, cells in block.items():
+            counts.setdefault(name, Counter()).update(filter(None, cells))
+    return {name: [level for level, _ in own.most_common()] for name, own in counts.items()}
