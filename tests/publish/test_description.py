@@ -215,3 +215,18 @@ def test_an_estimated_bound_of_zero_does_not_rule_out_negative_figures():
             held.append(low is None or low <= np.nanquantile(change[4000:], 0.25))
     assert len(held) >= 5
     assert np.mean(held) >= 0.9
+
+
+def test_a_fluke_among_far_lengths_does_not_drown_the_means():
+    """A log scale leaves room for very long residuals, and so many empty bins for noise to fill."""
+    generator = np.random.default_rng(0)
+    group = np.arange(4000) % 2
+    rows = generator.normal(np.column_stack([30 + 40 * group, 3 + 5 * group]), [5, 0.3])
+    frame = pd.DataFrame({"age": rows[:, 0], "spend": np.exp(rows[:, 1])})
+    columns = {"age": {"bounds": (0, 100)}, "spend": {"bounds": (0, 1e5), "scale": "log"}}
+    margins = []
+    for seed in range(40):
+        release = PrivateKMeans(2, schema=Schema(columns=columns), random_state=seed).publish(frame)
+        (means,) = release.description.of("mean", "age")
+        margins.append(means.margins[0] or np.inf)
+    assert max(margins) < 3 * np.median(margins)

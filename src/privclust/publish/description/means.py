@@ -84,16 +84,17 @@ class Frame:
         """Reaches so short beside the segments' sizes that their noise does not matter."""
         return np.asarray(_FINE_ENOUGH * self.reaches * np.maximum(sizes, 1) / deviation)
 
-    def reaches_from(self, lengths: Answer, sizes: Floats) -> Floats:
+    def reaches_from(self, lengths: Answer, sizes: Floats, bar: float = 2.8) -> Floats:
         """Reaches beyond all the residuals that stand out, and the further the longer their tail.
 
-        Too few to stand out may lie further still, and a long tail is the sign of them.
+        Too few to stand out may lie further still, and a long tail is the sign of them. `bar` is
+        in deviations.
         """
         counts, deviation = lengths
         useful = np.searchsorted(LENGTHS, (self.corners(4) / self.reaches).max()) + 1
         counts = counts[:useful]
         runs = [np.convolve(counts, np.ones(n))[n - 1 :] / np.sqrt(n) for n in (1, 2, 4)]
-        last = np.flatnonzero(np.max(runs, axis=0) > 2.8 * deviation).max(initial=0)
+        last = np.flatnonzero(np.max(runs, axis=0) > bar * deviation).max(initial=0)
         tail = max(counts[last : last + 4].sum(), 2.8 * deviation)
         before = max(counts[last - 1], 0) if last else 0
         decay = min(tail / (tail + before), 4 * deviation / tail, 0.6)

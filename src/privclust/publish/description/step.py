@@ -138,10 +138,22 @@ class _Step:
             frame = frame.reaching_corners(0.5)
             reaches, free = frame.reaches, frame.reaches
         else:
-            self._ask({step: Lengths(**frame.query)})
-            reaches = np.minimum(frame.reaches_from(self._answers[step], sizes), frame.corners(4))
+            reaches = np.minimum(self._measured_reaches(frame, sizes), frame.corners(4))
         reaches = np.minimum(np.maximum(reaches, free), frame.corners(1000))
         return replace(frame, reaches=reaches, unseen=min(2 * unseen, 0.03))
+
+    def _measured_reaches(self, frame: Frame, sizes: Floats) -> Floats:
+        """A far length that barely stands out is counted again: a fluke would drown every mean."""
+        step, query = "Means, their reach", Lengths(**frame.query)
+        self._ask({step: query})
+        first = self._answers[step]
+        reaches = frame.reaches_from(first, sizes)
+        if (reaches < 3 * frame.reaches_from(first, sizes, bar=4.5)).all():
+            return reaches
+        self._shares["Means"] -= self._shares[step]
+        self._ask({step: query})
+        both = Answer((first.values + self._answers[step].values) / 2, first.deviation / 2**0.5)
+        return frame.reaches_from(both, sizes, bar=3.5)
 
     @property
     def _beyond(self) -> Floats:
