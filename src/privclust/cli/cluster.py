@@ -66,7 +66,7 @@ def cluster(
         from privclust.cli.results import show_result
         from privclust.jobs.bounds import parse_bounds
         from privclust.jobs.cluster import cluster_table
-        from privclust.jobs.recluster import to_follow
+        from privclust.jobs.recluster import release_to_follow
 
         chosen = make_method(
             method,
@@ -76,7 +76,7 @@ def cluster(
             delta=delta,
             ledger=ledger,
             random_state=seed,
-            follow=to_follow(follow, out),
+            follow=release_to_follow(follow, out),
         )
         result = cluster_table(
             table,

@@ -6,6 +6,7 @@ from privclust.cli import terminal
 from privclust.cli.options import (
     Delta,
     Epsilon,
+    Follow,
     Force,
     Keep,
     LedgerPath,
@@ -35,6 +36,7 @@ def describe(
     delta: Delta = None,
     ledger: LedgerPath = None,
     seed: Seed = None,
+    follow: Follow = None,
     out: OutFolder,
     keep: Keep = None,
     per_person: PerPerson = False,
@@ -58,6 +60,7 @@ def describe(
             keep=split_names(keep),
             labels=not no_labels,
             per_person=per_person,
+            follow=follow,
             force=force,
             engine=engine,
             notify=terminal.show_notices,

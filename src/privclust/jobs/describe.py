@@ -13,7 +13,7 @@ from privclust.errors import ParameterError
 from privclust.jobs import Notify
 from privclust.jobs.cluster import cluster_table
 from privclust.jobs.methods import Fit
-from privclust.jobs.recluster import spare_release
+from privclust.jobs.recluster import release_to_follow, spare_release
 from privclust.jobs.result import RELEASE, Result, find_file
 from privclust.publish.description.later import (
     check_describable,
@@ -21,6 +21,7 @@ from privclust.publish.description.later import (
     overruled,
     schema_for,
 )
+from privclust.publish.following import check_alike, followed, to_follow
 from privclust.release import Release
 from privclust.tables.columns.identifiers import locate_person
 from privclust.tables.columns.selection import select_named
@@ -33,10 +34,12 @@ from privclust.tables.table import Table
 class _Describing:
     release: Release
     terms: Terms
+    earlier: Release | None
 
     def fit(self, table: Table) -> Fit:
         curator = TableCurator(table, self.release.schema_, self.terms)
         release = describe_later(self.release, curator)
+        release = followed(release, self.earlier) if self.earlier else release
         return Fit(release, curator.confidential_labels(release.labeller()))
 
 
@@ -53,15 +56,18 @@ def describe_table(
     engine: Engine,
     notify: Notify,
     per_person: bool = False,
+    follow: Path | None = None,
 ) -> Result:
     release_path = find_file(release_path, RELEASE)
     release = Release.load(release_path)
     check_describable(release, terms)
     spare_release(release_path, out)
+    if earlier := release_to_follow(follow, out):
+        check_alike(to_follow(earlier, release.guarantee.shareable), release.schema_)
     notify(overruled(release, reading.schema))
     return cluster_table(
         source,
-        _Describing(release, terms),
+        _Describing(release, terms, earlier),
         out,
         reading=reading,
         bounds={},

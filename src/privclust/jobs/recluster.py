@@ -25,7 +25,7 @@ def recluster_releases(
     """One release is clustered again, and several are merged."""
     files = [find_file(source, RELEASE) for source in sources]
     first, *others = map(_summarised, files)
-    flags = {"n_clusters": clusters, "follow": to_follow(follow, out)}
+    flags = {"n_clusters": clusters, "follow": release_to_follow(follow, out)}
     estimator = make_reclusterer(method or first.method, settings, **flags)
     for file in files:
         spare_release(file, out)
@@ -47,7 +47,7 @@ def _summarised(source: Path) -> Release:
     return original
 
 
-def to_follow(given: Path | None, out: Path) -> Release | None:
+def release_to_follow(given: Path | None, out: Path) -> Release | None:
     if given is None:
         return None
     earlier = Release.load(file := find_file(given, RELEASE))

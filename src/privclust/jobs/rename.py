@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from privclust.errors import ParameterError
-from privclust.jobs.recluster import spare_release, to_follow
+from privclust.jobs.recluster import release_to_follow, spare_release
 from privclust.jobs.result import (
     CHANGES,
     FILES,
@@ -31,7 +31,7 @@ def rename_release(
         )
     file = find_file(source, RELEASE)
     release = Release.load(file)
-    if earlier := out and to_follow(follow, out):
+    if earlier := out and release_to_follow(follow, out):
         release = release.follow(earlier)
     if names:
         release = release.rename(_parsed(names, release))

@@ -94,7 +94,7 @@ def _traits(release: "Record") -> list[list[_Trait]]:
                     trait = _Trait(strength, f"{word} {_short(name)}")
                 elif word == "high":
                     word = "mostly" if lows[known[at]] > 0.5 else "more"
-                    trait = _Trait(0.5 * strength, f"{word} {_short(name)} = {_short(level)}")
+                    trait = _Trait(0.5 * strength, f"{word} {_level(name, level)}")
                 else:
                     continue
                 best[known[at]] = max(trait, best.get(known[at], trait))
@@ -135,7 +135,11 @@ def _numbers(release: "Record") -> Iterator[list[_Figure]]:
         means = {each.column: each for each in release.description.of("mean")}
         for at, name in enumerate(release.columns):
             figures = means[name].estimates, means[name].lows, means[name].highs
-            values[:, :, at] = np.array(figures, np.float64)
+            described = np.array(figures, np.float64)
+            # A blank segment keeps its centre, or the others would be ranked without it.
+            values[:, :, at] = np.where(
+                np.isnan(described).any(axis=0), values[:, :, at], described
+            )
     places, clustered = release.space.numbers.scale(values), release.clustered
     spread = np.nan_to_num(np.fmax.reduce(places[0]) - np.fmin.reduce(places[0]))
     for at in np.argsort(-spread, kind="stable")[:_MOST_COLUMNS]:
@@ -152,6 +156,12 @@ def _levels(release: "Record") -> Iterator[list[_Figure]]:
                 (category.name, level, np.array([own, own - margins, own + margins]))
                 for level, own in zip(category.levels, shares, strict=True)
             ]
+
+
+def _level(name: str, level: str) -> str:
+    """A long word says enough without its column's name."""
+    telling = len(level) > 6 and level[0].isalpha() and len(name + level) > 18
+    return _short(level) if telling else f"{_short(name)} = {_short(level)}"
 
 
 def _short(text: str) -> str:

@@ -10,12 +10,17 @@ from privclust.release import Release
 from privclust.release.description import Figure, Figures
 from privclust.release.earlier import Change, Earlier
 from privclust.release.lines import changes_in
-from privclust.report.differences import FALSE_ALARM, SMALLEST_GAP
+from privclust.report.differences import FALSE_ALARM
 from privclust.report.measures import Measure, Shown
-from privclust.report.numbers import UNKNOWN, format_share
+from privclust.report.numbers import UNKNOWN
 from privclust.tables.names import listed
 
 MOST_MOVES = 4
+STEADY = 0.9
+"""The overlap below which a segment's border is said to have moved."""
+_SLIGHT = 0.005
+"""Of a span. A real change may not be worth telling."""
+_KEEP_BORDERS = "To keep the borders fixed, `describe` the earlier release on the new table."
 _BLANK = Figure(None, None, None)
 
 
@@ -37,11 +42,15 @@ class Course:
     def status(self) -> str:
         return "new" if self.before is None else "vanished" if self.after is None else "kept"
 
+    @property
+    def redrawn(self) -> bool:
+        return self.overlap is not None and self.overlap < STEADY
+
     def __str__(self) -> str:
         if self.status != "kept":
             return f"{self.status}, with about {self.before or self.after or 0:,}."
-        moves = "; ".join(words for words, _ in self.moves)
-        return f"{self.before:,} → {self.after:,}. {moves or 'No clear change'}."
+        moves = "; ".join(words for words, _ in self.moves) or "no clear change"
+        return f"{self.before:,} → {self.after:,}; {'its border moved; ' * self.redrawn}{moves}."
 
 
 @dataclass(frozen=True)
@@ -79,9 +88,12 @@ def changes_since(release: Release, measures: Sequence[Measure]) -> Changes | No
         before, overlap = old.get(number, (None, None))
         size = found[place].get((None, None, "size"))
         growth = size.difference if size else _BLANK
-        moves = [(f"size {_count(growth)}", rise) for rise in _clear(growth, widening)]
-        moves += _moves(compared, place, widening)
-        after = release.sizes[place]
+        # Swapping a share of the members moves a mean by that share of the span at most. Twice
+        # that, as the overlap is an estimate.
+        after, swapped = release.sizes[place], 2 * (1 - (overlap or 0))
+        rises = _clear(growth, widening, swapped * max(after, before or 0))
+        moves = [(f"size {_count(growth)}", rise) for rise in rises]
+        moves += _moves(compared, place, widening, swapped)
         courses[number] = Course(number, name, before, after, _count(growth), overlap, moves)
     return Changes(
         earlier.period or "the earlier release",
@@ -103,22 +115,24 @@ def _as_change(measure: Measure, figures: Figures, changes: list[Change | None])
     return replace(measure, values=values, figures=figures.model_copy(update=update))
 
 
-def _clear(change: Figure, widening: float, least: float = 0) -> list[bool]:
-    """Whether it is a rise, if it is a change at all: zero lies outside the widened interval."""
+def _clear(change: Figure, widening: float, border: float) -> list[bool]:
+    """Whether it is a rise, if it is more than the noise and a moved border could make."""
     value, low, high = change
     if value is None or low is None or high is None:
         return []
     margin = value - low if value > 0 else high - value
-    return [value > 0] if abs(value) > max(widening * margin, least) else []
+    return [value > 0] if abs(value) > widening * margin + border else []
 
 
-def _moves(measures: Sequence[Measure], place: int, widening: float) -> list[tuple[str, bool]]:
+def _moves(
+    measures: Sequence[Measure], place: int, widening: float, swapped: float
+) -> list[tuple[str, bool]]:
     """One for each column, since a category's levels mirror one another."""
     moves: dict[str, tuple[str, bool]] = {}
     usable = (each for each in measures if each.span and not np.isnan(each.values[place]))
     for measure in sorted(usable, key=lambda each: -abs(each.values[place]) / each.span):
         assert measure.figures
-        for rise in _clear(measure.figures[place], widening, SMALLEST_GAP / 4 * measure.span):
+        for rise in _clear(measure.figures[place], widening, max(swapped, _SLIGHT) * measure.span):
             words = f"{measure.label(most=40)} {signed(measure.shown(place))}"
             moves.setdefault(measure.name, (words, rise))
     return list(moves.values())[:MOST_MOVES]
@@ -145,8 +159,8 @@ def _meaning(release: Release, earlier: Earlier, described: bool) -> list[str]:
     return [
         "A change is this release's figure less the earlier one's, and that of a share is in "
         "percentage points. Its 95% interval allows for the noise in both.",
-        f"A change is called clear if the noise makes one like it in at most "
-        f"{format_share(FALSE_ALARM)} of reports.",
-        "It compares two segments, and not the same people: members come and go, and borders move.",
+        "It compares two segments, and not the same people. It is called clear if neither the "
+        "noise nor a move of the segment's border is likely to explain it.",
+        *([_KEEP_BORDERS] if any(each and each < STEADY for each in earlier.overlaps) else []),
         *([f"The bounds of {listed(clipped)} differ, so clipping may differ."] if clipped else []),
     ]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from textwrap import fill
 from typing import cast
 
 import numpy as np
@@ -31,7 +32,7 @@ def plot_profiles(release: Release, columns: Sequence[str] | None = None) -> Fig
     measures, labels = _chosen(release, columns), _labels(release)[:MOST_SEGMENTS]
     down = math.ceil(len(measures) / _ACROSS)
     across = math.ceil(len(measures) / down)
-    figure = new_figure(2.6 + 1.9 * across, 0.4 + down * (0.75 + 0.24 * len(labels)))
+    figure = new_figure(2.6 + 1.9 * across, 0.4 + down * (0.85 + 0.24 * len(labels)))
     panels = list(figure.subplots(down, across, sharey=True, squeeze=False).flat)
     for panel, measure in zip(panels, measures, strict=False):
         _draw_measure(panel, measure, release.numbers[:MOST_SEGMENTS])
@@ -87,7 +88,9 @@ def _draw_measure(panel: Axes, measure: Measure, numbers: Sequence[int]) -> None
         value, colour = measure.values[place], hue(number)
         _, low, high = measure.figures[place] if measure.figures else (value, value, value)
         if low is not None and high is not None:
-            panel.plot([low, high], [place, place], color=colour, lw=4, alpha=0.35)
+            panel.plot(
+                [low, high], [place, place], color=colour, lw=4, alpha=0.35, solid_capstyle="butt"
+            )
             panel.plot(value, place, "o", color=colour, ms=4.5)
         elif low is not None:  # at least
             panel.plot(low, place, ">", color=colour, ms=5)
@@ -97,7 +100,7 @@ def _draw_measure(panel: Axes, measure: Measure, numbers: Sequence[int]) -> None
         panel.xaxis.set_major_formatter(PercentFormatter(1))
     panel.locator_params(axis="x", nbins=3)
     panel.margins(x=0.12)
-    panel.set_title(literal(measure.label(most=16)), fontsize=9, wrap=True)
+    panel.set_title(literal(fill(measure.label(most=24), 21)), fontsize=9)
     panel.tick_params(labelsize=8, left=False)
     panel.grid(axis="y", color=GREY, alpha=0.25, lw=0.5)
     panel.spines[["top", "right", "left"]].set_visible(False)
@@ -118,7 +121,7 @@ def _draw_marks(ax: Axes, plane: MicroclusterMap) -> None:
 def _labels(release: Release) -> list[str]:
     segments = zip(release.numbers, release.names, release.doubtful, strict=True)
     return [
-        literal(f"{number} · {shortened(name, 36)}{' (may be noise)' * doubtful}")
+        literal(f"{number} · {shortened(name, 40)}{' (may be noise)' * doubtful}")
         for number, name, doubtful in segments
     ]
 

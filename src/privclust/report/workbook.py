@@ -61,6 +61,7 @@ def _rows_of(changes: Changes, numbers: list[int]) -> list[list[str]]:
         row(f"Change since {changes.since} (95% interval)", lambda course: course.name),
         row("Segment", lambda course: course.number),
         row("Status", lambda course: course.status),
+        row("Overlap", lambda course: course.overlap and format_share(course.overlap)),
         row("Size before", lambda course: course.before),
         row("Size now", lambda course: course.after),
         row("Size", lambda course: course.growth if course.status == "kept" else None),
