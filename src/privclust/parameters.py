@@ -36,8 +36,16 @@ def check_choice(name: str, value: object, choices: Sequence[object]) -> None:
         raise ParameterError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r}.")
 
 
+def as_float(value: object) -> float:
+    """NaN, which lies in no range, for what is no number or is too large for a float."""
+    try:
+        return float(value) if isinstance(value, Real) else math.nan
+    except OverflowError:
+        return math.nan
+
+
 def check_number(name: str, value: object, above: float, below: float = math.inf) -> None:
-    if not (isinstance(value, Real) and above < float(value) < below):
+    if not above < as_float(value) < below:
         raise ParameterError(
             f"{name} must be a number above {above:g} and below {below:g}, not {value!r}."
         )

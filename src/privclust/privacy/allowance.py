@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 from fractions import Fraction
-from numbers import Real
 from statistics import NormalDist
 
 from privclust.errors import ParameterError
+from privclust.parameters import as_float
 from privclust.privacy.guarantee import Distribution
 
 DEFAULT_DELTA = 1e-6
@@ -121,12 +121,12 @@ class Allowance:
 
 
 def check_budget(epsilon: object, delta: object) -> None:
-    if not isinstance(epsilon, Real) or not MIN_EPSILON <= float(epsilon) < math.inf:
+    if not MIN_EPSILON <= as_float(epsilon) < math.inf:
         raise ParameterError(
             f"epsilon must be a finite, positive number (at least {MIN_EPSILON:g}), "
             f"not {epsilon!r}. 1 is a common choice; less protects more."
         )
-    if not isinstance(delta, Real) or not 0 <= float(delta) < 1:
+    if not 0 <= as_float(delta) < 1:
         raise ParameterError(
             f"delta must be at least 0 and below 1, not {delta!r}. "
             "Choose it well below 1 / the number of people, such as 1e-6."

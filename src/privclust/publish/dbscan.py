@@ -62,7 +62,7 @@ class PrivateDBSCAN(ShapeClusterer):
             labels = _with_borders(summary, labels, reach)
         else:
             reach = touching
-            weights = micro.counts / self.min_samples
+            weights = np.minimum(micro.counts, self.min_samples) / self.min_samples
             labels = DBSCAN(radius, min_samples=1).fit_predict(micro.centres, sample_weight=weights)
         if labels.max() < 0:
             labels[micro.counts.argmax()] = 0

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
-from numbers import Real
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -24,6 +23,7 @@ from privclust.curator.curator import Curator, Terms
 from privclust.curator.queries import Count
 from privclust.curator.table import TableCurator
 from privclust.errors import ParameterError, PrivclustWarning, SchemaError
+from privclust.parameters import as_float
 from privclust.privacy.allowance import Allowance
 from privclust.privacy.guarantee import Guarantee
 from privclust.privacy.ledger import Ledger
@@ -292,7 +292,7 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator, ABC):  # t
         """Refuse bad parameters, before any data is read."""
         self._check_method()
         share = self.describe_share
-        if share is not None and not (isinstance(share, Real) and 0 <= float(share) < 1):
+        if share is not None and not 0 <= as_float(share) < 1:
             raise ParameterError(
                 f"describe_share must be at least 0 and below 1, not {share!r}. It is the part of "
                 "the budget that describes the segments; leave it out to have it chosen."

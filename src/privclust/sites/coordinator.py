@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from os import PathLike
 
 import numpy as np
+from pydantic import conint, conlist
 
 from privclust.arrays import Ints
 from privclust.curator.curator import Curator, Question
@@ -133,8 +134,7 @@ def _recorded(board: Board, journal: Journal) -> Collect:
                 "coordinator on the machine and with the versions that it began with."
             )
         name = f"round-{number:04}-sum"
-        return np.array(
-            journal.once(name, list[int], lambda: board.collect(request, size).tolist())
-        )
+        sums = conlist(conint(ge=-(2**63), lt=2**63), min_length=size, max_length=size)
+        return np.array(journal.once(name, sums, lambda: board.collect(request, size).tolist()))
 
     return collect

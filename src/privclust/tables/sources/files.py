@@ -18,6 +18,13 @@ _SUFFIXES = {".parquet", ".parq", ".pq", ".csv", ".tsv", ".gz", ".xlsx", ".xls",
 
 def find_files(source: str | Path) -> tuple[Path, ...]:
     """The files that `source` stands for, each once, with `part-2` before `part-10`."""
+    try:
+        return _find(source)
+    except OSError as error:
+        raise TableError(f"Cannot read {source}: {error.strerror}. Check the path.") from None
+
+
+def _find(source: str | Path) -> tuple[Path, ...]:
     path = Path(source).expanduser()
     if path.is_file():
         return (path,)
