@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 from privclust import PrivateDBSCAN, PrivateKMeans, PrivateSynthesizer, progress
-from privclust.errors import TableError
+from privclust.errors import ParameterError, TableError
 from privclust.perturb import DPAP
 from privclust.protect import MDAV, RBT
 
@@ -93,3 +93,22 @@ def test_a_long_fit_shows_progress_only_to_a_watcher(monkeypatch, watched):
     monkeypatch.setattr(progress, "_DELAY", 0)
     model().fit(ROWS)
     assert ("%|" in screen.getvalue()) == watched
+
+
+def test_files_are_read_as_the_command_line_reads_them(pytestconfig, done):
+    clinic = pytestconfig.rootpath / "examples/clinic"
+    patients, schema = clinic / "patients.csv", clinic / "clinic.toml"
+    done(f"cluster {patients} --schema {schema} -k 4 --epsilon 1 --seed 0 --out out")
+    labels = pl.read_csv("out/confidential/labels.csv")["cluster"].to_list()
+    fitted = PrivateKMeans(4, schema=schema, random_state=0).fit(patients)
+    assert fitted.labels_.tolist() == labels
+
+    tables = {"visits": clinic / "encounters.csv", "labs": str(clinic / "observations.csv")}
+    assert fitted.predict(patients, tables=tables).tolist() == labels
+    assert fitted.release_.predict_people(patients, tables).height == 4000
+    again = fitted.release_.describe(patients, epsilon=9, tables=tables, random_state=0)
+    assert again.sizes == pytest.approx(np.bincount(labels), abs=30)
+    with pytest.raises(ParameterError, match="in Python tables="):
+        fitted.predict(patients)
+    with pytest.raises(ParameterError, match="all as paths"):
+        fitted.predict(FRAME, tables=tables)

@@ -76,12 +76,12 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator, ABC):  # t
 
         Parameters
         ----------
-        X : array or frame
-            The rows: NumPy, pandas, Polars, Dask or Arrow.
+        X : array, frame or path
+            The rows: NumPy, pandas, Polars, Dask or Arrow; or a file that `privclust` reads.
         y : ignored, default=None
             For scikit-learn's sake.
-        tables : dict of frames or None, default=None
-            The schema's further tables, by name.
+        tables : dict or None, default=None
+            The schema's further tables by name: frames, or paths if `X` is one.
 
         Returns
         -------
@@ -104,10 +104,10 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator, ABC):  # t
 
         Parameters
         ----------
-        X : array or frame
-            The rows: NumPy, pandas, Polars, Dask or Arrow.
-        tables : dict of frames or None, default=None
-            The schema's further tables, by name.
+        X : array, frame or path
+            The rows: NumPy, pandas, Polars, Dask or Arrow; or a file that `privclust` reads.
+        tables : dict or None, default=None
+            The schema's further tables by name: frames, or paths if `X` is one.
 
         Returns
         -------
@@ -223,10 +223,10 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator, ABC):  # t
 
         Parameters
         ----------
-        X : array or frame
-            The rows: NumPy, pandas, Polars, Dask or Arrow.
-        tables : dict of frames or None, default=None
-            The schema's further tables, by name.
+        X : array, frame or path
+            The rows: NumPy, pandas, Polars, Dask or Arrow; or a file that `privclust` reads.
+        tables : dict or None, default=None
+            The schema's further tables by name: frames, or paths if `X` is one.
 
         Returns
         -------
@@ -240,10 +240,10 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator, ABC):  # t
 
         Parameters
         ----------
-        X : array or frame
-            The rows: NumPy, pandas, Polars, Dask or Arrow.
-        tables : dict of frames or None, default=None
-            The schema's further tables, by name.
+        X : array, frame or path
+            The rows: NumPy, pandas, Polars, Dask or Arrow; or a file that `privclust` reads.
+        tables : dict or None, default=None
+            The schema's further tables by name: frames, or paths if `X` is one.
 
         Returns
         -------
@@ -259,12 +259,12 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator, ABC):  # t
 
         Parameters
         ----------
-        X : array or frame
-            The rows: NumPy, pandas, Polars, Dask or Arrow.
+        X : array, frame or path
+            The rows: NumPy, pandas, Polars, Dask or Arrow; or a file that `privclust` reads.
         y : ignored, default=None
             For scikit-learn's sake.
-        tables : dict of frames or None, default=None
-            The schema's further tables, by name.
+        tables : dict or None, default=None
+            The schema's further tables by name: frames, or paths if `X` is one.
 
         Returns
         -------

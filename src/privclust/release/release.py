@@ -190,10 +190,10 @@ class Release(Record):
 
         Parameters
         ----------
-        X : array or frame
+        X : array, frame or path
             Rows with the columns that were clustered on: by name, or else in their order.
-        tables : dict of frames or None, default=None
-            The schema's further tables, by name.
+        tables : dict or None, default=None
+            The schema's further tables by name: frames, or paths if `X` is one.
 
         Returns
         -------
@@ -208,10 +208,10 @@ class Release(Record):
 
         Parameters
         ----------
-        X : array or frame
+        X : array, frame or path
             Rows with the columns that were clustered on: by name, or else in their order.
-        tables : dict of frames or None, default=None
-            The schema's further tables, by name.
+        tables : dict or None, default=None
+            The schema's further tables by name: frames, or paths if `X` is one.
 
         Returns
         -------
@@ -230,10 +230,10 @@ class Release(Record):
 
         Parameters
         ----------
-        X : array or frame
+        X : array, frame or path
             Rows with the columns that were clustered on: by name, or else in their order.
-        tables : dict of frames or None, default=None
-            The schema's further tables, by name.
+        tables : dict or None, default=None
+            The schema's further tables by name: frames, or paths if `X` is one.
 
         Returns
         -------
@@ -292,14 +292,14 @@ class Release(Record):
 
         Parameters
         ----------
-        X : array or frame
+        X : array, frame or path
             Rows with the columns that were clustered on, and any outcomes.
         epsilon : float
             The budget of this description.
         schema : Schema or None, default=None
             Its other columns are outcomes. With none, they are this release's that `X` has.
-        tables : dict of frames or None, default=None
-            The schema's further tables, by name.
+        tables : dict or None, default=None
+            The schema's further tables by name: frames, or paths if `X` is one.
         delta : float or None, default=None
             None means 1e-6, or the ledger's share.
         ledger : Ledger, path or None, default=None
@@ -318,7 +318,7 @@ class Release(Record):
         later.check_describable(self, terms)
         if not isinstance(schema, Schema | None):
             raise ParameterError("schema must be a Schema. Read a file with `Schema.load(path)`.")
-        names, width = header_of(X := collected(X))
+        names, width = header_of(X := collected(X), schema)
         own = list(self.schema_.columns)
         declared = later.schema_for(
             self, schema, names or (own if width == len(own) else ()), tables or ()

@@ -10,15 +10,18 @@ import polars as pl
 from privclust.engines.forks import check_polars_runs
 from privclust.errors import MissingExtraError
 from privclust.tables.declarations import Columns
-from privclust.tables.frames import header_of
+from privclust.tables.frames import header_of, is_path
 from privclust.tables.names import find, locate, unnamed
 from privclust.tables.sources.streams import collected as collected
 
 
 def note_features(estimator: Any, X: Any) -> None:
     """Set `n_features_in_` and `feature_names_in_`, which count the columns that go unused too."""
+    for stale in ("n_features_in_", "feature_names_in_"):
+        vars(estimator).pop(stale, None)
+    if is_path(X):
+        return
     names, estimator.n_features_in_ = header_of(X)
-    vars(estimator).pop("feature_names_in_", None)
     given = list(getattr(X, "columns", ()))
     if names and all(isinstance(name, str) for name in given):
         estimator.feature_names_in_ = np.array(given, dtype=object)
@@ -26,6 +29,8 @@ def note_features(estimator: Any, X: Any) -> None:
 
 def by_position_if_unnamed(X: Any, columns: Columns) -> Any:
     """A frame, for columns that were fitted as an array's, and so have no names to look for."""
+    if is_path(X):
+        return X
     names, width = header_of(X)
     own = unnamed(width)
     if names is None or tuple(columns) != own or any(find(name, names) for name in own):

@@ -1,9 +1,10 @@
-"""Tables from arrays and data frames."""
+"""Tables from what Python's users hold: arrays, data frames and paths."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
+from os import PathLike, fspath
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,8 @@ from privclust.tables.declarations import Columns, NumberColumn
 from privclust.tables.further import check_declared, in_table, naming
 from privclust.tables.layout.marks import pinned_decimal
 from privclust.tables.names import tidy, unnamed
+from privclust.tables.options import ReadOptions
+from privclust.tables.read import open_table
 from privclust.tables.schema import Schema
 from privclust.tables.sources.partitioned import empty_like, is_partitioned, partitions
 from privclust.tables.sources.source import ReadAs
@@ -67,7 +70,8 @@ def as_table(
 ) -> Table:
     """A table over an array, or a pandas, Polars or Dask frame. No cell can fail it.
 
-    `tables` has a frame for each of the schema's further tables.
+    `tables` has a frame for each of the schema's further tables. A path is read as the command line
+    would read it, and then `tables` has paths.
 
     >>> list(as_table([[1.5, 2.0], [3.0, None]]).columns)
     ['column_1', 'column_2']
@@ -75,10 +79,19 @@ def as_table(
     spare_openmp()
     if isinstance(data, Table):
         return data
-    sample, parts = _open(data, engine)
-    schema = schema or Schema()
     if not isinstance(tables, Mapping | None):
         raise ParameterError('tables must hold frames by name, as in {"visits": frame}.')
+    if any(is_path(each) != is_path(data) for each in (tables or {}).values()):
+        raise ParameterError(
+            "Give the table and its further tables all as paths, or all as frames."
+        )
+    if is_path(data):
+        further = {name: fspath(path) for name, path in (tables or {}).items()}
+        file = open_table(fspath(data), ReadOptions(schema, further=further), engine)
+        table = file.table()
+        return replace(table, notices=(*table.notices, *file.unit_notices()))
+    sample, parts = _open(data, engine)
+    schema = schema or Schema()
     check_declared(tables or (), schema.tables)
     if not hasattr(sample, "columns"):
         table = _by_position(parts, sample, schema)
@@ -100,6 +113,10 @@ def as_table(
     return _by_name(parts, sample, names, kinds, schema, tables or {})
 
 
+def is_path(data: Any) -> bool:
+    return isinstance(data, str | PathLike)
+
+
 def _open(data: Any, engine: Engine | None) -> tuple[Any, Blocks[Any]]:
     """Something with the data's columns and types, and its parts."""
     if is_partitioned(data):
@@ -108,10 +125,13 @@ def _open(data: Any, engine: Engine | None) -> tuple[Any, Blocks[Any]]:
     return sample, (engine or Threads()).blocks(_parts(sample))
 
 
-def header_of(data: Any) -> tuple[Sequence[str] | None, int]:
+def header_of(data: Any, schema: Schema | None = None) -> tuple[Sequence[str] | None, int]:
     """The names of the columns, unless a schema would take them by position; and their number."""
     if isinstance(data, Table):
         return list(data.columns), len(data.columns)
+    if is_path(data):
+        names = open_table(fspath(data), ReadOptions(schema)).names
+        return names, len(names)
     sample = _checked(empty_like(data) if is_partitioned(data) else data)
     width = sample.shape[1]
     if list(getattr(sample, "columns", range(width))) == list(range(width)):

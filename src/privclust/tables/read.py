@@ -127,7 +127,10 @@ class TableFile:
     def _further(self, name: str) -> "TableFile":
         declared, file = self._schema.tables[name], self.options.further_files.get(name)
         if file is None and declared.name is None:
-            raise ParameterError(f"The table {name!r} has no file. Give --with {name}=FILE.")
+            raise ParameterError(
+                f"The table {name!r} has no file. Give --with {name}=FILE, or in Python "
+                f"tables={{{name!r}: path}}."
+            )
         person = declared.person or self._person
         schema = Schema(person=person, layout=declared.layout, as_of=self._schema.as_of)
         options = ReadOptions(

@@ -83,7 +83,7 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
             The table.
         y : object, default=None
             Ignored.
-        tables : dict of frames or None, default=None
+        tables : dict or None, default=None
             A frame for each of the schema's further tables, by name.
 
         Returns
