@@ -58,6 +58,7 @@ nav:
   - Home: index.md
   - Getting started:
       - Tutorial: tutorial.md
+      - In Python and notebooks: notebooks.md
       - The privacy promise: privacy.md
       - Example tables: examples/README.md
   - Your table:
@@ -67,6 +68,7 @@ nav:
   - Publishing segments:
       - The release and its report: release.md
       - Figures and intervals: describing.md
+      - Names, and year to year: following.md
       - The ledger: ledger.md
       - Several sites: sites.md
       - On a Dask cluster: dask.md
