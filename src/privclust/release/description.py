@@ -48,6 +48,9 @@ class Figures(Stored):
     def _one_of_each(self) -> Self:
         if len({len(self.estimates), len(self.lows), len(self.highs), len(self.margins)}) > 1:
             raise ValueError("each estimate needs its two sides and its margin")
+        values = (abs(value or 0) for value in (*self.estimates, *self.lows, *self.highs))
+        if self.statistic in ("size", "recorded", "share") and max(values, default=0) > 1e18:
+            raise ValueError("a size or a share is too large")
         return self
 
 

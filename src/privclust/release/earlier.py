@@ -3,10 +3,10 @@
 import math
 from typing import Annotated, NamedTuple
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt
+from pydantic import Field, NonNegativeFloat
 
 from privclust.release.description import Description, Figure
-from privclust.release.parts import Name, Number, Stored
+from privclust.release.parts import Name, Number, Size, Stored
 
 
 class Earlier(Stored):
@@ -18,7 +18,7 @@ class Earlier(Stored):
     """With those of the releases that it followed in turn. None where it has no guarantee."""
     numbers: list[Number]
     names: list[Name]
-    sizes: list[NonNegativeInt]
+    sizes: list[Size]
     description: Description | None = None
     """Its figures that can be set beside this release's."""
     overlaps: list[Annotated[float, Field(ge=0, le=1)] | None]

@@ -22,6 +22,7 @@ def read_release(kind: type[R], path: str | PathLike[str]) -> R:
         if len(text) > MAX_BYTES:
             raise ValueError(f"it is over {MAX_BYTES >> 20} MB")
         fields = json.loads(text)
+        json.dumps(fields, ensure_ascii=False).encode()  # half a character could not be saved again
         version = fields.get("format") if isinstance(fields, dict) else None
         if not isinstance(version, int):
             raise ValueError("it names no format")

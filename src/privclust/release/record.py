@@ -23,7 +23,16 @@ from privclust.release.checking import check_release
 from privclust.release.description import Description, Profile
 from privclust.release.earlier import Earlier
 from privclust.release.names import suggested_names
-from privclust.release.parts import Decrypted, Name, Number, Stored, Structure, Summary, in_order
+from privclust.release.parts import (
+    Decrypted,
+    Name,
+    Number,
+    Size,
+    Stored,
+    Structure,
+    Summary,
+    in_order,
+)
 from privclust.tables.declarations import Columns
 from privclust.tables.schema import Schema
 
@@ -43,7 +52,7 @@ class Record(Stored):
     """The points that define the segments, by number. For their means, see `description`."""
     margins: list[list[NonNegativeFloat]]
     """How far the noise may have moved each value of `centers`, 19 times in 20."""
-    sizes: list[NonNegativeInt]
+    sizes: list[Size]
     size_margins: list[NonNegativeFloat]
     """How far the noise may have moved each size, 19 times in 20."""
     categories: list[Profile] = Field(default_factory=list)
@@ -66,7 +75,7 @@ class Record(Stored):
     """Of centres that are equally near, the first in this list wins; by default, the lowest."""
     reach: PositiveFloat | None = None
     """A row further than this from every cell has no cluster."""
-    eigenvalues: list[float] = Field(default_factory=list)
+    eigenvalues: list[Annotated[float, Field(ge=-1e18, le=1e18)]] = Field(default_factory=list)
     """The smallest of spectral clustering's graph."""
     tree: list[tuple[float, float, float, float]] = Field(default_factory=list)
     """The merges of the cells, in the form of `scipy.cluster.hierarchy.linkage`."""
