@@ -40,7 +40,7 @@ _NAMED = "The names that the holder gave are treated as public: they must not co
 
 
 class Release(Record):
-    """Segments with their guarantee. It holds noisy and public values only.
+    """Segments with their guarantee. Only a differentially private one may be published.
 
     A fit makes one, and `load` reads one. In a notebook, it shows itself as a table.
 
