@@ -58,6 +58,7 @@ nav:
   - Home: index.md
   - Getting started:
       - Tutorial: tutorial.md
+      - In a notebook: notebooks.md
       - In Python and notebooks: notebooks.md
       - The privacy promise: privacy.md
       - Example tables: examples/README.md
@@ -69,6 +70,7 @@ nav:
       - The release and its report: release.md
       - Figures and intervals: describing.md
       - Names, and year to year: following.md
+      - Names, and following a release: following.md
       - The ledger: ledger.md
       - Several sites: sites.md
       - On a Dask cluster: dask.md

@@ -160,6 +160,7 @@ def test_the_page_on_formats_lists_the_public_names(module):
 def test_the_reference_has_every_public_name_and_no_other():
     pages = "".join(page.read_text(encoding="utf-8") for page in (DOCS / "api").glob("*.md"))
     listed = set(re.findall(r"^::: (\S+)", pages, re.M))
+    listed.remove("privclust.privacy.account.Account")  # which users get, and never import
     assert listed == {*ERRORS, *(name for name in NAMES if NAMES[name] not in ERRORS.values())}
 
 

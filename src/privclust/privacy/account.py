@@ -57,7 +57,7 @@ class Entry:
 
 @dataclass(frozen=True)
 class Account:
-    """What a ledger held at one moment. It shows itself as a table in a notebook.
+    """What a ledger held at one moment, from `Ledger.account`. A notebook shows it as a table.
 
     Attributes
     ----------
@@ -109,7 +109,7 @@ class Account:
 
     @property
     def running_total(self) -> str:
-        """What a run's statement says of the ledger, just after its charge."""
+        """What the latest run's statement says of the ledger."""
         return f"With this run, {self.spent} were spent, of a budget of {self.total}."
 
     def limits(self, price: Amount) -> Limits | None:
@@ -130,7 +130,20 @@ class Account:
             )
 
     def cost_of(self, epsilon: float, delta: float | None) -> Amount:
-        """What a run would be charged."""
+        """What a run would be charged, whether or not it fits.
+
+        Parameters
+        ----------
+        epsilon : float
+            The run's ε.
+        delta : float or None
+            The run's δ. None is the share that a run takes when it names none.
+
+        Returns
+        -------
+        Amount
+            Its `epsilon` and `delta`, and on a tight ledger its `rho`.
+        """
         check_budget(epsilon, 0 if delta is None else delta)
         asked = as_written(epsilon)
         return Amount(asked, self._delta_for(asked) if delta is None else as_written(delta))
