@@ -57,6 +57,7 @@ plugins:
 nav:
   - Home: index.md
   - Getting started:
+      - Installing: installing.md
       - Tutorial: tutorial.md
       - In a notebook: notebooks.md
       - In Python and notebooks: notebooks.md
