@@ -64,14 +64,13 @@ def without_bounds(folder, runs):
     print(f"breast-cancer at ε = 1 with estimated bounds: median ARI {np.median(scores):.3f}")
 
 
-def uneven_misses(runs):
+def misses(name, rows, clusters, epsilon, runs):
     """A median hides the runs that settle on a worse partition."""
-    name, rows, clusters = next(generated_tables())
     cost_ratio = cost_ratio_on(rows := minmax_scale(rows), clusters)
-    model = PrivateKMeans(clusters, bounds=(0, 1))
-    ratios = np.array([cost_ratio(model.publish(rows).centers) for _ in range(runs)])
-    missed = ratios[ratios > 1.01].round(3)
-    print(f"{name}, ε = 1: {len(missed)} of {runs} runs are over 1.01:", *np.sort(missed))
+    model = PrivateKMeans(clusters, epsilon=epsilon, bounds=(0, 1))
+    ratios = np.sort([cost_ratio(model.publish(rows).centers) for _ in range(runs)])
+    missed = ratios[ratios > 1.02].round(3)
+    print(f"{name}, ε = {epsilon:g}: {len(missed)} of {runs} runs are over 1.02:", *missed)
 
 
 if __name__ == "__main__":
@@ -87,4 +86,5 @@ if __name__ == "__main__":
     for name, rows, clusters in generated_tables():
         ratios = median_ratios(rows, clusters, options.runs)
         print(f"| {name} |", *(f"{ratio:.3f} |" for ratio in ratios), flush=True)
-    uneven_misses(4 * options.runs)
+    for table, epsilon in zip(generated_tables(), (1, 0.1), strict=False):
+        misses(*table, epsilon, 4 * options.runs)
