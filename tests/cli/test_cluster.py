@@ -27,6 +27,7 @@ def labels():
     return pl.read_csv("out/confidential/labels.csv", infer_schema=False)
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_the_example_gives_its_planted_segments(privclust, pytestconfig):
     examples = pytestconfig.rootpath / "examples"
     table, schema = examples / "synthetic-patients.csv", examples / "synthetic-patients.toml"
@@ -35,6 +36,7 @@ def test_the_example_gives_its_planted_segments(privclust, pytestconfig):
     assert adjusted_rand_score([segment for segment, _ in patients], labels()["cluster"]) > 0.9
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_with_no_schema_the_numeric_columns_are_clustered(privclust, people):
     assert privclust(CLUSTER).status == 0
     assert release()["columns"] == ["age", "weight"]
@@ -44,6 +46,7 @@ def test_with_no_schema_the_numeric_columns_are_clustered(privclust, people):
     assert adjusted_rand_score(people["group"], labels()["cluster"]) == 1
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_the_terminal_shows_segments_guarantee_and_files(privclust):
     out = privclust(BOUNDED, "--delta", "1e-7").out
     rows = [line.split() for line in out.splitlines()]
@@ -102,11 +105,13 @@ def test_k_is_chosen_when_absent(privclust):
     assert len(release("out/confidential/release.json")["centers"]) == 2
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_declared_bounds_clip(privclust):
     privclust(BOUNDED, "--bounds", "age=40:50")
     np.testing.assert_allclose(sorted(release()["centers"]), [[40, 60], [50, 90]], atol=3)
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_reading_options_reach_the_reader(privclust, people):
     text = people.rename({"age": "âge"}).write_csv(separator=";", decimal_comma=True)
     Path("people.csv").write_text(f"Export;of;the;ward\n{text}", encoding="cp1252")
@@ -145,6 +150,7 @@ def test_users_text_stays_text(privclust, people):
         pytest.param("a,b\n1,2\n3,4\n", "-k 5 --bounds 0:5", id="k above the rows"),
     ],
 )
+@pytest.mark.usefixtures("fixed_chance")
 def test_awkward_tables_work(privclust, text, options):
     Path("table.csv").write_text(text)
     assert privclust(f"cluster table.csv --epsilon 5 --out out {options}").status == 0
@@ -153,6 +159,7 @@ def test_awkward_tables_work(privclust, text, options):
     assert len(labels()) == text.count("\n") - 1
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_the_result_says_when_the_noise_cannot_support_k(privclust):
     out = privclust("cluster people.csv -k 20 --epsilon 0.01 --bounds 0:120 --out out").out
     assert any("noise" in note and f"Note: {note}" in out for note in release()["notes"])

@@ -9,6 +9,7 @@ import pytest
 QUICK = "--rows 120 --repeats 1 --trials 0"
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_a_sample_is_compared_labelled_and_kept_confidential(privclust, people):
     people.rename({"group": "<b>group"}).write_csv("people.csv")
     status, out, err = privclust(f"compare people.csv --label <b>group {QUICK}")

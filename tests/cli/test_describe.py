@@ -25,6 +25,7 @@ def found(table, columns=NUMBERS, person=None, **settings):
     )
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_the_command_charges_its_part_and_states_the_total(privclust, people):
     Ledger.create("l", 3, 1e-5)
     found(people, ledger="l").save("first.json")

@@ -23,6 +23,7 @@ def few_people(people):
         ("hierarchical -k 2", 'id="dendrogram"'),
     ],
 )
+@pytest.mark.usefixtures("fixed_chance")
 def test_a_private_method_publishes_with_its_picture(privclust, people, options, picture):
     status, out, _ = privclust(f"{RUN} --method {options}")
     assert status == 0

@@ -68,6 +68,7 @@ def test_a_copys_statement_keeps_to_its_format(privclust):
     assert now.keys() == then.keys()
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_predict_does_without_it(privclust, people):
     Path("s.toml").write_text(f"{OUTCOME}[columns.age]\nbounds = [0, 100]\n")
     PrivateKMeans(2, bounds=Schema.load("s.toml")).publish(people).save("release.json")

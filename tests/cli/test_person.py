@@ -48,6 +48,7 @@ def spilled(monkeypatch, tmp_path):
     return seen
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_rows_get_their_persons_label_and_predict_agrees(privclust, visits):
     assert "get the label -1: 1." in privclust(CLUSTER, "--keep", "who").err
     labels = pl.read_csv("out/confidential/labels.csv")

@@ -9,7 +9,7 @@ PREDICT = "predict out/release.json new.csv --out new-labels.csv"
 
 
 @pytest.fixture(autouse=True)
-def segment(privclust, people):
+def segment(privclust, people, fixed_chance):
     """Cluster people.csv, and give the numbers of its two segments."""
     Path("schema.toml").write_text(
         "[columns.age]\nbounds = [0, 120]\nmissing = ['999']\n[columns.weight]\nbounds = [0, 120]"

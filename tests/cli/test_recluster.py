@@ -7,6 +7,7 @@ from privclust import Release
 RUN = "cluster people.csv --bounds 0:120 --epsilon 2 --out first"
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_it_needs_no_table_and_keeps_the_method_and_guarantee(privclust, people):
     privclust(f"{RUN} --method hierarchical -k 3")
     Path("people.csv").unlink()

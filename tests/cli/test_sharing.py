@@ -20,6 +20,7 @@ def text(path):
 
 
 @pytest.mark.parametrize("method", OBFUSCATING | GROUPING)
+@pytest.mark.usefixtures("fixed_chance")
 def test_the_round_trip_finds_the_groups_without_the_table(done, people, method):
     done(f"protect people.csv --method {method} --label group --keep patient_id --out out")
     Path("people.csv").unlink()
@@ -191,6 +192,7 @@ def test_rank_puts_the_telling_column_first(done, people):
 
 
 @pytest.mark.parametrize("method", ["rppp", "mdav"])
+@pytest.mark.usefixtures("fixed_chance")
 def test_any_name_will_do_and_bounds_clip(done, method):
     names = ["=b", "size", "cluster", "*"]
     ages = np.tile([10, 70], 30) + np.arange(60) / 10  # too far apart for RPPP's noise to mix
@@ -227,6 +229,7 @@ def test_the_shared_page_tells_nothing_that_the_copy_does_not(done, people):
 
 @pytest.mark.parametrize("method", ["mdav", "gccg"])
 @pytest.mark.parametrize("extra", ["", ', role = "describe"'])
+@pytest.mark.usefixtures("fixed_chance")
 def test_a_described_category_does_not_make_the_segments(done, people, method, extra):
     people.with_columns(
         pl.Series("=sex", np.random.default_rng(0).integers(2, size=3000))

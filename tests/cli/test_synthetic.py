@@ -21,6 +21,7 @@ def agreement(truth):
     return adjusted_rand_score(truth, pl.read_csv("out/confidential/labels.csv")["cluster"])
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_the_round_trip_finds_the_groups_without_the_table(done, people):
     Ledger.create("ledger", epsilon=3, delta=1e-5)
     said = done(f"{PROTECT} --keep patient_id --ledger ledger").out
@@ -39,6 +40,7 @@ def test_the_round_trip_finds_the_groups_without_the_table(done, people):
     assert kept.equals(people["patient_id"])
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_rejoin_follows_the_columns_that_the_analyst_used(done, people):
     height = np.random.default_rng(1).choice([150.0, 190.0], len(people))
     people.with_columns(height=height).write_csv("people.csv")
@@ -50,6 +52,7 @@ def test_rejoin_follows_the_columns_that_the_analyst_used(done, people):
     assert agreement(height > 170) > 0.98
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_levels_stay_text_and_come_back(done, people):
     levels = ["=1+1", "007", "-x"]
     kinds = np.array(levels)[np.arange(len(people)) % 3]
@@ -63,6 +66,7 @@ def test_levels_stay_text_and_come_back(done, people):
     assert agreement(kinds) == 1
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_a_lone_column_keeps_its_blanks(done, people):
     gaps = pl.when(pl.int_range(pl.len()) % 3 > 0).then("age")
     people.select("patient_id", gaps).write_csv("people.csv")
@@ -73,6 +77,7 @@ def test_a_lone_column_keeps_its_blanks(done, people):
     assert len(pl.read_csv("out/confidential/labels.csv")) == len(people)
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_three_exports_become_a_line_for_each_person(done):
     line = f"protect {CLINIC}/patients.csv --schema {CLINIC}/clinic.toml --method synthetic"
     done(f"{line} --epsilon 3 --out out")
@@ -122,6 +127,7 @@ def test_labels_without_their_lines_are_refused(done, refused):
     assert "lacks" in refused("rejoin out labels.csv")
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_events_all_find_their_way_back(done, people):
     people.with_columns(patient_id=pl.int_range(pl.len()) // 3).write_csv("people.csv")
     Path("s.toml").write_text('person = "patient_id"\nrows_per_person = 2\n')
@@ -140,6 +146,7 @@ def test_an_empty_table_fails_by_its_noisy_count_alone(done):
     done(f"{PROTECT} --columns age --bounds 0:100 --seed {next(filter(passes, range(1000)))}")
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_categories_are_copied_though_no_bounds_are_found(done, people):
     people.with_columns(age=pl.lit(None), sex=pl.lit("F")).write_csv("people.csv")
     Path("s.toml").write_text('[columns.age]\n[columns.sex]\ncategories = ["F", "M"]\n')

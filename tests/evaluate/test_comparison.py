@@ -26,6 +26,7 @@ def test_every_method_is_compared():
     assert {*commands.METHODS, *commands.PROTECTING} <= set(NAMED)
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_without_a_label_plain_kmeans_is_the_truth(dataset):
     assert dataset.clusters == 3
     assert compare(dataset, repeats=2, trials=0, methods=[PLAIN]).plain.aris == (1, 1)

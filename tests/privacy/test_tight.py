@@ -124,6 +124,7 @@ def test_a_run_that_began_on_a_plain_ledger_is_not_charged_to_a_tight_one(tmp_pa
     assert not ledger.account().entries
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_a_description_draws_no_more_than_it_is_charged(ledger):
     release = PrivateKMeans(2, bounds=(0, 1), ledger=ledger).publish(X)
     described = release.describe(X, epsilon=0.5, ledger=ledger)

@@ -43,7 +43,7 @@ def test_other_columns_stay_linear(rows, column):
 
 
 def test_refunds_and_zeros_lie_on_a_log_scale_too():
-    cost = np.array([-40, 0, 900])[GROUP] * RANDOM.uniform(0.7, 1.4, len(GROUP))
+    cost = np.array([-40, 0, 900])[GROUP] * np.random.default_rng(1).uniform(0.7, 1.4, len(GROUP))
     schema = {"columns": {"cost": {"scale": "log", "bounds": (-1e4, 1e5)}}}
     model = PrivateKMeans(3, schema=schema, random_state=0).fit(cost[:, None])
     assert adjusted_rand_score(GROUP, model.labels_) > 0.99
@@ -51,8 +51,9 @@ def test_refunds_and_zeros_lie_on_a_log_scale_too():
 
 @pytest.mark.parametrize("heavy", [0, 1])
 def test_a_weight_decides_which_column_divides_the_rows(heavy):
-    halves = RANDOM.integers(2, size=(6000, 2))
-    rows = 0.25 + 0.5 * halves + RANDOM.normal(0, 0.03, halves.shape)
+    rng = np.random.default_rng(1)
+    halves = rng.integers(2, size=(6000, 2))
+    rows = 0.25 + 0.5 * halves + rng.normal(0, 0.03, halves.shape)
     columns = {
         name: {"bounds": (0, 1), "weight": 3 if at == heavy else 1} for at, name in enumerate("ab")
     }
@@ -64,9 +65,8 @@ def test_a_weight_decides_which_column_divides_the_rows(heavy):
 
 
 def test_only_the_commonest_of_many_levels_are_clustered_on(tmp_path):
-    codes = np.where(
-        RANDOM.random(len(GROUP)) < 0.9, 7 * GROUP, RANDOM.integers(500, size=len(GROUP))
-    )
+    rng = np.random.default_rng(1)
+    codes = np.where(rng.random(len(GROUP)) < 0.9, 7 * GROUP, rng.integers(500, size=len(GROUP)))
     frame = pl.DataFrame({"code": codes})
     schema = {"columns": {"code": {"categories": list(map(str, range(500)))}}}
     model = PrivateKMeans(3, schema=schema, random_state=0).fit(frame)
@@ -107,6 +107,7 @@ def test_discovery_and_events_are_paid_for():
     assert thresholds[1] > 5 * thresholds[0]
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_common_levels_are_discovered_and_rare_ones_are_other():
     codes = np.array(["E11.9", "=I10", "j45"], object)[GROUP]
     codes[:1500] = [f"only mine {n}" for n in range(1500)]
@@ -148,10 +149,10 @@ def test_the_promise_names_further_tables_only_if_they_are_used(table):
     assert ("further tables together" in release.guarantee.protects[0]) == bool(table)
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_events_are_clustered_one_by_one_with_each_person_bounded():
-    frame = pl.DataFrame(
-        {"who": np.arange(len(GROUP)) // 4, "x": GROUP + RANDOM.normal(0, 0.05, len(GROUP))}
-    )
+    x = np.random.default_rng(1).normal(GROUP, 0.05)
+    frame = pl.DataFrame({"who": np.arange(len(GROUP)) // 4, "x": x})
     schema = Schema(rows_per_person=3, columns={"x": {"bounds": (-1, 3)}})
     model = PrivateKMeans(3, schema=schema, person="who").fit(frame)
     assert adjusted_rand_score(GROUP, model.labels_) > 0.99

@@ -142,6 +142,7 @@ def test_estimated_bounds_take_in_far_minorities_and_rare_flags(seed):
 
 
 @pytest.mark.parametrize("levels", [2, 3, 7])
+@pytest.mark.usefixtures("fixed_chance")
 def test_tied_levels_count_in_equal_parts(levels):
     names = list("abcdefg")[:levels]
     frame = pd.DataFrame({"id": np.repeat(range(3000), levels), "x": 1, "kind": names * 3000})

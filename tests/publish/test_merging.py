@@ -27,6 +27,7 @@ NORTH, SOUTH = site(0, 1), site(2, 3)
 
 @pytest.mark.parametrize("sex", [None, {"weight": 0.3}])
 @pytest.mark.parametrize("bounds", [None, (0, 150), (0, 5000)])
+@pytest.mark.usefixtures("fixed_chance")
 def test_merging_finds_groups_that_no_one_site_has(bounds, sex):
     apart = [
         release_of(NORTH[0], bounds, sex, epsilon=4),

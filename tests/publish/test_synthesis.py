@@ -134,6 +134,7 @@ def test_one_charge_covers_every_sample(tmp_path, delta):
     assert (model.guarantee_.epsilon, model.guarantee_.delta) == (1, delta)
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_too_small_a_table_costs_only_the_count(tmp_path):
     ledger = Ledger.create(tmp_path / "ledger", epsilon=1, delta=1e-5)
     with pytest.raises(TooFewRowsError, match="too small for a copy"):

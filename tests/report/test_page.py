@@ -74,6 +74,7 @@ def test_a_column_with_unknown_bounds_shows_no_values(release_of):
     assert not re.search(r"\b(37|59)\b", page)
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_categories_alone_make_a_page():
     table = pd.DataFrame({"ward": ["east"] * 3000 + ["west"] * 1000})
     schema = Schema(columns={"ward": {"categories": ["west", "east"]}})

@@ -209,6 +209,7 @@ def test_malformed_questions_are_refused(fresh):
             fresh.ask("north", 0, text=text)
 
 
+@pytest.mark.usefixtures("fixed_chance")
 def test_sites_that_restart_before_every_round_finish_with_one_charge(fresh):
     def restart():
         fresh.sites = {name: fresh.start(name) for name in fresh.sites}

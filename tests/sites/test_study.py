@@ -39,6 +39,7 @@ def run(path, tables, port):
 
 
 @pytest.mark.parametrize("method", PRIVATE)
+@pytest.mark.usefixtures("fixed_chance")
 def test_each_method_finds_and_describes_groups_of_people(agree, tables, port, method):
     visits = {name: pl.concat([table] * 2) for name, table in tables.items()}
     release, joined = run(agree(f'method = "{method}"\nepsilon = 8', UNDECLARED), visits, port)
