@@ -2,7 +2,14 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+)
 
 from privclust.tables.schema import About
 
@@ -71,8 +78,8 @@ class Guarantee(BaseModel):
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     kind: Kind
-    epsilon: float | None = None
-    delta: float | None = None
+    epsilon: NonNegativeFloat | None = None
+    delta: NonNegativeFloat | None = None
     unit: Unit | None = None
     group_size: int | None = None
     """The k of k-anonymity."""

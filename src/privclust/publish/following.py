@@ -10,6 +10,7 @@ from privclust.publish.verdict import with_phantoms_noted
 from privclust.release import Description, Release
 from privclust.release.earlier import Earlier
 from privclust.release.names import suggested_names
+from privclust.release.parts import LAST_NUMBER
 from privclust.tables.declarations import Column
 from privclust.tables.names import find, listed
 from privclust.tables.schema import Schema
@@ -59,6 +60,8 @@ def followed(release: Release, earlier: Release) -> Release:
     for place in range(len(release.sizes)):
         if place not in numbers:
             numbers[place], fresh = fresh, fresh + 1
+    if fresh > LAST_NUMBER:
+        raise ParameterError("The release to follow has no numbers left to give. Follow nothing.")
 
     overlaps = {match.before: match.overlap for match in found}
     runs, (epsilon, delta) = earlier.guarantee.runs, total_of(earlier)

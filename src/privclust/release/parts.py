@@ -14,7 +14,8 @@ Structure = Literal["separate", "continuous", "unclear"]
 Amount = Annotated[float, Field(ge=0, le=1e18)]
 """Far above any real value, and yet safe to square and add up."""
 Size = Annotated[int, Field(ge=0, le=10**18)]
-Number = Annotated[int, Field(ge=0, le=10**9)]
+LAST_NUMBER = 10**9
+Number = Annotated[int, Field(ge=0, le=LAST_NUMBER)]
 Name = Annotated[str, Field(min_length=1, max_length=500)]
 
 

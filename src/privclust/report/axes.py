@@ -53,9 +53,10 @@ class Axis:
         >>> [label for _, label in Axis("cost", -0.5, 10, knee=1).ticks]
         ['0', '10', '100', '1000', '10,000']
         """
-        least = math.ceil(math.log10(2 * self.knee))
+        least = math.ceil(math.log10(self.knee) + math.log10(2))
+        powers = range(least - 1, min(least + 13, 300))  # a float holds little more
         for factors in ((1,), (1, 2, 5), range(1, 10)):
-            sizes = [f * 10.0**power for power in range(least - 1, least + 13) for f in factors]
+            sizes = [f * 10.0**power for power in powers for f in factors]
             sizes = [size for size in sizes if size >= 1.5 * self.knee]
             values = sorted([0, *sizes, *(-size for size in sizes)])
             places = ((math.asinh(value / self.knee), value) for value in values)
