@@ -1,4 +1,5 @@
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -51,3 +52,10 @@ def test_a_store_is_private_and_versioned(privclust, tmp_path):
     with closing(sqlite3.connect(tmp_path / "s/jobs.sqlite")) as database:
         database.execute("PRAGMA user_version = 2")
     assert "Upgrade privclust" in privclust("cloud token --store s --list").err
+
+
+def test_windows_is_told_so(refused, monkeypatch):
+    monkeypatch.setitem(sys.modules, "fcntl", None)
+    monkeypatch.delitem(sys.modules, "privclust.cloud.server.run", raising=False)
+    monkeypatch.delattr("privclust.cloud.server.run", raising=False)
+    assert "does not run on Windows" in refused("cloud serve --store store --port 0")

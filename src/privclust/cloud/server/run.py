@@ -1,6 +1,5 @@
 """Start a server, and refuse at once whatever would keep it from working."""
 
-import fcntl
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,11 @@ from privclust.cloud.server.pool import Pool
 from privclust.cloud.server.store import Store
 from privclust.errors import ServerError, needs_extra
 from privclust.network.serving import listening
+
+try:
+    import fcntl
+except ModuleNotFoundError:
+    raise ServerError("The server does not run on Windows. Run it on Linux.") from None
 
 with needs_extra("cloud", "The server"):
     from privclust.cloud.server.routes import make_app
