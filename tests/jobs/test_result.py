@@ -44,11 +44,11 @@ def test_a_bug_in_a_view_loses_nothing_else(tmp_path, monkeypatch, caplog, part,
 
 
 def test_the_lines_are_the_description(tmp_path):
-    (means,) = write(tmp_path).description.of("mean", "b")
+    (means,) = (release := write(tmp_path)).description.of("mean", "b")
     lines = pl.read_csv(tmp_path / "segments.csv")
     assert ",".join(lines.columns) == "segment,name,column,level,statistic,estimate,low,high"
     line = lines.filter(segment=1, column="b", statistic="mean").row(0)
-    assert line == (1, "Segment 1", "b", None, "mean", *means[1])
+    assert line == (1, release.names[1], "b", None, "mean", *means[1])
 
 
 def test_with_no_description_the_lines_have_no_means_and_no_intervals(tmp_path):
@@ -63,7 +63,7 @@ def test_names_stay_text_and_the_workbook_has_the_guarantee(tmp_path):
     release = write(tmp_path, names=names)
     assert "'=1+1" in pl.read_csv(tmp_path / "segments.csv")["column"]
     sheets = pl.read_excel(tmp_path / "segments.xlsx", sheet_id=0, has_header=False)
-    assert sheets["Segments"].row(0)[1:] == ("Segment 0", "Segment 1")
+    assert sheets["Segments"].row(0)[1:] == tuple(release.names)
     assert {*names} <= {*sheets["Segments"][:, 0].str.strip_chars()}
     assert {*str(release.guarantee).split("\n")} <= {*sheets["Guarantee"][:, 0]}
     with zipfile.ZipFile(tmp_path / "segments.xlsx") as book:
