@@ -5,9 +5,9 @@ INSTALLED := .venv/installed
 LOWEST := build/lowest
 # The tests that lean hardest on the dependencies, and between them reach every one.
 LOWEST_TESTS ?= src tests/formats tests/network tests/privacy tests/release tests/report \
-	tests/tables tests/cli/test_cluster.py tests/cli/test_output_formats.py \
-	tests/cli/test_program.py tests/cli/test_sharing.py tests/cli/test_synthetic.py \
-	tests/cloud/test_commands.py tests/engines/test_dask.py tests/publish/test_kmeans.py
+	tests/tables tests/examples tests/cli/test_cluster.py tests/cli/test_output_formats.py \
+	tests/cli/test_program.py::test_help_shows_no_name_of_a_type tests/cli/test_synthetic.py \
+	tests/cloud/test_commands.py tests/engines/test_dask.py tests/publish/test_scikit_learn.py
 
 .PHONY: demo test lint manual lowest installed
 

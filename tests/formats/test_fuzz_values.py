@@ -8,6 +8,8 @@ import hashlib
 import io
 import itertools
 import json
+import os
+import random
 import shutil
 import tomllib
 from dataclasses import replace
@@ -43,6 +45,9 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 SECOND = Path(__file__).with_name("2")
 PATIENTS = pd.read_csv(SECOND / "table.csv")
 SECONDS = itertools.count()
+EFFORT = int(os.environ.get("FUZZ_EFFORT", "1"))
+"""Multiplies the number of changes that are tried."""
+ABSENT = object()
 ODD = [
     *(None, True, -1, 0, 1, 3, 10**9, 2**63, 10**400),
     *(0.5, 5e-324, 1e308, -1e308, float("nan"), float("inf")),
@@ -181,7 +186,7 @@ class Questions(Document):
         asked = [question for each in requests for question in json.loads(each.questions)]
         found = {question["kind"]: question for question in reversed(asked)}
         space = found["Offsets"]["query"]["space"]
-        mixed = space | {"weighted": [["sex", 2, 2, 0.5, [0]]]}
+        mixed = space | {"weighted": [["sex", 2, 2, 0, [0]]]}
         narrow = space | {"projection": {"origin": [0.5, 0.5], "directions": [[0.6, 0.8]]}}
         places = {"positions": [0, 1], "cuts": [[50], [70]]}
         labelled = places | {"labeller": found["Ranks"]["query"]["labeller"]}
@@ -226,6 +231,7 @@ class DeliveredRelease(Document):
 def show(release):
     assert len(release.to_polars())
     assert "</html>" in segments_page(release)
+    assert "</table>" in release._repr_html_()
     write_workbook(io.BytesIO(), release)
 
 
@@ -292,28 +298,74 @@ class CoordinatorRecord(Document):
         show(coordinate_alone(self.stored.study, record))
 
 
-class DescribedRelease(Document):
-    examples = 60
-
+class DerivedRelease(Document):
     def originals(self):
-        clinic = Path(__file__).parents[2] / "examples/clinic"
-        schema = Schema.load(clinic / "clinic.toml")
-        quartered = schema.columns["spend"].model_copy(update={"quartiles": True})
-        schema = schema.model_copy(update={"columns": schema.columns | {"spend": quartered}})
-        table = open_table(clinic / "patients.csv", ReadOptions(schema=schema)).table()
-        release = PrivateKMeans(3, epsilon=5, random_state=0).publish(table)
-        self.people = pd.read_csv(clinic / "patients.csv", nrows=9)
-        self.tables = {
-            "visits": pd.read_csv(clinic / "encounters.csv", sep=";", skiprows=2, nrows=40),
-            "labs": pd.read_csv(clinic / "observations.csv", nrows=40),
-        }
-        return {"release.json": json.loads(release.model_dump_json())}
+        self.people = pd.read_csv(SECOND / "schema/patients.csv")
+        visits = pd.read_csv(SECOND / "schema/visits.csv", sep=";", decimal=",", skiprows=[0, 2])
+        self.tables = {"visits": visits}
+        return {"derived.json": json.loads((SECOND / "release/derived.json").read_bytes())}
 
     def use(self, name, value):
         release = Release.load(self.write(name, value))
         show(release)
-        assert len(release.predict(self.people, tables=self.tables)) == 9
+        assert len(release.predict(self.people, tables=self.tables)) == len(self.people)
         PrivateKMeans(2).recluster(release)
 
 
-DOCUMENTS = Document.__subclasses__()
+class FollowingRelease(Document):
+    def originals(self):
+        self.first = Release.load(SECOND / "release/first.json")
+        return {"second.json": json.loads((SECOND / "release/second.json").read_bytes())}
+
+    def use(self, name, value):
+        release = Release.load(self.write(name, value))
+        show(release.rename({release.numbers[0]: "Renamed"}))
+        assert len(release.transform(PATIENTS)) == len(release.predict(PATIENTS))
+        assert len(self.first.follow(release).changes())
+        assert len(release.follow(self.first).changes())
+        show(release.describe(PATIENTS, epsilon=1, random_state=0))
+
+
+def places(value):
+    """The path to each value within. A list's first and last items stand for the rest."""
+    yield ()
+    if value and isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else sorted({0, len(value) - 1}):
+            yield from ((key, *rest) for rest in places(value[key]))
+
+
+def with_value(value, place, odd):
+    if not place:
+        return odd
+    key, changed = place[0], value.copy()
+    changed[key] = with_value(value[key], place[1:], odd)
+    if changed[key] is ABSENT:
+        del changed[key]
+    return changed
+
+
+def changes_to(originals):
+    """Every odd value at every place, in a fixed random order."""
+    changes = [
+        (name, place, odd)
+        for name, value in originals.items()
+        for place in places(value)
+        for odd in ([*ODD, ABSENT] if place else ODD)
+    ]
+    return random.Random(0).sample(changes, len(changes))
+
+
+@pytest.mark.parametrize("kind", Document.__subclasses__())
+def test_a_changed_value_is_usable_or_refused(kind, stored, tmp_path):
+    document = kind(stored, tmp_path)
+    originals = document.originals()
+    for name, value in originals.items():
+        document.use(name, value)
+    for name, place, odd in changes_to(originals)[: kind.examples * EFFORT]:
+        try:
+            document.use(name, with_value(originals[name], place, odd))
+        except PrivclustError as error:
+            assert 20 < len(str(error)) < 2000, (name, place, odd)
+        except Exception as error:
+            error.add_note(f"With {odd!r} at {place} of {name}")
+            raise

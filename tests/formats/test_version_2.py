@@ -21,7 +21,7 @@ from scipy.special import ndtri
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import minmax_scale
 
-from privclust import Schema, cloud, sites
+from privclust import Release, Schema, cloud, sites
 from privclust.cloud.ckks import circuit, owner
 from privclust.cloud.keys import Facts
 from privclust.network.serving import listening
@@ -98,6 +98,32 @@ def test_a_schema_says_how_its_columns_are_used():
 
 def test_a_schema_of_events_keeps_three_of_each_persons_four_rows():
     assert read("schema/visits.csv", Schema.load("schema/events.toml")).shape == (12 * 3, 1)
+
+
+def test_a_release_keeps_its_names_and_its_numbers():
+    release = Release.load("release/second.json")
+    assert (release.numbers, release.names) == ([0, 2, 3], ["Young", "Old", "Frail ≥ 85"])
+    assert (release.predict(TABLE) == np.where(OLD, 2, 0)).all()
+    assert "names that the holder gave" in str(release.guarantee)
+
+
+def test_a_release_remembers_the_one_that_it_follows():
+    """Each group had 400 people and now has 500. Group 1 has vanished, and group 3 is new."""
+    release = Release.load("release/second.json")
+    first = Path("release/first.json").read_bytes()
+    assert release.earlier.digest == hashlib.sha256(first).hexdigest()
+    sizes = release.changes().to_pandas().query("statistic == 'size'").set_index("segment")
+    expected = [[400, 500], [400, np.nan], [400, 500], [np.nan, 500]]
+    np.testing.assert_allclose(sizes.sort_index()[["before", "after"]], expected, atol=25)
+    # The group that comes back is not given its old number.
+    assert Release.load("release/first.json").follow(release).numbers == [0, 2, 4]
+
+
+def test_a_release_derives_its_columns_from_further_tables(done):
+    done("predict release/derived.json schema/patients.csv --with visits=schema/visits.csv --out l")
+    release, labels = Release.load("release/derived.json"), pd.read_csv("l").cluster
+    assert (labels == (pd.read_csv("schema/patients.csv").BORN < "1970")).all()
+    assert release.schema_.columns["diagnosis"].categories == ("asthma", "diabetes", "other")
 
 
 def published_ages():
