@@ -2,14 +2,12 @@
 
 import warnings
 from collections.abc import Iterable, Mapping
-from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from privclust.curator.declared import as_schema
 from privclust.errors import ParameterError, PrivclustWarning
 from privclust.jobs.preview_plan import Plan
-from privclust.jobs.preview_rows import like_file, like_frame, made_up
+from privclust.jobs.preview_rows import like_data, made_up
 from privclust.progress import current_progress, shown_progress
 from privclust.report.preview import Preview
 from privclust.tables.options import ReadOptions
@@ -42,8 +40,9 @@ def preview(
     like : array, frame, path or None, default=None
         A PUBLIC OR SYNTHETIC table to draw rows from: the result comes from it with no protection.
         None makes rows up.
-    tables : dict of frames or None, default=None
-        The further tables of a frame in `like`, by name. They must be public or synthetic too.
+    tables : dict or None, default=None
+        The further tables of `like` by name, which must be public or synthetic too. The files that
+        the schema names are never read.
     method : str, default="kmeans"
         Or "spectral", "hierarchical", "dbscan" or "affinity".
     delta : float or None, default=None
@@ -71,19 +70,16 @@ def preview(
     """
     plan = Plan.checked(method, settings, n_clusters, delta, epsilons, runs, random_state)
     schema = as_schema(schema)
-    if like is not None and not isinstance(like, str | PathLike):
-        stand_in = like_frame(like, tables, schema, people, n_clusters, _warn)
+    if like is not None:
+        stand_in = like_data(like, tables, schema, people, n_clusters, _warn)
     elif tables:
-        raise ParameterError("tables go with a frame in `like`. Pass one, or drop them.")
-    elif like is None:
-        stand_in = made_up(ReadOptions(schema), {}, people, n_clusters)
+        raise ParameterError("tables go with the table in `like`. Pass it, or drop them.")
     else:
-        source = like if isinstance(like, str) else Path(like)
-        stand_in = like_file(source, ReadOptions(schema), {}, people, n_clusters, _warn)
+        stand_in = made_up(ReadOptions(schema), {}, people, n_clusters)
     with shown_progress():
         return plan.run(stand_in, current_progress.get())
 
 
 def _warn(notices: Iterable[str]) -> None:
     for notice in notices:
-        warnings.warn(notice, PrivclustWarning, stacklevel=5)
+        warnings.warn(notice, PrivclustWarning, stacklevel=2)

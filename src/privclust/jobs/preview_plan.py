@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from privclust.engines import Progress
 from privclust.errors import ParameterError
-from privclust.evaluate.preview.rehearsal import Rehearsal
+from privclust.evaluate.preview.rehearsal import Rehearsal, Unjudged
 from privclust.evaluate.preview.stand_in import StandIn
 from privclust.jobs.methods import PRIVATE
 from privclust.jobs.parameters import gather, parameters_of, suggestion
@@ -49,11 +49,15 @@ class Plan:
                 f"There is no private method {method!r} to preview.{suggestion(method, PRIVATE)} "
                 f"Choose from: {', '.join(PRIVATE)}."
             )
-        kind = resolve_name(PRIVATE[method])
+        kind = type(method, (Unjudged, resolve_name(PRIVATE[method])), {})
         accepted = [name for name in parameters_of(kind) if name not in _NOT_TAKEN]
         flags = {"n_clusters": clusters, "delta": delta}
         estimator = kind(**gather(f"A preview of {method}", accepted, flags, settings))
         estimator.check()
+        if estimator.describe_share == 0:
+            raise ParameterError(
+                "describe_share=0 leaves no interval to preview. Raise or drop it."
+            )
         if not isinstance(epsilons, Iterable | None):
             raise ParameterError(f"epsilons must be a list, such as [0.5, 1], not {epsilons!r}.")
         given = [] if epsilons is None else list(epsilons)

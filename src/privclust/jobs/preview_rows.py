@@ -1,7 +1,10 @@
 """Where a preview's rows come from: a schema alone, a public file, or a public frame."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from os import fspath
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -12,16 +15,23 @@ from privclust.errors import ParameterError, TableError
 from privclust.evaluate.preview.stand_in import StandIn
 from privclust.jobs import Notify
 from privclust.jobs.bounds import DeclaredBounds
+from privclust.jobs.records import COPY
+from privclust.jobs.result import find_file
 from privclust.parameters import check_whole
+from privclust.tables.columns.selection import further_tables
 from privclust.tables.features import collected
-from privclust.tables.frames import as_table
+from privclust.tables.frames import as_table, header_of, is_path
 from privclust.tables.names import locate
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
 from privclust.tables.schema import Schema
 from privclust.tables.table import Table
 
-MOST_PEOPLE = 10**10
+LEAST_PEOPLE, MOST_PEOPLE = 10, 10**10
+_OF_VALUES = {
+    *("role", "weight", "bounds", "scale", "quartiles", "whole"),
+    *("categories", "other", "discover", "cluster_on"),
+}
 
 
 def made_up(
@@ -45,23 +55,29 @@ def made_up(
 
 
 def like_file(
-    source: str | Path,
+    source: str,
     reading: ReadOptions,
     bounds: DeclaredBounds,
     people: int | None,
     clusters: int | None,
     notify: Notify,
 ) -> StandIn:
+    schema = reading.schema or Schema()
+    if (copy := find_file(Path(source), COPY)).name == COPY:  # and not all of a copy's folder
+        source = str(copy)
+    with suppress(TableError):  # then it is no copy, and may need the schema's layout
+        if _is_copy(open_table(source, replace(reading, schema=None)).names, schema):
+            schema = _for_copy(schema).without_layouts()
     with TemporaryDirectory(prefix="privclust-") as scratch:
 
-        def read(schema: Schema) -> Table:
-            file = open_table(source, replace(reading, schema=schema))
+        def read(own: Schema) -> Table:
+            file = open_table(source, replace(reading, schema=own))
             return with_bounds(file.table(Path(scratch)), bounds)
 
-        return _like(read, reading.schema or Schema(), people, clusters, notify)
+        return _like(read, _without_files(schema, reading.further), people, clusters, notify)
 
 
-def like_frame(
+def like_data(
     data: Any,
     tables: Mapping[str, Any] | None,
     schema: Schema,
@@ -69,8 +85,37 @@ def like_frame(
     clusters: int | None,
     notify: Notify,
 ) -> StandIn:
-    data = collected(data)
-    return _like(lambda own: as_table(data, own, tables=tables), schema, people, clusters, notify)
+    if is_path(data := collected(data)) and not tables:
+        return like_file(fspath(data), ReadOptions(schema), {}, people, clusters, notify)
+    if not tables and _is_copy(header_of(data)[0] or (), schema):
+        schema = _for_copy(schema)
+    read = partial(as_table, data, tables=tables)
+    return _like(read, _without_files(schema, tables or ()), people, clusters, notify)
+
+
+def _without_files(schema: Schema, given: Collection[str]) -> Schema:
+    """The files that a schema names are the private ones, and must not be read."""
+    for name in further_tables(schema.columns):
+        if name not in given and not schema.tables[name].name:
+            raise ParameterError(
+                f"A preview never reads the schema's file for the table {name!r}. Give a public or "
+                f"synthetic one, with --with {name}=FILE or in Python `tables`."
+            )
+    tables = {name: own.model_copy(update={"file": None}) for name, own in schema.tables.items()}
+    return schema.model_copy(update={"tables": tables})
+
+
+def _is_copy(names: Sequence[str], schema: Schema) -> bool:
+    """Whether it has the schema's columns and no other, as a synthetic copy does."""
+    return bool(names) and set(names) == set(schema.columns) and not schema.rows_per_person
+
+
+def _for_copy(schema: Schema) -> Schema:
+    """A copy has a row for each person, whose values are already derived."""
+    if not (schema.person or any(column.source for column in schema.columns.values())):
+        return schema
+    columns = {name: each.model_dump(include=_OF_VALUES) for name, each in schema.columns.items()}
+    return Schema.model_validate({"columns": columns})
 
 
 def _like(
@@ -86,12 +131,14 @@ def _like(
     notify(table.notices)
     if schema.rows_per_person:
         one_each = read(schema.model_copy(update={"rows_per_person": 1}))
-    if not (own := sum(one_each.blocks.run(len, "Counting"))):
-        raise TableError("The table has no rows to preview on. Give another, or only a schema.")
+    if (own := sum(one_each.blocks.run(len, "Counting"))) < LEAST_PEOPLE:
+        raise TableError(
+            f"The table has under {LEAST_PEOPLE} people to draw. Give another, or only a schema."
+        )
     return StandIn.like(table, own, people or own, clusters)
 
 
 def _check_people(people: int) -> None:
-    check_whole("The number of people", people)
+    check_whole("The number of people", people, LEAST_PEOPLE)
     if people > MOST_PEOPLE:
         raise ParameterError(f"There are not {people:,} people. Give at most {MOST_PEOPLE:,}.")

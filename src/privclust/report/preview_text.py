@@ -14,9 +14,9 @@ from privclust.tables.names import listed
 MEANING = (
     "Each figure is for a typical run, and in brackets for the worst tenth. A ± is half the width "
     "of a run's middle 95% interval, so small segments get wider ones; that of means is a share of "
-    "the column's range. The smallest segment is a further group that stands clearly apart, and "
-    "gets a segment of its own. Where it stops falling, the method limits it and not the noise. "
-    "A dash is for blank figures, a refused run, or no segment found."
+    "the column's range. The smallest segment is a further group that stands clearly apart, gets "
+    "a segment of its own, and is counted above the noise. Where it stops falling, the method "
+    "limits it. A dash is for blank figures, a refused run, or no segment found."
 )
 PUBLIC_ONLY = (
     "These figures come from the given table with NO protection. It must be public or synthetic: "
@@ -44,6 +44,12 @@ def notes_on(stand_in: StandIn) -> tuple[str, ...]:
     ]
     if made_up and (unknown := [name for name, column in columns.items() if column.discover]):
         notes.append(f"{MADE_UP_LEVELS} levels are assumed for {listed(unknown)}.")
+    logged = [name for name, c in columns.items() if c.scale == "log" and c.role == "cluster"]
+    if made_up and logged:
+        notes.append(
+            f"The tails of {listed(logged)}, on a log scale, can widen every column's intervals, "
+            "and can only be guessed at. A public or synthetic table gives a surer preview."
+        )
     if unbounded := [name for name, c in columns.items() if not (c.bounds or c.categories)]:
         notes.append(
             f"No bounds are declared for {listed(unbounded)}, so each run spent part of its ε on "

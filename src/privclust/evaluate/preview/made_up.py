@@ -3,7 +3,7 @@
 import numpy as np
 
 from privclust.arrays import Floats, Ints
-from privclust.clustering.scaling import Scaler
+from privclust.clustering.scaling import Scaler, bent
 from privclust.clustering.space import Space, numeric_names, width_of
 from privclust.curator.curator import Terms
 from privclust.evaluate.preview.crowd import Crowd
@@ -11,14 +11,18 @@ from privclust.publish.bounds import find_bounds
 from privclust.tables.declarations import CategoryColumn, Columns
 from privclust.tables.schema import Schema
 
-_SPREAD = 1 / 6
-"""Of a lone group, in ranges: the bounds lie three deviations from its middle."""
+_SPREAD = 0.2
+"""Of a lone group, in ranges: between a bell that fills the bounds, and an even spread."""
+_LOG_SPREAD = 0.5
+"""The most on a log scale, whose bounds are loose: most values lie within a factor of 3."""
+_STRAGGLING = 0.25
+"""How much rows differ in their spread, as a logarithm. Real tails are longer than normal ones."""
 _PLACES = 20
 """Tried for a group that stands apart."""
 
 
 class Maker:
-    """Numbers are normal on their column's scale. Every row has every value."""
+    """Groups are round, on their columns' scales. Every row has every value."""
 
     def __init__(self, columns: Columns, groups: int) -> None:
         """The columns have all their bounds and levels."""
@@ -28,6 +32,8 @@ class Maker:
         self._numbers = [at for at, name in enumerate(columns) if name in bounds]
         lower, upper, knees, _ = np.reshape([each.axis for each in bounds.values()], (-1, 4)).T
         self._scaler = Scaler(lower, upper, knees)
+        lengths = bent(upper, knees) - bent(lower, knees)
+        self._widest = np.where(knees, _LOG_SPREAD / np.maximum(lengths, _LOG_SPREAD), 1)
         self._space = Space.of(columns, [bounds[name] for name in numeric_names(columns)])
         # The groups share the room that one would fill.
         self._spread = _SPREAD * groups ** (-1 / width_of(columns))
@@ -51,8 +57,9 @@ class Maker:
         self, centres: Floats, members: Ints, spread: float, generator: np.random.Generator
     ) -> Floats:
         rows = centres[members]
-        shape = len(rows), len(self._numbers)
-        points = rows[:, self._numbers] + spread * generator.standard_normal(shape)
+        steps = generator.standard_normal((len(rows), len(self._numbers)))
+        steps *= generator.lognormal(0, _STRAGGLING, (len(rows), 1))
+        points = rows[:, self._numbers] + np.minimum(spread, self._widest) * steps
         rows[:, self._numbers] = self._scaler.unscale(points.clip(0, 1))
         for cells, column in zip(rows.T, self._columns.values(), strict=True):
             if isinstance(column, CategoryColumn):

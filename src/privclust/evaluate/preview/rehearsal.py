@@ -15,6 +15,7 @@ from privclust.evaluate.preview.crowd import Crowd, Group
 from privclust.evaluate.preview.stand_in import StandIn
 from privclust.evaluate.preview.threshold import thresholds
 from privclust.publish.estimator import PrivateClusterer
+from privclust.publish.segments import Segments
 from privclust.release import Release
 from privclust.tables.declarations import Columns
 
@@ -31,6 +32,13 @@ class Line(NamedTuple):
     column: str | None
     typical: float
     worst_tenth: float
+
+
+class Unjudged:
+    """Mixed into an estimator, it skips the verdict, which is slow and changes no figure."""
+
+    def _judged(self, segments: Segments, generator: np.random.Generator) -> Segments:
+        return segments
 
 
 @dataclass(frozen=True)
@@ -72,20 +80,25 @@ class Rehearsal:
         return half_widths(release, self.stand_in.known) if release else {}
 
     def _finds(self, size: int, epsilon: float, generator: np.random.Generator) -> bool:
-        """Whether a group apart gets a segment: of those in either, half are in both."""
+        """Whether a group apart gets a segment whose size stands out from the noise.
+
+        Of the units in the group or the segment, at least half must be in both.
+        """
         estimator = copy(self.estimator)
         if clusters := getattr(estimator, "n_clusters", None):
             estimator.set_params(n_clusters=clusters + 1)
         groups = self.stand_in.draw(generator, apart=size)
         release, crowd = self._run(estimator, groups, epsilon, generator)
-        if release is None:
+        if release is None or release.description is None:
             return False
+        (sizes,) = release.description.of("size")
         label = release.labeller(crowd.schema.columns, by_place=True)
         others, members = (
             group.weight * np.bincount(label(group.rows) + 1, minlength=label.segments + 1)[1:]
             for group in crowd.groups
         )
-        return bool((members / (size + others)).max() >= 0.5)
+        overlaps = members / (size + others)
+        return bool(overlaps.max() >= 0.5 and sizes.lows[overlaps.argmax()])
 
     def _run(
         self,

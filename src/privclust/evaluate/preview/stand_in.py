@@ -71,7 +71,7 @@ class StandIn:
             if not (column.bounds or column.categories):
                 if not len(values := cells[np.isfinite(cells)]):
                     raise TableError(f"{name!r} has no values and no bounds. Leave it out.")
-                ends = float(values.min()), float(values.max())
+                ends = tuple(np.clip([values.min(), values.max()], -1e300, 1e300).tolist())
                 known[name] = column.model_copy(update={"bounds": ends})
         units = round(people / own * len(rows))
         return cls(schema, known, people, units, clusters or USUAL_GROUPS, rows)
