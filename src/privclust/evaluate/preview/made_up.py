@@ -14,7 +14,7 @@ from privclust.tables.schema import Schema
 _SPREAD = 0.2
 """Of a lone group, in ranges: between a bell that fills the bounds, and an even spread."""
 _LOG_SPREAD = 0.5
-"""The most on a log scale, whose bounds are loose: most values lie within a factor of 3."""
+"""The most on a log scale: most of a group lies within a factor of 3 of its middle."""
 _STRAGGLING = 0.25
 """How much rows differ in their spread, as a logarithm. Real tails are longer than normal ones."""
 _PLACES = 20
@@ -32,11 +32,13 @@ class Maker:
         self._numbers = [at for at, name in enumerate(columns) if name in bounds]
         lower, upper, knees, _ = np.reshape([each.axis for each in bounds.values()], (-1, 4)).T
         self._scaler = Scaler(lower, upper, knees)
-        lengths = bent(upper, knees) - bent(lower, knees)
-        self._widest = np.where(knees, _LOG_SPREAD / np.maximum(lengths, _LOG_SPREAD), 1)
         self._space = Space.of(columns, [bounds[name] for name in numeric_names(columns)])
         # The groups share the room that one would fill.
         self._spread = _SPREAD * groups ** (-1 / width_of(columns))
+        # A log scale's bounds are loose, most of all below. The rows fill only a part of them.
+        spreads = self._spread * (bent(upper, knees) - bent(lower, knees))
+        self._filled = np.where(knees, _LOG_SPREAD / np.maximum(spreads, _LOG_SPREAD), 1)
+        self._middles = 0.5 + (1 - self._filled) / 6
 
     def table(self, count: int, generator: np.random.Generator) -> Floats:
         """Groups at random places, of which the largest is up to three times the smallest."""
@@ -59,7 +61,7 @@ class Maker:
         rows = centres[members]
         steps = generator.standard_normal((len(rows), len(self._numbers)))
         steps *= generator.lognormal(0, _STRAGGLING, (len(rows), 1))
-        points = rows[:, self._numbers] + np.minimum(spread, self._widest) * steps
+        points = self._middles + self._filled * (rows[:, self._numbers] - 0.5 + spread * steps)
         rows[:, self._numbers] = self._scaler.unscale(points.clip(0, 1))
         for cells, column in zip(rows.T, self._columns.values(), strict=True):
             if isinstance(column, CategoryColumn):
