@@ -355,6 +355,31 @@ def changes_to(originals):
     return random.Random(0).sample(changes, len(changes))
 
 
+@pytest.mark.parametrize(
+    "kind, name, place, odd",
+    [
+        (SchemaFile, "patients.csv", ("tables", "visits", "file"), "x" * 300),
+        (StudyFile, "dbscan", ("settings", "eps"), 10**400),
+        (StudyFile, "kmeans", ("settings", "describe_share"), 10**400),
+        (CoordinatorRecord, "round-0003-sum", ("entry",), []),
+        (DeliveredRelease, "release", ("sizes", 0), 10**400),
+        (DeliveredRelease, "release", ("eigenvalues",), [-1e308, 1e308]),
+        (DerivedRelease, "derived.json", ("schema", "columns", "region", "weight"), 5e-324),
+        (FollowingRelease, "second.json", ("guarantee", "protects", 0), "\ud800"),
+        (FollowingRelease, "second.json", ("guarantee", "delta"), -1),
+        (FollowingRelease, "second.json", ("earlier", "next_number"), 10**9),
+        (FollowingRelease, "second.json", ("description", "figures", 0, "estimates", 0), 1e308),
+    ],
+    ids=lambda each: str(each[-1]) if isinstance(each, tuple) else "",
+)
+def test_a_rare_fault_is_refused(kind, name, place, odd, stored, tmp_path):
+    """A short run of the fuzzer would miss these."""
+    document = kind(stored, tmp_path)
+    changed = with_value(document.originals()[name], place, odd)
+    with pytest.raises(PrivclustError):
+        document.use(name, changed)
+
+
 @pytest.mark.parametrize("kind", Document.__subclasses__())
 def test_a_changed_value_is_usable_or_refused(kind, stored, tmp_path):
     document = kind(stored, tmp_path)

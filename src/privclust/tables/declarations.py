@@ -193,6 +193,13 @@ class CategoryColumn(_Column):
             return {**settings, "categories": (OTHER,), "other": True, "discover": True}
         return settings
 
+    @field_validator("weight")
+    @classmethod
+    def _safe_to_divide_by(cls, weight: float | None) -> float | None:
+        if weight and weight < 1e-100:
+            raise ValueError("This is too small. Give 0 to leave the category out of the distance.")
+        return weight
+
     @field_validator("aggregate", mode="before")
     @classmethod
     def _of_levels(cls, aggregate: Any) -> Any:
