@@ -79,6 +79,8 @@ def test_killed_parties_finish_the_same_study_with_one_charge(start, tables, tmp
     assert charges(tmp_path, tables) == [1, 1, 1]
     assert len({(tmp_path / name / "release.json").read_bytes() for name in running}) == 1
     labels = pl.concat(pl.read_csv(tmp_path / name / "confidential/labels.csv") for name in tables)
+    # False alarms are rarer than 1 in 150: in 500 simulated studies no row was misplaced, and a
+    # size's noise had a deviation of 35, of which 250 is seven.
     assert adjusted_rand_score(labels["group"], labels["cluster"]) > 0.99
     assert Release.load(tmp_path / "east/release.json").sizes == pytest.approx([2000] * 3, abs=250)
     assert "Several sites: north, south, east" in (tmp_path / "east/report.html").read_text()
