@@ -53,6 +53,24 @@ def test_a_result_follows_an_earlier_one(first, done, people, command):
         assert pl.read_csv(labels)["cluster"].to_list() == first.predict(people).tolist()
 
 
+def test_renaming_in_place_keeps_the_files_modes(first, done):
+    Path("first/report.html").chmod(0o600)
+    done("rename first 0=Ann")
+    assert Path("first/report.html").stat().st_mode & 0o777 == 0o600
+
+
+def test_renaming_in_place_moves_and_replaces_nothing_else(first, done, refused):
+    done(f"{CLUSTER} --seed 1 --out seeded")
+    first.save("seeded/release.json")
+    Path("held/confidential").mkdir(parents=True)
+    first.save("held/confidential/release.json")
+    for release in ("seeded", "seeded/confidential/release.json", "held"):
+        assert "--out" in refused(f"rename {release} 0=Ann")
+    first.save("release.json")
+    Path("report.html").write_text("My own")
+    assert "--force" in refused("rename release.json 0=Ann")
+
+
 def test_a_confidential_result_is_renamed_where_it_is(people, done):
     done(f"{CLUSTER} --seed 1 --out seeded")
     done("rename seeded 0=Ann")

@@ -166,6 +166,50 @@ def test_the_guarantee_adds_up_what_was_followed():
     assert "An earlier release" not in str(PrivateKMeans(2).recluster(third).guarantee)
 
 
+def test_a_run_that_is_shared_is_not_added_twice():
+    frame, _ = table("ab")
+    first = release_of(frame, 2, None, epsilon=0.5)
+    second = first.describe(frame, epsilon=1, follow=first)
+    third = second.describe(frame, epsilon=1, follow=second)
+    again = PrivateKMeans(2, follow=first).recluster(first)
+    for release, total in ((second, 1.5), (third, 2.5), (again, 0.5)):
+        assert (release.guarantee.epsilon, release.earlier.epsilon) == (total, 0)
+        assert "Its cost is part of" in str(release.guarantee)
+    assert first.describe(frame, epsilon=1, follow=second).earlier.epsilon == 1
+    assert release_of(frame, 2, None, follow=third).earlier.epsilon == 2.5
+    assert "not compared" in str(courses_of(again)[0])
+
+
+@pytest.mark.parametrize("unit", [{"person": "id"}, {"person": "id", "rows_per_person": 2}])
+def test_a_release_for_people_cannot_follow_one_for_rows(unit):
+    frame = table("ab")[0].assign(id=np.arange(4000) // 20)
+    columns = {"x": {}, "y": {}}
+    rows = release_of(frame, 2, None, schema={"columns": columns})
+    with pytest.raises(ParameterError, match="counts rows"):
+        release_of(frame, 2, None, schema={"columns": columns} | unit, follow=rows)
+
+
+def test_an_outcome_that_is_redefined_is_no_longer_compared():
+    frame = table("ab")[0].assign(ward=np.resize([*"pqr"], 4000))
+
+    def schema(levels):
+        ward = {"categories": [*levels], "role": "describe"}
+        return Schema(columns={"x": {}, "y": {}, "ward": ward})
+
+    first = release_of(frame, 2, 0, schema=schema("pqr"))
+    second = release_of(frame, 2, 1, schema=schema("pqr"), follow=first)
+    assert "ward" in second.changes()["column"]
+    third = second.describe(frame, epsilon=1, schema=schema("pq"), random_state=0)
+    assert set(third.changes()["column"]) == {None, "x", "y"}
+
+
+def test_fixed_borders_keep_even_an_empty_segment():
+    frame = pd.DataFrame({"ward": np.repeat([*"pq"], 2000)})
+    schema = Schema(columns={"ward": {"categories": [*"pq"], "weight": 1}})
+    first = PrivateKMeans(4, schema=schema, random_state=0).publish(frame)
+    assert first.describe(frame, epsilon=1, follow=first, random_state=0).numbers == first.numbers
+
+
 def test_a_release_of_the_first_format_can_be_followed(pytestconfig):
     old = Release.load(pytestconfig.rootpath / "tests/formats/1/kmeans.json")
     again = old.reordered(list(range(len(old.sizes)))[::-1]).follow(old)

@@ -61,7 +61,7 @@ class Labeller(BaseModel):
             for label in np.unique(own[own >= 0]):
                 found[:, label] = np.minimum(found[:, label], squares[:, own == label].min(axis=1))
         found += (points**2).sum(axis=1, keepdims=True)
-        return np.sqrt(np.maximum(found, 0), out=found)
+        return np.asarray(np.sqrt(np.maximum(found, 0)))
 
     @model_validator(mode="after")
     def _one_label_each(self) -> Self:

@@ -16,12 +16,12 @@ from privclust.jobs.methods import Fit
 from privclust.jobs.recluster import release_to_follow, spare_release
 from privclust.jobs.result import RELEASE, Result, find_file
 from privclust.publish.description.later import (
+    also_follow,
     check_describable,
     describe_later,
     overruled,
     schema_for,
 )
-from privclust.publish.following import check_alike, followed, to_follow
 from privclust.release import Release
 from privclust.tables.columns.identifiers import locate_person
 from privclust.tables.columns.selection import select_named
@@ -38,8 +38,7 @@ class _Describing:
 
     def fit(self, table: Table) -> Fit:
         curator = TableCurator(table, self.release.schema_, self.terms)
-        release = describe_later(self.release, curator)
-        release = followed(release, self.earlier) if self.earlier else release
+        release = describe_later(self.release, curator, self.earlier)
         return Fit(release, curator.confidential_labels(release.labeller()))
 
 
@@ -62,8 +61,7 @@ def describe_table(
     release = Release.load(release_path)
     check_describable(release, terms)
     spare_release(release_path, out)
-    if earlier := release_to_follow(follow, out):
-        check_alike(to_follow(earlier, release.guarantee.shareable), release.schema_)
+    earlier = also_follow(release, release_to_follow(follow, out))
     notify(overruled(release, reading.schema))
     return cluster_table(
         source,

@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from privclust.errors import ParameterError
+from privclust.errors import OutputError, ParameterError
 from privclust.jobs.recluster import release_to_follow, spare_release
 from privclust.jobs.result import (
     CHANGES,
     FILES,
     RELEASE,
     RELEASE_FILES,
+    REPORT,
     Result,
     find_file,
     write_release,
 )
 from privclust.release import Release
-from privclust.tables.output import CONFIDENTIAL, write_folder
+from privclust.tables.output import CONFIDENTIAL, explained, write_folder
 
 
 def rename_release(
@@ -30,23 +31,48 @@ def rename_release(
             "--out, and label the rows again with `privclust predict`."
         )
     file = find_file(source, RELEASE)
-    release = Release.load(file)
+    release = original = Release.load(file)
     if earlier := out and release_to_follow(follow, out):
         release = release.follow(earlier)
     if names:
         release = release.rename(_parsed(names, release))
     if out:
         spare_release(file, out)
-        folder, slots = out, list(FILES)
-    elif file.name == RELEASE:
-        folder = file.absolute().parent
-        folder = folder.parent if folder.name == CONFIDENTIAL else file.parent
-        slots, force = [*RELEASE_FILES, *[CHANGES] * bool(release.earlier)], True
-    else:
-        raise ParameterError(f"{file} is not a result's {RELEASE}. Add --out, for a new folder.")
-    with write_folder(folder, slots, overwrite=force) as draft:
+    folder, slots = (out, FILES) if out else _own_place(file, original, force)
+    modes = {} if out else {path: path.stat().st_mode for path in _existing(file.parent, slots)}
+    with write_folder(folder, slots, overwrite=force or not out) as draft:
         write_release(draft, release)
+        for path in draft.files:
+            if mode := modes.get(file.parent / path.name):
+                (draft.root / path).chmod(mode)
     return Result.of(release, folder, draft.files)
+
+
+def _own_place(file: Path, release: Release, force: bool) -> tuple[Path, tuple[str, ...]]:
+    """The result's folder and the names to rewrite, if nothing else would be moved or replaced."""
+    names = (*RELEASE_FILES, *[CHANGES] * bool(release.earlier))
+    home, shareable = file.absolute().parent, release.guarantee.shareable
+    misplaced = file.name != RELEASE or (home.name == CONFIDENTIAL) == shareable
+    if misplaced or _existing(home / CONFIDENTIAL if shareable else home.parent, names):
+        raise ParameterError(
+            f"{file} does not lie as in a result's own folder. Add --out, for a new one."
+        )
+    others = [path for path in _existing(home, names) if path.name != RELEASE]
+    if shareable and others and not force and not _is_report_on(home / REPORT, release):
+        raise OutputError(
+            f"{others[0]} may not belong to this release. Add --force to replace the files of a "
+            "result there, or --out for a new folder."
+        )
+    return (file.parent if shareable else home.parent), names
+
+
+def _existing(folder: Path, names: Sequence[str]) -> list[Path]:
+    return [folder / name for name in names if (folder / name).exists()]
+
+
+def _is_report_on(report: Path, release: Release) -> bool:
+    with explained(report):
+        return report.is_file() and release.digest.encode() in report.read_bytes()
 
 
 def _parsed(texts: Sequence[str], release: Release) -> dict[int | str, str]:

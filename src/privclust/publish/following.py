@@ -5,7 +5,7 @@ from os import PathLike
 from privclust.clustering.space import without_outcomes
 from privclust.errors import ParameterError
 from privclust.publish.matching import matches
-from privclust.publish.statement import following, total_of
+from privclust.publish.statement import cost_of_following, following
 from privclust.publish.verdict import with_phantoms_noted
 from privclust.release import Description, Release
 from privclust.release.earlier import Earlier
@@ -44,15 +44,19 @@ def check_alike(earlier: Release, schema: Schema) -> None:
             f"The release to follow was clustered on other columns: {'; '.join(faults)}. Use its "
             'columns, and give any new one role = "describe"; or follow nothing.'
         )
-    if _counts_people(earlier.schema_) != _counts_people(schema):
+    if _unit(earlier.schema_) != _unit(schema):
         raise ParameterError(
-            "One of this run and the release to follow clusters people, and the other rows. "
-            "Give a person column to both, or to neither."
+            f"The release to follow counts {_unit(earlier.schema_)}, and this run {_unit(schema)}. "
+            "Neither their figures nor their guarantees compare. Give both the same `person` and "
+            "`rows_per_person`."
         )
 
 
-def followed(release: Release, earlier: Release) -> Release:
-    """The same segments, with the same units in each, under their earlier numbers and names."""
+def followed(release: Release, earlier: Release, *, its_source: bool = False) -> Release:
+    """The same segments, with the same units in each, under their earlier numbers and names.
+
+    If `earlier` is `its_source`, the release's guarantee counts all of that one's already.
+    """
     check_alike(earlier, release.schema_)
     found = matches(earlier, release)
     numbers = {match.after: earlier.numbers[match.before] for match in found}
@@ -64,7 +68,9 @@ def followed(release: Release, earlier: Release) -> Release:
         raise ParameterError("The release to follow has no numbers left to give. Follow nothing.")
 
     overlaps = {match.before: match.overlap for match in found}
-    runs, (epsilon, delta) = earlier.guarantee.runs, total_of(earlier)
+    runs = earlier.guarantee.runs
+    shared_run = runs[0] if runs and earlier.summary == release.summary else None
+    epsilon, delta = cost_of_following(earlier, earlier.guarantee if its_source else shared_run)
     record = Earlier(
         digest=earlier.digest,
         period=runs[-1].about.period or runs[-1].date if runs else None,
@@ -73,7 +79,7 @@ def followed(release: Release, earlier: Release) -> Release:
         numbers=earlier.numbers,
         names=earlier.names,
         sizes=earlier.sizes,
-        description=_comparable(earlier, release.schema_),
+        description=_comparable(earlier.description, earlier.schema_, release.schema_),
         overlaps=[overlaps.get(place) for place in range(len(earlier.sizes))],
         next_number=fresh,
     )
@@ -91,8 +97,18 @@ def followed(release: Release, earlier: Release) -> Release:
     )
 
 
-def _counts_people(schema: Schema) -> bool:
-    return bool(schema.person and not schema.rows_per_person)
+def still_comparable(release: Release, schema: Schema) -> Earlier | None:
+    """What a release keeps of an earlier one, once it is described under another schema."""
+    if release.earlier is None:
+        return None
+    description = _comparable(release.earlier.description, release.schema_, schema)
+    return release.earlier.model_copy(update={"description": description})
+
+
+def _unit(schema: Schema) -> str:
+    if schema.rows_per_person:
+        return f"up to {schema.rows_per_person} rows of each person"
+    return "people" if schema.person else "rows"
 
 
 def _same(old: Column, new: Column) -> bool:
@@ -101,11 +117,11 @@ def _same(old: Column, new: Column) -> bool:
     return type(old) is type(new) and old.model_dump(include=keys) == new.model_dump(include=keys)
 
 
-def _comparable(earlier: Release, schema: Schema) -> Description | None:
-    """Its figures that mean what this run's do, under this run's names."""
-    if earlier.description is None:
+def _comparable(description: Description | None, was: Schema, now: Schema) -> Description | None:
+    """The figures that mean the same under both schemas, with the new one's names."""
+    if description is None:
         return None
-    old, new = earlier.schema_.columns, schema.columns
+    old, new = was.columns, now.columns
     names = {n: own for n in old if (own := find(n, list(new))) and _same(old[n], new[own])}
 
     def agree(name: str, level: str | None) -> bool:
@@ -117,8 +133,8 @@ def _comparable(earlier: Release, schema: Schema) -> Description | None:
 
     figures = [
         each.model_copy(update={"column": names.get(each.column or "")})
-        for each in earlier.description.figures
+        for each in description.figures
         if each.column is None or (each.column in names and agree(each.column, each.level))
     ]
-    bounds = {names[n]: each for n, each in earlier.description.bounds.items() if n in names}
+    bounds = {names[n]: each for n, each in description.bounds.items() if n in names}
     return Description(figures=figures, bounds=bounds)

@@ -27,6 +27,8 @@ class Match(NamedTuple):
 
 def matches(earlier: Release, later: Release) -> list[Match]:
     """Pairs of places, chosen so that as many units as can keep their segment."""
+    if _drawn_alike(earlier, later):
+        return [Match(place, place, 1) for place in range(len(later.sizes))]
     generator = np.random.default_rng(0)
     drawn = [_StandIns(release, generator) for release in (earlier, later)]
     blocks = [
@@ -51,6 +53,12 @@ def matches(earlier: Release, later: Release) -> list[Match]:
     pairs = zip(*linear_sum_assignment(shared * fitting, maximize=True), strict=True)
     overlaps = shared / np.maximum(rows + columns - shared, 1e-300)
     return [Match(int(i), int(j), round(overlaps[i, j], 2)) for i, j in pairs if fitting[i, j]]
+
+
+def _drawn_alike(earlier: Release, later: Release) -> bool:
+    """As after `describe`. Stand-ins would not reach a segment that is empty."""
+    fields = "summary", "centers", "center_levels", "cell_clusters", "precedence", "reach"
+    return all(getattr(earlier, field) == getattr(later, field) for field in fields)
 
 
 class _StandIns:

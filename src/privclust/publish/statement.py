@@ -217,25 +217,30 @@ def later_guarantee(earlier: Guarantee, curator: Curator, bounds: Sequence[Bound
     return own.model_copy(update=changes)
 
 
-def total_of(release: Release) -> tuple[float, float] | tuple[None, None]:
-    """The ε and δ of a release and all that it follows, for someone who is in every table."""
+def cost_of_following(
+    earlier: Release, counted: Guarantee | Run | None
+) -> tuple[float, float] | tuple[None, None]:
+    """The ε and δ of a release and all that it follows, less a part that is `counted` already."""
     total = Amount()
-    for part in (release.guarantee, release.earlier):
+    for part, add in ((earlier.guarantee, True), (earlier.earlier, True), (counted, False)):
         if part is None:
             continue
         if part.epsilon is None or part.delta is None:
             return None, None
-        total += Amount(as_written(part.epsilon), as_written(part.delta))
-    return _at_least(total.epsilon), _at_least(total.delta)
+        amount = Amount(as_written(part.epsilon), as_written(part.delta))
+        total = total + amount if add else total - amount
+    return max(_at_least(total.epsilon), 0), max(_at_least(total.delta), 0)
 
 
 def following(guarantee: Guarantee, earlier: Earlier) -> Guarantee:
-    sentence = (
-        f"{_FOLLOWS} this one takes its segments' numbers and names, and repeats its figures. With "
-        f"any that it followed, it spent at most ε = {exactly(earlier.epsilon)} and δ = "
-        f"{exactly(earlier.delta)}. For anyone who is in its table too, add those to the ε and δ "
-        "here."
+    cost = (
+        f"It and any that it followed spent at most ε = {exactly(earlier.epsilon)} and δ = "
+        f"{exactly(earlier.delta)} that are not counted here. Add those for anyone who is in "
+        "their tables too."
+        if earlier.epsilon or earlier.delta
+        else "Its cost is part of the ε and δ here."
     )
+    sentence = f"{_FOLLOWS} this one takes its numbers and names, and repeats its figures. {cost}"
     return treating_as_public(unfollowed(guarantee), sentence)
 
 

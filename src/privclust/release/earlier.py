@@ -15,7 +15,7 @@ class Earlier(Stored):
     """As its schema's `[about]` has it, or else the day that it was made."""
     epsilon: NonNegativeFloat | None = None
     delta: NonNegativeFloat | None = None
-    """With those of the releases that it followed in turn. None where it has no guarantee."""
+    """With those of the releases that it followed in turn, less what the guarantee counts."""
     numbers: list[Number]
     names: list[Name]
     sizes: list[Size]

@@ -287,6 +287,7 @@ class Release(Record):
         delta: float | None = None,
         ledger: Ledger | str | PathLike[str] | None = None,
         random_state: Any = None,
+        follow: "Release | str | PathLike[str] | None" = None,
     ) -> "Release":
         """Describe the same segments on new columns or a new table. This spends more privacy.
 
@@ -306,6 +307,8 @@ class Release(Record):
             The data set's total budget, which is charged this description's part.
         random_state : int or None, default=None
             For tests only: a seeded description is not private.
+        follow : Release, path or None, default=None
+            An earlier release, which may be this one, to set the new figures beside.
 
         Returns
         -------
@@ -316,6 +319,7 @@ class Release(Record):
 
         terms = Terms.checked(epsilon, delta, "describe", ledger, random_state)
         later.check_describable(self, terms)
+        earlier = later.also_follow(self, follow)
         if not isinstance(schema, Schema | None):
             raise ParameterError("schema must be a Schema. Read a file with `Schema.load(path)`.")
         names, width = header_of(X := collected(X), schema)
@@ -331,7 +335,7 @@ class Release(Record):
             curator = TableCurator(as_table(X, declared, tables=tables), declared, terms)
             for notice in (*later.overruled(self, schema), *curator.confidential_notices()):
                 warnings.warn(notice, PrivclustWarning, stacklevel=2)
-            return later.describe_later(self, curator)
+            return later.describe_later(self, curator, earlier)
 
     def _table(self, X: Any, tables: Mapping[str, Any] | None) -> Table:
         X, columns = (

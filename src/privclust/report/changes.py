@@ -46,10 +46,14 @@ class Course:
     def redrawn(self) -> bool:
         return self.overlap is not None and self.overlap < STEADY
 
+    @property
+    def _otherwise(self) -> str:
+        return "no clear change" if self.growth.interval else "not compared"
+
     def __str__(self) -> str:
         if self.status != "kept":
             return f"{self.status}, with about {self.before or self.after or 0:,}."
-        moves = "; ".join(words for words, _ in self.moves) or "no clear change"
+        moves = "; ".join(words for words, _ in self.moves) or self._otherwise
         return f"{self.before:,} → {self.after:,}; {'its border moved; ' * self.redrawn}{moves}."
 
 

@@ -12,6 +12,7 @@ from privclust.errors import ParameterError
 from privclust.privacy.allowance import Allowance, Sensitivity
 from privclust.publish.bounds import find_bounds
 from privclust.publish.description.step import describe
+from privclust.publish.following import check_alike, followed, still_comparable, to_follow
 from privclust.publish.levels import discover_levels
 from privclust.publish.statement import later_guarantee
 from privclust.publish.verdict import with_phantoms_noted
@@ -101,7 +102,15 @@ def overruled(release: Release, given: Schema | None) -> list[str]:
     return [notice] if names else []
 
 
-def describe_later(release: Release, curator: Curator) -> Release:
+def also_follow(release: Release, given: object) -> Release | None:
+    """The earlier release that a description is to follow, checked before anything is spent."""
+    if given is None:
+        return None
+    check_alike(earlier := to_follow(given, release.guarantee.shareable), release.schema_)
+    return earlier
+
+
+def describe_later(release: Release, curator: Curator, earlier: Release | None = None) -> Release:
     """Spend the budget of a curator whose schema came from `schema_for`."""
     check_describable(release, curator.terms)
     _check_table(release.schema_, curator.schema)
@@ -121,7 +130,11 @@ def describe_later(release: Release, curator: Curator) -> Release:
         sizes * max(noisy_count, 1) / sizes.sum(),
     )
     guarantee = later_guarantee(release.guarantee, curator, list(bounds.values()))
-    return with_phantoms_noted(described).model_copy(update={"guarantee": guarantee})
+    changes = {"guarantee": guarantee, "earlier": still_comparable(release, curator.schema)}
+    described = with_phantoms_noted(described).model_copy(update=changes)
+    if earlier is None:
+        return described
+    return followed(described, earlier, its_source=earlier.digest == release.digest)
 
 
 def _amended(own: Column, given: Column) -> Column:
