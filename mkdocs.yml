@@ -59,9 +59,9 @@ nav:
   - Getting started:
       - Installing: installing.md
       - Tutorial: tutorial.md
-      - In a notebook: notebooks.md
       - In Python and notebooks: notebooks.md
       - The privacy promise: privacy.md
+      - Choosing ε with a preview: preview.md
       - Example tables: examples/README.md
   - Your table:
       - Files and frames: tables.md
@@ -71,7 +71,6 @@ nav:
       - The release and its report: release.md
       - Figures and intervals: describing.md
       - Names, and year to year: following.md
-      - Names, and following a release: following.md
       - The ledger: ledger.md
       - Several sites: sites.md
       - On a Dask cluster: dask.md
