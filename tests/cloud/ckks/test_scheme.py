@@ -1,4 +1,8 @@
-"""The scheme under real encryption, with the server's code in this process."""
+"""The scheme under real encryption, with the server's code in this process.
+
+Its noise cannot be seeded, but raises no false alarm to speak of. Over five runs, each error here
+was the same, or varied by under a hundredth of its distance from the tolerance.
+"""
 
 import base64
 import io
