@@ -25,8 +25,9 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# Not --quiet, which would hide the warnings that --strict counts.
 manual: $(INSTALLED)
-	$(BIN)/mkdocs build --strict --quiet --site-dir out/manual
+	$(BIN)/mkdocs build --strict --site-dir out/manual
 
 # Another Numba would overwrite the compiled code beside the source, so it gets its own folder.
 lowest: $(INSTALLED)
