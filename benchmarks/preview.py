@@ -122,17 +122,17 @@ def chance(case, epsilon, size, runs):
 
 
 def real_smallest(case, epsilon, runs):
-    """The size that is found in half the runs, by bisection."""
+    """The size that is found in half the runs, by bisection; infinite if none is."""
     low, high = 2, len(case.frame) / 2
     while high > 1.25 * low:
         size = np.sqrt(low * high)
         low, high = (low, size) if chance(case, epsilon, size, runs) >= 0.5 else (size, high)
-    return np.sqrt(low * high)
+    return np.sqrt(low * high) if high < len(case.frame) / 2 else np.inf
 
 
 def ratio(preview, real):
-    """Figures that are blank on both sides agree."""
-    return 1.0 if preview == real else preview / real
+    """NaN if both are blank, and 0 or infinity if one is."""
+    return np.nan if preview == real == np.inf else preview / real
 
 
 def show(*cells):
@@ -156,11 +156,11 @@ def compare(name, case, epsilon, options, ratios):
     smallest, cells = real_smallest(case, epsilon, options.runs // 3), []
     for source, lines in previews.items():
         typical, sure = lines["smallest_segment"]
-        ratios["smallest", source, "typical"].append(typical / smallest)
+        ratios["smallest", source, "typical"].append(ratio(typical, smallest))
         found = chance(case, epsilon, sure, options.runs // 2) if np.isfinite(sure) else None
         if found is not None:
             ratios["found", source, "worst tenth"].append(found)
-        cells += [typical / smallest, "none" if found is None else f"found in {found:.0%}"]
+        cells += [ratio(typical, smallest), "none" if found is None else f"found in {found:.0%}"]
     show(name, epsilon, "smallest", smallest, "", *cells)
 
 
@@ -180,13 +180,13 @@ if __name__ == "__main__":
         for epsilon in options.epsilons if name in (options.tables or [name]) else ():
             compare(name, case, epsilon * case.times, options, ratios)
     print()
-    show("Figure", "Preview", "Run", "Within a factor of 2", "Blank on one side", "Least", "Most")
+    blanks = "Both blank", "One blank"
+    show("Figure", "Preview", "Run", "Within a factor of 2", "Least", "Most", *blanks)
     for key, values in sorted(ratios.items()):
         if key[0] == "found":
-            show(*key, f"in {np.mean(values):.0%} of runs", "", min(values), max(values))
+            show(*key, f"in {np.mean(values):.0%} of runs", min(values), max(values), "", "")
             continue
-        within = f"{sum(0.5 <= value <= 2 for value in values)} of {len(values)}"
-        finite = [value for value in values if 0 < value < np.inf] or [np.nan]
-        show(
-            *key, within, sum(not 0 < value < np.inf for value in values), min(finite), max(finite)
-        )
+        shown, both = [value for value in values if 0 < value < np.inf], np.isnan(values).sum()
+        within = f"{sum(0.5 <= value <= 2 for value in shown)} of {len(shown)}"
+        ends = min(shown, default=np.nan), max(shown, default=np.nan)
+        show(*key, within, *ends, both, len(values) - len(shown) - both)

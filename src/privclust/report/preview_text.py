@@ -37,8 +37,9 @@ def notes_on(stand_in: StandIn) -> tuple[str, ...]:
     columns, made_up = stand_in.schema.columns, stand_in.rows is None
     notes = [
         f"The rows are made up: {counted(stand_in.groups, 'group')} within the bounds, with no "
-        "value missing. A column that is often missing gets wider intervals. Nothing was read or "
-        "spent."
+        "value missing. A column that is often missing gets wider intervals, and where the real "
+        "rows fill their bounds, the smallest segment can be ten times as large. Nothing was read "
+        "or spent."
         if made_up
         else PUBLIC_ONLY
     ]
