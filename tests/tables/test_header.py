@@ -77,3 +77,9 @@ def test_a_pinned_width_and_not_the_rows_decides_whether_rows_have_names(read, c
 def test_a_person_is_not_preferred_to_a_header_with_a_blank_corner():
     rows = [["", "contact", "diagnosis"], *([f"Person{c}", f"{c}@x.org", f"ill{c}"] for c in "abc")]
     assert find_header(rows, None).names == ("index", "contact", "diagnosis")
+
+
+def test_a_series_has_its_one_name_beside_a_blank_above_its_index():
+    rows = [[str(number), f"{number + 0.5}"] for number in range(9)]
+    assert find_header([["", "cost"], *rows], None).names == ("index", "cost")
+    assert find_header([["", "refused"], *rows[3:]], None).names == ("column_1", "column_2")

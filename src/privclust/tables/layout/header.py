@@ -83,9 +83,11 @@ def _find(rows: Sequence[Row], pinned: int | None) -> Header:
         under_titles = all(_filled(above) + 1 < _filled(row) for _, above in candidates)
         if under_titles and _counts_up(row, rows[at : at + _BODY_ROWS]):
             return _numbered_header(at, _usual_length(rows[at - 1 :]))
+        # pandas leaves the cell above its index blank.
+        indexed = not row[0] and [_cell(below, 0) for below in rows[at : at + 2]] == ["0", "1"]
         if _is_split_header(rows[at - 1 :], numeric):
             candidates.append((at + 1, _with_row_above(rows, at + 1)))
-        elif 2 * _filled(row) > in_use and _is_header(row, numeric, filled):
+        elif 2 * (_filled(row) + indexed) > in_use and _is_header(row, numeric, filled):
             candidates.append((at, row))
         elif 2 * sum(is_number(_cell(row, column)) for column in numeric) > len(numeric):
             break
