@@ -49,7 +49,7 @@ def notes_on(stand_in: StandIn) -> tuple[str, ...]:
     if made_up and logged:
         notes.append(
             f"The tails of {listed(logged)}, on a log scale, can widen every column's intervals, "
-            "and can only be guessed at. A public or synthetic table gives a surer preview."
+            "and can only be guessed at. A public table gives a surer preview."
         )
     if unbounded := [name for name, c in columns.items() if not (c.bounds or c.categories)]:
         notes.append(
