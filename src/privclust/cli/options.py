@@ -63,9 +63,7 @@ LedgerPath = Annotated[
 ]
 Follow = Annotated[
     Path | None,
-    typer.Option(
-        metavar="RELEASE", help="Number and name the segments as an earlier one did."
-    ),
+    typer.Option(metavar="RELEASE", help="Number and name the segments as an earlier one did."),
 ]
 Seed = Annotated[
     int | None,
