@@ -26,3 +26,12 @@ def test_a_large_table_is_seeded_from_a_sample():
 def test_bad_input(clusters, rows, cause):
     with pytest.raises(PrivclustError, match=cause):
         DensityKMeans(clusters).fit(rows)
+
+
+def test_extra_starts_keep_a_stray_row_from_taking_a_cluster():
+    groups = np.arange(1000) % 2
+    rows = np.random.default_rng(0).normal(np.array([[0, 0], [1, 0]])[groups], 0.05)
+    rows[0] = 0.5, 5
+    assert np.bincount(DensityKMeans(2).fit_predict(rows)).min() == 1
+    labels = DensityKMeans(2, extra_starts=10).fit_predict(rows)
+    assert (labels[1:] == labels[1]).tolist() == (groups[1:] == 1).tolist()

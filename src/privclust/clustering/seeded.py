@@ -1,5 +1,6 @@
 """k-means that starts from dense rows lying far apart."""
 
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -46,6 +47,9 @@ class DensityKMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         Up to 1,000.
     max_iter : int, default=300
         When to give up.
+    extra_starts : int, default=0
+        Further runs from k-means++, of which the best is kept if it fits better. They save a table
+        in which a stray row takes one of the starts.
 
     Attributes
     ----------
@@ -66,15 +70,17 @@ class DensityKMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
     [0, 0, 0, 1, 1]
     """
 
-    def __init__(self, n_clusters: int = 8, *, max_iter: int = 300) -> None:
+    def __init__(self, n_clusters: int = 8, *, max_iter: int = 300, extra_starts: int = 0) -> None:
         self.n_clusters = n_clusters
         self.max_iter = max_iter
+        self.extra_starts = extra_starts
 
     def check(self) -> None:
         """Refuse bad parameters, before any data is read."""
         check_whole("The number of clusters", self.n_clusters)
         check_clusters(self.n_clusters)
         check_whole("max_iter", self.max_iter)
+        check_whole("extra_starts", self.extra_starts, least=0)
 
     def fit(self, X: Any, y: object = None) -> Self:
         """Cluster a copy.
@@ -97,10 +103,12 @@ class DensityKMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
             raise TableError(
                 f"{len(rows):,} sample(s) cannot make {self.n_clusters:,} clusters. Ask for fewer."
             )
-        seeds = density_seeds(rows, self.n_clusters)
-        self.labels_, self.cluster_centers_, self.n_iter_ = row_kmeans(
-            rows, self.n_clusters, np.random.default_rng(0), seeds, self.max_iter
-        )
+        run = partial(row_kmeans, rows, self.n_clusters, np.random.default_rng(0))
+        best = run(density_seeds(rows, self.n_clusters), self.max_iter)
+        if self.extra_starts:
+            other = run(None, self.max_iter, self.extra_starts)
+            best = min(best, other, key=lambda found: ((rows - found[1][found[0]]) ** 2).sum())
+        self.labels_, self.cluster_centers_, self.n_iter_ = best
         return self
 
     def predict(self, X: Any) -> Ints:

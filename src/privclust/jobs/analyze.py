@@ -69,6 +69,8 @@ def analyze_copy(
         writer.check_size(rows, len(kept) + 1)
         # Elsewhere a blank among numbers is damage.
         blanks = set(names if synthetic else idle)
+        if synthetic:  # its noise leaves stray lines, which lie far from all and so attract a start
+            estimator.set_params(extra_starts=estimator.extra_starts or 10)
         labels = estimator.fit_predict(_points(file, names, uses, blanks, synthetic))
         spare = CLUSTER
         while spare in kept:
