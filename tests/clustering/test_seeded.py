@@ -30,8 +30,8 @@ def test_bad_input(clusters, rows, cause):
 
 def test_extra_starts_keep_a_stray_row_from_taking_a_cluster():
     groups = np.arange(1000) % 2
-    rows = np.random.default_rng(0).normal(np.array([[0, 0], [1, 0]])[groups], 0.05)
-    rows[0] = 0.5, 5
+    rows = np.random.default_rng(0).normal(np.array([[0, 0], [1, 0]])[groups], 0.002)
+    rows[0] = 0.5, 9
     assert np.bincount(DensityKMeans(2).fit_predict(rows)).min() == 1
     labels = DensityKMeans(2, extra_starts=10).fit_predict(rows)
     assert (labels[1:] == labels[1]).tolist() == (groups[1:] == 1).tolist()

@@ -63,8 +63,8 @@ def test_the_new_and_the_vanished_are_marked_and_no_number_returns(tmp_path):
     statuses = dict(second.changes().select("segment", "status").iter_rows())
     assert statuses == {old["a"]: "vanished", old["b"]: "kept", old["c"]: "kept", 3: "new"}
 
-    second.save(tmp_path / "second.json")
-    third = release_of(table("bc", 2)[0], 2, 2, follow=tmp_path / "second.json")
+    second.save(tmp_path / "release.json")
+    third = release_of(table("bc", 2)[0], 2, 2, follow=tmp_path)
     fourth = release_of(table("bce", 3)[0], 3, 3, follow=third)
     assert numbers_of(fourth, *table("bce")) == {"b": old["b"], "c": old["c"], "e": 4}
 
@@ -164,6 +164,25 @@ def test_the_guarantee_adds_up_what_was_followed():
     assert "ε = 1.25 and δ = 2e-06" in str(third.guarantee)
     assert str(third.follow(first).guarantee).count("An earlier release") == 1
     assert "An earlier release" not in str(PrivateKMeans(2).recluster(third).guarantee)
+
+
+@pytest.mark.parametrize("outcome", [{"bounds": (0, 9)}, {"categories": ["0", "1"]}])
+def test_an_outcome_may_come_before_the_other_columns(outcome):
+    frame = table("abcd")[0].assign(ill=np.arange(8000) % 2)
+    schema = {"columns": {"ill": outcome | {"role": "describe"}, "x": {}, "y": {}}}
+    first = release_of(frame, 4, 0, schema=schema)
+    second = release_of(frame, 4, 1, schema=schema).follow(first)
+    assert np.mean(second.predict(frame) == first.predict(frame)) > 0.99
+    assert "ill" in second.changes()["column"]
+
+
+def test_a_fault_in_following_loses_no_release(monkeypatch):
+    frame, _ = table("ab")
+    first = release_of(frame, 2, 0)
+    monkeypatch.setattr("privclust.publish.following.matches", lambda *_: 1 / 0)
+    second = release_of(frame, 2, 1, follow=first)
+    assert second.earlier is None
+    assert "follow no release" in second.notes[-1]
 
 
 def test_a_run_that_is_shared_is_not_added_twice():

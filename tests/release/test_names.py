@@ -39,6 +39,13 @@ def test_a_level_can_name_a_segment():
     assert release.names == ["Mostly ward = A", "Mostly ward = B"]
 
 
+def test_elapsed_time_is_not_named_as_a_date():
+    frame = pd.DataFrame({"born": np.repeat(["2000-01-01", "1950-01-01"], [3000, 2000])})
+    columns = {"born": {"since": "years", "bounds": (0, 100)}}
+    model = PrivateKMeans(2, schema={"as_of": "2026-01-01", "columns": columns}, random_state=0)
+    assert model.publish(frame).names == ["Low years since born", "High years since born"]
+
+
 def test_renaming_changes_nothing_else_and_is_saved(release, frame, tmp_path):
     renamed = release.rename({0: " Young "}).rename({release.names[1]: "Old"})
     renamed.save(tmp_path / "release.json")

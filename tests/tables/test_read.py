@@ -22,7 +22,8 @@ def test_named_columns_are_used_whatever_their_kind(read):
     table, values = read(PEOPLE, columns=["sex", "patient_id"])
     assert list(table.columns) == ["Sex", "Patient ID"]
     assert_array_equal(values[3], [NAN, 3])
-    assert "20 in 'Sex'" in table.notices[-1]
+    assert "20 in 'Sex'" in table.notices[-2]
+    assert "list its levels" in table.notices[-1]
 
 
 def test_options_narrow_a_schema(read):

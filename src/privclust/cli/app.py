@@ -6,6 +6,7 @@ import typer
 
 import privclust
 from privclust.cli.analyze import analyze
+from privclust.cli.check import check
 from privclust.cli.cloud import cloud
 from privclust.cli.cluster import cluster
 from privclust.cli.compare import compare
@@ -36,6 +37,7 @@ app.command()(analyze)
 app.command()(rejoin)
 app.command()(compare)
 app.command()(schema)
+app.command()(check)
 app.add_typer(cloud, name="cloud")
 app.add_typer(site, name="site")
 app.add_typer(study, name="study")

@@ -35,7 +35,7 @@ def rename_release(
     if earlier := out and release_to_follow(follow, out):
         release = release.follow(earlier)
     if names:
-        release = release.rename(_parsed(names, release))
+        release = release.rename(_parsed(names))
     if out:
         spare_release(file, out)
     folder, slots = (out, FILES) if out else _own_place(file, original, force)
@@ -75,14 +75,13 @@ def _is_report_on(report: Path, release: Release) -> bool:
         return report.is_file() and release.digest.encode() in report.read_bytes()
 
 
-def _parsed(texts: Sequence[str], release: Release) -> dict[int | str, str]:
-    numbers = {str(number): number for number in release.numbers}
-    names: dict[int | str, str] = {}
+def _parsed(texts: Sequence[str]) -> dict[str, str]:
+    names: dict[str, str] = {}
     for text in texts:
         number, sign, name = text.partition("=")
         if not sign:
             raise ParameterError(f'Cannot read {text!r}. Write NUMBER=NAME, as in 0="Frail".')
-        segment = numbers.get(number.strip(), number)
+        segment = number.strip()
         if segment in names:
             raise ParameterError(f"Segment {segment} is given two names. Drop one.")
         names[segment] = name

@@ -405,11 +405,16 @@ def _check_summary(release: Release) -> None:
 
 
 def _finished(release: Release, earlier: Release | None) -> Release:
-    if earlier:
-        return followed(release, earlier)
-    return with_phantoms_noted(release).model_copy(
-        update={"names_": release.names, "guarantee": unfollowed(release.guarantee)}
-    )
+    release = with_phantoms_noted(release)
+    release = release.model_copy(update={"guarantee": unfollowed(release.guarantee)})
+    try:
+        if earlier:
+            return followed(release, earlier)
+        return release.model_copy(update={"names_": release.names})
+    except Exception as error:  # the release was paid for, and must outlive a bug
+        note = f"The segments follow no release, and have plain names ({type(error).__name__})."
+        names = [f"Segment {number}" for number in release.numbers]
+        return release.model_copy(update={"names_": names, "notes": (*release.notes, note)})
 
 
 def _largest_first(release: Release) -> list[int]:

@@ -8,7 +8,6 @@ from scipy.spatial.distance import cdist
 
 from privclust.arrays import Floats, Ints, Mask
 from privclust.clustering.microclusters import shaken
-from privclust.clustering.space import without_outcomes
 from privclust.release import Release
 from privclust.tables.names import category_key, find
 
@@ -34,8 +33,10 @@ def matches(earlier: Release, later: Release) -> list[Match]:
     blocks = [
         np.vstack([each.block_for(release) for each in drawn]) for release in (earlier, later)
     ]
-    before = earlier.labeller(by_place=True)(blocks[0])
-    after = later.labeller(by_place=True)(blocks[1])
+    before, after = (
+        release.labeller(by_place=True)(block)
+        for release, block in zip((earlier, later), blocks, strict=True)
+    )
     shared = np.zeros((len(earlier.sizes) + 1, len(later.sizes) + 1))
     np.add.at(shared, (before, after), np.concatenate([each.weights for each in drawn]))
     rows, columns = shared.sum(axis=1, keepdims=True)[:-1], shared.sum(axis=0)[:-1]
@@ -88,7 +89,7 @@ class _StandIns:
 
     def block_for(self, release: Release) -> Floats:
         """As `release` reads a table, where what it cannot place is missing."""
-        columns = without_outcomes(release.schema_.columns)
+        columns = release.schema_.columns
         block = np.full((len(self.segments), len(columns)), np.nan)
         for at, (name, column) in enumerate(columns.items()):
             if own := find(name, list(self._cells)):

@@ -1,6 +1,7 @@
 """Reading a release's file."""
 
 import json
+import os
 from os import PathLike
 from pathlib import Path
 from typing import TypeVar
@@ -16,6 +17,8 @@ R = TypeVar("R", bound=BaseModel)
 
 
 def read_release(kind: type[R], path: str | PathLike[str]) -> R:
+    homes = (Path(path, name) for name in ("release.json", "confidential/release.json"))
+    path = next(filter(os.path.isfile, homes), path)
     try:
         with Path(path).open("rb") as file:
             text = file.read(MAX_BYTES + 1)

@@ -10,6 +10,7 @@ import numpy as np
 from privclust.arrays import Floats
 from privclust.errors import ParameterError
 from privclust.release.lines import centre_categories
+from privclust.tables.declarations import DateColumn
 from privclust.tables.names import listed
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ _LEAST_GAP = 0.04
 """Of a column's range."""
 _MOST_TRAITS = 3
 _MOST_COLUMNS = 200
+_COUNTS = ("count", "distinct", "any")
 
 Given = Mapping[Any, str] | Sequence[str]
 
@@ -52,7 +54,8 @@ def renamed(release: "Record", given: Given) -> list[str]:
                 f"Give a list of {len(names)} names, or a dict such as {{0: 'Frail'}}."
             )
         given = dict(zip(names, given, strict=True))
-    numbers: dict[Any, int] = {name: n for n, name in names.items()} | {n: n for n in names}
+    numbers: dict[Any, int] = {key: n for n in names for key in (n, str(n))}
+    numbers = {name: n for n, name in names.items()} | numbers
     for segment, name in given.items():
         if segment not in numbers:
             raise ParameterError(
@@ -91,7 +94,7 @@ def _traits(release: "Record") -> list[list[_Trait]]:
             each = _standing(places[known], lows[known], highs[known], sizes[known])
             for at, strength, word in each:
                 if level is None:
-                    trait = _Trait(strength, f"{word} {_short(name)}")
+                    trait = _Trait(strength, f"{word} {name}")
                 elif word == "high":
                     word = "mostly" if lows[known[at]] > 0.5 else "more"
                     trait = _Trait(0.5 * strength, f"{word} {_level(name, level)}")
@@ -144,7 +147,16 @@ def _numbers(release: "Record") -> Iterator[list[_Figure]]:
     spread = np.nan_to_num(np.fmax.reduce(places[0]) - np.fmin.reduce(places[0]))
     for at in np.argsort(-spread, kind="stable")[:_MOST_COLUMNS]:
         if release.columns[at] in clustered:
-            yield [(release.columns[at], None, places[:, :, at])]
+            yield [(_meaning(release, release.columns[at]), None, places[:, :, at])]
+
+
+def _meaning(release: "Record", name: str) -> str:
+    """For the young, "low BIRTHDATE" would read backwards."""
+    column = release.schema_.columns[name]
+    unnamed = (column.source or name).lower() in name.lower()
+    if isinstance(column, DateColumn) and unnamed and column.aggregate not in _COUNTS:
+        return f"{column.since} since {_short(name)}"
+    return _short(name)
 
 
 def _levels(release: "Record") -> Iterator[list[_Figure]]:

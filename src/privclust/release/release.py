@@ -69,7 +69,7 @@ class Release(Record):
         Parameters
         ----------
         path : str or path
-            A `release.json`.
+            A `release.json`, or a result's folder.
 
         Returns
         -------

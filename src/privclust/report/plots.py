@@ -98,7 +98,10 @@ def _draw_measure(panel: Axes, measure: Measure, numbers: Sequence[int]) -> None
             panel.plot(high, place, "<", color=colour, ms=5)
     if measure.bounds is None:
         panel.xaxis.set_major_formatter(PercentFormatter(1))
-    panel.locator_params(axis="x", nbins=3)
+    if measure.bounds and measure.bounds.knee:
+        panel.set_xscale("symlog", linthresh=measure.bounds.knee)
+    else:
+        panel.locator_params(axis="x", nbins=3)
     panel.margins(x=0.12)
     panel.set_title(literal(fill(measure.label(most=24), 21)), fontsize=9)
     panel.tick_params(labelsize=8, left=False)

@@ -121,8 +121,21 @@ class TableFile:
                 further, inputs[name] = self._further(name)._read(columns_of(name, columns))
             inferred += (f"{choice} in the table {name!r}" for choice in further.inferred)
             notices += (in_table(name, notice) for notice in further.notices)
+            notices += self._elsewhere(name)
         table = replace(table, columns=columns, inferred=tuple(inferred), notices=tuple(notices))
         return with_units(table, inputs, scratch)
+
+    def _elsewhere(self, name: str) -> list[str]:
+        """A schema that is used on next year's export still names last year's further tables."""
+        file = self._schema.tables[name].file
+        if not file or name in self.options.further or is_database(file) or not self.files:
+            return []
+        if Path(file).resolve().parent == self.files[0].resolve().parent:
+            return []
+        return [
+            f"The table {name!r} is read from {file}, as the schema says, though the main table "
+            f"lies in another folder. To read another, give --with {name}=FILE."
+        ]
 
     def _further(self, name: str) -> "TableFile":
         declared, file = self._schema.tables[name], self.options.further_files.get(name)

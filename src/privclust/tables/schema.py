@@ -1,12 +1,14 @@
 """What is public about a table."""
 
 import tomllib
+from collections.abc import Callable
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import (
     Field,
+    ValidationError,
     field_validator,
     model_validator,
 )
@@ -137,6 +139,14 @@ class Schema(Section):
     @classmethod
     def _migrated(cls, version: Any) -> Any:
         return FORMAT if version == 1 else version  # format 2 only adds keys
+
+    @field_validator("as_of", mode="wrap")
+    @classmethod
+    def _a_day(cls, day: Any, parse: Callable[[Any], date | None]) -> date | None:
+        try:
+            return parse(day)
+        except ValidationError:
+            raise ValueError("write the year first, as in `as_of = 2026-06-30`") from None
 
     @field_validator("columns")
     @classmethod

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -31,6 +32,7 @@ class Checked:
     misaligned: int
     valueless: int
     codes: Sequence[tuple[int, float]] = ()
+    unmet: frozenset[tuple[str, str]] = frozenset()
 
     @property
     def rows(self) -> int:
@@ -68,6 +70,18 @@ class Checked:
                 undated.items(),
             ),
         ]
+        if self.unmet and self.rows:
+            cells = listed([f"{name} = {cell}" for name, cell in sorted(self.unmet)])
+            notices.append(f"No row has {cells}, which a `where` lists. Check the spelling.")
+        if words := [
+            used[at]
+            for at in numeric
+            if self.unreadable[at] and not (self.numbers[at] or self.dated[at])
+        ]:
+            notices.append(
+                f"No cell of {listed(words)} is a number. For a category, list its levels in the "
+                "schema's `categories`."
+            )
         if unfit := list(dict.fromkeys(e.name for e in self.dates if e.unreadable > e.read)):
             notices.append(
                 f"Most cells of {listed(unfit)} were not read. If they are dates, check the "
@@ -111,7 +125,7 @@ def check(parts: Blocks[Cells], reader: Reader) -> Checked:
     # Rows that are to be grouped are needed only once more, and their people need the memory.
     room = KEEP_BYTES if reader.person is None else KEEP_BYTES // 8
     parsed = parts.map(reader).keep(room)
-    sizes, odd_rows, cells, dates, codes = zip(*parsed.run(_counts, "Reading"), strict=True)
+    sizes, odd_rows, cells, dates, codes, unmet = zip(*parsed.run(_counts, "Reading"), strict=True)
     numbers, unreadable, other_style, dated = np.sum(cells, axis=0)
     misaligned, valueless = np.sum(odd_rows, axis=0)
     if reader.person is not None or any(column.where for _, column in reader.columns):
@@ -129,6 +143,7 @@ def check(parts: Blocks[Cells], reader: Reader) -> Checked:
         misaligned,
         valueless,
         codes[0],
+        frozenset.intersection(*unmet),
     )
 
 
@@ -148,10 +163,8 @@ def load(names: Sequence[str], read_as: ReadAs, part: Cells) -> pl.DataFrame:
     return part.load(names, read_as)
 
 
-def _counts(
-    block: Rows,
-) -> tuple[int, tuple[int, int], Ints, Sequence[DateCounts], list[tuple[int, float]]]:
+def _counts(block: Rows) -> tuple[Any, ...]:
     suspects = block.values[np.isnan(block.values[:, 0])]
     valueless = int(np.isnan(suspects).all(axis=1).sum())
     odd = block.misaligned, valueless
-    return len(block.values), odd, block.counts, block.dates, find_codes(block.values)
+    return len(block.values), odd, block.counts, block.dates, find_codes(block.values), block.unmet

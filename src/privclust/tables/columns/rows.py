@@ -41,6 +41,8 @@ class Rows:
     """For each column: its numbers, unreadable cells, those in another style, and if dates."""
     misaligned: int
     dates: Sequence[DateCounts] = ()
+    unmet: frozenset[tuple[str, str]] = frozenset()
+    """The cells that a `where` lists and no row has, each after its column's name."""
 
     @property
     def nbytes(self) -> int:
@@ -87,7 +89,7 @@ class Reader:
                 extras[TEXT.format(at)] = filled_text(text.cells(name, rows), column.missing)
             if column.order_by:
                 extras[ORDER.format(at)] = pl.Series(text.order(column.order_by, column, rows))
-        return Rows(values, extras, counts, int(text.misaligned.sum()), text.counts)
+        return Rows(values, extras, counts, int(text.misaligned.sum()), text.counts, text.unmet)
 
     def _values(
         self, text: "_Text", name: str, column: Column, rows: Mask | None
@@ -130,6 +132,7 @@ class _Text:
         none = pl.repeat(False, len(self), eager=True)
         self.misaligned = self._frame.get_column(MISALIGNED, default=none).to_numpy()
         self.counts: list[DateCounts] = []
+        self.unmet: frozenset[tuple[str, str]] = frozenset()
 
     def __len__(self) -> int:
         return len(self._frame)
@@ -143,7 +146,10 @@ class _Text:
         rows = ~self.misaligned
         for name, wanted in column.where.items():
             if not isinstance(wanted, Range):
-                rows &= among(self.cells(name), wanted, self._style.decimal)
+                cells, mark = self.cells(name), self._style.decimal
+                rows &= (met := among(cells, wanted, mark))
+                found = cells.filter(met).unique()
+                self.unmet |= {(name, one) for one in wanted if not among(found, [one], mark).any()}
                 continue
             cells = filled_text(self.cells(name))
             dated = wanted.holds_dates

@@ -83,7 +83,8 @@ def sources_in(names: Sequence[str], columns: Mapping[str, Column]) -> list[tupl
         try:
             spelled = {n: names[at] for n, at in zip(asked, locate(asked, names), strict=True)}
         except TableError as error:
-            raise TableError(f"{error} The schema's column {name!r} needs it.") from None
+            hint = "" if column.table else " If it is in a further table, name that with `table`."
+            raise TableError(f"{error} The schema's column {name!r} needs it.{hint}") from None
         where = {spelled[key]: cells for key, cells in column.where.items()}
         if len(where) < len(column.where):
             raise SchemaError(f"The `where` of {name!r} names one column twice. Remove one.")
