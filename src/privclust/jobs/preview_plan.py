@@ -51,6 +51,8 @@ class Plan:
             )
         kind = type(method, (Unjudged, resolve_name(PRIVATE[method])), {})
         accepted = [name for name in parameters_of(kind) if name not in _NOT_TAKEN]
+        if "epsilon" in settings:
+            raise ParameterError("A preview tries several budgets. Give epsilons, or --epsilon.")
         flags = {"n_clusters": clusters, "delta": delta}
         estimator = kind(**gather(f"A preview of {method}", accepted, flags, settings))
         estimator.check()
