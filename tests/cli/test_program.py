@@ -48,7 +48,9 @@ def test_the_program_gives_the_release_that_scikit_learns_classes_give(method, p
     here, apart = map(Release.load, tmp_path.glob("*/confidential/release.json"))
     assert (here.centers, here.sizes) == (apart.centers, apart.sizes)
     if method == "kmeans":
-        assert not set(re.findall(r"\| +(\w+)", done.stderr)) & {"sklearn", "pandas"}
+        loaded = set(re.findall(r"\| +([\w.]+)", done.stderr))
+        assert "scipy.spatial.distance" in loaded
+        assert not loaded & {"sklearn", "pandas", "scipy.optimize"}
 
 
 def test_version(privclust):

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from privclust.arrays import Floats, Ints, Mask
@@ -26,6 +25,8 @@ class Match(NamedTuple):
 
 def matches(earlier: Release, later: Release) -> list[Match]:
     """Pairs of places, chosen so that as many units as can keep their segment."""
+    from scipy.optimize import linear_sum_assignment  # slow to load, and most runs follow nothing
+
     if _drawn_alike(earlier, later):
         return [Match(place, place, 1) for place in range(len(later.sizes))]
     generator = np.random.default_rng(0)
