@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from decimal import Decimal
 from difflib import get_close_matches
+from functools import lru_cache
 from pathlib import Path
 
 from privclust.errors import TableError
@@ -48,25 +49,29 @@ def unnamed(width: int) -> tuple[str, ...]:
 
 def locate(wanted: Iterable[str], names: Sequence[str], noun: str = "column") -> list[int]:
     """The position of each wanted name. Case and spacing count only where names differ by them."""
-    exact = {name: position for position, name in enumerate(names)}
-    loose: dict[str, list[int]] = {}
-    for name, position in exact.items():
-        loose.setdefault(_fold(name), []).append(position)
+    position_of = _index(tuple(names))
     positions = []
     for name in wanted:
-        found = [exact[name]] if name in exact else loose.get(_fold(name), [])
-        if len(found) != 1:
+        if (position := position_of(name)) is None:
             raise TableError(f"The table has no {noun} {name!r}. {suggestion(name, names)}")
-        positions += found
+        positions.append(position)
     return positions
 
 
 def find(name: str, names: Sequence[str]) -> str | None:
     """The one of `names` that `locate` takes this name for, if any."""
-    try:
-        return names[locate([name], names)[0]]
-    except TableError:
-        return None
+    position = _index(tuple(names))(name)
+    return None if position is None else names[position]
+
+
+@lru_cache(maxsize=16)  # callers ask once for each of up to 5,000 columns
+def _index(names: tuple[str, ...]) -> Callable[[str], int | None]:
+    exact = {name: position for position, name in enumerate(names)}
+    loose: dict[str, int | None] = {}
+    for name, position in exact.items():
+        folded = _fold(name)
+        loose[folded] = None if folded in loose else position
+    return lambda name: exact[name] if name in exact else loose.get(_fold(name))
 
 
 def suggestion(name: str, names: Sequence[str]) -> str:

@@ -72,8 +72,9 @@ class _Step:
             for at, n in enumerate(numbers.names)
             if self._columns[n].quartiles or numbers.knees[at]
         ]
-        self._placed = [at for at, n in enumerate(numbers.names) if n in release.clustered]
-        self._others = [at for at, n in enumerate(numbers.names) if n not in release.clustered]
+        clustered = release.clustered
+        self._placed = [at for at, n in enumerate(numbers.names) if n in clustered]
+        self._others = [at for at, n in enumerate(numbers.names) if n not in clustered]
         self._shares = self._divide(curator.left)
         self.z = deviations(curator.allowance.pure)
         chance = min(1e-3, 0.02 / (len(sizes) * len(self._columns)))
