@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import make_blobs
 
 import privclust
 from privclust import Ledger, PrivateKMeans, Release, Schema
@@ -159,6 +160,20 @@ def test_the_share_divides_the_budget_and_0_skips_the_step():
     draws = PrivateKMeans(3, describe_share=0.8, **settings).publish(rows).guarantee.draws
     last = [draw.purpose for draw in draws].index("Final centres")
     assert sum(draw.cost for draw in draws[last + 1 :]) == pytest.approx(0.8 * 0.97, abs=0.03)
+
+
+def test_a_second_count_of_lengths_has_its_own_name_and_is_paid_for_by_the_means():
+    rows, _ = make_blobs(9000, 4, centers=3, random_state=0)
+    runs = (PrivateKMeans(3, bounds=(-15, 15), random_state=seed) for seed in range(300))
+    by_count = {}
+    for model in runs:
+        draws = model.publish(rows).guarantee.draws
+        costs = {draw.purpose: draw.cost for draw in draws}
+        assert len(costs) == len(draws)
+        by_count["Means, their reach again" in costs] = sum(costs.values())
+        if len(by_count) == 2:
+            break
+    assert by_count[True] == pytest.approx(by_count[False])
 
 
 def test_bad_input_costs_nothing(tmp_path):

@@ -152,8 +152,8 @@ class _Step:
         if (reaches < 3 * frame.reaches_from(first, sizes, bar=4.5)).all():
             return reaches
         self._shares["Means"] -= self._shares[step]
-        self._ask({step: query})
-        both = Answer((first.values + self._answers[step].values) / 2, first.deviation / 2**0.5)
+        second = self._curator.ask(query, self._shares[step], f"{step} again")
+        both = Answer((first.values + second.values) / 2, first.deviation / 2**0.5)
         return frame.reaches_from(both, sizes, bar=3.5)
 
     @property
