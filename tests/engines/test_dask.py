@@ -8,6 +8,7 @@ import subprocess
 import sys
 from functools import partial
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
@@ -36,7 +37,9 @@ VISITS["patient"] = [f"{group}-{at % 1500}" for at, group in enumerate(TRUTH)]
 
 @pytest.fixture(scope="module")
 def cluster():
-    with LocalCluster(n_workers=2, **LOOPBACK) as cluster:
+    # By default, a killed worker is dropped for good if it is absent 15 s later.
+    patient = dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"})
+    with patient, LocalCluster(n_workers=2, **LOOPBACK) as cluster:
         yield cluster
 
 
