@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -19,7 +19,7 @@ def declared_table(
     data: Any,
     bounds: Any,
     schema: Any = None,
-    person: str | None = None,
+    person: str | Literal[False] | None = None,
     tables: Mapping[str, Any] | None = None,
 ) -> Table:
     """`bounds` is None, a Schema, pairs by name, or two numbers or sequences: (lower, upper)."""
@@ -27,12 +27,7 @@ def declared_table(
         if schema is not None:
             raise ParameterError("Both `schema` and `bounds` hold a schema. Drop one.")
         schema, bounds = bounds, None
-    schema = as_schema(schema)
-    if person is not None:
-        if not isinstance(person, str):
-            raise ParameterError(f"person must be the name of a column, not {person!r}.")
-        schema = schema.model_copy(update={"person": person})
-    table = as_table(data, schema, tables=tables)
+    table = as_table(data, as_schema(schema, person), tables=tables)
     if bounds is None:
         return table
     if not isinstance(bounds, Mapping):
@@ -42,8 +37,15 @@ def declared_table(
     return with_bounds(table, {str(name): _checked(name, pair) for name, pair in bounds.items()})
 
 
-def as_schema(given: Any) -> Schema:
-    """From a Schema, its file's path, its settings, or None."""
+def as_schema(given: Any, person: object = None) -> Schema:
+    """From a Schema, its file's path, its settings, or None. `person` overrides its own."""
+    if person is False or isinstance(person, str):
+        return as_schema(given).with_person(person)
+    if person is not None:
+        raise ParameterError(
+            "person must be the name of a column, or False if each row is a different person, "
+            f"not {person!r}."
+        )
     if isinstance(given, Schema):
         return given
     if isinstance(given, str | PathLike):

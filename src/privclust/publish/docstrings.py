@@ -17,9 +17,10 @@ bounds : (lower, upper), dict of pairs by name, Schema or None, default=None
 schema : Schema, path, dict or None, default=None
     The columns to use or derive, and what is public about them. `bounds` overrides its own.
     None uses the numeric columns.
-person : str or None, default=None
-    The column that says which rows are one person's. It overrides the schema's. With neither,
-    the guarantee is for each row.
+person : str, False or None, default=None
+    The column that says which rows are one person's, or False if each row is a different person.
+    It overrides the schema's. With neither, the guarantee is for each row, no levels can be
+    discovered, and a table in which people seem to repeat is refused.
 ledger : Ledger, path or None, default=None
     The data set's total budget, which every fit is charged to. With one, `delta=None` takes
     its δ from the ledger.

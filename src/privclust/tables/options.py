@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from privclust.errors import ParameterError, SchemaError
 from privclust.tables.schema import Layout, Schema
+
+NO_PERSON = "none"
 
 
 @dataclass(frozen=True)
@@ -19,16 +22,24 @@ class ReadOptions:
     thousands: str | None = None
     header: int | None = None
     """The row that holds the names, from 1; 0 when there is none; None to infer it."""
-    person: str | None = None
+    person: str | Literal[False] | None = None
+    """False says that each row is a different person. So does "none", as on the command line."""
     table: str | None = None
     """Its name, in a database."""
     further: Mapping[str, str] = field(default_factory=dict)
     """The file of each further table, in place of the schema's."""
 
+    def __post_init__(self) -> None:
+        if self.person in (False, NO_PERSON):
+            object.__setattr__(self, "person", False)
+            object.__setattr__(self, "schema", (self.schema or Schema()).with_person(False))
+
     @property
     def person_column(self) -> str | None:
         """The person column given here, or else in the schema."""
-        return self.schema.person if self.person is None and self.schema else self.person
+        if isinstance(self.person, str):
+            return self.person
+        return self.schema.person if self.schema else None
 
     @property
     def further_files(self) -> dict[str, str]:

@@ -39,8 +39,8 @@ from privclust.tables.layout.marks import (
     pinned_decimal,
     witnesses,
 )
-from privclust.tables.names import locate
-from privclust.tables.options import ReadOptions
+from privclust.tables.names import find, locate
+from privclust.tables.options import NO_PERSON, ReadOptions
 from privclust.tables.schema import Schema
 from privclust.tables.sources.files import find_files
 from privclust.tables.sources.opening import is_database, open_sources
@@ -57,7 +57,14 @@ def open_table(
     check_polars_runs()
     options = options or ReadOptions()
     opened = open_sources(source, options.table, options.layout, engine or Threads())
-    return TableFile(*opened, options, source)
+    file = TableFile(*opened, options, source)
+    if options.person is False and (name := find(NO_PERSON, file.names)):
+        raise ParameterError(
+            f"--person none is unclear, as the table has a column {name!r}. In a schema, write "
+            f'person = "{name}" for that column, or person = false if each row is a different '
+            "person."
+        )
+    return file
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 
 from pydantic import (
     Field,
+    PrivateAttr,
     ValidationError,
     field_validator,
     model_validator,
@@ -106,8 +107,9 @@ class Schema(Section):
         The version of the format. 1 is read the same way.
     about : dict, optional
         Free text for the privacy statement: `dataset`, `holder`, `purpose` and `period`.
-    person : str or None, default=None
-        The column whose value is the same in all rows of one person.
+    person : str, False or None, default=None
+        The column whose value is the same in all rows of one person. False says that each row is
+        a different person; the attribute is then None, and `states_unit` is true.
     rows_per_person : int or None, default=None
         To cluster rows and not people, keeping at most so many of each person's, up to 10,000.
     as_of : datetime.date or None, default=None
@@ -134,6 +136,19 @@ class Schema(Section):
     layout: Layout = Field(default_factory=Layout)
     tables: dict[str, FurtherTable] = Field(default_factory=dict)
     columns: dict[str, Column] = Field(default_factory=dict)
+    _rows_are_people: bool = PrivateAttr(default=False)
+
+    def __init__(self, /, **settings: Any) -> None:
+        rows_are_people = settings.get("person") is False
+        super().__init__(**settings | ({"person": None} if rows_are_people else {}))
+        self._rows_are_people = rows_are_people
+
+    @field_validator("person", mode="before")
+    @classmethod
+    def _a_name(cls, person: Any) -> Any:
+        if person is True:
+            raise ValueError("Name a column, or write false if each row is a different person.")
+        return person
 
     @field_validator("format", mode="before")
     @classmethod
@@ -180,6 +195,28 @@ class Schema(Section):
                 )
         return self
 
+    @property
+    def states_unit(self) -> bool:
+        """Whether it names a person column, or says that each row is a different person."""
+        return self.person is not None or self._rows_are_people
+
+    def with_person(self, person: str | Literal[False] | None) -> Self:
+        """The schema with another unit.
+
+        Parameters
+        ----------
+        person : str, False or None
+            As for a new schema.
+
+        Returns
+        -------
+        Schema
+            A copy with this in place of its own.
+        """
+        copy = self.model_copy(update={"person": None if person is False else person})
+        copy._rows_are_people = person is False
+        return copy
+
     def published(self, person: str | None, columns: Columns) -> Self:
         """The schema as a release holds it.
 
@@ -201,8 +238,9 @@ class Schema(Section):
             for name, table in self.tables.items()
             if name in used
         }
-        changes = {"person": person, "columns": dict(columns), "tables": tables}
-        return self.model_copy(update=changes)
+        changes = {"columns": dict(columns), "tables": tables}
+        # That one table had a row for each person says nothing of the next one.
+        return self.with_person(person).model_copy(update=changes)
 
     def without_layouts(self) -> Self:
         """Drop the layouts. A layout is one file's own, and that of a later export may differ.

@@ -73,7 +73,7 @@ def schema_for(
         columns = defining | columns
     return Schema(
         about=given.about,  # the release's own may be of another table
-        person=given.person or own.person,
+        person=given.person or own.person or (False if given.states_unit else None),
         layout=given.layout if "layout" in given.model_fields_set else own.layout,
         rows_per_person=own.rows_per_person,
         as_of=given.as_of or own.as_of,

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -70,7 +70,7 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
     delta: float | None = None
     bounds: Any = None
     schema: Any = None
-    person: str | None = None
+    person: str | Literal[False] | None = None
     ledger: Ledger | str | PathLike[str] | None = None
     random_state: Any = None
 
