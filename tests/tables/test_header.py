@@ -83,3 +83,24 @@ def test_a_series_has_its_one_name_beside_a_blank_above_its_index():
     rows = [[str(number), f"{number + 0.5}"] for number in range(9)]
     assert find_header([["", "cost"], *rows], None).names == ("index", "cost")
     assert find_header([["", "refused"], *rows[3:]], None).names == ("column_1", "column_2")
+
+
+@pytest.mark.parametrize("header", [None, 2])
+def test_ticked_boxes_that_repeat_their_names_leave_a_header_of_two_rows(read, header):
+    rows = "".join(
+        f"{n},{'Tea' * (n % 2)},{'Milk' * (n % 3 > 0)},{n % 5},{n % 4}\n" for n in range(60)
+    )
+    table, values = read(f"Respondent,Drinks,,Cups,\n,Tea,Milk,Tea,Milk\n{rows}", header=header)
+    assert list(table.columns)[-2:] == ["Tea (Cups)", "Milk (Cups)"]
+    assert values[:, -1].tolist() == [n % 4 for n in range(60)]
+
+
+def test_ticked_boxes_alone_show_a_header_of_two_rows():
+    rows = [[str(n), "Tea" * (n % 2), "Milk" * (n % 3 > 0)] for n in range(60)]
+    header = find_header([["Respondent", "Drinks", ""], ["", "Tea", "Milk"], *rows], None)
+    assert (header.names, header.skip) == (("Respondent", "Tea", "Milk"), 2)
+
+
+def test_among_words_alone_a_person_is_not_preferred_to_a_header_with_a_gap():
+    people = [[f"Person{c}", f"{c}@x.org", f"ill{c}"] for c in "abc"]
+    assert find_header([["name", "", "diagnosis"], *people], None).skip == 1

@@ -21,6 +21,11 @@ def text_choices(layout: Layout) -> Iterator[str]:
         yield "the number of columns"
 
 
+def is_pinned(layout: Layout) -> bool:
+    """Whether a text file's rows have no say in how they are split into cells."""
+    return not any(text_choices(layout))
+
+
 def workbook_choices(layout: Layout, named: Sequence[str], names: Sequence[str]) -> Iterator[str]:
     """`named` are those of the sheet's `names` that the options or the schema ask for."""
     if layout.sheet is None:

@@ -85,11 +85,14 @@ def _find(rows: Sequence[Row], pinned: int | None) -> Header:
             return _numbered_header(at, _usual_length(rows[at - 1 :]))
         # pandas leaves the cell above its index blank.
         indexed = not row[0] and [_cell(below, 0) for below in rows[at : at + 2]] == ["0", "1"]
+        wide = 2 * (_filled(row) + indexed) > in_use
         if _is_split_header(rows[at - 1 :], numeric):
             candidates.append((at + 1, _with_row_above(rows, at + 1)))
-        elif 2 * (_filled(row) + indexed) > in_use and _is_header(row, numeric, filled):
+        elif wide and _is_header(row, numeric, filled):
             candidates.append((at, row))
         elif 2 * sum(is_number(_cell(row, column)) for column in numeric) > len(numeric):
+            break
+        if wide and not numeric:  # among words alone, any later row may be a person
             break
     if candidates:
         # The earliest of the fullest: titles are shorter, and later rows may be people.
@@ -137,14 +140,19 @@ def _is_split_header(rows: Sequence[Row], numeric: Sequence[int]) -> bool:
     """Whether the first two rows fill each other's gaps, as a survey's questions and items do."""
     upper, lower = rows[0], rows[1] if len(rows) > 1 else ()
     both, body = _with_row_above(rows, 2) if lower else lower, rows[2:_BODY_ROWS]
-    items = [(column, cell) for column, cell in enumerate(lower) if cell]
+    items = {column: cell for column, cell in enumerate(lower) if cell}
+    if both == lower or len(items) < 2:
+        return False
+    below = {column: {_cell(row, column) for row in body} for column in items}
+    # A ticked box repeats its item's name, and its column holds nothing else.
+    ticked = {column for column, cell in items.items() if below[column] == {cell, ""}}
+    telling = ticked if numeric and len(ticked) == len(items) else numeric
+    unticked = [["" if at in ticked else cell for at, cell in enumerate(row)] for row in body]
     return (
-        both != lower
-        and len(items) > 1
-        and any(column in numeric and not _cell(upper, column) for column, _ in items)
+        any(column in telling and not _cell(upper, column) for column in items)
         # A person's words, such as "refused", recur in other rows.
-        and not any(_cell(row, column) == cell for column, cell in items for row in body)
-        and _is_header(both, numeric, body)
+        and not any(items[column] in below[column] for column in items.keys() - ticked)
+        and _is_header(both, numeric, unticked)
     )
 
 
@@ -153,14 +161,15 @@ def _with_row_above(rows: Sequence[Row], at: int) -> Row:
     upper, lower = rows[at - 2] if at > 1 else (), rows[at - 1]
     pairs = list(zip_longest(upper, lower, fillvalue=""))
     gaps = any(top and not name for top, name in pairs)
-    repeats = len(set(lower) - {""}) < _filled(lower)
+    repeats = {name for name, count in Counter(lower).items() if name and count > 1}
     if not (gaps or repeats) or not any(upper[1:]) or any(map(is_number, upper)):
         return lower
     names, heading = [], ""
     for top, name in pairs:
         heading = (top or heading) if name else ""  # a heading spans the items to its right
-        # "Home" under "Phone" must still be known for what it is.
-        names.append(f"{name} ({heading})" if is_identifier(heading) else name or top)
+        # "Home" under "Phone" must still be known for what it is, and one "Mon" from another.
+        needs_heading = is_identifier(heading) or (heading and name in repeats)
+        names.append(f"{name} ({heading})" if needs_heading else name or top)
     return names
 
 

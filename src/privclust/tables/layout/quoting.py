@@ -5,6 +5,7 @@ as in `5'11"`, is an ordinary character.
 """
 
 import re
+from codecs import BOM_UTF8
 
 import numpy as np
 
@@ -33,17 +34,34 @@ def row_end(data: bytes, start: int, separator: str) -> int:
 
 
 def standard(data: bytes, separator: str) -> bytes:
-    """The same rows as strict CSV. Runs of spaces, where they separate, become one space."""
-    if separator != " " and (b'"' not in data or _is_regular(data, separator)):
-        return data
-    pieces = _quoted_cell(separator).split(data.replace(b"\r\n", b"\n"))
+    """The same rows as strict CSV. Runs of spaces, where they separate, become one space.
+
+    Any row can send its neighbours the slow way, so both ways must give the same cells.
+    """
+    if not data.endswith(b"\n"):
+        data += b"\n"
+    if separator == " " or (b'"' in data and not _is_regular(data, separator)):
+        return _mended(data, separator)
+    return _plain(data)
+
+
+def _plain(data: bytes) -> bytes:
+    """Without what only a cell's place would hide: byte-order marks, and returns at line ends."""
+    if BOM_UTF8[:1] in data:  # one byte is found far sooner than several
+        data = data.replace(BOM_UTF8, b"")
+    # Outside quotes such a return is only padding.
+    return data.replace(b"\r\n", b"\n") if b'"' in data and b"\r" in data else data
+
+
+def _mended(data: bytes, separator: str) -> bytes:
+    pieces = _quoted_cell(separator).split(data)
     # Quoted cells stand aside as lone quotes while the text around them is mended.
     around = b'"'.join(piece.replace(b'"', b"\xff") for piece in pieces[::2])
     if separator == " ":
-        around = re.sub(rb"[ \t][ \t]+|\t", b" ", around).strip(b" ")
+        around = re.sub(rb"[ \t\r]{2,}|[\t\r]", b" ", around.replace(BOM_UTF8, b"")).lstrip(b" ")
         around = around.replace(b"\n ", b"\n").replace(b" \n", b"\n")
     pieces[::2] = (_quote_strays(piece, separator) for piece in around.split(b'"'))
-    return b"".join(pieces)
+    return _plain(b"".join(pieces))
 
 
 def swallowed_rows(data: bytes, separator: str, width: int) -> str | None:
@@ -74,11 +92,10 @@ def _line_end(data: bytes, start: int) -> int:
 
 
 def _quoted_cell(separator: str) -> re.Pattern[bytes]:
-    edges = rb" \t" if separator == " " else re.escape(separator).encode()
-    padding = b"" if separator == " " else b" *"
+    edges = rb" \t\r" if separator == " " else re.escape(separator).encode()
+    padding = rb"(?:%b)*+" % (BOM_UTF8 if separator == " " else BOM_UTF8 + rb"|[ \r]")
     return re.compile(
-        rb'(?<![^%b\n])%b("[^"]*(?:""[^"]*)*")%b(?=[%b\n]|\r\n|\r?\Z)'
-        % (edges, padding, padding, edges)
+        rb'(?<![^%b\n])%b("[^"]*+(?:""[^"]*+)*+")%b(?![^%b\n])' % (edges, padding, padding, edges)
     )
 
 

@@ -1,14 +1,9 @@
 """CSV and its relatives, cut into parts at the ends of rows."""
 
-import codecs
-import gzip
-import re
-import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
 
 import polars as pl
 
@@ -18,6 +13,7 @@ from privclust.tables.layout.quoting import MAX_ROW_BYTES, row_end, standard, sw
 from privclust.tables.layout.separator import describe, find_separator, split_rows
 from privclust.tables.layout.stack import find_stacked_header
 from privclust.tables.schema import Layout
+from privclust.tables.sources.decoding import TextFile
 from privclust.tables.sources.source import (
     MISALIGNED,
     SAMPLE_ROWS,
@@ -31,17 +27,20 @@ from privclust.tables.sources.source import (
 _HEAD_BYTES = 2**19
 _LAYOUT_ROWS = 300
 _MAX_PART_BYTES = 2**24
-_OLD_MAC_LINE = re.compile(rb'(?:(?<!\w)"[^"]*"|[^\r\n])*+\r++(?!\n)')
 
 
 @dataclass(frozen=True)
 class Chunk:
     """Whole rows in UTF-8: a range of the file's bytes, or the text if the file needs decoding."""
 
-    file: Path
+    text: TextFile
     content: range | bytes
     names: tuple[str, ...]
     separator: str
+
+    @property
+    def file(self) -> Path:
+        return self.text.path
 
     def load(self, names: Sequence[str], read_as: ReadAs) -> pl.DataFrame:
         data = standard(self._bytes(), self.separator)
@@ -57,18 +56,13 @@ class Chunk:
     def _bytes(self) -> bytes:
         if isinstance(self.content, bytes):
             return self.content
-        with _reading(self.file, "UTF-8"), self.file.open("rb") as stream:
-            stream.seek(self.content.start)
-            data = stream.read(len(self.content))
-            if not data.isascii():
-                data.decode()
-        return data
+        return self.text.valid(self.text.saved(self.content))
 
     def _frame(self, data: bytes, names: Sequence[str], dtype: pl.DataType) -> pl.DataFrame:
         schema = dict.fromkeys((*self.names, MISALIGNED), pl.String()) | dict.fromkeys(names, dtype)
         frame = pl.read_csv(
-            # Polars would take a leading "x^" for zlib, and drop a leading byte-order mark.
-            b"\n" + data if data.startswith((b"x", codecs.BOM_UTF8)) else data,
+            # Polars would take a leading "x^" for zlib.
+            b"\n" + data if data.startswith(b"x") else data,
             has_header=False,
             separator=self.separator,
             schema=schema,
@@ -99,19 +93,22 @@ class Chunk:
 class _Decoded:
     """The chunks of a file that can only be read from its start."""
 
-    file: Path
-    encoding: str
+    text: TextFile
     start: int
     size: int
     names: tuple[str, ...]
     separator: str
 
+    @property
+    def file(self) -> Path:
+        return self.text.path
+
     def __iter__(self) -> Iterator[Partition]:
-        with _text(self.file, self.encoding) as stream:
+        with self.text.open() as stream:
             window = stream.read(self.start + self.size + MAX_ROW_BYTES).encode()[self.start :]
             while True:
                 end = row_end(window, self.size, self.separator)
-                yield Chunk(self.file, window[:end], self.names, self.separator)
+                yield Chunk(self.text, window[:end], self.names, self.separator)
                 wanted = self.size + MAX_ROW_BYTES - (len(window) - end)
                 window = window[end:] + stream.read(max(0, wanted)).encode()
                 if not window:
@@ -124,15 +121,17 @@ class _Decoded:
 
 
 def open_delimited(file: Path, layout: Layout) -> Source:
-    encoding = layout.encoding or "UTF-8"
-    head, seekable = _head(file, encoding, layout.line_ends)
-    separator = layout.separator or find_separator(head[: row_end(head, _HEAD_BYTES, ",")])
+    text = TextFile.of(file, layout)
+    head = _head(text)
+    separator = layout.separator or find_separator(
+        text.valid(head[: row_end(head, _HEAD_BYTES, ",")]), layout.header
+    )
     head = head[: row_end(head, _HEAD_BYTES, separator)]
     above = min(layout.first_row or layout.header or 0, SAMPLE_ROWS)
-    rows = split_rows(head, separator, above + _LAYOUT_ROWS)
+    rows = split_rows(text.valid(head), separator, above + _LAYOUT_ROWS)
     header = find_stacked_header(rows, layout)
     names = header.names
-    if separator == " ":
+    if separator == " " and layout.width is None:
         _check_spaced_names(rows[header.skip :], names)
     start = 0
     for _ in range(header.skip):
@@ -140,10 +139,11 @@ def open_delimited(file: Path, layout: Layout) -> Source:
 
     row_bytes = len(head) // max(1, head.count(b"\n")) + 1
     size = min(_MAX_PART_BYTES, row_bytes * block_rows(len(names)))
-    whole = _Decoded(file, encoding, start, size, names, separator)
-    spans = _spans(file, start, size, separator) if seekable else ()
-    chunks = [Chunk(file, span, names, separator) for span in spans]
-    sample = Chunk(file, head[start:], names, separator).load(names, ReadAs.TEXT).head(SAMPLE_ROWS)
+    whole = _Decoded(text, start, size, names, separator)
+    spans = _spans(text, start, size, separator) if text.seekable else ()
+    chunks = [Chunk(text, span, names, separator) for span in spans]
+    first = Chunk(text, text.valid(head[start:]), names, separator)
+    sample = first.load(names, ReadAs.TEXT).head(SAMPLE_ROWS)
     inferred = header.inferred
     if not layout.separator:
         inferred = ("one column" if len(names) == 1 else describe(separator), *inferred)
@@ -153,7 +153,7 @@ def open_delimited(file: Path, layout: Layout) -> Source:
         sample,
         separator=separator,
         inferred=inferred,
-        notices=header.notices,
+        notices=(*header.notices, *text.notices()),
         remote_parts=chunks or [whole],
         pins={"separator": separator, "width": len(names), **header.pins},
     )
@@ -168,67 +168,20 @@ def _check_spaced_names(body: list[list[str]], names: tuple[str, ...]) -> None:
         )
 
 
-def _head(file: Path, encoding: str, line_ends: str | None) -> tuple[bytes, bool]:
-    """The file's start in UTF-8, and whether the file holds those very bytes."""
-    with _text(file, encoding) as stream:
-        head = stream.read(_HEAD_BYTES + MAX_ROW_BYTES).encode()
-    if 4 * head.count(b"\0", 0, 1024) > min(len(head), 1024):  # UTF-16, or not text at all
-        raise _undecodable(file, encoding)
-    if _is_gzip(file) or codecs.lookup(encoding).name not in ("utf-8", "utf-8-sig"):
-        return head, False
-    with file.open("rb") as raw:
-        as_saved = raw.read(_HEAD_BYTES + 2 * MAX_ROW_BYTES).removeprefix(codecs.BOM_UTF8)
-    # Old Macs end lines with a lone carriage return, which decoding turns into a line feed.
-    # Only the first line is asked, so that no row under a header has a say.
-    old_mac = line_ends == "cr" if line_ends else _OLD_MAC_LINE.match(as_saved)
-    return (head, False) if old_mac else (as_saved, True)
+def _head(text: TextFile) -> bytes:
+    """The file's start, in the bytes by which its parts are counted."""
+    if text.seekable:
+        return text.saved(range(_HEAD_BYTES + MAX_ROW_BYTES))
+    with text.open() as stream:
+        return stream.read(_HEAD_BYTES + MAX_ROW_BYTES).encode()
 
 
-def _spans(file: Path, start: int, size: int, separator: str) -> Iterator[range]:
-    length = file.stat().st_size
-    with file.open("rb") as stream:
-        if stream.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8:
-            start += len(codecs.BOM_UTF8)
-        while True:
-            stream.seek(start)
-            end = start + row_end(stream.read(size + MAX_ROW_BYTES), size, separator)
-            yield range(start, end)
-            if end >= length or end == start:
-                return
-            start = end
-
-
-def _is_gzip(file: Path) -> bool:
-    with file.open("rb") as stream:
-        return stream.read(2) == b"\x1f\x8b"
-
-
-@contextmanager
-def _text(file: Path, encoding: str) -> Iterator[TextIO]:
-    codec = "utf-8-sig" if codecs.lookup(encoding).name == "utf-8" else encoding
-    with (
-        _reading(file, encoding),
-        gzip.open(file, "rt", encoding=codec)
-        if _is_gzip(file)
-        else file.open(encoding=codec) as stream,
-    ):
-        yield stream
-
-
-@contextmanager
-def _reading(file: Path, encoding: str) -> Iterator[None]:
-    try:
-        yield
-    except UnicodeError:
-        raise _undecodable(file, encoding) from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise TableError(
-            f"Cannot read {file}: {error}. Check the file, or copy it again."
-        ) from None
-
-
-def _undecodable(file: Path, encoding: str) -> TableError:
-    return TableError(
-        f"{file} is not {encoding} text. Name its encoding with --encoding, "
-        "such as cp1252, gbk or utf-16."
-    )
+def _spans(text: TextFile, start: int, size: int, separator: str) -> Iterator[range]:
+    length = text.path.stat().st_size
+    while True:
+        window = text.saved(range(start, start + size + MAX_ROW_BYTES))
+        end = start + row_end(window, size, separator)
+        yield range(start, end)
+        if end >= length or end == start:
+            return
+        start = end

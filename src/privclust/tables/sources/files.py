@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from privclust.errors import TableError
+from privclust.tables.layout.choices import is_pinned
 from privclust.tables.names import may_hold_password
 from privclust.tables.schema import Layout
 from privclust.tables.sources.arff import open_arff
@@ -14,6 +15,7 @@ from privclust.tables.sources.formats import format_of
 from privclust.tables.sources.source import Source
 
 _SUFFIXES = {".parquet", ".parq", ".pq", ".csv", ".tsv", ".gz", ".xlsx", ".xls", ".xlsb", ".ods"}
+_TEXT_SUFFIXES = {".csv", ".tsv", ".txt"}
 
 
 def find_files(source: str | Path) -> tuple[Path, ...]:
@@ -55,7 +57,9 @@ def _find(source: str | Path) -> tuple[Path, ...]:
 
 def open_file(file: Path, layout: Layout, table: str | None = None) -> Source:
     try:
-        return _open_as(format_of(file), file, layout, table)
+        # With no header the first bytes are a person's, and could pass for another format's.
+        is_text = layout.header == 0 and is_pinned(layout) and file.suffix.lower() in _TEXT_SUFFIXES
+        return _open_as("text" if is_text else format_of(file), file, layout, table)
     except OSError as error:
         raise TableError(f"Cannot read {file}: {error.strerror}.") from None
     except TableError as error:
