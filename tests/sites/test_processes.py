@@ -1,5 +1,6 @@
 """The commands as separate processes, over TLS, with kills and strangers."""
 
+import gzip
 import hashlib
 import json
 import ssl
@@ -143,7 +144,11 @@ def test_strangers_large_bodies_and_floods_are_refused(board, tmp_path, tls, por
         assert status(signer=stranger) == 403
         assert status(signed=b"another body") == 403
         assert status() == 422
-        assert status(json.dumps({"hello": {"nonce": "0" * 64, "signature": ""}}).encode()) == 409
+        report = json.dumps({"hello": {"nonce": "0" * 64, "signature": ""}}).encode()
+        assert status(report) == 409
+        packed = gzip.compress(report)  # which is never unpacked
+        headers = signed_by(signed=packed) | {"Content-Encoding": "gzip"}
+        assert client.post("/v1/study", content=packed, headers=headers).status_code == 422
         assert status(bytes(MOST_BODY_BYTES + 1)) == 413
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("privclust.sites.routes.monotonic", time.monotonic().__float__)

@@ -19,6 +19,7 @@ with needs_extra("cloud", "Using a server"):
     from socksio import SOCKSError
 
 T = TypeVar("T")
+_MOST_REFUSAL_BYTES = 2**20
 
 
 class Problem(BaseModel):
@@ -59,6 +60,7 @@ class Line:
         self._way = f" through the proxy at {proxy.url.netloc.decode()}" if proxy else ""
         self.http = httpx.Client(
             base_url=address,
+            headers={"Accept-Encoding": "identity"},
             transport=httpx.HTTPTransport(verify=_trusting(ca_file, local), proxy=proxy),
             timeout=httpx.Timeout(seconds, connect=10),
         )
@@ -70,22 +72,33 @@ class Line:
             raise self._stranger("an answer that makes no sense") from None
 
     def fetch(self, method: str, route: str, **options: Any) -> bytes:
-        body = io.BytesIO()
         with self._explained(), self.http.stream(method, f"v1/{route}", **options) as response:
-            for chunk in response.iter_bytes():
-                if body.tell() + len(chunk) > self._most_bytes:
-                    raise self._stranger(f"an answer of over {self._most_bytes:,} bytes")
-                body.write(chunk)
-        if response.is_success:
-            return body.getvalue()
-        status = response.status_code
-        if status in (502, 503, 504) or (status == 429 and "Retry-After" in response.headers):
-            raise UnreachableError(f"The server at {self.url} is away ({status}).")
+            if response.is_success:
+                return self._body(response, self._most_bytes)
+            status = response.status_code
+            if status in (502, 503, 504) or (status == 429 and "Retry-After" in response.headers):
+                raise UnreachableError(f"The server at {self.url} is away ({status}).")
+            refusal = self._body(response, _MOST_REFUSAL_BYTES)
         try:
-            detail = Problem.model_validate_json(body.getvalue()).detail
+            detail = Problem.model_validate_json(refusal).detail
         except ValidationError:
             raise self._stranger(f"the status {status}") from None
         raise ServerError(f"The server refused: {printable(detail)}")
+
+    def _body(self, response: httpx.Response, most_bytes: float) -> bytes:
+        # HTTPX would inflate a chunk whole, before its size could be checked.
+        if response.headers.get("Content-Encoding", "").lower() not in ("", "identity"):
+            raise ServerError(
+                f"{self.url} gave an encoded answer (status {response.status_code}), which could "
+                "unpack to any size. Check that it is a privclust server, and that no proxy on "
+                "the way compresses its answers."
+            )
+        body = io.BytesIO()
+        for chunk in response.iter_bytes():
+            if body.tell() + len(chunk) > most_bytes:
+                raise self._stranger(f"an answer of over {most_bytes:,} bytes")
+            body.write(chunk)
+        return body.getvalue()
 
     def _stranger(self, what: str) -> ServerError:
         return ServerError(f"{self.url} gave {what}. Check that it is a privclust server.")

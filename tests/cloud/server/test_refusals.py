@@ -1,3 +1,4 @@
+import gzip
 import socket
 
 import httpx
@@ -25,6 +26,13 @@ def test_every_route_but_health_needs_a_token(server):
             for value in (None, b"Bearer wrong", b"Basic x", b"Bearer \xff"):
                 headers = {b"Authorization": value} if value else {}
                 assert http.request(verb, path, headers=headers).status_code == 401
+
+
+def test_an_encoded_request_is_never_unpacked(http, client, toy):
+    route, request = f"/v1/tables/{client.upload(toy.table()).digest}/jobs", toy.request()
+    packed = http.post(route, content=gzip.compress(request), headers={"Content-Encoding": "gzip"})
+    assert packed.is_client_error
+    assert http.post(route, content=request).is_success
 
 
 def test_one_token_never_sees_anothers_tables_or_jobs(server, client, toy):
