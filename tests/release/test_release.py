@@ -32,7 +32,8 @@ def test_a_seeded_release_is_saved_for_its_owner_alone(tmp_path):
 @pytest.mark.parametrize(
     "change, message",
     [
-        ({"format": 3}, "Upgrade privclust"),
+        ({"format": 4}, "Upgrade privclust"),
+        ({"format": 0}, "damaged"),
         ({"format": None}, "names no format"),
         ({"centers": [[1.0]] * 3}, "3 × 2 values"),
         ({"centers": [[float("nan"), 1]] * 3}, "finite"),

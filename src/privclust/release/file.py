@@ -2,21 +2,32 @@
 
 import json
 import os
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
+from typing import Final, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from privclust.errors import FormatError
 
-FORMAT = 2
+FORMAT: Final = 3
 MAX_BYTES = 512 * 2**20
 
 R = TypeVar("R", bound=BaseModel)
 
 
-def read_release(kind: type[R], path: str | PathLike[str]) -> R:
+@dataclass(frozen=True)
+class Original:
+    """The file that a release was loaded from. It plays no part in comparing releases."""
+
+    text: bytes = field(default=b"", compare=False)
+    rewritten: bytes = field(default=b"", compare=False)
+    """The same in today's format and layout, by which a later change shows."""
+
+
+def read_release(kind: type[R], path: str | PathLike[str]) -> tuple[R, bytes]:
+    """The release, and its file's bytes."""
     homes = (Path(path, name) for name in ("release.json", "confidential/release.json"))
     path = next(filter(os.path.isfile, homes), path)
     try:
@@ -30,8 +41,7 @@ def read_release(kind: type[R], path: str | PathLike[str]) -> R:
         if not isinstance(version, int):
             raise ValueError("it names no format")
         if version <= FORMAT:
-            # Format 2 only adds fields, whose defaults say what format 1 meant.
-            return kind.model_validate(fields | {"format": FORMAT if version == 1 else version})
+            return kind.model_validate(fields), text
     except OSError as error:
         raise FormatError(f"Cannot read the release {path}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:

@@ -11,6 +11,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    field_validator,
     model_validator,
 )
 from scipy.spatial.distance import cdist
@@ -22,6 +23,7 @@ from privclust.privacy.guarantee import Guarantee
 from privclust.release.checking import check_release
 from privclust.release.description import Description, Profile
 from privclust.release.earlier import Earlier
+from privclust.release.file import FORMAT
 from privclust.release.names import suggested_names
 from privclust.release.parts import (
     Decrypted,
@@ -42,7 +44,7 @@ class Record(Stored):
 
     model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
 
-    format: Literal[2] = 2
+    format: Literal[3] = FORMAT
     """The version of the file."""
     method: str
     """Such as `kmeans`."""
@@ -199,6 +201,12 @@ class Record(Stored):
             places, anchors, reach = self.cell_clusters, np.array(self.summary.centers), self.reach
         labels, segments = tuple(numbers[place] for place in places), numbers[-2] + 1
         return Labeller(space=space, anchors=anchors, labels=labels, segments=segments, reach=reach)
+
+    @field_validator("format", mode="before")
+    @classmethod
+    def _upgraded(cls, version: object) -> object:
+        """Each format only adds fields, whose defaults say what the earlier ones meant."""
+        return FORMAT if version in range(1, FORMAT) else version
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

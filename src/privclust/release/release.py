@@ -18,7 +18,7 @@ from privclust.errors import ParameterError, PrivclustWarning, TableError
 from privclust.privacy.guarantee import treating_as_public
 from privclust.privacy.ledger import Ledger
 from privclust.progress import shown_progress
-from privclust.release.file import read_release
+from privclust.release.file import Original, read_release
 from privclust.release.lines import changes_of, lines_of
 from privclust.release.names import Given, renamed
 from privclust.release.record import Record
@@ -62,6 +62,8 @@ class Release(Record):
         Caveats that belong with the figures.
     """
 
+    _original: Original = Original()
+
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """Read a release of this or any earlier format.
@@ -76,10 +78,14 @@ class Release(Record):
         Release
             The release.
         """
-        return read_release(cls, path)
+        release, text = read_release(cls, path)
+        release._original = Original(text, release._written())
+        return release
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the release as JSON; for its owner's eyes only, if it carries no guarantee.
+
+        One that was loaded and not changed is written byte for byte, and so keeps its `digest`.
 
         Parameters
         ----------
@@ -347,6 +353,10 @@ class Release(Record):
         return as_table(X, self.schema_.for_labelling(columns), tables=tables)
 
     def _saved(self) -> bytes:
+        written = self._written()
+        return self._original.text if written == self._original.rewritten else written
+
+    def _written(self) -> bytes:
         return self.model_dump_json(indent=1).encode() + b"\n"
 
     def _file(self, path: str | PathLike[str]) -> AbstractContextManager[BinaryIO]:
