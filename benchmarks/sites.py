@@ -123,7 +123,7 @@ def accuracy():
                         study(pool, parts, clusters)[0],
                         list(map(model.publish, parts)),
                     )
-                    results = release, pooled.publish(rows), model.merge(apart)
+                    results = release, pooled.publish(rows), model.merge(apart, disjoint=True)
                     best = min(cost_ratio(each.centers) for each in apart)
                     ratios.append([*(cost_ratio(each.centers) for each in results), best])
                     hits += held(release, rows)

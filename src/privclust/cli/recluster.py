@@ -38,6 +38,13 @@ def merge(
         list[Path], typer.Argument(metavar="RELEASE...", help="Two or more, or their folders.")
     ],
     *,
+    disjoint: Annotated[
+        bool,
+        typer.Option(
+            "--disjoint",
+            help="Affirm that nobody is in two of them, for their largest ε and δ and not the sum.",
+        ),
+    ] = False,
     clusters: Clusters = None,
     method: Method = None,
     settings: Settings = None,
@@ -45,10 +52,10 @@ def merge(
     out: OutFolder,
     force: Force = False,
 ) -> None:
-    """Pool releases that were made apart, on different people. This spends no privacy."""
+    """Pool releases that were made apart. This spends no privacy."""
     if len(releases) < 2:
         raise ParameterError("Merging takes two releases or more. For one, use `recluster`.")
-    _run(releases, clusters, method, settings, follow, out, force)
+    _run(releases, clusters, method, settings, follow, out, force, disjoint=disjoint)
 
 
 def _run(
@@ -59,6 +66,8 @@ def _run(
     follow: Path | None,
     out: Path,
     force: bool,
+    *,
+    disjoint: bool = False,
 ) -> None:
     with terminal.progress_bar():
         from privclust.cli.results import show_result
@@ -72,5 +81,6 @@ def _run(
             settings=parse_settings(settings or ()),
             follow=follow,
             force=force,
+            disjoint=disjoint,
         )
     show_result(result)

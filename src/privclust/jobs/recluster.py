@@ -21,6 +21,7 @@ def recluster_releases(
     settings: Mapping[str, Any],
     force: bool,
     follow: Path | None = None,
+    disjoint: bool = False,
 ) -> Result:
     """One release is clustered again, and several are merged."""
     files = [find_file(source, RELEASE) for source in sources]
@@ -30,7 +31,10 @@ def recluster_releases(
     for file in files:
         spare_release(file, out)
     with write_folder(out, FILES, overwrite=force) as draft:
-        release = estimator.merge([first, *others]) if others else estimator.recluster(first)
+        if others:
+            release = estimator.merge([first, *others], disjoint=disjoint)
+        else:
+            release = estimator.recluster(first)
         write_release(draft, release)
     return Result.of(release, out, draft.files)
 

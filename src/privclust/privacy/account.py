@@ -1,5 +1,6 @@
 """What a ledger holds, in exact decimals: the total, each run's charge, and what is left."""
 
+import hashlib
 from dataclasses import astuple, dataclass
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from functools import reduce
@@ -111,6 +112,14 @@ class Account:
     def running_total(self) -> str:
         """What the latest run's statement says of the ledger."""
         return f"With this run, {self.spent} were spent, of a budget of {self.total}."
+
+    @property
+    def identifier(self) -> str | None:
+        """What its releases know the ledger by, wherever it lies; None before the first run."""
+        if not self.entries:
+            return None
+        unchanging = [*map(digits, astuple(self.total)), self.entries[0].time]
+        return hashlib.sha256(" ".join(unchanging).encode()).hexdigest()[:16]
 
     def limits(self, price: Amount) -> Limits | None:
         """What a run that is charged this must keep within, other than its ε and δ."""

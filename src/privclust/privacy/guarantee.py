@@ -50,9 +50,21 @@ class Run(BaseModel):
     about: About = Field(default_factory=About)
     ledger: str | None = None
     """Its running total after this run's charge, as a sentence."""
+    ledger_id: str | None = Field(default=None, exclude_if=lambda identifier: identifier is None)
+    """The same in every run that was charged to one ledger."""
 
 
-_FOR_THE_STATEMENT = ("runs", "trust", "guessing", "biases")
+class Source(BaseModel):
+    """What a merged release remembers of one that went into it, for a later merge to check."""
+
+    model_config = ConfigDict(frozen=True)
+
+    summary: str
+    """The SHA-256 of its noisy summary."""
+    ledger_ids: tuple[str, ...] = ()
+
+
+_FOR_THE_STATEMENT = ("runs", "sources", "trust", "guessing", "biases")
 
 
 class Guarantee(BaseModel):
@@ -91,6 +103,8 @@ class Guarantee(BaseModel):
     draws: tuple[Draw, ...] = ()
     runs: tuple[Run, ...] = ()
     """The run that found the segments, and each later description. ε and δ are their total."""
+    sources: tuple[Source, ...] = ()
+    """The releases that were merged into this one, directly or through other merges."""
     trust: str | None = None
     """Who sees the rows."""
     guessing: str | None = None

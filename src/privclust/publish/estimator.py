@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from privclust.clustering.space import (
 from privclust.curator.curator import Curator, Terms
 from privclust.curator.queries import Count
 from privclust.curator.table import TableCurator
+from privclust.engines.forks import spare_openmp
 from privclust.errors import ParameterError, PrivclustWarning, SchemaError
 from privclust.parameters import as_float
 from privclust.privacy.allowance import Allowance
@@ -39,7 +40,7 @@ from privclust.publish.merging import pooled
 from privclust.publish.recorded import recorded_shares, setting_aside
 from privclust.publish.search import Search
 from privclust.publish.segments import Segments
-from privclust.publish.statement import counting, guarantee_of, unfollowed, weakest
+from privclust.publish.statement import counting, guarantee_of, unfollowed
 from privclust.publish.summary import signal_of
 from privclust.publish.verdict import judged, with_phantoms_noted
 from privclust.release import Bounds, Release, Summary
@@ -63,7 +64,7 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator, ABC):  # t
     describe_share: float | None = None
     bounds: Any = None
     schema: Any = None
-    person: str | None = None
+    person: str | Literal[False] | None = None
     ledger: Ledger | str | PathLike[str] | None = None
     random_state: Any = None
     follow: Release | str | PathLike[str] | None = None
@@ -147,6 +148,7 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator, ABC):  # t
         Release
             What may be published.
         """
+        spare_openmp()
         columns = curator.schema.columns
         if not width_of(columns):
             raise SchemaError(
@@ -199,24 +201,26 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator, ABC):  # t
         _check_summary(release)
         return self._on_summary(release.summary, release.schema_, release.bounds, release.guarantee)
 
-    def merge(self, releases: Sequence[Release]) -> Release:
+    def merge(self, releases: Sequence[Release], *, disjoint: bool = False) -> Release:
         """This method on the pooled summaries of releases. It needs no data and spends nothing.
 
         Parameters
         ----------
         releases : list of Release
-            Two or more, made on different people with the same columns.
+            Two or more, with the same columns.
+        disjoint : bool, default=False
+            Affirm that nobody is in two of them. It is refused if two were charged to one ledger.
 
         Returns
         -------
         Release
-            Common segments, under the weakest of their guarantees.
+            Common segments, at the sum of their ε and δ; or if `disjoint`, at the largest.
         """
+        if not isinstance(disjoint, bool | np.bool_):
+            raise ParameterError(f"disjoint must be True or False, not {disjoint!r}.")
         for release in releases:
             _check_summary(release)
-        parts = pooled(releases)
-        person, guarantees = releases[0].schema_.person, [each.guarantee for each in releases]
-        return self._on_summary(*parts, weakest(guarantees, person))
+        return self._on_summary(*pooled(releases, disjoint=disjoint))
 
     def predict(self, X: Any, *, tables: Mapping[str, Any] | None = None) -> Ints:
         """Label rows, at no cost. The labels are confidential.
@@ -337,6 +341,7 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator, ABC):  # t
         self, summary: Summary, schema: Schema, bounds: list[Bounds], guarantee: Guarantee
     ) -> Release:
         self._check_method()
+        spare_openmp()
         earlier = self._earlier(schema, guarantee.shareable)
         generator = np.random.default_rng(0)
         segments = self._judged(self._cluster(summary, generator), generator)

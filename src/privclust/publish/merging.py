@@ -1,7 +1,9 @@
-"""One summary from releases that were made apart, on different people."""
+"""One summary from releases that were made apart."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, combinations
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,8 @@ import numpy as np
 from privclust.clustering.microclusters import Microclusters
 from privclust.clustering.space import Bounds, Space, slopes, without_outcomes
 from privclust.errors import ParameterError
+from privclust.privacy.guarantee import Guarantee, Source
+from privclust.publish.statement import merged_guarantee
 from privclust.publish.summary import MAX_MICROCLUSTERS
 from privclust.release import Release, Summary
 from privclust.tables.declarations import Column
@@ -16,8 +20,15 @@ from privclust.tables.names import listed
 from privclust.tables.schema import About, Schema
 
 
-def pooled(releases: Sequence[Release]) -> tuple[Summary, Schema, list[Bounds]]:
+def pooled(
+    releases: Sequence[Release], *, disjoint: bool
+) -> tuple[Summary, Schema, list[Bounds], Guarantee]:
+    """`disjoint` is the user's word that nobody is in two of the releases."""
     _check_alike(releases)
+    sources = [_sources(release) for release in releases]
+    _check_apart(sources, disjoint)
+    guarantees = [release.guarantee for release in releases]
+    guarantee = merged_guarantee(guarantees, tuple(chain(*sources)), disjoint=disjoint)
     first = releases[0].schema_
     bounds = [_spanning(each) for each in zip(*(r.bounds for r in releases), strict=True)]
     columns = {
@@ -30,19 +41,46 @@ def pooled(releases: Sequence[Release]) -> tuple[Summary, Schema, list[Bounds]]:
     parts = [_moved(release, Space.of(columns, bounds), bounds) for release in releases]
     fields = zip(*(vars(part).values() for part in parts), strict=True)
     micro = Microclusters(*map(np.concatenate, fields))
-    return Summary.of(micro.coarsened(MAX_MICROCLUSTERS).heaviest_first()), schema, bounds
+    summary = Summary.of(micro.coarsened(MAX_MICROCLUSTERS).heaviest_first())
+    return summary, schema, bounds, guarantee
+
+
+def _sources(release: Release) -> list[Source]:
+    """The release itself, and all that were merged into it."""
+    own = Source(
+        summary=hashlib.sha256(release.summary.model_dump_json().encode()).hexdigest(),
+        ledger_ids=tuple(run.ledger_id for run in release.guarantee.runs if run.ledger_id),
+    )
+    return [*release.guarantee.sources, own]
+
+
+def _check_apart(sources: Sequence[list[Source]], disjoint: bool) -> None:
+    summaries = [{source.summary for source in each} for each in sources]
+    if pair := _sharing(summaries):
+        raise ParameterError(
+            f"Releases {pair} come from one run, in whole or in part, whose people would count "
+            "twice. Drop one."
+        )
+    ledgers = [{ledger for source in each for ledger in source.ledger_ids} for each in sources]
+    if disjoint and (pair := _sharing(ledgers)):
+        raise ParameterError(
+            f"Releases {pair} were charged to one ledger, which stands for one set of people, so "
+            "they cannot be merged as disjoint. Leave out --disjoint (in Python, `disjoint`), and "
+            "the result has the sum of their ε and δ."
+        )
+
+
+def _sharing(sets: Sequence[set[str]]) -> str | None:
+    """The numbers of the first two that have something in common."""
+    pairs = combinations(enumerate(sets, 1), 2)
+    return next((f"{i} and {j}" for (i, one), (j, other) in pairs if one & other), None)
 
 
 def _check_alike(releases: Sequence[Release]) -> None:
     if len(releases) < 2:
         raise ParameterError("Merging takes two releases or more. For one, use recluster.")
-    summaries, ours = [release.summary for release in releases], _meaning(releases[0])
+    ours = _meaning(releases[0])
     for at, release in enumerate(releases):
-        if release.summary in summaries[:at]:
-            raise ParameterError(
-                f"Releases {summaries.index(release.summary) + 1} and {at + 1} come from one run, "
-                "whose people would count twice. Drop one."
-            )
         theirs = _meaning(release)
         unlike = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
         if unlike or list(ours) != list(theirs):

@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from privclust.curator.curator import Curator
 from privclust.privacy.account import Account, Amount, as_written
-from privclust.privacy.guarantee import Guarantee, Run, Unit, exactly, treating_as_public
+from privclust.privacy.guarantee import Guarantee, Run, Source, Unit, exactly, treating_as_public
 from privclust.privacy.parties import Parties
 from privclust.release import Bounds, Release
 from privclust.release.earlier import Earlier
@@ -36,6 +36,17 @@ _TRUST = (
     "trusted. Readers of the result are not. It is published once, and answers no queries."
 )
 _LATER_TRUST = " A later description was made by one holder, who saw its rows and is trusted."
+_OWN_TRUST = "Each release has its own."
+# These two outlive later descriptions and merges, and must stay true there.
+_AFFIRMED = (
+    "Some merged releases were affirmed to be of different people, which privclust cannot verify. "
+    "Of those, only the largest ε and δ are counted, and the draws of the one with that ε. For "
+    "someone who is in several, their ε and δ add up."
+)
+_OVERLAPPING = (
+    "Someone who is in several merged releases counts once for each in the segments, and in sizes "
+    "that were not measured again."
+)
 _AT_SITES = ("whatever each site left to inference in reading its own file, such as the header",)
 _COPY_BIASES = (
     "Values are clipped to their column's bounds. Rare values and levels can vanish, and noise can "
@@ -88,10 +99,9 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
     if curator.schema.tables:
         tables = "the table and its further tables together, as they were read"
     found = [
-        f"A level of {listed(curator.discovered)} is published if its noisy count reaches "
-        f"{draw.threshold:,}. For any one {unit}, the chance that a level is published which no "
-        f"other has is at most {exactly(delta / 2)}, which is part of δ. Over all that have such "
-        "a level, these chances add up."
+        f"A level of {listed(curator.discovered)} is published only if more than one {unit} has it "
+        f"and its noisy count reaches {draw.threshold:,}. One that a single {unit} alone has never "
+        f"appears. The threshold spends at most {exactly(delta / 2)} of δ."
         for draw in curator.draws
         if draw.threshold
     ]
@@ -100,7 +110,7 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
         epsilon=epsilon,
         delta=delta,
         unit=unit,
-        protects=_promise(person, tables, epsilon, delta),
+        protects=_promise(unit, tables, epsilon, delta),
         discloses=(
             weaker,
             *found,
@@ -118,10 +128,11 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
                 date=datetime.now(UTC).date().isoformat(),
                 about=curator.schema.about,
                 ledger=_running_total(curator.account) if curator.account else None,
+                ledger_id=curator.account.identifier if curator.account else None,
             ),
         ),
         trust=_TRUST,
-        guessing=_guessing(person, epsilon, delta),
+        guessing=_guessing(unit, epsilon, delta),
         biases=_BIASES,
     )
     return _of_a_study(guarantee, parties) if parties else guarantee
@@ -168,7 +179,10 @@ def of_a_copy(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
         "Every line is drawn from noisy counts, so none is anyone's, even if it resembles someone. "
         "The guarantee covers any number of lines from this run, and anything made from them."
     )
-    return own.model_copy(update={"protects": (*own.protects, drawn), "biases": _COPY_BIASES})
+    # A copy is never merged, so its format has no field for the ledger's identifier.
+    runs = tuple(run.model_copy(update={"ledger_id": None}) for run in own.runs)
+    changes = {"protects": (*own.protects, drawn), "runs": runs, "biases": _COPY_BIASES}
+    return own.model_copy(update=changes)
 
 
 def counting(schema: Schema) -> list[str]:
@@ -183,15 +197,16 @@ def counting(schema: Schema) -> list[str]:
 
 def later_guarantee(earlier: Guarantee, curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
     """Of a release and a later description together, since the result holds both."""
-    own, person = guarantee_of(curator, bounds), curator.schema.person
+    own = guarantee_of(curator, bounds)
     draws = earlier.draws + tuple(
         draw.model_copy(update={"purpose": f"Later description, {draw.purpose}"})
         for draw in own.draws
     )
+    record = {"draws": draws, "sources": earlier.sources}
     if earlier.kind != "differential-privacy" or earlier.epsilon is None or earlier.delta is None:
-        return _UNPROTECTED.model_copy(update={"draws": draws})
-    if not own.runs:
-        return own.model_copy(update={"draws": draws})
+        return _UNPROTECTED.model_copy(update=record)
+    if own.unit is None:  # it was seeded
+        return own.model_copy(update=record)
     before = Amount(as_written(earlier.epsilon), as_written(earlier.delta))
     now = Amount(as_written(curator.terms.epsilon), as_written(curator.delta))
     total = before + now
@@ -203,18 +218,17 @@ def later_guarantee(earlier: Guarantee, curator: Curator, bounds: Sequence[Bound
     changes = {
         "epsilon": epsilon,
         "delta": delta,
-        "protects": (parts, *_promise(person, "each table, as it was read", epsilon, delta)),
+        "protects": (parts, *_promise(own.unit, "each table, as it was read", epsilon, delta)),
         # The release's conditions still bind the segments.
         "discloses": tuple(dict.fromkeys(earlier.discloses + own.discloses)),
         "public": tuple(dict.fromkeys(earlier.public + own.public)),
-        "draws": draws,
         "runs": (earlier.runs or (Run(epsilon=earlier.epsilon, delta=earlier.delta),)) + own.runs,
-        "guessing": _guessing(person, epsilon, delta),
+        "guessing": _guessing(own.unit, epsilon, delta),
         "trust": own.trust
         if earlier.trust in (None, own.trust)
         else f"{earlier.trust.removesuffix(_LATER_TRUST)}{_LATER_TRUST}",
     }
-    return own.model_copy(update=changes)
+    return own.model_copy(update=changes | record)
 
 
 def cost_of_following(
@@ -249,37 +263,48 @@ def unfollowed(guarantee: Guarantee) -> Guarantee:
     return guarantee.model_copy(update={"public": public})
 
 
-def weakest(guarantees: Sequence[Guarantee], person: str | None) -> Guarantee:
-    """Of releases on different people together. Each person bears the cost of one of them."""
+def merged_guarantee(
+    guarantees: Sequence[Guarantee], sources: tuple[Source, ...], *, disjoint: bool
+) -> Guarantee:
+    """Of releases together. A person bears the cost of all, or of one if they are `disjoint`."""
     costliest = max(guarantees, key=lambda each: each.epsilon or 0)
+    borne = [costliest] if disjoint else guarantees
+    record = {"draws": tuple(draw for each in borne for draw in each.draws), "sources": sources}
     if any(each.kind != "differential-privacy" for each in guarantees):
-        return SEEDED.model_copy(update={"draws": costliest.draws})
-    epsilon, delta = costliest.epsilon or 0, max(each.delta or 0 for each in guarantees)
+        return SEEDED.model_copy(update=record)
+    costs = [Amount(as_written(g.epsilon or 0), as_written(g.delta or 0)) for g in guarantees]
+    if disjoint:
+        total = Amount(max(cost.epsilon for cost in costs), max(cost.delta for cost in costs))
+        rule, tables = "of different people, and has their largest ε and δ", "any one table"
+    else:
+        total = sum(costs, Amount())
+        rule, tables = (
+            "that may be of the same people, and has the sum of their ε and δ",
+            "each table",
+        )
+    epsilon, delta = _at_least(total.epsilon), _at_least(total.delta)
 
-    def of_all(field: str) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(line for each in guarantees for line in getattr(each, field)))
+    def of_all(field: str, *first: str) -> tuple[str, ...]:
+        lines = (line for each in guarantees for line in getattr(each, field))
+        return tuple(dict.fromkeys((*first, *lines)))
 
-    merged = (
-        f"This merges {len(guarantees)} releases that were made apart, and has their largest ε and "
-        "δ. The draws that it lists are those of the release with that ε."
-    )
-    overlap = (
-        "The releases are taken to be of different people, which nothing checks. For someone who "
-        "is in several, their ε and δ add up."
-    )
+    unit = costliest.unit or "row"
+    trusts = [(each.trust or _TRUST).removeprefix(f"{_OWN_TRUST} ") for each in guarantees]
     changes = {
+        "epsilon": epsilon,
         "delta": delta,
-        "protects": (merged, *_promise(person, "any one table, as it was read", epsilon, delta)),
-        "discloses": (overlap, *of_all("discloses")),
+        "protects": (
+            f"This merges {len(guarantees)} releases {rule}.",
+            *_promise(unit, f"{tables}, as it was read", epsilon, delta),
+        ),
+        "discloses": of_all("discloses", _AFFIRMED if disjoint else _OVERLAPPING),
         "public": of_all("public"),
         "runs": (),
-        "trust": " ".join(
-            dict.fromkeys(["Each release has its own.", *(g.trust or _TRUST for g in guarantees)])
-        ),
-        "guessing": _guessing(person, epsilon, delta),
+        "trust": " ".join(dict.fromkeys([_OWN_TRUST, *trusts])),
+        "guessing": _guessing(unit, epsilon, delta),
         "biases": of_all("biases"),
     }
-    return costliest.model_copy(update=changes)
+    return costliest.model_copy(update=changes | record)
 
 
 def _at_least(amount: Decimal) -> float:
@@ -287,21 +312,21 @@ def _at_least(amount: Decimal) -> float:
     return nearest if as_written(nearest) >= amount else math.nextafter(nearest, math.inf)
 
 
-def _promise(person: str | None, tables: str, epsilon: float, delta: float) -> tuple[str, ...]:
-    unit = "any one person's rows" if person else "any one row"
+def _promise(unit: Unit, tables: str, epsilon: float, delta: float) -> tuple[str, ...]:
+    rows = "any one person's rows" if unit == "person" else "any one row"
     slack = f", plus a probability of {exactly(delta)}" if delta else ""
     return (
-        f"Adding or removing {unit} of {tables}, changes the chance of any result by a factor "
+        f"Adding or removing {rows} of {tables}, changes the chance of any result by a factor "
         f"of at most {_odds(epsilon)}{slack}, whatever else a reader knows.",
         *_cautions(epsilon, delta),
     )
 
 
-def _guessing(person: str | None, epsilon: float, delta: float) -> str:
+def _guessing(unit: Unit, epsilon: float, delta: float) -> str:
     # At even odds, any test errs with a chance of at least (1 - δ) / (1 + e^ε).
     wrong = max(1 - delta, 0) / (1 + math.exp(min(epsilon, 100)))
     return (
-        f"Suppose that a coin decides whether one {'person' if person else 'row'} is in the data. "
+        f"Suppose that a coin decides whether one {unit} is in the data. "
         "Someone who knows all the rest, and reads this result, guesses which with a chance of "
         f"at most {100 - math.floor(100 * wrong)}%, against 50% without it."
     )
