@@ -47,19 +47,29 @@ if __name__ == "__main__":
 
 OTHER_ROUTES = """
 import multiprocessing
-import numpy as np
-from privclust import PrivateKMeans, cloud, perturb, protect
+import numpy as np, polars as pl
+from privclust import PrivateDBSCAN, PrivateKMeans, cloud, perturb, protect
 from privclust.errors import ForkError
 
 X = np.random.default_rng(0).random((200, 4))
 key = cloud.encrypt(X, "key", "table", scheme="ppcm")
 release = PrivateKMeans(2, bounds=(0, 1)).publish(X)
+# scikit-learn finds neighbours with OpenMP's threads only among many columns.
+WIDE = np.random.default_rng(0).normal(np.arange(3000)[:, None] % 3, 0.1, (3000, 20))
+wide = [PrivateKMeans(3, bounds=(-1, 3), epsilon=20).publish(WIDE) for _ in range(2)]
+fitted, frame = protect.DensityKMeans(3).fit(WIDE), pl.DataFrame(WIDE)
 CASES = {
+    "density": lambda: protect.DensityKMeans(3).fit(WIDE),
+    "predict": lambda: fitted.predict(WIDE),
+    "recluster": lambda: PrivateDBSCAN().recluster(wide[0]),
+    "merge": lambda: PrivateDBSCAN().merge(wide),
     "dp-sc": lambda: perturb.DPSC(2).fit(X),
     "ppcm": lambda: cloud.cluster("table", key, n_clusters=2),
     "mdav": lambda: protect.MDAV().fit_transform(X),
     "rppp": lambda: protect.RPPP().fit(X, X[:, 0] > 0.5),
     "pandas": release.to_pandas,
+    "polars": lambda: protect.DensityKMeans(3).fit(frame),
+    "neighbours": lambda: cloud.neighbours("table", X[:3], key, k=2),
 }
 
 def attempt(cases):
@@ -74,7 +84,8 @@ def attempt(cases):
 
 print(*attempt(CASES))
 # A limit on OpenMP lasts, so each case that needs one has a process of its own.
-for cases in (["dp-sc"], ["ppcm"], ["mdav", "rppp", "pandas"]):
+alone = [[case] for case in ("density", "predict", "recluster", "merge", "dp-sc", "ppcm")]
+for cases in (*alone, ["mdav", "rppp", "pandas", "polars", "neighbours"]):
     with multiprocessing.get_context("fork").Pool(1) as pool:
         print(*pool.apply_async(attempt, [cases]).get(120))
 """
@@ -94,4 +105,4 @@ def test_only_work_that_would_hang_is_refused_and_it_costs_nothing(tmp_path):
 
 def test_the_other_routes_finish_or_refuse(tmp_path):
     said = lines_from(OTHER_ROUTES, tmp_path)
-    assert said == ["done done done done done", "done", "done", "refused refused refused"]
+    assert said == [" ".join(["done"] * 11), *["done"] * 6, " ".join(["refused"] * 5)]

@@ -11,6 +11,7 @@ from privclust.arrays import Floats, Ints
 from privclust.cloud.keys import Key, Place
 from privclust.cloud.outsourcing import Observer, ask_once, connected
 from privclust.clustering.units import Units
+from privclust.engines.forks import check_polars_runs
 from privclust.errors import ParameterError, PrivclustWarning, TableError
 from privclust.tables.frames import as_table
 from privclust.tables.names import listed
@@ -85,6 +86,7 @@ def search(
     from privclust.cloud.ppcm.searches import make_search, read_found
     from privclust.cloud.ppcm.secret import Secret
 
+    check_polars_runs()
     secret = Secret.load(key.secret)
     request = make_search(secret, _points(queries, key.columns), k, radius)
     answer = ask_once(ciphertext, key, "neighbours", request, client, observer)

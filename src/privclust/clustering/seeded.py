@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
@@ -11,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from privclust.arrays import Floats, Ints
 from privclust.clustering.kmeans import row_kmeans
+from privclust.engines.forks import check_polars_runs, spare_openmp
 from privclust.errors import TableError
 from privclust.parameters import check_clusters, check_whole
 
@@ -129,6 +131,9 @@ class DensityKMeans(ClusterMixin, BaseEstimator):  # type: ignore[misc]
         return labels
 
     def _rows(self, X: Any, reset: bool) -> Floats:
+        spare_openmp()
+        if isinstance(X, pl.DataFrame):
+            check_polars_runs()
         try:
             rows: Floats = validate_data(self, X, dtype=np.float64, order="C", reset=reset)
         except ValueError as error:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 import numpy as np
 
 from privclust.arrays import Floats, Ints
+from privclust.clustering.openmp import spare_openmp
 from privclust.clustering.space import (
     Space,
     categories_of,
@@ -22,7 +23,6 @@ from privclust.clustering.space import (
 from privclust.curator.curator import Curator, Terms
 from privclust.curator.queries import Count
 from privclust.curator.table import TableCurator
-from privclust.engines.forks import spare_openmp
 from privclust.errors import ParameterError, PrivclustWarning, SchemaError
 from privclust.parameters import as_float
 from privclust.privacy.allowance import Allowance
