@@ -76,8 +76,8 @@ def test_a_refusal_leaves_nothing_spilled(refused, spilled):
     assert spilled
 
 
-def test_repeats_without_a_person_are_warned_of(privclust, visits):
-    visits.rename({"who": "patient_id"}).write_csv("visits.csv")
-    _, _, err = privclust("cluster visits.csv --bounds 0:20 -k 2 --epsilon 5 --out out")
+def test_a_few_repeats_without_a_person_are_warned_of(privclust, people):
+    pl.concat([people, people[:100]]).write_csv("visits.csv")
+    _, _, err = privclust("cluster visits.csv --bounds 0:120 -k 2 --epsilon 5 --out out")
     assert "Values repeat in 'patient_id'" in err
     assert "repeat" not in Path("out/release.json").read_text()

@@ -66,7 +66,7 @@ def test_the_draft_does_not_depend_on_the_values(privclust, people):
 def test_the_suggestions_work_once_uncommented(privclust, people):
     draft = privclust("schema people.csv").out
     assert list(read("people.csv", draft)[0].columns) == ["age", "weight"]
-    edited = re.sub(r"^# (?=person =|\[columns|categories =)", "", draft, flags=re.MULTILINE)
+    edited = re.sub(r'^# (?=person = "|\[columns|categories =)', "", draft, flags=re.MULTILINE)
     table, _ = read("people.csv", edited.replace("[]", '["young", "old"]'))
     assert (table.person, table.columns["group"].categories) == ("patient_id", ("young", "old"))
 
@@ -100,7 +100,7 @@ def test_any_name_is_valid_toml_and_harmless_on_a_terminal(privclust):
 
 def uncommented(draft):
     keys = r"\[columns|(person|table|from|since|date_format|aggregate|scale|as_of|categories) ="
-    edited = re.sub(rf"^# (?={keys})", "", draft, flags=re.MULTILINE)
+    edited = re.sub(rf"^# (?={keys})(?!person = false)", "", draft, flags=re.MULTILINE)
     return tomllib.loads(edited.replace("YYYY-MM-DD", "2026-06-30").replace("[]", '"discover"'))
 
 

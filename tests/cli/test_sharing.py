@@ -67,7 +67,6 @@ def test_filtered_rows_get_the_nearest_centre(done, people):
 def test_groups_count_people_and_every_visit_is_labelled(done, people):
     nobody = people[:1].with_columns(patient_id=pl.lit(None, pl.String))
     pl.concat([people[:40]] * 3 + [nobody]).write_csv("people.csv")
-    assert "Values repeat" in done(MDAV).err
     Path("s.toml").write_text('[columns]\nage = {}\ngroup = {categories = ["young", "old"]}')
     done(f"{MDAV} --person patient_id --schema s.toml --set publish=ranges --group-size 7 --force")
     copy = text("out/protected.csv").drop("token")

@@ -156,12 +156,12 @@ def test_categories_are_copied_though_no_bounds_are_found(done, people):
     assert (copy["sex"] == "F").mean() > 0.95
 
 
-def test_stored_types_that_choose_the_columns_are_a_stated_condition(done, people):
+def test_stored_types_are_a_stated_condition(done, people):
     people.write_parquet("people.parquet")
     line = "protect people.parquet --method synthetic --epsilon 1 --out out --force"
-    for options, stated in (("", True), ("--columns age", False)):
+    for options in ("", "--columns age"):
         done(f"{line} {options}")
-        assert ("stored types" in Path("out/guarantee.json").read_text()) == stated
+        assert "stored types" in Path("out/guarantee.json").read_text()
 
 
 def test_sums_that_cancel_are_one_sensitive_value(done):

@@ -79,7 +79,8 @@ def test_a_run_draws_no_more_than_it_is_charged(tmp_path, kind, delta):
 
 def test_thresholds_take_a_tenth_of_delta_at_most(ledger):
     table = pl.DataFrame({"x": X[:, 0], "kind": ["a", "b"] * 2500})
-    schema = {"columns": {"x": {"bounds": [0, 1]}, "kind": {"categories": "discover"}}}
+    columns = {"x": {"bounds": [0, 1]}, "kind": {"categories": "discover"}}
+    schema = {"person": False, "columns": columns}
     runs = ledger.account().runs_left(1)
     release = PrivateKMeans(2, schema=schema, ledger=ledger).publish(table)
     (draw,) = (draw for draw in release.guarantee.draws if draw.threshold)

@@ -112,7 +112,8 @@ def test_common_levels_are_discovered_and_rare_ones_are_other():
     codes = np.array(["E11.9", "=I10", "j45"], object)[GROUP]
     codes[:1500] = [f"only mine {n}" for n in range(1500)]
     frame = pl.DataFrame({"x": GROUP, "code": codes.tolist()})
-    schema = {"columns": {"x": {"bounds": (0, 2)}, "code": {"categories": "discover"}}}
+    columns = {"x": {"bounds": (0, 2)}, "code": {"categories": "discover"}}
+    schema = {"person": False, "columns": columns}
     release = PrivateKMeans(3, schema=schema).publish(frame)
     assert release.categories[0].levels == ("E11.9", "=I10", "j45", "other")
     assert release.categories[0].shares[0] == pytest.approx([0.875, 0, 0, 0.125], abs=0.05)

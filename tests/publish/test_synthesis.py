@@ -103,7 +103,7 @@ def test_a_level_of_one_person_is_not_discovered_and_an_outlier_sets_no_bound():
         {"x": [*np.linspace(1, 2, 4000), 1e6], "kind": ["a", "b"] * 2000 + ["Ann"]}
     )
     for seed in range(5):
-        copy = copy_of(table, {"x": {}, "kind": {"categories": "discover"}}, seed)
+        copy = copy_of(table, {"x": {}, "kind": {"categories": "discover"}}, seed, person=False)
         assert {"a", "b"} <= set(copy["kind"])
         assert "Ann" not in copy["kind"]
         assert copy["x"].max() < 10

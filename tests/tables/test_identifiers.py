@@ -47,10 +47,11 @@ def test_a_person_does_not_fill_the_gap_in_a_header(read):
     ["patient_nbr", "PatNo", "client_num", "person_nr", "encounter_key", "Patient #", "mrn_hash"],
 )
 def test_a_numbered_person_stays_out_of_a_copy(privclust, name):
-    rows = np.arange(30)
+    rows = np.arange(90)
     pl.DataFrame({name: 70 + rows // 3, "x": rows * 3, "y": rows % 7}).write_csv("t.csv")
-    err = privclust("protect t.csv --method mdav --out out").err
-    assert f"Values repeat in {name!r}" in err
+    line = "protect t.csv --method mdav --out out"
+    assert f"Error: Values repeat in {name!r}" in privclust(line).err
+    privclust(f"{line} --person none")
     assert Path("out/protected.csv").read_text().splitlines()[0] == "token,x,y"
 
 

@@ -1,18 +1,23 @@
 """What the guarantee says was inferred follows from the options, the schema and the format."""
 
 import gzip
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
+import pandas as pd
 import polars as pl
 import pytest
 import xlsxwriter
 
 from privclust import Release, Schema
+from privclust.tables.frames import as_table
 
 ROWS = [[20 + n, 60 + n % 7] for n in range(40)]
 COLUMNS = {"age": {}, "kg": {}}
 PINNED = {"separator": ",", "decimal": ".", "thousands": "", "header": 1, "width": 2, "sheet": "s"}
 HOSTILE = [[1, 2, "moved away"], ["1,5", "2.000"], ["a\r" * 500, 1], ["x;y;z", None], [None, 3]]
+STORED = "the columns' stored types"
 
 
 def write(path, rows):
@@ -41,7 +46,37 @@ def test_neighbours_get_the_same_words(read, tmp_path, suffix, unpinned):
         said.add(read(path, schema=schema)[0].inferred)
     assert len(said) == 1
     if unpinned in (None, "thousands"):
-        assert bool(said.pop()) == bool(unpinned)
+        assert bool(set(said.pop()) - {STORED}) == bool(unpinned)
+
+
+def store(path, cells):
+    """As a program would, which picks the type that fits all the cells."""
+    frame = pd.DataFrame({"who": range(len(cells)), "bmi": cells})
+    if frame["bmi"].dtype == object:
+        frame = frame.astype({"bmi": str})
+    if path.suffix == ".db":
+        with closing(sqlite3.connect(path)) as connection:
+            frame.to_sql("t", connection, index=False, if_exists="replace")
+    elif path.suffix == ".dta":
+        frame.to_stata(path, write_index=False)
+    else:
+        frame.to_parquet(path)
+    return frame
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "db", "dta", "frame"])
+@pytest.mark.parametrize("table", [None, "more"])
+def test_a_cell_that_changes_a_stored_type_changes_no_word(tmp_path, suffix, table):
+    schema = Schema(person="who", tables={"more": {}}, columns={"bmi": {"table": table}})
+    said = set()
+    for extra in ([], [">50"]):
+        path = tmp_path / f"t.{suffix}"
+        frame = store(path, [21.5, 30.25, 27.0, *extra])
+        source = frame if suffix == "frame" else path
+        said.add(as_table(source, schema, tables={"more": source}).inferred)
+    (words,) = said
+    types = "the frame's dtypes" if suffix == "frame" else STORED
+    assert types + (" in the table 'more'" if table else "") in words
 
 
 def test_the_words_do_not_say_how_a_choice_came_out(read, tmp_path):

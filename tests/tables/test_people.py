@@ -142,7 +142,7 @@ def test_repeating_identifiers_are_pointed_out(tmp_path, name, cells, warned):
     frame.write_csv(tmp_path / "t.csv")
     assert bool(open_table(tmp_path / "t.csv").unit_notices()) == warned
     assert not open_table(tmp_path / "t.csv", ReadOptions(person=name)).unit_notices()
-    assert any("--person" in notice for notice in as_table(frame).notices) == warned
+    assert bool(as_table(frame).repeats.found) == warned
 
 
 def test_steps_can_be_sent_to_a_worker(load, visits, monkeypatch):

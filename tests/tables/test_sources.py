@@ -66,7 +66,11 @@ def test_batches_and_dates(tmp_path, monkeypatch, kind, rows):
     assert (list(table.columns), values.ravel().tolist()) == (["X"], frame.X.tolist())
     assert text(file, "BORN") == ["1931-02-03"] * rows
     assert text(file, "SEEN") == ["2020-05-06 07:08:09"] * rows
-    assert read(file, WORD={})[0].inferred == ("the decimal mark", "the thousands mark")
+    assert read(file, WORD={})[0].inferred == (
+        "the columns' stored types",
+        "the decimal mark",
+        "the thousands mark",
+    )
 
 
 def test_a_far_date_is_missing(tmp_path):

@@ -11,6 +11,7 @@ import numpy as np
 from privclust.errors import ParameterError
 from privclust.tables.frames import as_table
 from privclust.tables.names import locate
+from privclust.tables.repeats.refusal import check_unit, check_unit_for_discovery
 from privclust.tables.schema import Schema
 from privclust.tables.table import Table
 
@@ -27,7 +28,8 @@ def declared_table(
         if schema is not None:
             raise ParameterError("Both `schema` and `bounds` hold a schema. Drop one.")
         schema, bounds = bounds, None
-    table = as_table(data, as_schema(schema, person), tables=tables)
+    table = check_unit(as_table(data, as_schema(schema, person), tables=tables))
+    check_unit_for_discovery(table)
     if bounds is None:
         return table
     if not isinstance(bounds, Mapping):

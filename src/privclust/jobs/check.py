@@ -10,6 +10,7 @@ from privclust.engines import Engine
 from privclust.jobs import Notify
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
+from privclust.tables.repeats.refusal import discovery_notices
 
 
 class Reading(NamedTuple):
@@ -28,7 +29,7 @@ def check_table(
 ) -> Reading:
     file = open_table(source, reading, engine)
     table = file.table()
-    notify((*table.notices, *file.unit_notices()))
+    notify((*table.notices, *file.unit_notices(), *discovery_notices(table)))
     columns = table.columns
     lower, upper = np.transpose([each.bounds or (-np.inf, np.inf) for each in columns.values()])
 

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from privclust.tables.columns.identifiers import may_name_people, repeat_notices, to_identifiers
+from privclust.tables.columns.identifiers import may_name_people, to_identifiers
 from privclust.tables.read import TableFile
 from privclust.tables.sources.source import ReadAs
 
@@ -44,10 +44,11 @@ def date_formats(cells: pl.Series) -> list[str | None]:
     return [each for each, count in read.items() if count == most > least]
 
 
-def person_columns(rows: pl.DataFrame) -> list[str]:
+def person_columns(file: TableFile, rows: pl.DataFrame) -> list[str]:
     """The columns that may identify people: first those in which someone seems to repeat."""
-    repeating = [cells.name for cells in rows if repeat_notices([cells])]
-    return list(dict.fromkeys([*repeating, *filter(may_name_people, rows.columns)]))
+    repeating = [each.column for each in file.search.found]
+    named = [c.name for c in rows if may_name_people(c.name) and 2 * c.n_unique() > c.count()]
+    return list(dict.fromkeys([*repeating, *named]))
 
 
 def link(ours: pl.DataFrame, theirs: pl.DataFrame) -> tuple[str | None, str | None]:

@@ -100,7 +100,7 @@ def protect_table(
     folder = CopyFolder(out, inputs)
 
     with write_folder(out, folder.names, overwrite=force) as draft:
-        subjects = Subjects.read(file, label, keep, draft.root, notify, carry=method in GROUPING)
+        subjects = Subjects.read(file, label, keep, draft.root, notify, grouping=method in GROUPING)
         table = subjects.table
         make = _grouped if method in GROUPING else _obfuscated
         with warnings.catch_warnings(record=True, action="always", category=PrivclustWarning) as w:

@@ -32,7 +32,8 @@ format = {FORMAT}"""
 
 _PERSON = """\
 # Rows with the same value in the person column are one person, and are protected together.
-# Without one, each row is protected alone, and someone with several rows is protected less."""
+# Name it, or write false if each row is a different person. With neither, each row is protected
+# alone, no levels can be discovered, and a table in which people seem to repeat is refused."""
 
 _COLUMNS = """\
 # Each column below is used; delete those that you do not want. Under its name, it can have:
@@ -123,7 +124,7 @@ def draft_schema(
     known = {name: file for name, file in reading.further.items() if name in own.tables}
     main = _Examined.of(open_table(source, replace(reading, further=known), engine), notify)
     person = reading.person_column and find(reading.person_column, main.file.names)
-    suspects = [person] if person else person_columns(main.rows)
+    suspects = [person] if person else person_columns(main.file, main.rows)
 
     further: list[str] = []
     dated = False
@@ -144,7 +145,7 @@ def draft_schema(
     dates, text = main.unused(person)
     sections = (
         _OPENING,
-        _person(person, suspects, own.rows_per_person),
+        _person(person, suspects, own),
         *_as_of(own, dated or bool(dates)),
         section(("about",), dict(own.about)) if own.about != Schema().about else _ABOUT,
         *_layout(main),
@@ -156,11 +157,12 @@ def draft_schema(
     return "\n\n".join(sections) + "\n"
 
 
-def _person(person: str | None, suspects: Sequence[str], rows: int | None) -> str:
-    if person is not None:
-        return "\n".join((_PERSON, *assignments({"person": person, "rows_per_person": rows})))
+def _person(person: str | None, suspects: Sequence[str], own: Schema) -> str:
+    if person is not None or own.states_unit:
+        stated = {"person": person or False, "rows_per_person": own.rows_per_person}
+        return "\n".join((_PERSON, *assignments(stated)))
     suggestions = (f"# person = {literal(name)}" for name in suspects or ["COLUMN"])
-    return "\n".join((_PERSON, *suggestions))
+    return "\n".join((_PERSON, *suggestions, "# person = false"))
 
 
 def _as_of(own: Schema, needed: bool) -> Iterator[str]:

@@ -19,6 +19,7 @@ from privclust.tables.declarations import NumberColumn, source_of
 from privclust.tables.names import category_key, is_identifier, listed, locate
 from privclust.tables.outcomes import leave_out_outcomes
 from privclust.tables.read import TableFile
+from privclust.tables.repeats.refusal import check_unit
 from privclust.tables.schema import Schema
 from privclust.tables.table import Table
 
@@ -44,13 +45,15 @@ class Subjects:
         scratch: Path,
         notify: Notify,
         *,
-        carry: bool = False,
+        grouping: bool = False,
     ) -> Self:
-        """Outcomes are left out, unless `carry`."""
+        """`grouping` is for a k-anonymous copy: it carries outcomes, and must count people."""
         narrow, notices = withhold(file, label, keep, numbering=True)
         notify(notices)
         table = narrow.table(scratch)
-        table, outcomes = leave_out_outcomes(table, carry=carry)
+        table, outcomes = leave_out_outcomes(table, carry=grouping)
+        if grouping:
+            check_unit(table)
         found = (*table.notices, *outcomes, *file.unit_notices())
         notify(found)
         subjects = cls.of(replace(table, notices=(*notices, *found)))

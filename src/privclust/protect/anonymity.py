@@ -1,7 +1,7 @@
 """k-anonymous copies. The four methods differ only in their columns and their order of seeds."""
 
 import warnings
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import polars as pl
@@ -9,6 +9,7 @@ from scipy.stats import rankdata
 from sklearn.base import BaseEstimator
 
 from privclust.arrays import Floats, Ints
+from privclust.curator.declared import as_schema
 from privclust.errors import ParameterError, PrivclustWarning
 from privclust.parameters import check_choice, check_number, check_whole, sharing
 from privclust.protect.attributes import Attribute, read_attributes
@@ -22,6 +23,7 @@ from privclust.tables.features import collected, note_features
 from privclust.tables.frames import as_table
 from privclust.tables.names import listed
 from privclust.tables.outcomes import leave_out_outcomes
+from privclust.tables.repeats.refusal import check_unit
 from privclust.tables.schema import Schema
 
 __all__ = ["AKA", "GCCG", "MDAV", "UPA", "Anonymiser", "verify"]
@@ -43,6 +45,10 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
     schema : Schema or None, default=None
         It declares the categories and the person column. A column with `role = "describe"` is
         sensitive: it is never grouped on, and **goes into the copy unchanged**.
+    person : str, False or None, default=None
+        The column that says which rows are one person's, or False if each row is a different
+        person. It overrides the schema's. With neither, a frame in which people seem to repeat is
+        refused.
 
     Attributes
     ----------
@@ -73,11 +79,13 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
         *,
         diversity: int | None = None,
         schema: Schema | None = None,
+        person: str | Literal[False] | None = None,
     ) -> None:
         self.group_size = group_size
         self.publish = publish
         self.diversity = diversity
         self.schema = schema
+        self.person = person
 
     def check(self) -> None:
         """Refuse bad parameters, before any data is read."""
@@ -87,6 +95,7 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
             check_whole("diversity", self.diversity, least=2)
         if not isinstance(self.schema, Schema | None):
             raise ParameterError("schema must be a Schema. Read a file with `Schema.load(path)`.")
+        as_schema(self.schema, self.person)
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Group the units, and make `copy_`.
@@ -123,9 +132,10 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
             commonest.
         """
         self.check()
-        whole, size = as_table(X := collected(X), self.schema), int(self.group_size)
-        table, outcomes = leave_out_outcomes(whole, carry=True)
-        if self.schema and self.schema.person and not table.person:
+        schema, size = as_schema(self.schema, self.person), int(self.group_size)
+        whole = as_table(X := collected(X), schema)
+        table, outcomes = leave_out_outcomes(check_unit(whole), carry=True)
+        if schema.person and not table.person:
             raise ParameterError(
                 "The schema names a person column, but this Table was read without one, so the "
                 "groups would count rows. Read the table with that schema."

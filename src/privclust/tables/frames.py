@@ -18,7 +18,7 @@ from privclust.errors import ParameterError, TableError
 from privclust.tables.columns.cells import is_instance, is_number, to_series
 from privclust.tables.columns.checking import check
 from privclust.tables.columns.grouping import Input
-from privclust.tables.columns.identifiers import locate_person, may_name_people, repeat_notices
+from privclust.tables.columns.identifiers import locate_person
 from privclust.tables.columns.numbers import Style
 from privclust.tables.columns.rows import Reader
 from privclust.tables.columns.selection import (
@@ -39,6 +39,8 @@ from privclust.tables.layout.marks import pinned_decimal
 from privclust.tables.names import tidy, unnamed
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
+from privclust.tables.repeats.keys import Values
+from privclust.tables.repeats.search import RepeatSearch
 from privclust.tables.schema import Schema
 from privclust.tables.sources.partitioned import empty_like, is_partitioned, partitions
 from privclust.tables.sources.source import ReadAs
@@ -60,6 +62,18 @@ class _Rows:
     def load(self, names: Sequence[str], read_as: ReadAs) -> pl.DataFrame:
         window = getattr(self.part, "iloc", self.part)
         return pl.DataFrame({n: to_series(window[:, self.positions[n]], read_as) for n in names})
+
+    def __call__(self, names: Sequence[str]) -> list[Values]:
+        """A frame's columns: NumPy's own numbers as they are, and the rest as text."""
+        window = getattr(self.part, "iloc", self.part)
+        return [_values(window[:, self.positions[name]]) for name in names]
+
+
+def _values(cells: Any) -> Values:
+    if isinstance(cells.dtype, np.dtype) and is_number(cells.dtype):
+        return np.asarray(cells)
+    check_polars_runs()
+    return to_series(cells, ReadAs.TEXT)
 
 
 def as_table(
@@ -87,9 +101,7 @@ def as_table(
         )
     if is_path(data):
         further = {name: fspath(path) for name, path in (tables or {}).items()}
-        file = open_table(fspath(data), ReadOptions(schema, further=further), engine)
-        table = file.table()
-        return replace(table, notices=(*table.notices, *file.unit_notices()))
+        return open_table(fspath(data), ReadOptions(schema, further=further), engine).table()
     sample, parts = _open(data, engine)
     schema = schema or Schema()
     check_declared(tables or (), schema.tables)
@@ -110,7 +122,13 @@ def as_table(
             return replace(table, inferred=(_DTYPES,))
         names = unnamed(len(kinds))
     _check_shape(sample.shape)
-    return _by_name(parts, sample, names, kinds, schema, tables or {})
+    repeats = None
+    if not schema.states_unit:
+        first = data.partitions[0] if is_partitioned(data) else sample.head(block_rows(len(names)))
+        load = partial(_Rows, {name: at for at, name in enumerate(names)})
+        judged = [name for name, kind in zip(names, kinds, strict=True) if kind not in "mMc"]
+        repeats = RepeatSearch(judged, _open(first, parts.engine)[1].map(load), parts.map(load))
+    return _by_name(parts, sample, names, kinds, schema, tables or {}, repeats)
 
 
 def is_path(data: Any) -> bool:
@@ -207,10 +225,11 @@ def _by_name(
     kinds: Sequence[str],
     schema: Schema,
     tables: Mapping[str, Any],
+    repeats: RepeatSearch | None,
 ) -> Table:
     person = None if schema.person is None else locate_person(schema.person, names)
     selection = select_named(names, schema, person=person)
-    inferred = (_DTYPES if selection else "which columns are numeric, from their dtypes",)
+    inferred = [_DTYPES if selection else "which columns are numeric, from their dtypes"]
     numeric = {at for at, kind in enumerate(kinds) if kind in "biufc"}
     selection = selection or select_numeric(
         names, numeric, () if person is None else [names[person]]
@@ -224,17 +243,10 @@ def _by_name(
         with naming(name):
             further, inputs[name] = _further(name, tables, selection, schema, parts.engine)
         notices += (in_table(name, notice) for notice in further.notices)
-    table = replace(table, columns=selection.columns, inferred=inferred, notices=tuple(notices))
-    if rows is not None:
-        table = with_units(table, {None: rows, **inputs})
-    if person is not None:
-        return table
-    suspects = {n: at for at, n in enumerate(names) if kinds[at] == "O" or may_name_people(n)}
-    if suspects:
-        check_polars_runs()
-        found = parts.run(partial(_repeat_notices, suspects), "Reading")
-        return replace(table, notices=(*table.notices, *next(filter(None, found), ())))
-    return table
+        inferred.append(f"{_DTYPES} in the table {name!r}")
+    table = replace(table, columns=selection.columns, repeats=repeats)
+    table = replace(table, inferred=tuple(inferred), notices=tuple(notices))
+    return table if rows is None else with_units(table, {None: rows, **inputs})
 
 
 def _further(
@@ -312,10 +324,6 @@ def _numpy_converts(reader: Reader, positions: list[int], part: Any) -> bool:
         and not any(column.missing for _, column in reader.columns)
         and all(isinstance(t, np.dtype) and is_number(t) for t in _dtypes(part, positions))
     )
-
-
-def _repeat_notices(suspects: dict[str, int], part: Any) -> tuple[str, ...]:
-    return repeat_notices(_Rows(suspects, part).load(list(suspects), ReadAs.TEXT))
 
 
 def _parts(rows: Any) -> list[Any]:

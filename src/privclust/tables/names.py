@@ -17,7 +17,7 @@ PERSON_WORD = (
 _NUMBER_WORD = "no|nr|nbr|num|number|code|key"
 _IDENTIFIER_WORD = re.compile(
     rf"({PERSON_WORD}|record|visit|case|row|sample)?ids?"
-    r"|identifier|uu?id|guid|[ps]id|mrn|ssn|npi|iban|passport|zip|zipcode|postcode|postal"
+    r"|u?subjid|id(code|no|nr|num)|identifier|uu?id|guid|[ps]id|mrn|ssn|npi|iban|passport|zip|zipcode|postcode|postal"
     r"|phone|telephone|fax|e?mail"
 )
 _IDENTIFIER_NAME = re.compile(
@@ -85,13 +85,17 @@ def listed(names: Sequence[str], limit: int = 12) -> str:
     return ", ".join(repr(name) for name in names[:limit]) + more
 
 
+def words_of(name: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(re.sub(r"(#|№)$", " no", name))]
+
+
 def is_identifier(name: str) -> bool:
     """Whether a name suggests that its values label people instead of measuring them.
 
     >>> [is_identifier(name) for name in ("PatientID", "zip_code", "citric acid")]
     [True, True, False]
     """
-    words = [word.lower() for word in _WORD.findall(re.sub(r"(#|№)$", " no", name))]
+    words = words_of(name)
     if _IDENTIFIER_NAME.fullmatch(" ".join(words)):
         return True
     # `phone_number` and `id_patient` are labels, but `phone_minutes` is a measurement.

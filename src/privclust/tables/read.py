@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 
@@ -16,7 +17,7 @@ from privclust.engines.threads import Threads
 from privclust.errors import NoColumnError, ParameterError, TableError
 from privclust.tables.columns.checking import Checked, check, load
 from privclust.tables.columns.grouping import Input
-from privclust.tables.columns.identifiers import locate_person, repeat_notices
+from privclust.tables.columns.identifiers import locate_person
 from privclust.tables.columns.numbers import Style, looks_like_text
 from privclust.tables.columns.rows import Reader, Rows, Wanted
 from privclust.tables.columns.selection import (
@@ -41,6 +42,9 @@ from privclust.tables.layout.marks import (
 )
 from privclust.tables.names import find, locate
 from privclust.tables.options import NO_PERSON, ReadOptions
+from privclust.tables.repeats.keys import Load, Values
+from privclust.tables.repeats.refusal import repeat_notices
+from privclust.tables.repeats.search import RepeatSearch
 from privclust.tables.schema import Schema
 from privclust.tables.sources.files import find_files
 from privclust.tables.sources.opening import is_database, open_sources
@@ -48,6 +52,9 @@ from privclust.tables.sources.source import Partition, ReadAs, Source
 from privclust.tables.table import Table
 
 _KINDS = "which columns are numeric and not nearly empty"
+_STORED_KINDS = "which columns are numeric, from their stored types"
+_STORED_TYPES = "the columns' stored types"
+"""One cell can change a type when the file is written, and with it how the other cells read."""
 
 
 def open_table(
@@ -56,8 +63,11 @@ def open_table(
     """Open a file, a folder or a glob pattern, and settle its layout."""
     check_polars_runs()
     options = options or ReadOptions()
-    opened = open_sources(source, options.table, options.layout, engine or Threads())
-    file = TableFile(*opened, options, source)
+    engine = engine or Threads()
+    files, sources, parts = open_sources(source, options.table, options.layout, engine)
+    first = engine.blocks(_FirstPart(sources[0])).map(_text_loader)
+    search = RepeatSearch(sources[0].names, first, parts.map(_text_loader))
+    file = TableFile(files, sources, parts, options, source, search)
     if options.person is False and (name := find(NO_PERSON, file.names)):
         raise ParameterError(
             f"--person none is unclear, as the table has a column {name!r}. In a schema, write "
@@ -77,6 +87,7 @@ class TableFile:
     options: ReadOptions
     origin: str | Path = field(repr=False)
     """As the user named it."""
+    search: RepeatSearch = field(repr=False)
 
     @property
     def inputs(self) -> list[Path]:
@@ -111,10 +122,9 @@ class TableFile:
             self.names, options.schema, options.columns, options.exclude, person_at
         )
         declared = self._declared_numeric()
-        inferred = []
+        by_type = selection is None and declared is not None
         if selection is None and declared is not None:
             selection = select_numeric(self.names, declared, self._excluded)
-            inferred.append("which columns are numeric, from their stored types")
         check_declared(options.further, self._schema.tables)
         table, main = self._read(columns_of(None, selection.columns) if selection else None)
         inputs: dict[str | None, Input] = {None: main}
@@ -122,7 +132,7 @@ class TableFile:
         if selection:
             columns = selection.columns
             notices += selection.notices
-        inferred += table.inferred
+        inferred = [_STORED_KINDS] if by_type else list(table.inferred)
         for name in further_tables(columns):
             with naming(name):
                 further, inputs[name] = self._further(name)._read(columns_of(name, columns))
@@ -130,7 +140,7 @@ class TableFile:
             notices += (in_table(name, notice) for notice in further.notices)
             notices += self._elsewhere(name)
         table = replace(table, columns=columns, inferred=tuple(inferred), notices=tuple(notices))
-        return with_units(table, inputs, scratch)
+        return with_units(replace(table, repeats=self.repeats), inputs, scratch)
 
     def _elsewhere(self, name: str) -> list[str]:
         """A schema that is used on next year's export still names last year's further tables."""
@@ -174,6 +184,8 @@ class TableFile:
         else:
             style, checked = self._check_in_style(wanted)
             found += inferred_marks(style, layout)
+        # Whatever the stored types are, since one cell can turn a column of numbers into text.
+        if any(column.holds_numbers for _, column in wanted):
             inferred += mark_choices(layout)
 
         used, rows, left_out = list(range(len(wanted))), checked.blocks, list[str]()
@@ -206,13 +218,13 @@ class TableFile:
         return table, Input(tuple(columns), rows, checked.sizes, decimal)
 
     def unit_notices(self) -> tuple[str, ...]:
-        """A warning if rows seem not to be people. To stay cheap, it reads two blocks at most."""
-        if self._person is not None:
-            return ()
-        firsts = [next(iter(source.parts)) for source in self.sources[:2]]
-        repeats = partial(_repeats, list(self.names))
-        (notices,) = self.parts.engine.blocks([firsts]).run(repeats, "Reading")
-        return notices
+        """A warning if rows seem not to be people. It is `check_unit` that refuses them."""
+        return repeat_notices(self.repeats.found) if self.repeats else ()
+
+    @property
+    def repeats(self) -> RepeatSearch | None:
+        """None once the unit is stated."""
+        return None if self._person is not None or self._schema.states_unit else self.search
 
     @property
     def _schema(self) -> Schema:
@@ -229,8 +241,10 @@ class TableFile:
         return self.options.exclude if person is None else (*self.options.exclude, person)
 
     def _layout_choices(self, named: Wanted | None) -> Iterator[str]:
-        """By format alone: only text has a separator, and only Parquet has types."""
+        """By format alone: text has a separator, and a workbook has neither that nor types."""
         layout = self.options.layout
+        if any(source.numeric is not None for source in self.sources):
+            yield _STORED_TYPES
         if any(source.separator for source in self.sources):
             yield from text_choices(layout)
         if any(not source.separator and source.numeric is None for source in self.sources):
@@ -297,8 +311,23 @@ def _take(used: Sequence[int], rows: Rows) -> Rows:
     return rows if whole else replace(rows, values=rows.values.take(used, axis=1))
 
 
-def _repeats(names: list[str], parts: Sequence[Partition]) -> tuple[str, ...]:
-    return repeat_notices(pl.concat(part.load(names, ReadAs.TEXT)[names] for part in parts))
+@dataclass(frozen=True)
+class _FirstPart:
+    """Lazily, as some formats read a part in order to give it."""
+
+    source: Source
+
+    def __iter__(self) -> Iterator[Partition]:
+        return islice(self.source.parts, 1)
+
+
+def _text_loader(part: Partition) -> Load:
+    return partial(_text_columns, part)
+
+
+def _text_columns(part: Partition, names: Sequence[str]) -> list[Values]:
+    frame = part.load(names, ReadAs.TEXT)
+    return [frame[name] for name in names]
 
 
 def _text(names: dict[str, str], part: Partition) -> pl.DataFrame:

@@ -10,6 +10,7 @@ from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
 from privclust.tables.columns.numbers import Style
 from privclust.tables.declarations import Column, Columns
+from privclust.tables.repeats.search import RepeatSearch
 from privclust.tables.schema import Schema
 
 
@@ -69,6 +70,9 @@ class Table:
     """For the columns whose levels are yet to be found."""
 
     people: People | None = None
+
+    repeats: RepeatSearch | None = None
+    """Where the columns have names and no unit is stated."""
 
     @property
     def units(self) -> int:

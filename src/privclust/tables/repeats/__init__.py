@@ -1,0 +1,1 @@
+"""Where no unit is stated: whether a person seems to have several rows. For the holder alone."""

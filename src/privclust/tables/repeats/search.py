@@ -1,0 +1,203 @@
+"""Finding the columns in which people seem to repeat, in little memory at any size.
+
+The first block rules out most columns. One pass counts the repeats in the rest. Where a name does
+not settle it, another pass fetches all the rows of a sample of the values.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial, reduce
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from privclust.arrays import Floats
+from privclust.engines import Blocks
+from privclust.tables.repeats.keys import Load, examples_of, keys_of, lots
+from privclust.tables.repeats.looks import Look, is_trait, look_of, may_be_named
+from privclust.tables.repeats.patterns import Patterns
+
+_ACTIVITY = "Looking for repeated people"
+_FIRST_COLUMNS, _LAST_COLUMNS = 48, 16  # between these, only a name draws attention
+_SAMPLED_VALUES = 4096
+_JUDGED_ROWS = 50_000
+_ENOUGH_REPEATS = 100
+_MOST_ROWS_EACH = 200
+_FEWEST_VALUES = {  # fewer are more likely categories
+    Look.PERSON_ID: 1,
+    Look.ID: 1,
+    Look.PERSONAL: 12,
+    Look.FULL_NAME: 20,
+    Look.OTHER_ID: 20,
+    Look.CODE: 20,
+    Look.LONG_NUMBER: 20,
+    Look.LABEL: 40,
+}
+_MANY_VALUES = 100
+_SURE = (Look.PERSON_ID, Look.ID, Look.PERSONAL)
+_DOUBTFUL = (Look.OTHER_ID, Look.LONG_NUMBER, Look.LABEL)
+
+
+class Repeat(NamedTuple):
+    column: str
+    rows: int
+    """In the whole table."""
+    repeats: int
+    """The rows whose value an earlier row has. In a large table it is an estimate."""
+
+    @property
+    def is_common(self) -> bool:
+        """Whether there are a tenth more rows than people. A blank counts as another person."""
+        return 10 * self.repeats >= self.rows - self.repeats
+
+
+class _Count(NamedTuple):
+    rows: int
+    filled: int
+    within_blocks: int
+    """The repeats, exactly."""
+    sample: Floats
+    """The least lots of the values, in order, each as often as there are blocks with it."""
+    share: float
+    """The sample has every lot under this."""
+
+    @classmethod
+    def of(cls, keys: Floats) -> Self:
+        filled = keys[~np.isnan(keys)]
+        values = np.unique(lots(filled))
+        return cls(len(keys), len(filled), len(filled) - len(values), values, 1.0)._cut()
+
+    def plus(self, other: "_Count") -> "_Count":
+        return _Count(
+            self.rows + other.rows,
+            self.filled + other.filled,
+            self.within_blocks + other.within_blocks,
+            np.sort(np.concatenate([self.sample, other.sample])),
+            min(self.share, other.share),
+        )._cut()
+
+    def _cut(self) -> Self:
+        beyond = np.unique(self.sample)[_SAMPLED_VALUES:]
+        share = float(beyond.min(initial=self.share))
+        return self._replace(sample=self.sample[self.sample < share], share=share)
+
+    @property
+    def values(self) -> int:
+        return round(len(np.unique(self.sample)) / self.share)
+
+    @property
+    def repeats(self) -> int:
+        across_blocks = round(len(self.sample) / self.share) - self.values
+        return min(self.within_blocks + across_blocks, max(0, self.filled - 1))
+
+
+@dataclass(frozen=True)
+class RepeatSearch:
+    """It reads nothing until `found` is asked for."""
+
+    names: Sequence[str]
+    first: Blocks[Load]
+    """The first block alone."""
+    blocks: Blocks[Load]
+
+    @cached_property
+    def found(self) -> tuple[Repeat, ...]:
+        """The likeliest column first."""
+        names = list(self.names)
+        outer = list(dict.fromkeys(names[:_FIRST_COLUMNS] + names[-_LAST_COLUMNS:]))
+        wanted = list(dict.fromkeys([*outer, *filter(may_be_named, names)]))
+        if not wanted:
+            return ()
+        screen = partial(_screen, wanted)
+        (looks,) = self.first.run(screen, _ACTIVITY)
+        if looks is None:
+            looks = next((each for each in self.blocks.run(screen, _ACTIVITY) if each), None)
+        if not looks:
+            return ()
+        counted = reduce(_add, self.blocks.run(partial(_count, list(looks)), _ACTIVITY))
+        # With a person's identifier that never repeats, what does repeat is shared among people.
+        one_each = any(
+            looks[name] is Look.PERSON_ID and 2 * count.filled > count.rows and not count.repeats
+            for name, count in zip(looks, counted, strict=True)
+        )
+        counts = {
+            name: count
+            for (name, look), count in zip(looks.items(), counted, strict=True)
+            if count.repeats and count.values >= _FEWEST_VALUES[look]
+            if look in _SURE or (not one_each and count.filled <= _MOST_ROWS_EACH * count.values)
+        }
+        repeats = {name: Repeat(name, c.rows, c.repeats) for name, c in counts.items()}
+        plain = [name for name in counts if looks[name] in _SURE]
+        if not any(repeats[name].is_common for name in plain):
+            common = {n: c for n, c in counts.items() if repeats[n].is_common}
+            plain += [name for name in common if looks[name] not in _DOUBTFUL]
+            doubtful = {n: c.share for n, c in common.items() if looks[n] in _DOUBTFUL}
+            plain += self._confirmed(doubtful, looks, outer)
+        # A person has more rows than one of their visits has.
+        plain.sort(key=lambda n: (not repeats[n].is_common, looks[n].value, counts[n].values))
+        return tuple(repeats[name] for name in plain)
+
+    def _confirmed(
+        self, shares: Mapping[str, float], looks: Mapping[str, Look], others: Sequence[str]
+    ) -> list[str]:
+        if not shares:
+            return []
+        names = list(dict.fromkeys([*shares, *others]))
+        pieces = zip(*self.blocks.run(partial(_sample, shares, names), _ACTIVITY), strict=True)
+        confirmed = []
+        for name, own in zip(shares, pieces, strict=True):
+            columns = dict(zip(names, np.concatenate(own, axis=1), strict=True))
+            if _are_people(looks[name], Patterns(columns.pop(name), shares[name]), columns):
+                confirmed.append(name)
+        return confirmed
+
+
+def _are_people(look: Look, patterns: Patterns, others: Mapping[str, Floats]) -> bool:
+    if any(patterns.disagree_in(cells) for name, cells in others.items() if is_trait(name)):
+        return False
+    many = patterns.values >= _MANY_VALUES
+    if look is Look.OTHER_ID:
+        shown = patterns.come_in_runs() or (many and patterns.rows <= 20 * patterns.values)
+    elif look is Look.LONG_NUMBER:
+        shown = patterns.were_handed_out()
+    else:
+        shown = many and patterns.come_in_runs() and patterns.were_handed_out()
+    return shown or any(map(patterns.fix, others.values()))
+
+
+def _screen(names: Sequence[str], load: Load) -> dict[str, Look] | None:
+    """The columns that this block does not rule out, or None if it has no rows."""
+    cells = {name: each[:_JUDGED_ROWS] for name, each in zip(names, load(names), strict=True)}
+    if not len(cells[names[0]]):
+        return None
+    looks = {n: look for n in names if (look := look_of(n, examples_of(cells[n])))}
+    doubtful = [name for name, look in looks.items() if look in (Look.LONG_NUMBER, Look.LABEL)]
+    keys = {name: keys_of(each) for name, each in cells.items() if doubtful}
+    for name in doubtful:
+        patterns = Patterns(keys[name])
+        others = {other: keys[other] for other in names if other != name}
+        if patterns.rows > _MOST_ROWS_EACH * patterns.values or (
+            patterns.repeated >= _ENOUGH_REPEATS
+            and not patterns.come_in_runs()
+            and not _are_people(looks[name], patterns, others)
+        ):
+            del looks[name]
+    return looks
+
+
+def _count(names: Sequence[str], load: Load) -> list[_Count]:
+    return [_Count.of(keys_of(cells)) for cells in load(names)]
+
+
+def _add(ours: Sequence[_Count], theirs: Sequence[_Count]) -> list[_Count]:
+    return [one.plus(other) for one, other in zip(ours, theirs, strict=True)]
+
+
+def _sample(shares: Mapping[str, float], names: Sequence[str], load: Load) -> list[Floats]:
+    """For each of the first columns, an array of (columns, rows) with its sampled values."""
+    cells, samples = load(names), []
+    for own, share in zip(cells, shares.values(), strict=False):
+        keys = keys_of(own)
+        rows = np.flatnonzero((lots(keys) < share) & ~np.isnan(keys))
+        samples.append(np.array([keys_of(each[rows]) for each in cells]))
+    return samples
