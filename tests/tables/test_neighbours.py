@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
-from privclust import Schema
+from privclust import PrivateKMeans, Schema
 from privclust.errors import TableError
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
@@ -160,3 +160,20 @@ def test_under_a_pinned_layout_a_bad_byte_spoils_only_its_cell(read, pack):
     assert "--encoding" in " ".join(table.notices)
     with pytest.raises(TableError, match="--encoding"):
         read(pack("a,b\n1,2\n".encode("utf-16")), schema=schema)
+
+
+@pytest.mark.filterwarnings("ignore::privclust.errors.PrivclustWarning")
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_one_more_row_changes_no_sentence_of_the_guarantee(tmp_path, pack):
+    files, rng = Files(tmp_path, end="\r\n", pack=pack), random.Random(0)
+    rows = [tidy_row(rng, ",", "\r\n") for _ in range(300)]
+
+    def guarantee(rows):
+        files.write(rows)
+        model = PrivateKMeans(2, epsilon=5, delta=1e-6, schema=files.schema).fit(files.path)
+        # Draws and biases follow noisy answers, so they vary from run to run.
+        return model.release_.guarantee.model_dump(exclude={"draws", "biases"})
+
+    expected = guarantee(rows)
+    for at in (0, 150, 300):
+        assert guarantee([*rows[:at], hostile_row(rng, ",", "\r\n"), *rows[at:]]) == expected

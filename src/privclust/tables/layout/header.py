@@ -161,16 +161,19 @@ def _with_row_above(rows: Sequence[Row], at: int) -> Row:
     upper, lower = rows[at - 2] if at > 1 else (), rows[at - 1]
     pairs = list(zip_longest(upper, lower, fillvalue=""))
     gaps = any(top and not name for top, name in pairs)
-    repeats = {name for name, count in Counter(lower).items() if name and count > 1}
+    repeats = len(set(lower) - {""}) < _filled(lower)
     if not (gaps or repeats) or not any(upper[1:]) or any(map(is_number, upper)):
         return lower
-    names, heading = [], ""
+    items, heading = [], ""
     for top, name in pairs:
         heading = (top or heading) if name else ""  # a heading spans the items to its right
-        # "Home" under "Phone" must still be known for what it is, and one "Mon" from another.
-        needs_heading = is_identifier(heading) or (heading and name in repeats)
-        names.append(f"{name} ({heading})" if needs_heading else name or top)
-    return names
+        items.append((name or top, heading))
+    # "Home" under "Phone" must still be known for what it is, and one "Mon" from another.
+    plain = Counter(name for name, heading in items if not is_identifier(heading))
+    return [
+        f"{name} ({heading})" if is_identifier(heading) or (heading and plain[name] > 1) else name
+        for name, heading in items
+    ]
 
 
 def is_name(cell: str) -> bool:
