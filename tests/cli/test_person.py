@@ -1,11 +1,10 @@
 import stat
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 import polars as pl
 import pytest
-
-from privclust.engines.pieces import PieceStore
 
 CLUSTER = "cluster visits.csv --schema schema.toml --person who -k 2 --epsilon 5 --out out"
 PREDICT = "predict out/release.json visits.csv --out again.csv"
@@ -33,18 +32,16 @@ def visits(privclust):
 
 @pytest.fixture
 def spilled(monkeypatch, tmp_path):
-    """Make every shuffle spill, and record each file with its folders' modes."""
-    seen, put = {}, PieceStore.put
+    """Make every shuffle spill, and record each file's folder with its mode."""
+    seen = {}
 
-    def recording(store, pieces):
-        stored = put(store, pieces)
-        for file in tmp_path.rglob("*.spill"):
-            file = file.relative_to(tmp_path)
-            seen[file] = {stat.S_IMODE(folder.stat().st_mode) for folder in file.parents[:-1]}
-        return stored
+    def recording(dir):
+        folder = Path(dir).resolve().relative_to(tmp_path)
+        seen[folder] = stat.S_IMODE(folder.stat().st_mode)
+        return TemporaryFile(dir=dir)
 
     monkeypatch.setattr("privclust.engines.pieces.ROOM_BYTES", 0)
-    monkeypatch.setattr(PieceStore, "put", recording)
+    monkeypatch.setattr("privclust.engines.pieces.TemporaryFile", recording)
     return seen
 
 
@@ -67,8 +64,8 @@ def test_spilled_rows_are_private_and_removed(privclust, spilled):
     spilled.clear()
     assert privclust(PREDICT).status == 0
     assert spilled
-    assert all(modes == {0o700} for modes in spilled.values())
-    assert not [*Path().rglob("*.spill"), *Path().rglob(".privclust-*")]
+    assert set(spilled.values()) == {0o700}
+    assert not list(Path().rglob(".privclust-*"))
 
 
 def test_a_refusal_leaves_nothing_spilled(refused, spilled):

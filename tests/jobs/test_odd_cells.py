@@ -135,11 +135,13 @@ def test_the_release_outlives_its_labels(
         outcome = privclust(f"cluster people.csv {CLUSTER} {at}")
     assert outcome.status == status
     assert "The release is saved in out" in outcome.err
-    assert {path.name for path in Path("out").rglob("*")} == {
+    assert {path.name for path in Path("out").glob("*.*")} == {
         "release.json",
         "report.html",
         "segments.csv",
         "segments.xlsx",
     }
+    assert [path.name for path in Path("out/confidential").iterdir()] == ["unfinished"]
     assert Release.load("out/release.json").guarantee.shareable
     assert privclust("predict out people.csv --out labels.csv").status == 0
+    assert privclust(f"cluster people.csv {CLUSTER} {at}").status == 0

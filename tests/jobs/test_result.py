@@ -5,7 +5,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from privclust import PrivateKMeans, Release
+from privclust import PrivateKMeans
+from privclust.errors import OutputError
 from privclust.jobs import result
 from privclust.tables.output import write_folder
 
@@ -35,12 +36,11 @@ def test_its_views_lie_beside_the_release(tmp_path, seed, home):
         ("write_workbook", "segments.xlsx"),
     ],
 )
-def test_a_bug_in_a_view_loses_nothing_else(tmp_path, monkeypatch, caplog, part, name):
+def test_a_view_that_cannot_be_written_is_an_error(tmp_path, monkeypatch, part, name):
     monkeypatch.setattr(result, part, lambda *_: 1 / 0)
-    release = write(tmp_path)
-    assert Release.load(tmp_path / "release.json").centers == release.centers
-    assert {path.name for path in tmp_path.glob("*.*")} == {*result.RELEASE_FILES} - {name}
-    assert f"{name} could not be written" in caplog.text
+    with pytest.raises(OutputError, match=f"Cannot write {name}: division"):
+        write(tmp_path)
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_lines_are_the_description(tmp_path):

@@ -2,21 +2,8 @@ import polars as pl
 import pytest
 
 from privclust import PrivateKMeans, Schema
-from privclust.errors import OutputError
 from privclust.tables.options import ReadOptions
-from privclust.tables.output import write_folder
 from privclust.tables.read import open_table
-
-
-def test_a_paid_result_survives_a_folder_that_was_taken_meanwhile(tmp_path):
-    with (
-        pytest.raises(OutputError, match="is kept in"),
-        write_folder(tmp_path, ["release.json"], paid_for=True) as draft,
-    ):
-        draft.path("release.json", shareable=True).write_text("ours")
-        (tmp_path / "release.json").write_text("theirs")
-    assert (draft.root / "release.json").read_text() == "ours"
-    assert (tmp_path / "release.json").read_text() == "theirs"
 
 
 def test_predict_reads_text_by_the_marks_of_the_fit():

@@ -18,6 +18,7 @@ from privclust.cli.options import (
     reads_table,
     split_names,
 )
+from privclust.cli.paths import output_path
 from privclust.cli.remote import AllowHttp, CaFile, Ciphertext, connect, tell
 from privclust.cli.serve import serve, token
 from privclust.cli.terminal import say
@@ -31,7 +32,10 @@ AnyServer = Annotated[
     str | None, typer.Option(metavar="URL", help="Without one, the work is done here.")
 ]
 OutFile = Annotated[
-    Path, typer.Option(metavar="FILE", help="The file to write.", rich_help_panel=OUTPUT_PANEL)
+    Path,
+    typer.Option(
+        metavar="FILE", parser=output_path, help="The file to write.", rich_help_panel=OUTPUT_PANEL
+    ),
 ]
 
 
@@ -39,7 +43,9 @@ OutFile = Annotated[
 def encrypt(
     table: TablePath,
     *,
-    key: Annotated[Path, typer.Option(metavar="FILE", help="Where to write the new key.")],
+    key: Annotated[
+        Path, typer.Option(metavar="FILE", parser=output_path, help="Where to write the new key.")
+    ],
     scheme: Annotated[
         str | None,
         typer.Option(

@@ -54,7 +54,7 @@ def describe(
         result = describe_table(
             release,
             table,
-            Terms.checked(epsilon, delta, "describe", ledger, seed),
+            Terms.of(epsilon, delta, "describe", ledger, seed),
             out,
             reading=reading,
             keep=split_names(keep),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from privclust.cli.paths import output_path
 from privclust.cli.terminal import say
 
 if TYPE_CHECKING:
@@ -13,7 +14,9 @@ if TYPE_CHECKING:
 
 ledger = typer.Typer(no_args_is_help=True, help="Keep a data set's total privacy budget.")
 
-LedgerPath = Annotated[Path, typer.Argument(metavar="FILE", help="The ledger's file.")]
+LedgerPath = Annotated[
+    Path, typer.Argument(metavar="FILE", parser=output_path, help="The ledger's file.")
+]
 
 
 @ledger.command()

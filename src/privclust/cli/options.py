@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
+from privclust.cli.paths import output_path
 from privclust.engines import Engine, Progress
 from privclust.errors import ParameterError
 
@@ -86,7 +87,10 @@ Settings = Annotated[
     ),
 ]
 OutFolder = Annotated[
-    Path, typer.Option(metavar="DIR", help="The result's folder.", rich_help_panel=OUTPUT_PANEL)
+    Path,
+    typer.Option(
+        metavar="DIR", parser=output_path, help="The result's folder.", rich_help_panel=OUTPUT_PANEL
+    ),
 ]
 Keep = Annotated[
     list[str] | None,
@@ -108,7 +112,10 @@ PerPerson = Annotated[
 OutTable = Annotated[
     Path,
     typer.Option(
-        metavar="FILE", help="A .csv, .parquet or .xlsx file.", rich_help_panel=OUTPUT_PANEL
+        metavar="FILE",
+        parser=output_path,
+        help="A .csv, .parquet or .xlsx file.",
+        rich_help_panel=OUTPUT_PANEL,
     ),
 ]
 Force = Annotated[
@@ -141,7 +148,12 @@ def _read_options(
     columns: Annotated[list[str] | None, _option("A,B", "Use only these columns.")] = None,
     exclude: Annotated[list[str] | None, _option("A,B", "Leave these columns out.")] = None,
     person: Annotated[
-        str | None, _option("COLUMN", "Rows with the same value here are one person.")
+        str | None,
+        _option(
+            "COLUMN",
+            "Rows with the same value here are one person. "
+            "`none` states that each row is a different person.",
+        ),
     ] = None,
     table_name: Annotated[
         str | None,

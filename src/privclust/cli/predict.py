@@ -17,6 +17,7 @@ from privclust.cli.options import (
     runs_anywhere,
     split_names,
 )
+from privclust.cli.paths import output_path
 
 if TYPE_CHECKING:
     from privclust.cli.options import OpenEngine
@@ -33,6 +34,7 @@ def predict(
         Path,
         typer.Option(
             metavar="FILE",
+            parser=output_path,
             help="A .csv, .parquet or .xlsx file. With --scheduler, any name but .csv and .xlsx "
             "is a Parquet folder.",
             rich_help_panel=OUTPUT_PANEL,

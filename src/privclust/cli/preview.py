@@ -15,6 +15,7 @@ from privclust.cli.options import (
     reads_table,
     split_names,
 )
+from privclust.cli.paths import output_path
 from privclust.jobs.methods import DEFAULT_METHOD, PRIVATE
 from privclust.jobs.parameters import parse_settings
 
@@ -64,7 +65,10 @@ def preview(
     plot: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="Draw it, as .png, .svg or .pdf.", rich_help_panel=OUTPUT_PANEL
+            metavar="FILE",
+            parser=output_path,
+            help="Draw it, as .png, .svg or .pdf.",
+            rich_help_panel=OUTPUT_PANEL,
         ),
     ] = None,
     force: Force = False,

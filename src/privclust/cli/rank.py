@@ -7,6 +7,7 @@ import typer
 
 from privclust.cli import terminal
 from privclust.cli.options import OUTPUT_PANEL, Force, Label, TablePath, reads_table
+from privclust.cli.paths import output_path
 
 if TYPE_CHECKING:
     from privclust.tables.options import ReadOptions
@@ -19,7 +20,12 @@ def rank(
     label: Label = None,
     plot: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Draw them, as HTML.", rich_help_panel=OUTPUT_PANEL),
+        typer.Option(
+            metavar="FILE",
+            parser=output_path,
+            help="Draw them, as HTML.",
+            rich_help_panel=OUTPUT_PANEL,
+        ),
     ] = None,
     force: Force = False,
     reading: "ReadOptions",

@@ -7,6 +7,7 @@ import typer
 
 from privclust.cli import terminal
 from privclust.cli.options import OUTPUT_PANEL, Follow, Force, ReleasePath
+from privclust.cli.paths import output_path
 
 
 def rename(
@@ -21,6 +22,7 @@ def rename(
         Path | None,
         typer.Option(
             metavar="DIR",
+            parser=output_path,
             help="A new folder. If absent, the release and its report are rewritten in place.",
             rich_help_panel=OUTPUT_PANEL,
         ),

@@ -5,11 +5,17 @@ from typing import Annotated, Any
 
 import typer
 
+from privclust.cli.paths import output_path
 from privclust.cli.terminal import say, show_notices
 from privclust.errors import ParameterError
 
 StorePath = Annotated[
-    Path, typer.Option(metavar="DIR", help="The folder of the server's tokens, tables and jobs.")
+    Path,
+    typer.Option(
+        metavar="DIR",
+        parser=output_path,
+        help="The folder of the server's tokens, tables and jobs.",
+    ),
 ]
 Port = Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")]
 Host = Annotated[str, typer.Option(metavar="ADDRESS", help="The address to listen on.")]

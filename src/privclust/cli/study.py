@@ -17,6 +17,7 @@ from privclust.cli.options import (
     reads_table,
     split_names,
 )
+from privclust.cli.paths import output_path
 from privclust.cli.remote import AllowHttp, CaFile, tell
 from privclust.cli.serve import Host, Port, TlsCert, TlsKey
 
@@ -33,7 +34,9 @@ study = typer.Typer(no_args_is_help=True, help="Coordinate a study of several si
 
 @site.command()
 def key(
-    out: Annotated[Path, typer.Option(metavar="FILE", help="Where the secret key goes.")],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", parser=output_path, help="Where the secret key goes.")
+    ],
 ) -> None:
     """Make this site's key, and print its public half for the study file."""
     from privclust.sites import SiteKey

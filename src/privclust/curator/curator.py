@@ -42,21 +42,32 @@ class Terms:
         cls, epsilon: float, delta: float | None, purpose: str, ledger: object, random_state: Any
     ) -> Self:
         """From a user's arguments, which are refused here, before any data is read."""
+        terms = cls.of(epsilon, delta, purpose, ledger, random_state)
+        terms.check_funds()
+        return terms
+
+    @classmethod
+    def of(
+        cls, epsilon: float, delta: float | None, purpose: str, ledger: object, random_state: Any
+    ) -> Self:
+        """The same, whatever is left in the ledger, as for a run that may have paid already."""
         check_budget(epsilon, DEFAULT_DELTA if delta is None else delta)
         check_seed(random_state)
         if isinstance(ledger, str | PathLike):
             ledger = Ledger(ledger)
         if not isinstance(ledger, Ledger | None):
             raise ParameterError(f"ledger must be a Ledger or its path, not {ledger!r}.")
-        if ledger:
-            if random_state is not None:
-                raise ParameterError(
-                    "A seeded run is not private, so no ledger can account for it. "
-                    "Drop the seed or the ledger."
-                )
-            ledger.check(float(epsilon), delta)
+        if ledger and random_state is not None:
+            raise ParameterError(
+                "A seeded run is not private, so no ledger can account for it. "
+                "Drop the seed or the ledger."
+            )
         seeded = None if random_state is None else np.random.default_rng(random_state)
         return cls(float(epsilon), delta, purpose, ledger, seeded)
+
+    def check_funds(self) -> None:
+        if self.ledger:
+            self.ledger.check(self.epsilon, self.delta)
 
 
 class Question(NamedTuple):

@@ -10,7 +10,8 @@ from privclust.errors import ParameterError
 from privclust.jobs import Notify
 from privclust.jobs.bounds import DeclaredBounds
 from privclust.jobs.labels import FOR_ROWS, LabelSheet, PersonSheet
-from privclust.jobs.methods import Method
+from privclust.jobs.methods import Fit, Method
+from privclust.jobs.receipt import Receipt, with_levels
 from privclust.jobs.result import (
     FILES,
     LABEL_PARTS,
@@ -22,10 +23,12 @@ from privclust.jobs.result import (
     write_notes,
     write_release,
 )
+from privclust.release import Release
 from privclust.tables.options import ReadOptions
-from privclust.tables.output import CONFIDENTIAL, write_file
+from privclust.tables.output import slots_of, write_file
 from privclust.tables.person_labels import check_one_label_each, with_person_notices
 from privclust.tables.read import TableFile, open_table
+from privclust.tables.table import Table
 
 
 def cluster_table(
@@ -48,14 +51,13 @@ def cluster_table(
         raise ParameterError("--keep adds to the labels, which --no-labels skips. Drop one.")
     if per_person and not labels:
         raise ParameterError("--per-person shapes the labels, which --no-labels skips. Drop one.")
-    saved = (
-        f"The release is saved in {out}, but the result is incomplete. Do not spend privacy on "
-        "another run: `privclust predict` labels the rows from the release."
-    )
-    with paid_folder(out, FILES, RELEASE, saved, force=force, notify=notify) as draft:
+    receipt = Receipt(out, RELEASE, method.settings)
+    saved = f"The release is saved in {out}, but the result is incomplete."
+    with paid_folder(receipt, FILES, RELEASE, saved, force=force, notify=notify) as draft:
+        if not receipt.paid:
+            method.check_funds()
         table_file = prepare(open_table(source, reading, engine))
-        slots = (home / name for home in (out, out / CONFIDENTIAL) for name in FILES)
-        spare_inputs(slots, table_file.inputs)
+        spare_inputs(slots_of(out, FILES), table_file.inputs)
         sheet = LabelSheet(table_file, keep)
         if per_person:
             options = table_file.options
@@ -72,7 +74,7 @@ def cluster_table(
             sheet.prepare_parts(parts)
 
         # Privacy is spent here, so every check of the user's arguments belongs above.
-        fit = method.fit(table)
+        fit = _fit_once(method, table, receipt, draft.root)
 
         write_release(draft, fit.release)
         if parts:
@@ -82,3 +84,16 @@ def cluster_table(
                 sheet.write(file, fit.labels, table.input_sizes)
         write_notes(draft, table.notices)
     return Result.of(fit.release, out, draft.files, fit.convergence)
+
+
+def _fit_once(method: Method, table: Table, receipt: Receipt, scratch: Path) -> Fit:
+    if method.settings is None:
+        return method.fit(table)
+    if receipt.is_for(table):
+        release = Release.load(receipt.file)
+        labels = with_levels(table, release.schema_.columns).row_labels(release.labeller())
+        return Fit(release, labels)
+    with receipt.paying(table, scratch) as keep:
+        fit = method.fit(table)
+        keep(fit.release.model_dump_json(indent=1).encode() + b"\n")
+    return fit

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from privclust.jobs.records import BESIDE, COPY, INDEX, KEY, ROWS, SEGMENTS, STATEMENT, UNITS
 from privclust.jobs.result import LABELS, NOTES, REPORT, only_confidential, spare_inputs
-from privclust.tables.output import CONFIDENTIAL, DraftFolder, write_file
+from privclust.tables.output import CONFIDENTIAL, DraftFolder, slots_of, write_file
 
 _FILES = (
     COPY,
@@ -21,8 +21,7 @@ class CopyFolder:
         self._out, self._key = out, out / CONFIDENTIAL / KEY
         self._retiring = self._key.is_file() and not any(map(self._key.samefile, inputs))
         self.names = (*_FILES, *only_confidential(KEY)) if self._retiring else _FILES
-        homes = out, out / CONFIDENTIAL
-        spare_inputs((home / name for home in homes for name in self.names), inputs)
+        spare_inputs(slots_of(out, self.names), inputs)
 
     def retire(self, draft: DraftFolder) -> list[str]:
         """Keep its key under a name that no run removes, as copies may still depend on it."""

@@ -12,7 +12,7 @@ from privclust.engines import Engine
 from privclust.errors import ParameterError
 from privclust.jobs import Notify
 from privclust.jobs.cluster import cluster_table
-from privclust.jobs.methods import Fit
+from privclust.jobs.methods import Fit, settings_of
 from privclust.jobs.recluster import release_to_follow, spare_release
 from privclust.jobs.result import RELEASE, Result, find_file
 from privclust.publish.description.later import (
@@ -35,6 +35,22 @@ class _Describing:
     release: Release
     terms: Terms
     earlier: Release | None
+
+    @property
+    def settings(self) -> dict[str, str]:
+        terms = self.terms
+        return settings_of(
+            terms.purpose,
+            release=self.release,
+            epsilon=terms.epsilon,
+            delta=terms.delta,
+            ledger=terms.ledger,
+            seed=terms.seeded and terms.seeded.bit_generator.seed_seq,
+            follow=self.earlier,
+        )
+
+    def check_funds(self) -> None:
+        self.terms.check_funds()
 
     def fit(self, table: Table) -> Fit:
         curator = TableCurator(table, self.release.schema_, self.terms)

@@ -1,11 +1,13 @@
 """The tables of methods. Each is imported on use, so that `--help` can list them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from os.path import realpath
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
-from privclust.errors import ParameterError
+from privclust.errors import BudgetError, ParameterError
 from privclust.jobs.parameters import gather, parameters_of, suggestion
 from privclust.publish import PRIVATE as PRIVATE
 
@@ -51,12 +53,26 @@ class Fit(NamedTuple):
 class Method(Protocol):
     """An estimator of either family, with its parameters checked."""
 
+    @property
+    def settings(self) -> Mapping[str, str] | None:
+        """What tells its run from another on the same table. None if it spends no privacy."""
+
+    def check_funds(self) -> None:
+        """Refuse a run that its ledger cannot pay for."""
+
     def fit(self, table: "Table") -> Fit: ...
 
 
 @dataclass(frozen=True)
 class _Private:
     estimator: "PrivateClusterer"
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return settings_of(self.estimator.method, **vars(self.estimator))
+
+    def check_funds(self) -> None:
+        self.estimator.check()
 
     def fit(self, table: "Table") -> Fit:
         return Fit(*self.estimator.publish_with_labels(table))
@@ -65,10 +81,22 @@ class _Private:
 @dataclass(frozen=True)
 class _Perturbing:
     estimator: Any
+    settings: None = None
+
+    def check_funds(self) -> None:
+        """It has no ledger."""
 
     def fit(self, table: "Table") -> Fit:
         release, labels = self.estimator.fit_table(table)
         return Fit(release, labels, Convergence(self.estimator.n_iter_, self.estimator.converged_))
+
+
+def settings_of(method: str, **parameters: Any) -> dict[str, str]:
+    """As text, with a ledger by its file and a release by its digest."""
+    if ledger := parameters.get("ledger"):
+        parameters["ledger"] = realpath(getattr(ledger, "path", ledger))
+    texts = {name: ascii(getattr(value, "digest", value)) for name, value in parameters.items()}
+    return {"method": method, **texts}
 
 
 def make_method(name: str, settings: Mapping[str, Any], **flags: Any) -> Method:
@@ -139,5 +167,6 @@ def _estimator(
     kind = resolve_name(methods[name])
     accepted = [parameter for parameter in parameters_of(kind) if parameter not in without]
     estimator = kind(**gather(name, accepted, flags, settings))
-    estimator.check()
+    with suppress(BudgetError):  # its job asks again, unless an earlier run has paid already
+        estimator.check()
     return estimator

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from privclust.clustering.space import without_outcomes
 from privclust.engines import Engine
@@ -21,6 +20,7 @@ from privclust.tables.output import write_parts
 from privclust.tables.person_labels import check_one_label_each, with_person_notices
 from privclust.tables.read import TableFile, open_table
 from privclust.tables.schema import Schema
+from privclust.tables.scratch import scratch_folder
 from privclust.tables.table_output import CSV, XLSX, extension, extension_notices, write_table
 
 
@@ -54,8 +54,7 @@ def predict_table(
         else:
             writer = stack.enter_context(write_table(out, overwrite=force))
             notify(extension_notices(out))
-        scratch = stack.enter_context(TemporaryDirectory(prefix=".privclust-", dir=out.parent))
-        table = released.table(Path(scratch))  # which has mode 0700
+        table = released.table(stack.enter_context(scratch_folder(out.parent)))
         sizes, lines = table.input_sizes, sum(table.input_sizes)
         if per_person:
             table, sheet = with_person_notices(table), PersonSheet(table_file, keep, table)

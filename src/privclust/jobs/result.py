@@ -1,6 +1,5 @@
 """A result folder: the files it can hold, and the one rule for which of them are confidential."""
 
-import logging
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -15,12 +14,20 @@ from polars.exceptions import PanicException
 from privclust.errors import OutputError
 from privclust.jobs import Notify
 from privclust.jobs.methods import Convergence
+from privclust.jobs.receipt import Receipt
 from privclust.release import Release
 from privclust.release.lines import changes_of, lines_of
 from privclust.report.segments import segments_page
 from privclust.report.workbook import write_workbook
 from privclust.tables.csv_output import write_csv
-from privclust.tables.output import CONFIDENTIAL, DraftFolder, write_file, write_folder
+from privclust.tables.output import (
+    CONFIDENTIAL,
+    DraftFolder,
+    check_slots,
+    draft_folder,
+    locked_folder,
+    write_file,
+)
 
 RELEASE = "release.json"
 REPORT = "report.html"
@@ -80,33 +87,62 @@ def spare_inputs(outputs: Iterable[Path], inputs: Sequence[Path]) -> None:
 
 @contextmanager
 def paid_folder(
-    out: Path, names: Sequence[str], essential: str, saved: str, *, force: bool, notify: Notify
+    receipt: Receipt,
+    names: Sequence[str],
+    essential: str,
+    saved: str,
+    *,
+    force: bool,
+    notify: Notify,
 ) -> Iterator[DraftFolder]:
-    """As `write_folder`, but once the file `essential` is written, it outlives even Ctrl-C.
+    """As `write_folder`, but what the block pays for outlives any failure, in `receipt`.
 
-    `saved` is what to say then.
+    Once the file `essential` is written, the files so far arrive too. `saved` is what to say then.
     """
-    failure = None
-    with write_folder(out, names, overwrite=force, paid_for=True) as draft:
+    out, failure, said = receipt.out, None, []
+    with locked_folder(out):
+        receipt.check_settings()
+        overwrite, resumed = force or receipt.delivering, receipt.paid
         try:
-            yield draft
+            with draft_folder(out, names, overwrite) as draft:
+                try:
+                    yield draft
+                except BaseException as error:
+                    # Files appear whole or not at all, which a folder of parts does not.
+                    draft.files[:] = [name for name in draft.files if (draft.root / name).is_file()]
+                    if essential not in (name.name for name in draft.files):
+                        raise
+                    failure = error
+                check_slots(out, names, overwrite)
+                receipt.note_delivery()
+            if failure:
+                said.append(saved)
+                raise failure
         except BaseException as error:
-            # Files appear whole or not at all, which a folder of parts does not.
-            draft.files[:] = [name for name in draft.files if (draft.root / name).is_file()]
-            if essential not in (name.name for name in draft.files):
-                raise
-            failure = error
-    if isinstance(failure, Exception | PanicException):
-        raise OutputError(f"{saved} The cause: {str(failure) or repr(failure)}") from failure
-    if failure:
-        notify([saved])
-        raise failure
+            if receipt.paid and (said or not resumed):
+                said.append(
+                    f"What was paid for is kept in {receipt.file}. Run the same command again, "
+                    "which finishes the result at no new cost."
+                )
+            if said and isinstance(error, Exception | PanicException):
+                raise OutputError(f"{' '.join(said)} The cause: {_cause(error)}") from error
+            notify(said)
+            raise
+        receipt.discard()
+    if resumed:
+        notify(["This finished the result that an earlier run paid for. Nothing more was spent."])
+
+
+def _cause(error: BaseException) -> str:
+    """Without the name of any draft, which is gone."""
+    return getattr(error.__cause__ or error, "strerror", None) or str(error) or repr(error)
 
 
 def write_release(draft: DraftFolder, release: Release, folder: Path = Path()) -> None:
     """Only a release and its views can lie outside `confidential/`, if the guarantee allows."""
     shareable = release.guarantee.shareable
     release.save(draft.path(str(folder / RELEASE), shareable=shareable))
+    failures = {}
     views: dict[str, Callable[[BinaryIO, Release], None]] = {
         REPORT: _write_report,
         LINES: partial(_write_lines, lines_of),
@@ -118,11 +154,13 @@ def write_release(draft: DraftFolder, release: Release, folder: Path = Path()) -
         try:
             with write_file(path, private=not shareable) as file:
                 write(file, release)
-        except Exception as error:  # the release was paid for, and must outlive a bug or full disk
-            draft.files.pop()
-            logging.getLogger(__name__).warning(
-                "%s could not be written (%r). %s is unaffected.", name, error, RELEASE
-            )
+        except Exception as error:  # one failure must not keep the other files of a paid result
+            failures[name] = error
+    if failures:
+        cause = _cause(next(iter(failures.values())))
+        raise OutputError(
+            f"Cannot write {', '.join(failures)}: {cause}. Put that right, or choose another place."
+        )
 
 
 def _write_report(file: BinaryIO, release: Release) -> None:

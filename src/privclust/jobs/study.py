@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from privclust.curator.table import TableCurator
-from privclust.errors import ParameterError
+from privclust.errors import OutputError, ParameterError
 from privclust.jobs.cluster import cluster_table
-from privclust.jobs.methods import Fit
+from privclust.jobs.methods import Fit, settings_of
 from privclust.jobs.result import FILES, Result, write_release
 from privclust.release import Release
 from privclust.sites import Study, coordinate
 from privclust.sites.joining import Member
 from privclust.sites.journal import RELEASE, Journal
 from privclust.tables.options import ReadOptions
-from privclust.tables.output import CONFIDENTIAL, check_vacant, write_folder
+from privclust.tables.output import CONFIDENTIAL, check_finished, check_slots, write_folder
 from privclust.tables.table import Table
 
 _RECORD = Path(CONFIDENTIAL, "study")
@@ -24,6 +24,14 @@ _RECORD = Path(CONFIDENTIAL, "study")
 class _AtSite:
     member: Member
     record: Path
+
+    @property
+    def settings(self) -> dict[str, str]:
+        member = self.member
+        return settings_of("study", study=member.study.fingerprint, name=member.name)
+
+    def check_funds(self) -> None:
+        """The site does so itself, as its journal may show that it has paid."""
 
     def fit(self, table: Table) -> Fit:
         curator = TableCurator(table, None, self.member.study.terms)
@@ -50,13 +58,19 @@ def run_study(study: Study, out: Path, force: bool, **options: Any) -> Result:
     """`options` are the rest of `coordinate`'s."""
     # Where only the delivery is left, the files in the folder are this study's own.
     force = force or Journal(out / _RECORD).has(RELEASE)
-    for slot in (home / name for home in (out, out / CONFIDENTIAL) for name in FILES):
-        check_vacant(slot, force)  # before any site is charged
+    check_finished(out)
+    check_slots(out, FILES, force)  # before any site is charged
     results = []
 
     def keep(release: Release) -> None:
-        with write_folder(out, FILES, overwrite=force, paid_for=True) as draft:
-            write_release(draft, release)
+        try:
+            with write_folder(out, FILES, overwrite=force) as draft:
+                write_release(draft, release)
+        except OutputError as error:
+            raise OutputError(
+                f"The release is kept in {out / _RECORD}. Run the same command again, which "
+                f"finishes the study at no new cost. The cause: {error}"
+            ) from error
         results.append(Result.of(release, out, draft.files))
 
     coordinate(study, folder=out / _RECORD, keep=keep, **options)

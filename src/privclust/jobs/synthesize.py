@@ -17,7 +17,8 @@ from privclust.jobs import Notify
 from privclust.jobs.bounds import DeclaredBounds
 from privclust.jobs.copy_folder import CopyFolder
 from privclust.jobs.labels import LabelSheet
-from privclust.jobs.methods import SYNTHETIC
+from privclust.jobs.methods import SYNTHETIC, settings_of
+from privclust.jobs.receipt import Receipt, with_levels
 from privclust.jobs.records import (
     BESIDE,
     COPY,
@@ -30,6 +31,7 @@ from privclust.jobs.records import (
     write_page,
 )
 from privclust.jobs.result import REPORT, paid_folder, sort_files, write_notes
+from privclust.jobs.saved_model import MODEL, SavedModel
 from privclust.jobs.subjects import Subjects, withhold
 from privclust.publish.synthesis.synthesizer import PrivateSynthesizer
 from privclust.report.beside import beside_page
@@ -39,6 +41,7 @@ from privclust.tables.lines import frame_of
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import DraftFolder, write_file
 from privclust.tables.read import open_table
+from privclust.tables.table import Table
 
 _CLIPPED = "The table's values are clipped to any declared bounds here."
 
@@ -67,13 +70,16 @@ def synthesize_table(
     """The `way_back` is the holder's page and what `rejoin` needs. It loads the whole table."""
     if keep and not way_back:
         raise ParameterError("--keep adds to the labels, which --copy-only rules out. Drop one.")
+    receipt = Receipt(out, MODEL, settings_of(SYNTHETIC, **vars(model)))
+    if not receipt.paid:
+        model.check()
     file = open_table(source, reading, engine)
     sheet, folder = LabelSheet(file, keep), CopyFolder(out, file.inputs)
     saved = (
         f"The copy and its guarantee are saved in {out}, and can be used, but the folder is "
-        "incomplete, so `privclust rejoin` may not work. Another run would spend more privacy."
+        "incomplete, so `privclust rejoin` may not work."
     )
-    with paid_folder(out, folder.names, COPY, saved, force=force, notify=notify) as draft:
+    with paid_folder(receipt, folder.names, COPY, saved, force=force, notify=notify) as draft:
         narrow, notices = withhold(file, label, keep, numbering=False)
         table = with_bounds(narrow.table(scratch=draft.root), bounds)
         notify(notices := [*notices, *table.notices, *file.unit_notices()])
@@ -81,13 +87,13 @@ def synthesize_table(
         replaced = folder.retire(draft)
 
         # Privacy is spent here, so every check of the user's arguments belongs above.
-        model.fit_from(curator := TableCurator(table, None, model.check()))
+        table = _fit_once(model, table, receipt, draft.root)
 
         statement = Statement(method=SYNTHETIC, guarantee=model.guarantee_, columns=_uses(model))
         some = _write_shareable(draft, model, statement)
         write_notes(draft, (*notices, *replaced))
         if way_back:
-            subjects = Subjects.of(curator.confidential_table())
+            subjects = Subjects.of(table)
             index = Index.of(model.columns_, list(model.columns_), statement.columns)
             nobody = pl.repeat(None, len(subjects.values), dtype=pl.String, eager=True)
             Records.of(index, subjects, sheet, nobody).save(draft)
@@ -98,6 +104,19 @@ def synthesize_table(
             write_page(draft, BESIDE, page)
     notify(replaced)
     return Synthesized(model, *sort_files(out, draft.files))
+
+
+def _fit_once(model: PrivateSynthesizer, table: Table, receipt: Receipt, scratch: Path) -> Table:
+    """Gives the table with any discovered levels."""
+    if receipt.is_for(table):
+        SavedModel.load(receipt.file).restore(model)
+        return with_levels(table, model.columns_)
+    with receipt.paying(table, scratch) as keep:
+        model.fit_from(curator := TableCurator(table, None, model.check()))
+        saved = SavedModel.of(model, curator.generator)
+        keep(f"{saved.model_dump_json()}\n".encode())
+    saved.restore(model)  # so that a later run would draw the same lines
+    return curator.confidential_table()
 
 
 def _write_shareable(

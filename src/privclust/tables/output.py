@@ -4,7 +4,6 @@ import os
 import re
 import secrets
 import shutil
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -13,8 +12,12 @@ from pathlib import Path
 from typing import BinaryIO
 
 from privclust.errors import OutputError
+from privclust.tables.scratch import claim as claim
+from privclust.tables.scratch import scratch_folder
 
 CONFIDENTIAL = "confidential"
+UNFINISHED = Path(CONFIDENTIAL, "unfinished")
+"""Where a result that was paid for lies, until its folder is complete."""
 
 
 @contextmanager
@@ -24,10 +27,12 @@ def write_file(
     private: bool = False,
     overwrite: bool = True,
     make_folders: bool = True,
+    rows: bool = False,
 ) -> Iterator[BinaryIO]:
     """Yield a file that takes the place of `path` if the block ends well.
 
-    A private file can be read by its owner alone, from its first byte on.
+    A private file can be read by its owner alone, from its first byte on. A file of `rows`
+    is drafted in a scratch folder, so that what a killed run wrote is removed by the next.
     """
     path = Path(path)
     with explained(path), ExitStack() as cleanup:
@@ -35,7 +40,8 @@ def write_file(
         target = Path(os.path.realpath(path))  # write through a link instead of replacing it
         if make_folders:
             _make_folders(target.parent, cleanup)
-        draft = _draft_in(target.parent)
+        home = cleanup.enter_context(scratch_folder(target.parent)) if rows else target.parent
+        draft = _draft_in(home)
         cleanup.callback(draft.unlink, missing_ok=True)
         with open(draft, "xb", opener=partial(os.open, mode=0o600 if private else 0o666)) as file:
             yield file
@@ -51,9 +57,7 @@ def write_parts(path: Path, *, overwrite: bool) -> Iterator[Path]:
     with explained(path), ExitStack() as cleanup:
         check_vacant(path, overwrite)
         _make_folders(path.parent, cleanup)
-        room = _draft_in(path.parent)
-        cleanup.callback(_discard, room)
-        room.mkdir(mode=0o700)
+        room = cleanup.enter_context(scratch_folder(path.parent))
         yield room / "new"
         check_vacant(path, overwrite)
         _move_all([*([(path, room / "old")] if path.exists() else []), (room / "new", path)])
@@ -75,76 +79,79 @@ class DraftFolder:
 
 @contextmanager
 def write_folder(
-    folder: Path, names: Sequence[str], *, overwrite: bool = False, paid_for: bool = False
+    folder: Path, names: Sequence[str], *, overwrite: bool = False
 ) -> Iterator[DraftFolder]:
     """Yield a draft whose files move into `folder` if the block ends well.
 
     `names` are all that a result can hold. Files so named, in the folder or in its `confidential/`,
     are an earlier result, which `overwrite` replaces as a whole. No other file is touched.
-    A folder that is occupied, unwritable or in use by another run is refused on entry, before the
-    block spends any privacy. A finished draft that is `paid_for` is kept if it cannot be moved.
+    A folder that is occupied, unwritable, unfinished or in use by another run is refused on entry.
     """
-    confidential = folder / CONFIDENTIAL
-    slots = [home / name for home in (folder, confidential) for name in names]
+    with locked_folder(folder):
+        check_finished(folder)
+        with draft_folder(folder, names, overwrite) as draft:
+            yield draft
+
+
+@contextmanager
+def locked_folder(folder: Path) -> Iterator[None]:
+    """Keep other runs out of a result's folder. One that is new goes again if it stays empty."""
     with explained(folder), ExitStack() as lock, ExitStack() as cleanup:
-        _make_folders(confidential, cleanup)
-        if not claim(confidential, lock):
+        _make_folders(folder / CONFIDENTIAL, cleanup)
+        if not claim(folder / CONFIDENTIAL, lock):
             cleanup.pop_all()  # the folders are the other run's now
             raise OutputError(
                 f"Another run is writing to {folder}. Wait for it, or choose another --out."
             )
-        for slot in slots:
-            check_vacant(slot, overwrite)
-        confidential.chmod(0o700)
-        if not os.access(folder, os.W_OK):
-            raise PermissionError("Permission denied")
-        # Drafts lie under confidential/, so that even a killed run leaves nothing in the open.
-        draft = DraftFolder(_draft_in(confidential))
-        cleanup.callback(_discard, draft.root)
-        (draft.root / CONFIDENTIAL).mkdir(parents=True)
-
-        yield draft
-
-        try:
-            _move_in(draft, folder, slots, overwrite)
-        except (OSError, OutputError) as error:
-            if not paid_for:
-                raise
-            cleanup.pop_all()
-            raise OutputError(
-                f"The result cannot be moved into {folder}, and is kept in {draft.root}. Take it "
-                f"from there, and do not spend privacy on another run. The cause: {error}"
-            ) from error
+        yield
 
 
-def _move_in(draft: DraftFolder, folder: Path, slots: Sequence[Path], overwrite: bool) -> None:
-    for slot in slots:
+@contextmanager
+def draft_folder(folder: Path, names: Sequence[str], overwrite: bool) -> Iterator[DraftFolder]:
+    """As `write_folder`, for a folder that is locked already."""
+    check_slots(folder, names, overwrite)
+    (folder / CONFIDENTIAL).chmod(0o700)
+    if not os.access(folder, os.W_OK):
+        raise PermissionError("Permission denied")
+    # Drafts lie under confidential/, so that even a killed run leaves nothing in the open.
+    with scratch_folder(folder / CONFIDENTIAL) as root:
+        (root / CONFIDENTIAL).mkdir()
+        yield (draft := DraftFolder(root))
+        check_slots(folder, names, overwrite)
+        _move_in(draft, folder, slots_of(folder, names))
+
+
+def slots_of(folder: Path, names: Sequence[str]) -> list[Path]:
+    """The places that a result with these names can take."""
+    return [home / name for home in (folder, folder / CONFIDENTIAL) for name in names]
+
+
+def check_slots(folder: Path, names: Sequence[str], overwrite: bool) -> None:
+    for slot in slots_of(folder, names):
         check_vacant(slot, overwrite)
+
+
+def check_finished(folder: Path) -> None:
+    if (folder / UNFINISHED).exists():
+        raise unfinished_error(folder)
+
+
+def unfinished_error(folder: Path, difference: str = "") -> OutputError:
+    return OutputError(
+        f"{folder / UNFINISHED} holds a result that an earlier run paid for and did not finish."
+        f"{difference} Run that command again, which finishes it at no new cost, or choose another "
+        "--out. To give the result up, delete that folder."
+    )
+
+
+def _move_in(draft: DraftFolder, folder: Path, slots: Sequence[Path]) -> None:
     # Shareable files leave first and arrive last, so they never stand beside another result.
     arrivals = sorted(draft.files, key=lambda file: file.parent.name != CONFIDENTIAL)
+    # The earlier files wait outside the scratch folder, where no sweep after a kill takes them.
     retired = {slot: _draft_in(folder / CONFIDENTIAL) for slot in slots if slot.exists()}
     _move_all([*retired.items(), *((draft.root / file, folder / file) for file in arrivals)])
     for old in retired.values():
         shutil.rmtree(old) if old.is_dir() else old.unlink()
-
-
-def claim(folder: Path, lock: ExitStack) -> bool:
-    """Whether the folder is now ours alone, until `lock` closes or the process dies."""
-    try:
-        if sys.platform == "win32":
-            flags = os.O_CREAT | os.O_EXCL | os.O_TEMPORARY
-            lock.callback(os.close, os.open(folder / ".privclust-lock", flags))
-        else:
-            import fcntl
-
-            handle = os.open(folder, os.O_RDONLY)
-            lock.callback(os.close, handle)
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            # A run that failed just now has removed the folder that we opened.
-            return os.path.samestat(os.fstat(handle), folder.stat())
-    except (BlockingIOError, FileExistsError):
-        return False
-    return True
 
 
 def _move_all(moves: Sequence[tuple[Path, Path]]) -> None:
@@ -180,6 +187,8 @@ def _holds_parts(path: Path) -> bool:
 
 def _make_folders(folder: Path, cleanup: ExitStack) -> None:
     """Create the missing folders, and have `cleanup` remove those that stay empty."""
+    if scheme := next((part for part in folder.parts if re.fullmatch(r"[\w+:.-]{2,}:", part)), ""):
+        raise OutputError(f"Cannot write to a URL ({scheme}//). Give a path on this machine.")
     for step in (*reversed(folder.parents), folder):
         if step.is_dir():
             continue
@@ -187,13 +196,6 @@ def _make_folders(folder: Path, cleanup: ExitStack) -> None:
             raise NotADirectoryError(f"{step} is not a folder")
         cleanup.callback(_remove_if_empty, step)
         step.mkdir(exist_ok=True)
-
-
-def _discard(draft: Path) -> None:
-    """Remove a folder, first taking its name from any workers that are still writing there."""
-    with suppress(OSError):
-        draft = draft.rename(_draft_in(draft.parent))
-    shutil.rmtree(draft, ignore_errors=True)
 
 
 def _remove_if_empty(folder: Path) -> None:

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import polars as pl
@@ -13,6 +12,7 @@ import pyarrow.parquet as pq
 
 from privclust.tables.csv_output import write_csv
 from privclust.tables.output import write_file
+from privclust.tables.scratch import scratch_folder
 from privclust.tables.xlsx_output import check_fits, write_xlsx
 
 CSV, PARQUET, XLSX = ".csv", ".parquet", ".xlsx"
@@ -53,10 +53,8 @@ class TableWriter:
         if extension(self.path) == PARQUET:
             _write_parquet(self.file, names, blocks)
         elif extension(self.path) == XLSX:
-            # The rows wait beside the result, in a folder of mode 0700.
-            home = self.path.resolve().parent
-            with TemporaryDirectory(".partial", ".privclust-", home) as scratch:
-                write_xlsx(self.file, names, blocks, Path(scratch))
+            with scratch_folder(self.path.resolve().parent) as scratch:
+                write_xlsx(self.file, names, blocks, scratch)
         else:
             write_csv(self.file, names, blocks)
 
@@ -64,7 +62,7 @@ class TableWriter:
 @contextmanager
 def write_table(path: Path, *, overwrite: bool) -> Iterator[TableWriter]:
     """As `write_file`, for a confidential table."""
-    with write_file(path, private=True, overwrite=overwrite) as file:
+    with write_file(path, private=True, overwrite=overwrite, rows=True) as file:
         yield TableWriter(path, file)
 
 
