@@ -48,7 +48,7 @@ class _Population(_Part):
     def restored(self) -> Population:
         margins = [Margin(**dict(margin)) for margin in self.margins]
         links = {child: Link(*link) for child, link in self.links.items()}
-        return Population(**dict(self) | {"margins": margins, "links": links})
+        return Population(margins, self.sizes, self.shares, self.correlations, links, self.noise)
 
 
 class SavedModel(_Part):

@@ -8,11 +8,12 @@ from privclust.curator.table import TableCurator
 from privclust.errors import OutputError, ParameterError
 from privclust.jobs.cluster import cluster_table
 from privclust.jobs.methods import Fit, settings_of
-from privclust.jobs.result import FILES, Result, write_release
+from privclust.jobs.result import FILES, RELEASE, Result, find_file, write_release
 from privclust.release import Release
 from privclust.sites import Study, coordinate
 from privclust.sites.joining import Member
-from privclust.sites.journal import RELEASE, Journal
+from privclust.sites.journal import RELEASE as RECORDED
+from privclust.sites.journal import Journal
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import CONFIDENTIAL, check_finished, check_slots, write_folder
 from privclust.tables.table import Table
@@ -56,8 +57,7 @@ def join_study(
 
 def run_study(study: Study, out: Path, force: bool, **options: Any) -> Result:
     """`options` are the rest of `coordinate`'s."""
-    # Where only the delivery is left, the files in the folder are this study's own.
-    force = force or Journal(out / _RECORD).has(RELEASE)
+    force = force or _holds_own_release(out)  # then only the delivery is left
     check_finished(out)
     check_slots(out, FILES, force)  # before any site is charged
     results = []
@@ -75,3 +75,11 @@ def run_study(study: Study, out: Path, force: bool, **options: Any) -> Result:
 
     coordinate(study, folder=out / _RECORD, keep=keep, **options)
     return results[0]
+
+
+def _holds_own_release(out: Path) -> bool:
+    """Another command may have put its result in the folder since the study stopped."""
+    journal, file = Journal(out / _RECORD), find_file(out, RELEASE)
+    if not (journal.has(RECORDED) and file.is_file()):
+        return False
+    return Release.load(file).digest == journal.get(RECORDED, Release).digest
