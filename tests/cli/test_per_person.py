@@ -74,7 +74,7 @@ def test_a_perturbation_methods_people_have_their_fitted_labels(done, visits):
 
 
 def test_a_shifted_row_names_nobody_and_our_column_keeps_its_name(done, visits):
-    done(f"cluster visits.csv {FIT} --out out")
+    done(f"cluster visits.csv --person none {FIT} --out out")
     rows = "".join(f"p{at % 2},20,a\n" for at in range(300))
     Path("new.csv").write_text(f"cluster,x,input_cluster\n{rows}ghost,20,a,b\n")
     done("predict out new.csv --person cluster --per-person --keep input_cluster --out t.csv")
@@ -98,7 +98,7 @@ def test_a_sheet_need_only_hold_the_people(done, visits, monkeypatch):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("", "Give --person"),
+        ("--person none", "Give --person"),
         ("--schema s.toml", "rows_per_person"),
         ("--person who --no-labels", "--no-labels"),
     ],

@@ -58,9 +58,9 @@ def files(tmp_path, monkeypatch):
     "options",
     [
         "--method kmeans --person patient",
-        "--method spectral --columns a,b",
-        "--method affinity --bounds -15:15",
-        "--method dbscan --bounds -15:15",
+        "--method spectral --person none --columns a,b",
+        "--method affinity --person none --bounds -15:15",
+        "--method dbscan --person none --bounds -15:15",
         "--method hierarchical --person patient --bounds -15:15",
     ],
 )
@@ -92,7 +92,7 @@ def test_a_seeded_synthetic_copy_is_that_of_threads(done, cluster, files):
 
 def test_results_are_replaced_whole_and_predict_writes_parts_or_a_file(privclust, cluster, files):
     at = f"--scheduler {cluster.scheduler_address}"
-    fit = "cluster data --epsilon 1 -k 3 --out out"
+    fit = "cluster data --person none --epsilon 1 -k 3 --out out"
     assert [privclust(f"{fit} {at} {more}").status for more in ("", "", "--force")] == [0, 1, 0]
     fitted = pl.read_parquet("out/confidential/labels")["cluster"]
     VISITS.to_csv("visits.csv.gz", index=False)
@@ -145,6 +145,25 @@ def test_no_rows_reach_the_client(privclust, cluster, files, monkeypatch):
     assert {a.dtype.kind for a in arrays} == {"i"}  # tallies, and never values
 
 
+def test_repeated_people_are_found_where_the_rows_are(refused, cluster, files, monkeypatch):
+    numbers = np.arange(9000) % 3000
+    born = np.random.default_rng(0).integers(1930, 2000, 3000)[numbers]
+    for at, part in enumerate(pl.DataFrame({"k": numbers, "born": born}).iter_slices(2250)):
+        part.write_parquet(f"data/{at}.parquet")
+    received, gather = [], Dask.gather
+
+    def recording(engine, futures):
+        received.extend(results := gather(engine, futures))
+        return results
+
+    monkeypatch.setattr(Dask, "gather", recording)
+    line = f"cluster data --epsilon 1 --scheduler {cluster.scheduler_address} --out out"
+    assert "repeat in 'k': about 6,000 of 9,000" in refused(line)
+    listed = (value if isinstance(value, list | tuple) else [value] for value in received)
+    arrays = [value for each in listed for value in each if hasattr(value, "shape")]
+    assert not any(array.dtype.kind == "f" for array in arrays)
+
+
 def test_a_worker_killed_in_mid_fit_changes_nothing_and_costs_nothing(cluster, tmp_path):
     def fit(client, **settings):
         def kill(activity, done, total):
@@ -189,7 +208,7 @@ def test_tls_is_used_and_never_silently_dropped(privclust, refused, cluster, fil
     (files / "cert.pem").write_text(security.tls_client_cert)
     (files / "key.pem").write_text(security.tls_client_key)
     line = "cluster data --epsilon 1 --out out --tls-ca-file cert.pem --tls-cert cert.pem"
-    line += " --tls-key key.pem --scheduler"
+    line += " --tls-key key.pem --person none --scheduler"
     for plain in ("tcp", "ws"):
         address = cluster.scheduler_address.replace("tcp", plain)
         assert "encryption required" in refused(line, address)

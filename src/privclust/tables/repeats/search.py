@@ -4,22 +4,25 @@ The first block rules out most columns. One pass counts the repeats in the rest.
 not settle it, another pass fetches all the rows of a sample of the values.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial, reduce
-from typing import NamedTuple, Self
+from functools import cached_property, partial
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+import polars as pl
 
 from privclust.arrays import Floats
 from privclust.engines import Blocks
+from privclust.tables.repeats import counting
 from privclust.tables.repeats.keys import Load, examples_of, keys_of, lots
 from privclust.tables.repeats.looks import Look, is_trait, look_of, may_be_named
 from privclust.tables.repeats.patterns import Patterns
 
+T = TypeVar("T")
+
 _ACTIVITY = "Looking for repeated people"
 _FIRST_COLUMNS, _LAST_COLUMNS = 48, 16  # between these, only a name draws attention
-_SAMPLED_VALUES = 4096
 _JUDGED_ROWS = 50_000
 _ENOUGH_REPEATS = 100
 _MOST_ROWS_EACH = 200
@@ -51,46 +54,6 @@ class Repeat(NamedTuple):
         return 10 * self.repeats >= self.rows - self.repeats
 
 
-class _Count(NamedTuple):
-    rows: int
-    filled: int
-    within_blocks: int
-    """The repeats, exactly."""
-    sample: Floats
-    """The least lots of the values, in order, each as often as there are blocks with it."""
-    share: float
-    """The sample has every lot under this."""
-
-    @classmethod
-    def of(cls, keys: Floats) -> Self:
-        filled = keys[~np.isnan(keys)]
-        values = np.unique(lots(filled))
-        return cls(len(keys), len(filled), len(filled) - len(values), values, 1.0)._cut()
-
-    def plus(self, other: "_Count") -> "_Count":
-        return _Count(
-            self.rows + other.rows,
-            self.filled + other.filled,
-            self.within_blocks + other.within_blocks,
-            np.sort(np.concatenate([self.sample, other.sample])),
-            min(self.share, other.share),
-        )._cut()
-
-    def _cut(self) -> Self:
-        beyond = np.unique(self.sample)[_SAMPLED_VALUES:]
-        share = float(beyond.min(initial=self.share))
-        return self._replace(sample=self.sample[self.sample < share], share=share)
-
-    @property
-    def values(self) -> int:
-        return round(len(np.unique(self.sample)) / self.share)
-
-    @property
-    def repeats(self) -> int:
-        across_blocks = round(len(self.sample) / self.share) - self.values
-        return min(self.within_blocks + across_blocks, max(0, self.filled - 1))
-
-
 @dataclass(frozen=True)
 class RepeatSearch:
     """It reads nothing until `found` is asked for."""
@@ -114,7 +77,7 @@ class RepeatSearch:
             looks = next((each for each in self.blocks.run(screen, _ACTIVITY) if each), None)
         if not looks:
             return ()
-        counted = reduce(_add, self.blocks.run(partial(_count, list(looks)), _ACTIVITY))
+        counted = self._pass(partial(_sketches, list(looks)), counting.counts)
         # With a person's identifier that never repeats, what does repeat is shared among people.
         one_each = any(
             looks[name] is Look.PERSON_ID and 2 * count.filled > count.rows and not count.repeats
@@ -143,13 +106,40 @@ class RepeatSearch:
         if not shares:
             return []
         names = list(dict.fromkeys([*shares, *others]))
-        pieces = zip(*self.blocks.run(partial(_sample, shares, names), _ACTIVITY), strict=True)
-        confirmed = []
-        for name, own in zip(shares, pieces, strict=True):
-            columns = dict(zip(names, np.concatenate(own, axis=1), strict=True))
-            if _are_people(looks[name], Patterns(columns.pop(name), shares[name]), columns):
-                confirmed.append(name)
-        return confirmed
+        return self._pass(partial(_sample, shares, names), partial(_judge, shares, looks, names))
+
+    def _pass(
+        self, step: Callable[[Load], list[Floats]], finish: Callable[[Iterable[list[Floats]]], T]
+    ) -> T:
+        """On a cluster a worker finishes it, so that no cell reaches the client."""
+        if not self.blocks.engine.remote:
+            return finish(self.blocks.run(step, _ACTIVITY))
+        together = self.blocks.map(step).shuffle(_packed, 1, None)
+        (result,) = together.map(_unpacked).run(finish, _ACTIVITY)
+        return result
+
+
+def _packed(arrays: list[Floats]) -> list[pl.DataFrame]:
+    return [pl.DataFrame({"arrays": [pl.Series(array) for array in arrays]})]
+
+
+def _unpacked(pieces: list[pl.DataFrame]) -> list[list[Floats]]:
+    return [[array.to_numpy() for array in piece["arrays"]] for piece in pieces]
+
+
+def _judge(
+    shares: Mapping[str, float],
+    looks: Mapping[str, Look],
+    names: Sequence[str],
+    samples: Iterable[list[Floats]],
+) -> list[str]:
+    confirmed = []
+    for name, pieces in zip(shares, zip(*samples, strict=True), strict=True):
+        rows = np.concatenate(pieces).reshape(-1, len(names))
+        columns = dict(zip(names, np.ascontiguousarray(rows.T), strict=True))
+        if _are_people(looks[name], Patterns(columns.pop(name), shares[name]), columns):
+            confirmed.append(name)
+    return confirmed
 
 
 def _are_people(look: Look, patterns: Patterns, others: Mapping[str, Floats]) -> bool:
@@ -185,19 +175,15 @@ def _screen(names: Sequence[str], load: Load) -> dict[str, Look] | None:
     return looks
 
 
-def _count(names: Sequence[str], load: Load) -> list[_Count]:
-    return [_Count.of(keys_of(cells)) for cells in load(names)]
-
-
-def _add(ours: Sequence[_Count], theirs: Sequence[_Count]) -> list[_Count]:
-    return [one.plus(other) for one, other in zip(ours, theirs, strict=True)]
+def _sketches(names: Sequence[str], load: Load) -> list[Floats]:
+    return [counting.sketch(keys_of(cells)) for cells in load(names)]
 
 
 def _sample(shares: Mapping[str, float], names: Sequence[str], load: Load) -> list[Floats]:
-    """For each of the first columns, an array of (columns, rows) with its sampled values."""
+    """For each of the first columns, the rows that have its sampled values, end to end."""
     cells, samples = load(names), []
     for own, share in zip(cells, shares.values(), strict=False):
         keys = keys_of(own)
         rows = np.flatnonzero((lots(keys) < share) & ~np.isnan(keys))
-        samples.append(np.array([keys_of(each[rows]) for each in cells]))
+        samples.append(np.column_stack([keys_of(each[rows]) for each in cells]).ravel())
     return samples
