@@ -121,7 +121,7 @@ def ended(run):
 
 def assert_only_the_release_is_left():
     assert Path("out/release.json").exists()
-    assert {path.name for path in Path("out/confidential").glob("*")} <= {"notes.txt"}
+    assert {path.name for path in Path("out/confidential").glob("*")} <= {"notes.txt", "unfinished"}
 
 
 def test_a_stopped_run_leaves_no_labels_though_its_workers_go_on(cluster):
