@@ -203,7 +203,7 @@ def test_a_run_that_is_shared_is_not_added_twice():
 def test_a_release_for_people_cannot_follow_one_for_rows(unit):
     frame = table("ab")[0].assign(id=np.arange(4000) // 20)
     columns = {"x": {}, "y": {}}
-    rows = release_of(frame, 2, None, schema={"columns": columns})
+    rows = release_of(frame, 2, None, schema={"person": False, "columns": columns})
     with pytest.raises(ParameterError, match="counts rows"):
         release_of(frame, 2, None, schema={"columns": columns} | unit, follow=rows)
 
