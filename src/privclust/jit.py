@@ -1,6 +1,8 @@
 """The one way to compile a function with Numba, and to keep the machine code between runs."""
 
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from numba import njit
@@ -13,10 +15,19 @@ def jit(**options: Any) -> Callable[[F], F]:
 
     def decorate(function: F) -> F:
         try:
-            return cast(F, njit(nogil=True, cache=True, **options)(function))
+            compiled = njit(nogil=True, cache=True, **options)(function)
         except RuntimeError:
             # Neither the install nor the home is writable. A shared temporary folder will not do,
             # since Numba runs whatever it finds in its cache.
             return cast(F, njit(nogil=True, **options)(function))
+        cache = compiled._cache
+        cache.save_overload = partial(_if_there_is_room, cache.save_overload)
+        return cast(F, compiled)
 
     return decorate
+
+
+def _if_there_is_room(save: Callable[..., None], *arguments: object) -> None:
+    """A full disk under the cache must not end a run that has been charged."""
+    with suppress(OSError):
+        save(*arguments)
