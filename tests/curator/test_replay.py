@@ -1,10 +1,83 @@
-"""Nothing but the draws connects a release to the rows."""
+"""Nothing but the draws connects a release, or a synthetic copy, to the rows."""
+
+from pkgutil import resolve_name
 
 import numpy as np
+import polars as pl
 import pytest
 
-from privclust import PrivateAffinityPropagation, PrivateDBSCAN, PrivateKMeans
+from privclust import (
+    PrivateAffinityPropagation,
+    PrivateDBSCAN,
+    PrivateKMeans,
+    PrivateSynthesizer,
+)
 from privclust.privacy.noise import SeededNoise
+from privclust.publish import PRIVATE
+
+pytestmark = pytest.mark.filterwarnings("ignore::privclust.PrivclustWarning")
+LAYOUT = {
+    "separator": ",",
+    "decimal": ".",
+    "thousands": "none",
+    "header": 1,
+    "line_ends": "lf",
+}
+COLUMNS = {
+    "age": {"bounds": (18, 100)},
+    "cost": {},
+    "sex": {"categories": ["F", "M"], "weight": 0.2},
+    "ward": {"categories": "discover"},
+    "stay": {"role": "describe", "quartiles": True},
+}
+FURTHER = {
+    "visits": {"table": "visits", "aggregate": "count", "bounds": (0, 10)},
+    "reason": {"table": "visits", "categories": "discover", "role": "describe"},
+}
+UNITS = {
+    "rows": {"person": False, "columns": COLUMNS},
+    "people": {
+        "person": "who",
+        "tables": {"visits": {"layout": LAYOUT}},
+        "columns": COLUMNS | FURTHER,
+    },
+    "events": {"person": "who", "rows_per_person": 2, "columns": COLUMNS},
+}
+
+
+@pytest.fixture
+def replayed(monkeypatch):
+    """Run on one table, and then on another with the first's noisy values in place of its own.
+
+    Gives both results, and how far each draw's exact tallies moved.
+    """
+    add = SeededNoise.add
+
+    def run(make, one, other):
+        recorded, changes = [], []
+
+        def record(noise, exact, *law):
+            recorded.append((exact.copy(), add(noise, exact, *law)))
+            return recorded[-1][1]
+
+        def replay(noise, exact, *law):
+            earlier, noisy = recorded[len(changes)]
+            add(noise, earlier, *law)
+            changes.append((exact - earlier).ravel())
+            return noisy
+
+        monkeypatch.setattr(SeededNoise, "add", record)
+        first = make(one)
+        monkeypatch.setattr(SeededNoise, "add", replay)
+        return first, make(other), changes
+
+    return run
+
+
+def assert_within_sensitivity(changes, draws):
+    assert any(change.any() for change in changes)
+    for change, draw in zip(changes, draws, strict=True):
+        assert np.linalg.norm(change, 1 if draw.noise == "laplace" else 2) <= draw.sensitivity
 
 
 @pytest.mark.parametrize("extra", [np.nan, np.inf, -1e308, 0.0, 7.3])
@@ -15,27 +88,71 @@ from privclust.privacy.noise import SeededNoise
 @pytest.mark.parametrize(
     "method, width", [(PrivateKMeans, 5), (PrivateDBSCAN, 2), (PrivateAffinityPropagation, 1)]
 )
-def test_a_release_depends_on_the_rows_only_through_bounded_draws(
-    monkeypatch, method, width, extra, bounds, epsilon, delta
+def test_an_array_with_one_more_row_gives_the_same_release(
+    replayed, method, width, extra, bounds, epsilon, delta
 ):
-    """Replay one fit's noisy values on a table with one more row: nothing else may differ."""
     rows = np.random.default_rng(0).gamma(2, 1.5, (3000, width))
     model = method(epsilon=epsilon, delta=delta, bounds=bounds, random_state=0)
-    add, recorded, changes = SeededNoise.add, [], []
+    first, second, changes = replayed(model.publish, rows, np.vstack([rows, np.full(width, extra)]))
+    assert first == second
+    assert_within_sensitivity(changes, first.guarantee.draws)
 
-    def record(noise, exact, *law):
-        recorded.append((exact.copy(), add(noise, exact, *law)))
-        return recorded[-1][1]
 
-    def replay(noise, exact, *law):
-        add(noise, exact, *law)
-        earlier, noisy = recorded[len(changes)]
-        changes.append((exact - earlier).ravel())
-        return noisy
+def clinic(folder, seed, people, newcomer_rows=0):
+    """Two CSV files. The newcomer has far and unreadable values, and a ward of their own."""
+    rng = np.random.default_rng(seed)
+    who = np.repeat(np.arange(people), rng.integers(1, 4, people))
+    old = who % 2
+    main = pl.DataFrame(
+        {
+            "who": who,
+            "age": rng.normal(35 + 35 * old, 5).round(),
+            "cost": rng.lognormal(4 + old, 0.5).round(2),
+            "sex": rng.choice(["F", "M", ""], len(who)),
+            "ward": rng.choice(["East", "West", "North"], len(who)),
+            "stay": rng.poisson(2 + 4 * old),
+        }
+    )
+    seen = rng.integers(people, size=2 * people)
+    visits = pl.DataFrame({"who": seen, "reason": rng.choice(["Flu", "Fall"], len(seen))})
+    folder.mkdir()
+    own = 'new,1e9,n/a,F,"A ward\nof one",-40\n' * newcomer_rows
+    (folder / "main.csv").write_text(main.write_csv() + own)
+    (folder / "visits.csv").write_text(visits.write_csv() + "new,Rare\n" * 50 * newcomer_rows)
+    return folder
 
-    monkeypatch.setattr(SeededNoise, "add", record)
-    release = model.publish(rows)
-    monkeypatch.setattr(SeededNoise, "add", replay)
-    assert model.publish(np.vstack([rows, np.full(width, extra)])) == release
-    for change, draw in zip(changes, release.guarantee.draws, strict=True):
-        assert np.linalg.norm(change, 1 if draw.noise == "laplace" else 2) <= draw.sensitivity
+
+def maker(method, unit):
+    settings = {"schema": {"layout": LAYOUT, **UNITS[unit]}, "epsilon": 3, "random_state": 0}
+
+    def make(folder):
+        """All that would be published, and the draws."""
+        tables = {"visits": folder / "visits.csv"} if unit == "people" else None
+        if method in PRIVATE:
+            release = resolve_name(PRIVATE[method])(**settings).publish(
+                folder / "main.csv", tables=tables
+            )
+            return release.model_dump_json(), release.guarantee.draws
+        model = PrivateSynthesizer(**settings).fit(folder / "main.csv", tables=tables)
+        lines = np.concatenate(list(model.blocks())).tobytes()
+        return (lines, model.columns_, model.bounds_, model.notes_), model.guarantee_.draws
+
+    return make
+
+
+@pytest.mark.parametrize("unit", UNITS)
+@pytest.mark.parametrize("method", [*PRIVATE, "synthetic"])
+def test_files_with_one_more_unit_give_the_same_result(replayed, tmp_path, method, unit):
+    one = clinic(tmp_path / "one", 0, 2500)
+    other = clinic(tmp_path / "other", 0, 2500, newcomer_rows=1 if unit == "rows" else 30)
+    first, second, changes = replayed(maker(method, unit), one, other)
+    assert first == second
+    assert "North" in str(first[0])
+    assert_within_sensitivity(changes, first[1])
+
+
+@pytest.mark.parametrize("method", [*PRIVATE, "synthetic"])
+def test_files_of_other_people_give_the_same_result(replayed, tmp_path, method):
+    one, other = clinic(tmp_path / "one", 0, 2500), clinic(tmp_path / "other", 1, 400)
+    first, second, _ = replayed(maker(method, "people"), one, other)
+    assert first == second

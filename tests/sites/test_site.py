@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+import dask.dataframe as dd
 import numpy as np
 import pytest
 from scipy import stats
@@ -86,6 +87,17 @@ def test_a_tight_ledger_is_charged_all_that_a_site_can_be_asked(fresh):
     fresh.total(1, histogram(bins=4, share=1))
     (entry,) = ledger.account().entries
     assert 0.999 < sum(draw.cost for draw in site.curator.draws) / float(entry.cost.rho) <= 1
+
+
+def test_sites_whose_rows_come_in_another_order_each_time_give_true_means(agree, tables):
+    def reshuffled(frame):
+        parts = dd.from_pandas(frame := frame.to_pandas(), npartitions=2)
+        return parts.map_partitions(lambda part: part.sample(frac=1), meta=frame.head(0))
+
+    lazy = {name: reshuffled(frame) for name, frame in tables.items()}
+    curator = Coordinator(agree("epsilon = 100.0"), lazy).curator()
+    (ages,) = PrivateKMeans(3).publish_from(curator).description.of("mean", "age")
+    assert sorted(ages.estimates) == pytest.approx([25, 50, 75], abs=1)
 
 
 def is_uniform(words):

@@ -5,7 +5,10 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from privclust.errors import SchemaError
+from privclust.tables.columns.categories import to_places
+from privclust.tables.declarations import CategoryColumn
 from privclust.tables.frames import as_table
+from privclust.tables.names import category_key
 from privclust.tables.schema import Schema
 
 NAN = np.nan
@@ -64,3 +67,17 @@ def test_files_give_declared_places(read, decimal):
 def test_contradictions_and_excess_are_refused(column, message):
     with pytest.raises(SchemaError, match=message):
         Schema(columns=dict.fromkeys("abcdef", column))
+
+
+@pytest.mark.parametrize("decimal", [".", ","])
+def test_cells_match_as_their_keys_do_in_any_alphabet_and_spelling(decimal):
+    levels = ["Straße", "ΟΔΟΣ", "ﬁn", "é", "İz", "1", "0.5", "0", "a,b", "ǅ", "ᾳ", "1e3"]
+    cells = ["STRASSE", "STRAẞE", "οδος", "οδοσ", "FIN", "e\u0301", "É", "i̇z", "+1", "1.", "01.00"]
+    cells += [".5", "0,50", "-0", "A,B", "ǆ", "ΑΙ", "1E3", "1000", "\x1f1\u3000", "e", "2", "1 0"]
+    keys = {category_key(level): at for at, level in enumerate(levels)}
+    expected = [
+        keys.get(category_key(cell), keys.get(category_key(cell.replace(decimal, ".")), np.nan))
+        for cell in cells
+    ]
+    places, _ = to_places(pl.Series(cells), CategoryColumn(categories=levels), decimal)
+    np.testing.assert_array_equal(places, expected)

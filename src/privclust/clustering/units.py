@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from privclust.arrays import Floats, Ints
+from privclust.clustering.fingerprint import Fingerprint, changed_rows
 from privclust.clustering.observed import Observed, filled
 from privclust.clustering.scaling import Scaler
 from privclust.clustering.space import Bounds, numeric_names
@@ -23,6 +24,7 @@ class Units:
     table: Table
     sizes: list[int]
     """The length of each block."""
+    fingerprints: list[Fingerprint]
     bounds: list[Bounds]
     scaler: Scaler
     scaled: bool
@@ -40,7 +42,8 @@ class Units:
                 "Add a numeric column, or use `privclust cluster` with the method 'kmeans'."
             )
         numeric = [at for at, column in enumerate(table.columns.values()) if not column.categories]
-        blocks = list(table.blocks.run(partial(_observe, numeric), "Measuring"))
+        observed = list(table.blocks.run(partial(_observe, numeric), "Measuring"))
+        blocks, fingerprints = [block for block, _ in observed], [each for _, each in observed]
         seen = Observed.joined(blocks)
         if not seen.rows:
             raise TableError("The table has no rows to cluster. Give it at least one.")
@@ -60,7 +63,8 @@ class Units:
         if seen.missing:
             notes.append(f"{seen.missing:,} missing cell(s) were filled with their column's mean.")
         to_values = partial(_values, numeric, seen.means)
-        return cls(table, [b.rows for b in blocks], bounds, scaler, scale, to_values, tuple(notes))
+        sizes = [block.rows for block in blocks]
+        return cls(table, sizes, fingerprints, bounds, scaler, scale, to_values, tuple(notes))
 
     def __len__(self) -> int:
         return sum(self.sizes)
@@ -72,7 +76,10 @@ class Units:
     @property
     def blocks(self) -> Blocks[Floats]:
         """The points, for a method that need not hold them all. A block may be empty."""
-        values = self.table.blocks.map(self.to_values)
+        blocks = self.table.blocks
+        # Labels are paired with these by position.
+        same = blocks.zip(blocks.engine.blocks(self.fingerprints)).map(_as_first_read)
+        values = same.map(self.to_values)
         return values.map(self.scaler.scale) if self.scaled else values
 
     def collect(self) -> Floats:
@@ -95,8 +102,15 @@ class Units:
         return self.table.row_labels(partial(_look_up, by_digest))
 
 
-def _observe(numeric: list[int], block: Floats) -> Observed:
-    return Observed.of(block.take(numeric, axis=1))
+def _observe(numeric: list[int], block: Floats) -> tuple[Observed, Fingerprint]:
+    return Observed.of(block.take(numeric, axis=1)), Fingerprint.of(block)
+
+
+def _as_first_read(pair: tuple[Floats, Fingerprint]) -> Floats:
+    block, first = pair
+    if Fingerprint.of(block) != first:
+        raise changed_rows()
+    return block
 
 
 def _values(numeric: list[int], fill: Floats, block: Floats) -> Floats:

@@ -180,7 +180,7 @@ class Curator(ABC):
         for query, share, purpose in questions:
             self._budget.pay(purpose, query.sensitivity, share)
 
-    def discover(self, share: float) -> dict[str, list[str]]:
+    def discover(self, share: float, noisy_count: float) -> dict[str, list[str]]:
         """For each of `discovered`, the levels that many units have, the commonest first."""
         raise ParameterError("Levels can be discovered only where the rows are. List them.")
 

@@ -1,9 +1,7 @@
 """The one object that holds the rows, and so the one place where an exact tally exists."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,19 +9,15 @@ import numpy as np
 from privclust.arrays import Floats, Ints
 from privclust.clustering.labeller import Labeller
 from privclust.clustering.sample import hashes
-from privclust.clustering.space import Space
-from privclust.clustering.tiles import Tiles
 from privclust.curator.curator import Curator, Question, Terms
 from privclust.curator.declared import declared_table
-from privclust.curator.queries import Block, Query
+from privclust.curator.passes import Passes
+from privclust.curator.queries import Count
 from privclust.engines import Blocks
+from privclust.tables.columns.levels import shared_levels
 from privclust.tables.declarations import Columns
-from privclust.tables.sources.partitioned import gather_labels
+from privclust.tables.sources.partitioned import gather_labels, is_partitioned
 from privclust.tables.table import Table
-
-_KEPT_BYTES = 512 * 2**20
-_NO_POINTS = Tiles(np.empty(0), 0)
-_NO_LABELS = np.empty(0, np.int32)
 
 
 class TableCurator(Curator):
@@ -32,29 +26,24 @@ class TableCurator(Curator):
         self._hold(declared_table(data, bounds, **declared))
         self.inferred = self._table.inferred
         super().__init__(self.schema, terms)
+        if is_partitioned(data):  # so that one whose rows keep changing fails before the charge
+            self._passes.tally([Count()], "Checking")
 
     def noisy_tallies(self, questions: Sequence[Question]) -> list[Ints]:
         self.check(questions)
-        queries = [question.query for question in questions]
-        nobody, blocks = self._blocks(queries)
-        exact = _tally(queries, nobody)
-        for more in blocks.run(partial(_tally, queries), questions[0].purpose):
-            exact = [total + part for total, part in zip(exact, more, strict=True)]
+        exact = self._passes.tally([each.query for each in questions], questions[0].purpose)
         self._pay()  # after the first pass, so that a table that cannot be read costs nothing
         return [
             self._budget.draw(purpose, tally, query.sensitivity, share)
             for (query, share, purpose), tally in zip(questions, exact, strict=True)
         ]
 
-    def discover(self, share: float) -> dict[str, list[str]]:
+    def discover(self, share: float, noisy_count: float) -> dict[str, list[str]]:
         assert self._table.undiscovered
-        exact: Counter[tuple[str, str]] = Counter()
-        for counts in self._table.undiscovered.levels.run(_count_levels, "Discovering levels"):
-            exact.update(counts)
+        keys, exact = shared_levels(self._table.undiscovered.levels)
         self._pay()
-        keys = sorted(exact)
-        tally = np.array([exact[key] for key in keys], np.int64)
-        noisy = self._budget.select("Discovered levels", tally, len(self.discovered), share)
+        each = len(self.discovered)
+        noisy = self._budget.select("Discovered levels", exact, each, share, noisy_count)
         passed = [keys[at] for at in np.argsort(-noisy, kind="stable") if noisy[at]]
         return {name: [level for of, level in passed if of == name] for name in self.discovered}
 
@@ -80,7 +69,7 @@ class TableCurator(Curator):
         """A label for each input row, for the holder. No release may depend on them."""
         if self._table.person:
             return self._table.row_labels(labeller)
-        return self._labels(labeller)
+        return self._passes.labels(labeller)
 
     def confidential_array(self, labeller: Labeller) -> Any:
         """The same labels, in one array."""
@@ -89,8 +78,7 @@ class TableCurator(Curator):
     def _hold(self, table: Table) -> None:
         self._table, self._values = table, table.tied_blocks or table.blocks
         self.schema = table.schema.published(table.person, table.columns)
-        self._kept: dict[Space, Blocks[Tiles]] = {}
-        self._nearest: dict[object, Blocks[Ints]] = {}
+        self._passes = Passes(self._values, len(table.columns))
 
     def _pay(self) -> None:
         terms = self.terms
@@ -99,48 +87,6 @@ class TableCurator(Curator):
                 terms.epsilon, self.delta, self.unit, terms.purpose, zcdp=bool(self._limits)
             )
 
-    def _points(self, space: Space) -> Blocks[Tiles]:
-        if space not in self._kept:
-            self._kept = {space: self._values.map(space.tiles).keep(_KEPT_BYTES)}
-        return self._kept[space]
-
-    def _labels(self, labeller: Labeller) -> Blocks[Ints]:
-        key = labeller.space, labeller.anchors.tobytes(), labeller.reach
-        if key not in self._nearest:
-            nearest = self._points(labeller.space).map(labeller.nearest)
-            self._nearest = {key: nearest.keep(_KEPT_BYTES // 4)}
-        return self._nearest[key].map(labeller.of_nearest)
-
-    def _blocks(self, queries: Sequence[Query]) -> tuple[Block, Blocks[Block]]:
-        """No units and all units, in the forms that these queries read."""
-        nobody = Block(np.empty((0, len(self.schema.columns))), _NO_POINTS, _NO_LABELS)
-        if space := _shared(queries, "space"):
-            assert len(queries) == 1  # it reads the points alone
-            points = self._points(space).map(partial(Block, nobody.values, labels=_NO_LABELS))
-            return nobody._replace(points=space.tiles(nobody.values)), points
-        if labeller := _shared(queries, "labeller"):
-            return nobody, self._values.zip(self._labels(labeller)).map(_labelled)
-        return nobody, self._values.map(partial(Block, points=_NO_POINTS, labels=_NO_LABELS))
-
-
-def _shared(queries: Sequence[Query], field: str) -> Any:
-    """The one value that the queries of a pass have in this field, if any has one."""
-    first, *others = [value for q in queries if (value := getattr(q, field, None))] or [None]
-    assert all(other is first for other in others)
-    return first
-
-
-def _count_levels(block: dict[str, list[str | None]]) -> Counter[tuple[str, str]]:
-    return Counter((name, cell) for name, cells in block.items() for cell in cells if cell)
-
 
 def _digest(block: Floats) -> int:
     return int(hashes(block, np.uint64(0)).sum())
-
-
-def _labelled(pair: tuple[Floats, Ints]) -> Block:
-    return Block(pair[0], _NO_POINTS, pair[1])
-
-
-def _tally(queries: Sequence[Query], block: Block) -> list[Ints]:
-    return [query.tally(block) for query in queries]

@@ -28,6 +28,7 @@ from privclust.tables.options import ReadOptions
 from privclust.tables.output import slots_of, write_file
 from privclust.tables.person_labels import check_one_label_each, with_person_notices
 from privclust.tables.read import TableFile, open_table
+from privclust.tables.repeats.refusal import check_unit
 from privclust.tables.table import Table
 
 
@@ -63,6 +64,8 @@ def cluster_table(
             options = table_file.options
             check_one_label_each(options.person_column, options.schema, FOR_ROWS)
         table = table_file.table(scratch=draft.root)
+        if method.settings is not None:
+            check_unit(table)
         if per_person:
             table, sheet = with_person_notices(table), PersonSheet(table_file, keep, table)
         table = replace(table, notices=(*table.notices, *table_file.unit_notices()))

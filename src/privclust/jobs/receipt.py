@@ -3,7 +3,6 @@
 import hashlib
 import os
 import sys
-import zlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -17,6 +16,8 @@ from pydantic import BaseModel, ValidationError
 from privclust.arrays import Floats
 from privclust.clustering.sample import hashes
 from privclust.errors import FormatError, OutputError
+from privclust.tables.columns.kernels import hash_text
+from privclust.tables.columns.levels import Levels
 from privclust.tables.declarations import Columns
 from privclust.tables.output import UNFINISHED, unfinished_error
 from privclust.tables.scratch import discard
@@ -163,8 +164,12 @@ def _digest_of_values(block: Floats) -> int:
     return int(hashes(block, np.uint64(0)).sum())
 
 
-def _digest_of_levels(block: dict[str, list[str | None]]) -> int:
-    return sum(zlib.crc32(cell.encode()) for cells in block.values() for cell in cells if cell)
+def _digest_of_levels(block: Levels) -> int:
+    """The same on any partitioning."""
+    return sum(
+        int((hash_text(counts["level"]) >> 32) @ counts["units"].to_numpy())
+        for counts in block.values()
+    )
 
 
 def _overwrite(path: Path, content: bytes) -> None:

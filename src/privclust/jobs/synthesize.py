@@ -41,6 +41,7 @@ from privclust.tables.lines import frame_of
 from privclust.tables.options import ReadOptions
 from privclust.tables.output import DraftFolder, write_file
 from privclust.tables.read import open_table
+from privclust.tables.repeats.refusal import check_unit
 from privclust.tables.table import Table
 
 _CLIPPED = "The table's values are clipped to any declared bounds here."
@@ -82,6 +83,7 @@ def synthesize_table(
     with paid_folder(receipt, folder.names, COPY, saved, force=force, notify=notify) as draft:
         narrow, notices = withhold(file, label, keep, numbering=False)
         table = with_bounds(narrow.table(scratch=draft.root), bounds)
+        check_unit(table)
         notify(notices := [*notices, *table.notices, *file.unit_notices()])
         sheet.check()
         replaced = folder.retire(draft)

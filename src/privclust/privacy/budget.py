@@ -15,6 +15,8 @@ from privclust.privacy.noise import Noise
 from privclust.privacy.parties import Parties
 
 _GAUSSIAN_COUNT_SHARE = Fraction(1, 100)
+_CHANCE_OF_ANY_SLIP = 1e-4
+"""That any key of just two people passes, in the whole table. δ alone bounds it for each person."""
 _MOST_SITES_SCALE = 2**50  # beyond which the parts might not add up in 64 bits
 
 
@@ -103,17 +105,22 @@ class Budget:
             )
         )
 
-    def select(self, purpose: str, exact: Ints, each: int, share: float) -> Ints:
+    def select(
+        self, purpose: str, exact: Ints, each: int, share: float, noisy_count: float
+    ) -> Ints:
         """Noisy counts of keys that come from the data, with 0 for those under a threshold.
 
-        A unit adds 1 to `each` keys. The threshold hides the keys that one person brought.
+        A unit adds 1 to `each` keys, and `exact` has only the keys of two people or more. The
+        threshold hides those that a person has brought in by being their second.
         """
         if not self._selection_delta:
             raise BudgetError(f"{purpose} needs a δ of its own, and none is left.")
         group, delta, self._selection_delta = self.allowance.group, self._selection_delta, 0.0
         noisy = self.draw(purpose, exact, Sensitivity.of_counts(each), share)
-        chance = max(delta / (each * group), math.ulp(0))
-        threshold = group + self.allowance.unlikely(self.draws[-1].scale, chance)
+        # Half as many keys as units can have two people each, which leaves room for a low count.
+        chance = min(delta / group, _CHANCE_OF_ANY_SLIP / max(noisy_count, 1)) / each
+        margin = self.allowance.unlikely(self.draws[-1].scale, max(chance, math.ulp(0)))
+        threshold = 2 * group + margin
         self.draws[-1] = self.draws[-1].model_copy(update={"threshold": threshold})
         return np.where(noisy >= threshold, noisy, 0)
 

@@ -25,7 +25,7 @@ def discover_levels(curator: Curator, noisy_count: float) -> list[str]:
         for share in _DISCOVERY_SHARES
         if curator.allowance.threshold(sensitivity, share, 1e-7) < 0.005 * noisy_count
     )
-    found = curator.discover(next(enough, _DISCOVERY_SHARES[-1]))
+    found = curator.discover(next(enough, _DISCOVERY_SHARES[-1]), noisy_count)
     spare = MAX_CATEGORIES_IN_ALL - sum(len(column.categories) for column in columns.values())
     for name in names:
         levels = _distinct(found[name], columns[name])[

@@ -8,6 +8,7 @@ import polars as pl
 
 from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
+from privclust.tables.columns.levels import Levels
 from privclust.tables.columns.numbers import Style
 from privclust.tables.declarations import Column, Columns
 from privclust.tables.repeats.search import RepeatSearch
@@ -15,8 +16,7 @@ from privclust.tables.schema import Schema
 
 
 class Undiscovered(NamedTuple):
-    levels: Blocks[dict[str, list[str | None]]]
-    """Each such column's trimmed text, or None, for each unit of a block."""
+    levels: Blocks[Levels]
     declared: Callable[[Columns], "Table"]
     """The same table, once these columns have their levels."""
 

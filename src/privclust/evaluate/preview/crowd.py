@@ -46,13 +46,14 @@ class Crowd(Curator):
             for query, share, purpose in questions
         ]
 
-    def discover(self, share: float) -> dict[str, list[str]]:
+    def discover(self, share: float, noisy_count: float) -> dict[str, list[str]]:
         keys, counts = [], []
         for at, (name, column) in enumerate(self._known.items()):
             for code, level in enumerate(column.categories[:-1] if name in self.discovered else ()):
                 keys.append((name, level))
                 counts.append(sum(g.weight * (g.rows[:, at] == code).sum() for g in self.groups))
-        noisy = self._budget.select("Levels", _whole(counts), len(self.discovered), share)
+        each = len(self.discovered)
+        noisy = self._budget.select("Levels", _whole(counts), each, share, noisy_count)
         passed = [keys[at] for at in np.argsort(-noisy, kind="stable") if noisy[at]]
         return {name: [level for of, level in passed if of == name] for name in self.discovered}
 

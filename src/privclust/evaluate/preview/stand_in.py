@@ -1,6 +1,5 @@
 """What takes the private table's place: made-up rows, or those of a public table."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +12,7 @@ from privclust.clustering.space import width_of
 from privclust.errors import SchemaError, TableError
 from privclust.evaluate.preview.crowd import Group
 from privclust.evaluate.preview.made_up import Maker
+from privclust.tables.columns.levels import shared_levels
 from privclust.tables.declarations import MAX_CATEGORIES, OTHER, Column, Columns
 from privclust.tables.names import category_key, listed
 from privclust.tables.schema import Schema
@@ -63,8 +63,13 @@ class StandIn:
         """A table of so many `people`, in the shape of one that has its `own` number."""
         schema, known = table.schema.published(table.person, table.columns), dict(table.columns)
         if table.undiscovered:
-            seen = _levels(table.undiscovered.levels.run(dict, "Reading"))
-            found = {name: _with_levels(known[name], levels) for name, levels in seen.items()}
+            keys, counts = shared_levels(table.undiscovered.levels)
+            commonest = [keys[at] for at in np.argsort(-counts, kind="stable")]
+            found = {
+                name: _with_levels(column, (level for of, level in commonest if of == name))
+                for name, column in known.items()
+                if column.discover
+            }
             table, known = table.undiscovered.declared(found), known | found
         rows = np.concatenate(list(table.blocks.run(np.asarray, "Reading")))
         for cells, (name, column) in zip(rows.T, known.items(), strict=True):
@@ -102,12 +107,3 @@ def _with_levels(column: Column, levels: Iterable[str]) -> Column:
         spellings.setdefault(category_key(level), level)
     distinct = [*filter(None, spellings.values())][: MAX_CATEGORIES - 1]
     return column.model_copy(update={"categories": (*distinct, OTHER), "discover": False})
-
-
-def _levels(blocks: Iterable[dict[str, list[str | None]]]) -> dict[str, list[str]]:
-    """Of each column, the commonest first."""
-    counts: dict[str, Counter[str]] = {}
-    for block in blocks:
-        for name, cells in block.items():
-            counts.setdefault(name, Counter()).update(filter(None, cells))
-    return {name: [level for level, _ in own.most_common()] for name, own in counts.items()}

@@ -1,6 +1,7 @@
 """Cells to places in a declared list of categories. The list never comes from the data."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from decimal import Decimal
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ from privclust.tables.names import category_key
 
 _UNDECLARED = -1.0
 _NAMED_IN_NOTICE = 12
+_WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
 
 
 def to_places(cells: pl.Series, column: Column, decimal: str = ".") -> tuple[Floats, int]:
@@ -26,10 +28,9 @@ def to_places(cells: pl.Series, column: Column, decimal: str = ".") -> tuple[Flo
         return float(known.get(category_key(cell), as_number))
 
     cells = cells.fill_null("")
-    distinct = cells.unique()
+    distinct = _may_match(cells, known, decimal)
     found = pl.Series(list(map(place, distinct)), dtype=pl.Float64)
-    # With no cells there is nothing to replace, and the series would stay text.
-    places = cells.replace_strict(distinct, found).cast(pl.Float64).to_numpy()
+    places = cells.replace_strict(distinct, found, default=rest, return_dtype=pl.Float64).to_numpy()
     undeclared = places == _UNDECLARED
     return np.where(undeclared, np.nan, places), int(undeclared.sum())
 
@@ -39,10 +40,31 @@ def among(cells: pl.Series, wanted: Sequence[str], decimal: str = ".") -> Mask:
     keys, cells = set(map(category_key, wanted)), cells.fill_null("")
     found = [
         cell
-        for cell in cells.unique()
+        for cell in _may_match(cells, keys, decimal)
         if category_key(cell) in keys or category_key(cell.replace(decimal, ".")) in keys
     ]
     return cells.is_in(found).to_numpy()
+
+
+def _may_match(cells: pl.Series, keys: Collection[str | Decimal], decimal: str) -> pl.Series:
+    """The different cells that could have one of these keys. It spares most the exact test."""
+
+    def roughly(texts: pl.Series) -> pl.Series:
+        return texts.str.replace_all(decimal, ".", literal=True).str.strip_chars(_WHITESPACE)
+
+    def folded(texts: pl.Series) -> pl.Series:
+        upper = texts.str.to_lowercase().str.to_uppercase()
+        is_ascii = (upper.str.len_bytes() == upper.str.len_chars()).all()
+        return upper if is_ascii else upper.str.normalize("NFD")
+
+    distinct = cells.unique()
+    words = pl.Series([key for key in keys if isinstance(key, str)], dtype=pl.String)
+    numbers = [float(key) for key in keys if isinstance(key, Decimal)]
+    rough = roughly(distinct)
+    near = folded(rough).is_in(folded(roughly(words)).to_list())
+    if numbers:
+        near |= rough.cast(pl.Float64, strict=False).is_in(numbers).fill_null(False)
+    return distinct.filter(near)
 
 
 def filled_text(cells: pl.Series, markers: Sequence[str] = ()) -> pl.Series:

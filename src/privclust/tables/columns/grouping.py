@@ -60,8 +60,9 @@ class Group(NamedTuple):
 
     def cells(self, name: str, columns: Columns) -> Floats:
         """A column's values. Levels that were found after the reading are matched now."""
-        if columns[name].categories and (text := self.extra(TEXT, name)) is not None:
-            return to_places(text, columns[name], self.decimal)[0]
+        column, text = columns[name], self.extra(TEXT, name)
+        if column.categories and not column.discover and text is not None:
+            return to_places(text, column, self.decimal)[0]
         return np.array(self.values[:, self.names.index(name)])
 
 

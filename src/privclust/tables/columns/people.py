@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from privclust.tables.columns.grouping import (
     owners_among,
     shuffled,
 )
+from privclust.tables.columns.levels import Levels, count_levels
 from privclust.tables.columns.person_lines import person_lines
 from privclust.tables.columns.rows import ORDER, TEXT
 from privclust.tables.columns.selection import KEEP_BYTES
@@ -68,7 +69,9 @@ def by_person(table: Table, inputs: Mapping[str | None, Input], scratch: Path | 
     ]
     if left_out := sum(main.sizes) - named:
         notices.append(left_out_notice(table.person, left_out))
-    found = People(total, left_out, partial(person_lines, main, scratch))
+    found = People(
+        total, left_out, partial(person_lines, main, groups.map(itemgetter(None)), scratch)
+    )
     table = replace(table, notices=(*table.notices, *notices), people=found)
 
     def of_people(columns: Columns, people: Blocks[_People]) -> Table:
@@ -137,7 +140,7 @@ def _combine(columns: Columns, blocks: int, groups: Groups) -> _People:
     )
 
 
-def _levels(columns: Mapping[str, Column], groups: Groups) -> dict[str, list[str | None]]:
+def _levels(columns: Mapping[str, Column], groups: Groups) -> Levels:
     people, owners = _owners(groups)
     levels = {}
     for name, column in columns.items():
@@ -145,7 +148,7 @@ def _levels(columns: Mapping[str, Column], groups: Groups) -> dict[str, list[str
         text, order = group.extra(TEXT, name), _order(group, name)
         assert text is not None
         found = aggregate_text(column, text, order, owners[column.table], len(people))
-        levels[name] = found.to_list()
+        levels[name] = count_levels(found)
     return levels
 
 

@@ -9,33 +9,43 @@ import polars as pl
 
 from privclust.arrays import Ints
 from privclust.engines import Blocks
-from privclust.tables.columns.grouping import Input, Pieces, cut, group_count
-from privclust.tables.columns.identifiers import to_identifiers
+from privclust.tables.columns.grouping import Group, Input, Pieces, cut, group_count
 from privclust.tables.columns.kernels import hash_text
-from privclust.tables.columns.rows import PERSON, Rows
+from privclust.tables.columns.rows import PERSON
 
 _BLOCK, _INDEX = "block", "index"
 
 
 def person_lines(
-    main: Input, scratch: Path | None, names: Sequence[str], lines: Blocks[pl.DataFrame]
+    main: Input,
+    grouped: Blocks[Group],
+    scratch: Path | None,
+    names: Sequence[str],
+    lines: Blocks[pl.DataFrame],
 ) -> Blocks[pl.DataFrame]:
     """Under `names`, each person's identifier and their first filled cell in each column.
 
     One shuffle brings a person's lines together, and another sends them to their first block.
     """
     blocks, count = len(main.sizes), group_count([main._replace(names=tuple(names))])
-    placed = main.rows.zip(lines).zip(lines.engine.blocks(range(blocks))).map(_identified)
+    # From the reading that was labelled, as another might give the rows in another order.
+    people = grouped.shuffle(partial(_identifiers_by_block, blocks), blocks, scratch)
+    placed = people.zip(lines).zip(lines.engine.blocks(range(blocks))).map(_identified)
     groups = placed.shuffle(partial(_by_person, count), count, scratch)
     homes = groups.shuffle(partial(_by_block, blocks), blocks, scratch)
     return homes.map(partial(_in_order, names))
 
 
-def _identified(placed: tuple[tuple[Rows, pl.DataFrame], int]) -> pl.DataFrame:
-    (rows, lines), block = placed
+def _identifiers_by_block(blocks: int, group: Group) -> Pieces:
+    rows = pl.DataFrame({key: group.extras[key] for key in (PERSON, _INDEX)})
+    return _split(rows, group.extras[_BLOCK].to_numpy(), blocks)
+
+
+def _identified(placed: tuple[tuple[Pieces, pl.DataFrame], int]) -> pl.DataFrame:
+    (pieces, lines), block = placed
     # Named by place until the end, as Polars reads some names as patterns.
     cells = {str(at): column for at, column in enumerate(lines)}
-    frame = pl.DataFrame({PERSON: to_identifiers(rows.extras[PERSON]), **cells})
+    frame = pl.DataFrame({PERSON: pl.concat(pieces).sort(_INDEX)[PERSON], **cells})
     frame = frame.with_columns(pl.col(pl.String).replace("", None), pl.lit(block).alias(_BLOCK))
     return _firsts(frame.with_row_index(_INDEX).drop_nulls(PERSON))
 

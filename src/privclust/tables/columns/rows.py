@@ -96,7 +96,7 @@ class Reader:
     ) -> tuple[Floats, int]:
         """And how many cells match no category."""
         cells = text.cells(name, rows)
-        if column.categories:
+        if column.categories and not column.discover:
             return to_places(cells, column, self.style.decimal)
         cells = filled_text(cells, column.missing)
         if isinstance(column, DateColumn) and column.aggregate not in ("count", "any"):
@@ -104,6 +104,8 @@ class Reader:
             days = np.floor(text.counted(cells, to_days(cells, column.date_format), column))
             return (day_number(self.as_of) - days) / DAYS_IN[column.since], 0
         counts = cells.is_not_null().to_numpy()
+        if column.discover:  # its one level so far takes every filled cell
+            return np.where(counts, 0.0, np.nan), 0
         if column.aggregate == "any":
             counts = counts & ~among(cells, _FALSE, self.style.decimal)
         return np.where(counts, 1.0, np.nan), 0

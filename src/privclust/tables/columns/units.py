@@ -14,6 +14,7 @@ from privclust.engines import Blocks
 from privclust.errors import SchemaError
 from privclust.tables.columns.grouping import Group, Input, find_people, group_count, shuffled
 from privclust.tables.columns.kernels import hash_text, mixed
+from privclust.tables.columns.levels import Levels, count_levels
 from privclust.tables.columns.people import by_person
 from privclust.tables.columns.rows import PERSON, TEXT
 from privclust.tables.columns.selection import KEEP_BYTES
@@ -56,7 +57,8 @@ def _declared(table: Table, units: Blocks[Group], rows: Blocks[Group], found: Co
     columns = table.columns | dict(found)
     values = partial(_values, columns)
     labelling = None if units is rows else rows.map(values).map
-    return replace(table, columns=columns, blocks=units.map(values), label_by_person=labelling)
+    blocks = units.map(values).keep(KEEP_BYTES) if found else units.map(values)
+    return replace(table, columns=columns, blocks=blocks, label_by_person=labelling)
 
 
 def _values(columns: Columns, group: Group) -> Floats:
@@ -65,8 +67,9 @@ def _values(columns: Columns, group: Group) -> Floats:
     return np.column_stack([group.cells(name, columns) for name in columns])
 
 
-def _levels(names: list[str], group: Group) -> dict[str, list[str | None]]:
-    return {name: group.extras[TEXT.format(group.names.index(name))].to_list() for name in names}
+def _levels(names: list[str], group: Group) -> Levels:
+    texts = {name: group.extras[TEXT.format(group.names.index(name))] for name in names}
+    return {name: count_levels(cells, group.extras.get(PERSON)) for name, cells in texts.items()}
 
 
 def _sample(most: int, group: Group) -> Group:
@@ -85,4 +88,5 @@ def _sample(most: int, group: Group) -> Group:
     first = pl.int_range(pl.len()).over("owner") < most
     kept = rows.filter(first & (pl.col("owner") >= 0))["index"].to_numpy()
     extras = {key: cells[kept] for key, cells in texts.items()}
+    extras[PERSON] = pl.Series(owners[kept])
     return group._replace(values=group.values[kept], extras=extras)

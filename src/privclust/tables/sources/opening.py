@@ -12,6 +12,7 @@ from privclust.tables.schema import Layout
 from privclust.tables.sources.files import find_files, open_file
 from privclust.tables.sources.formats import format_of
 from privclust.tables.sources.source import Partition, Source
+from privclust.tables.sources.unchanged import Stamp, watched
 
 
 def is_database(source: str) -> bool:
@@ -37,7 +38,7 @@ def open_sources(
     files = find_files(source)
     if engine.remote:  # workers have working folders of their own
         files = tuple(file.absolute() for file in files)
-    sources = tuple(open_file(file, layout, table) for file in files)
+    sources = tuple(watched(Stamp.of(file), open_file(file, layout, table)) for file in files)
     for file, other in zip(files, sources, strict=True):
         if differing := sorted(set(other.names) ^ set(sources[0].names)):
             raise TableError(

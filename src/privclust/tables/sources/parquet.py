@@ -39,6 +39,8 @@ class Groups:
             rows = self.content
             if isinstance(rows, range):
                 with _open(self.file) as parquet:
+                    if rows.stop > parquet.num_row_groups:  # which would crash PyArrow
+                        raise OSError
                     rows = parquet.read_row_groups(rows, fields, use_threads=False)
             cells = (to_series(rows[field], read_as) for field in fields)
             return pl.DataFrame(dict(zip(names, cells, strict=True)))
