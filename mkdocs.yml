@@ -106,6 +106,7 @@ nav:
           - privclust.errors: api/errors.md
       - Formats and stability: formats.md
       - Glossary: glossary.md
+      - Changelog: CHANGELOG.md
   - Development:
       - Architecture: architecture.md
       - Contributing: CONTRIBUTING.md
