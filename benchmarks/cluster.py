@@ -21,9 +21,9 @@ from distributed import Client, LocalCluster
 from sklearn.datasets import make_blobs
 
 from privclust.clustering.scaling import Scaler
-from privclust.curator.offsets import cut_offsets
+from privclust.curator.queries.offsets import cut_offsets
 from privclust.engines.dask import Dask
-from privclust.tables.columns.checking import load
+from privclust.tables.cells.checking import load
 from privclust.tables.read import open_table
 from privclust.tables.sources.source import ReadAs
 

@@ -16,7 +16,7 @@ import pytest
 from pydantic import BaseModel
 
 from privclust import PrivclustWarning, errors
-from privclust.parameters import sharing
+from privclust.support.checks import sharing
 
 DOCS = Path(__file__).parent.parent / "docs"
 MODULES = [f"privclust{part}" for part in ("", ".perturb", ".protect", ".cloud", ".sites")]

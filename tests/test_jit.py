@@ -1,6 +1,6 @@
 from numba.core.caching import IndexDataCacheFile
 
-from privclust.jit import jit
+from privclust.support.jit import jit
 
 
 def test_a_cache_with_no_room_does_not_stop_compiled_code(monkeypatch):

@@ -7,20 +7,24 @@ from privclust.errors import PrivclustError as PrivclustError
 from privclust.errors import PrivclustWarning as PrivclustWarning
 
 if TYPE_CHECKING:
-    from privclust.jobs.preview import preview as preview
+    from privclust.estimators.synthesizer import PrivateSynthesizer as PrivateSynthesizer
+    from privclust.evaluate.preview.api import preview as preview
+    from privclust.evaluate.preview.result import Preview as Preview
     from privclust.privacy.guarantee import Guarantee as Guarantee
     from privclust.privacy.ledger import Ledger as Ledger
-    from privclust.publish.affinity import PrivateAffinityPropagation as PrivateAffinityPropagation
-    from privclust.publish.dbscan import PrivateDBSCAN as PrivateDBSCAN
-    from privclust.publish.hierarchical import (
+    from privclust.publish.methods.affinity import (
+        PrivateAffinityPropagation as PrivateAffinityPropagation,
+    )
+    from privclust.publish.methods.dbscan import PrivateDBSCAN as PrivateDBSCAN
+    from privclust.publish.methods.hierarchical import (
         PrivateAgglomerativeClustering as PrivateAgglomerativeClustering,
     )
-    from privclust.publish.kmeans import PrivateKMeans as PrivateKMeans
-    from privclust.publish.spectral import PrivateSpectralClustering as PrivateSpectralClustering
-    from privclust.publish.synthesis.synthesizer import PrivateSynthesizer as PrivateSynthesizer
+    from privclust.publish.methods.kmeans import PrivateKMeans as PrivateKMeans
+    from privclust.publish.methods.spectral import (
+        PrivateSpectralClustering as PrivateSpectralClustering,
+    )
     from privclust.release import Release as Release
-    from privclust.report.preview import Preview as Preview
-    from privclust.tables.schema import Schema as Schema
+    from privclust.schema.schema import Schema as Schema
 
     __version__: str
 else:
@@ -28,16 +32,16 @@ else:
     _HOMES = {
         "Guarantee": "privacy.guarantee",
         "Ledger": "privacy.ledger",
-        "Preview": "report.preview",
-        "PrivateAffinityPropagation": "publish.affinity",
-        "PrivateAgglomerativeClustering": "publish.hierarchical",
-        "PrivateDBSCAN": "publish.dbscan",
-        "PrivateSpectralClustering": "publish.spectral",
-        "PrivateKMeans": "publish.kmeans",
-        "PrivateSynthesizer": "publish.synthesis.synthesizer",
+        "Preview": "evaluate.preview.result",
+        "PrivateAffinityPropagation": "publish.methods.affinity",
+        "PrivateAgglomerativeClustering": "publish.methods.hierarchical",
+        "PrivateDBSCAN": "publish.methods.dbscan",
+        "PrivateSpectralClustering": "publish.methods.spectral",
+        "PrivateKMeans": "publish.methods.kmeans",
+        "PrivateSynthesizer": "estimators.synthesizer",
         "Release": "release",
-        "Schema": "tables.schema",
-        "preview": "jobs.preview",
+        "Schema": "schema.schema",
+        "preview": "evaluate.preview.api",
     }
     __all__ = [*_HOMES, "PrivclustError", "PrivclustWarning"]
 

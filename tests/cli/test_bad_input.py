@@ -95,7 +95,7 @@ def test_an_interrupt_while_labelling_leaves_no_labels(privclust, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("privclust.jobs.labels.write_csv", interrupt)
+    monkeypatch.setattr("privclust.runs.labels.write_csv", interrupt)
     assert privclust(CLUSTER).status == 130
     assert {path.stem for path in Path("out").glob("*.*")} == {"release", "report", "segments"}
     assert not list(Path("out").rglob("*labels*"))

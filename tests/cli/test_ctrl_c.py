@@ -22,7 +22,7 @@ sys.meta_path.insert(0, Finder())
 """
 
 IN_A_FINALISER = """
-from privclust.jobs import cluster
+from privclust.runs import cluster
 
 class Litter:
     def __del__(self):

@@ -5,7 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from privclust.tables import xlsx_output
+from privclust.tables.writing import xlsx as xlsx_output
 
 pytestmark = pytest.mark.usefixtures("people")
 CLUSTER = "cluster people.csv -k 2 --epsilon 1 --bounds 0:150 --seed 0 --out out"
@@ -83,13 +83,17 @@ def test_the_cloud_commands_follow_the_extension(done, people, name):
 @pytest.mark.parametrize(
     ("before", "line", "work"),
     [
-        (CLUSTER, "predict out people.csv", "labels.LabelSheet.frames"),
-        ("protect people.csv --method rbt --out out", "analyze out -k 2", "analyze._points"),
+        (CLUSTER, "predict out people.csv", "runs.labels.LabelSheet.frames"),
+        (
+            "protect people.csv --method rbt --out out",
+            "analyze out -k 2",
+            "handover.analyze._points",
+        ),
         *(
             ("cloud encrypt people.csv --scheme ppcm --key key --out table", line, work)
             for line, work in (
-                ("cloud decrypt table --key key", "cloud.decrypt"),
-                ("cloud neighbours table people.csv -k 1 --key key", "cloud.search"),
+                ("cloud decrypt table --key key", "cloud.runs.decrypt"),
+                ("cloud neighbours table people.csv -k 1 --key key", "cloud.runs.search"),
             )
         ),
     ],
@@ -97,5 +101,5 @@ def test_the_cloud_commands_follow_the_extension(done, people, name):
 def test_too_many_rows_are_refused_before_the_work(done, refused, monkeypatch, before, line, work):
     done(before)
     monkeypatch.setattr(xlsx_output, "MAX_ROWS", 2999)
-    monkeypatch.setattr(f"privclust.jobs.{work}", lambda *_: pytest.fail("The work began."))
+    monkeypatch.setattr(f"privclust.{work}", lambda *_: pytest.fail("The work began."))
     assert "needs 3,000" in refused(f"{line} --out t.xlsx")

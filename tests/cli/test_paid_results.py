@@ -12,8 +12,10 @@ import polars as pl
 import pytest
 
 from privclust import Ledger, Release
-from privclust.jobs import receipt, result, synthesize
-from privclust.jobs.labels import LabelSheet
+from privclust.handover import synthesize
+from privclust.runs import folder as result
+from privclust.runs import receipt
+from privclust.runs.labels import LabelSheet
 
 PAYING = "--epsilon 1 --schema s.toml --ledger book --out out"
 CLUSTER = f"cluster people.csv -k 2 {PAYING}"
@@ -87,9 +89,9 @@ def test_a_run_with_no_room_for_its_release_is_not_charged(book):
 @pytest.mark.parametrize(
     ("line", "at"),
     [
-        (CLUSTER, "privclust.jobs.cluster.write_notes"),
-        (DESCRIBE, "privclust.jobs.cluster.write_release"),
-        (CLUSTER, "privclust.jobs.receipt.discard"),
+        (CLUSTER, "privclust.runs.cluster.write_notes"),
+        (DESCRIBE, "privclust.runs.cluster.write_release"),
+        (CLUSTER, "privclust.runs.receipt.discard"),
     ],
 )
 def test_a_killed_run_is_finished_with_no_new_charge(done, book, line, at):
@@ -107,7 +109,7 @@ def test_a_killed_run_is_finished_with_no_new_charge(done, book, line, at):
 
 
 def test_a_killed_copy_is_finished_as_the_same_copy(done, book):
-    killed("privclust.jobs.synthesize.write_notes", COPY)
+    killed("privclust.handover.synthesize.write_notes", COPY)
     (draft,) = Path("out").rglob("protected.csv")
     lines, statement = draft.read_bytes(), draft.with_name("guarantee.json").read_bytes()
     done(COPY)
@@ -166,7 +168,7 @@ def test_another_command_neither_takes_nor_replaces_it(
 def test_a_file_that_took_its_place_meanwhile_is_kept_too(privclust, refused, done, monkeypatch):
     with monkeypatch.context() as patch:
         theirs = Path("out/release.json")
-        patch.setattr("privclust.jobs.cluster.write_notes", lambda *_: theirs.write_text("theirs"))
+        patch.setattr("privclust.runs.cluster.write_notes", lambda *_: theirs.write_text("theirs"))
         assert privclust(CLUSTER).status == 1
     assert "already exists" in refused(CLUSTER)
     assert theirs.read_text() == "theirs"

@@ -9,10 +9,10 @@ from distributed import LocalCluster
 
 from privclust import Ledger, Schema
 from privclust.engines import pieces
-from privclust.tables import xlsx_output
-from privclust.tables.columns import selection
+from privclust.tables.cells import selection
 from privclust.tables.frames import as_table
-from privclust.tables.person_labels import label_people
+from privclust.tables.people.labels import label_people
+from privclust.tables.writing import xlsx as xlsx_output
 
 FIT = "--columns x --bounds 0:100 -k 2 --epsilon 2 --seed 0"
 LABELS = "out/confidential/labels.csv"

@@ -71,7 +71,7 @@ def test_cluster_runs_without_a_warning(python, tmp_path):
 
 def test_compiled_code_is_kept_in_a_folder_that_the_user_names(python, tmp_path):
     program = (
-        "import polars, privclust.tables.columns.kernels as k; k.hash_text(polars.Series(['a']))"
+        "import polars, privclust.tables.people.kernels as k; k.hash_text(polars.Series(['a']))"
     )
     python("-c", program, NUMBA_CACHE_DIR=str(tmp_path / "cache"))
     assert list((tmp_path / "cache").rglob("*.nbc"))

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from privclust.schema.schema import Schema
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
-from privclust.tables.schema import Schema
 
 VALUES = [[1000.5 + row, 20.25 + row] for row in range(30)]
 

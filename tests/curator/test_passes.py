@@ -16,7 +16,7 @@ from privclust.curator.queries import Recorded
 from privclust.curator.table import TableCurator
 from privclust.errors import TableError
 from privclust.perturb import DPAP
-from privclust.tables.columns import checking, selection
+from privclust.tables.cells import checking, selection
 
 pytestmark = pytest.mark.filterwarnings("ignore::privclust.PrivclustWarning")
 RICH = np.arange(8000) % 2

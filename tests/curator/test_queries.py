@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from privclust.clustering.labeller import Labeller
 from privclust.clustering.projection import Projection
 from privclust.clustering.sample import Sample
-from privclust.clustering.space import Axis, Category, Space
 from privclust.curator import queries
-from privclust.curator.offsets import ONE
 from privclust.curator.queries import Block, Query
+from privclust.curator.queries.offsets import ONE
+from privclust.model.rules import Labeller
+from privclust.model.space import Axis, Category, Space
 
 KINDS = [
     kind

@@ -26,7 +26,7 @@ FIT = "cluster data -k 2 --epsilon 1 --bounds 0:120 --columns age,weight --out o
 # Holds a worker before it writes the second part of the labels, for as long as `hold` exists.
 HOLD = """
 import pathlib, time
-from privclust.jobs import labels
+from privclust.runs import labels
 
 def write_file(path, write=labels.write_file, **options):
     if path.name == "part-000001.parquet" and pathlib.Path("hold").exists():

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 from privclust.errors import MissingExtraError
-from privclust.evaluate.advice import advise
-from privclust.evaluate.comparison import Comparison, Entry, compare, detectable
-from privclust.evaluate.dataset import Dataset
-from privclust.evaluate.methods import METHODS
-from privclust.jobs import methods as commands
-from privclust.publish.kmeans import PrivateKMeans
-from privclust.report.comparison import comparison_page
+from privclust.evaluate.compare.advice import advise
+from privclust.evaluate.compare.comparison import Comparison, Entry, compare, detectable
+from privclust.evaluate.compare.dataset import Dataset
+from privclust.evaluate.compare.methods import METHODS
+from privclust.evaluate.compare.page import comparison_page
+from privclust.publish.methods.kmeans import PrivateKMeans
+from privclust.runs import methods as commands
 
 NAMED = {method.name: method for method in METHODS}
 PLAIN = METHODS[0]

@@ -11,12 +11,12 @@ import privclust
 from privclust.clustering.scaling import Scaler
 from privclust.clustering.tiles import TILE, Tiles
 from privclust.curator import queries
-from privclust.curator.offsets import ONE
+from privclust.curator.queries.offsets import ONE
 from privclust.errors import ParameterError, TooFewRowsError
+from privclust.estimators import clusterer as estimator
 from privclust.evaluate.membership import epsilon_lower_bound
+from privclust.model.space import Bounds
 from privclust.privacy.noise import SeededNoise
-from privclust.publish import estimator
-from privclust.release import Bounds
 
 EPSILON, TRIALS, FALSE_ALARM = 1.0, 300, 0.001
 # So few rows get few rounds, each with much of the budget, which gives the test its power.

@@ -14,7 +14,7 @@ from privclust.evaluate.preview.crowd import Crowd, Group
 from privclust.evaluate.preview.rehearsal import Line
 from privclust.evaluate.preview.stand_in import StandIn
 from privclust.evaluate.preview.threshold import thresholds
-from privclust.publish.levels import discover_levels
+from privclust.publish.prepare.levels import discover_levels
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PATIENTS = EXAMPLES / "synthetic-patients.toml"

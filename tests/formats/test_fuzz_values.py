@@ -23,7 +23,7 @@ import pandas as pd
 import pytest
 
 from privclust import PrivateKMeans, PrivclustError, Release, Schema
-from privclust.curator import vetting
+from privclust.curator import wire as vetting
 from privclust.curator.table import TableCurator
 from privclust.errors import StudyError
 from privclust.network.line import Line

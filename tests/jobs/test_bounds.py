@@ -1,10 +1,10 @@
 import pytest
 
-from privclust.curator.declared import with_bounds
 from privclust.engines.threads import Threads
 from privclust.errors import ParameterError
-from privclust.jobs.bounds import parse_bounds
-from privclust.tables.declarations import CategoryColumn, NumberColumn
+from privclust.runs.bounds import parse_bounds
+from privclust.schema.columns import CategoryColumn, NumberColumn
+from privclust.tables.declared import with_bounds
 from privclust.tables.table import Table
 
 TABLE = Table(

@@ -3,7 +3,7 @@ import io
 import numpy as np
 import polars as pl
 
-from privclust.jobs.labels import LabelSheet
+from privclust.runs.labels import LabelSheet
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
 

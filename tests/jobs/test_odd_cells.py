@@ -14,7 +14,7 @@ from distributed import LocalCluster
 from numpy.testing import assert_array_equal
 
 from privclust import Release, Schema
-from privclust.jobs.labels import LabelSheet
+from privclust.runs.labels import LabelSheet
 from privclust.tables.frames import as_table
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table

@@ -7,8 +7,8 @@ import pytest
 
 from privclust import PrivateKMeans
 from privclust.errors import OutputError
-from privclust.jobs import result
-from privclust.tables.output import write_folder
+from privclust.runs import folder as result
+from privclust.support.files import write_folder
 
 
 def write(folder, seed=None, names=("a", "b"), **settings):

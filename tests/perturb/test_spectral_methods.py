@@ -11,9 +11,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from privclust.errors import ParameterError, PrivclustWarning, SchemaError, TableError
 from privclust.perturb import DPSC, IDPSC
 from privclust.release import Release
-from privclust.tables.declarations import CategoryColumn, NumberColumn
+from privclust.schema.columns import CategoryColumn, NumberColumn
+from privclust.schema.schema import Schema
 from privclust.tables.frames import as_table
-from privclust.tables.schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 both = pytest.mark.parametrize("method", [DPSC, IDPSC])

@@ -13,9 +13,9 @@ from sklearn.base import clone
 
 from privclust.errors import OutputError, ParameterError, PrivclustWarning, TableError
 from privclust.protect.anonymity import AKA, GCCG, MDAV, UPA, verify
-from privclust.tables.csv_output import write_csv
+from privclust.schema.schema import Schema
 from privclust.tables.frames import as_table
-from privclust.tables.schema import Schema
+from privclust.tables.writing.csv import write_csv
 
 METHODS = [MDAV, GCCG, AKA, UPA]
 

@@ -9,7 +9,7 @@ from privclust import PrivateKMeans
 from privclust.errors import BudgetError
 from privclust.privacy.budget import Budget
 from privclust.privacy.noise import ExactNoise, SeededNoise
-from privclust.tables.columns import selection
+from privclust.tables.cells import selection
 
 pytestmark = pytest.mark.filterwarnings("ignore::privclust.PrivclustWarning")
 COLUMNS = {"x": {"bounds": (0, 1)}, "code": {"categories": "discover"}}

@@ -11,7 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from privclust import PrivateKMeans, PrivclustError, PrivclustWarning, Schema
 from privclust.engines.threads import Threads
-from privclust.tables.declarations import NumberColumn
+from privclust.schema.columns import NumberColumn
 from privclust.tables.table import Table
 
 pytestmark = pytest.mark.filterwarnings(

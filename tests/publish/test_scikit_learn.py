@@ -12,10 +12,11 @@ from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
-from privclust import PrivateDBSCAN, PrivateKMeans, PrivateSynthesizer, progress
+from privclust import PrivateDBSCAN, PrivateKMeans, PrivateSynthesizer
 from privclust.errors import ParameterError, TableError
 from privclust.perturb import DPAP
 from privclust.protect import MDAV, RBT
+from privclust.support import progress
 
 pytestmark = pytest.mark.filterwarnings("ignore::privclust.errors.PrivclustWarning")
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from privclust.privacy.guarantee import Draw, Guarantee
-from privclust.publish.description.intervals import Interval
+from privclust.publish.statistics.intervals import Interval
 from privclust.release import Release
 
 DRAWS = [

@@ -2,9 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from privclust.handover.pages.beside import MOST_DRAWN, beside_page
+from privclust.handover.pages.distributions import Distribution
 from privclust.privacy.guarantee import Guarantee
-from privclust.report.beside import MOST_DRAWN, beside_page
-from privclust.report.distributions import Distribution
 
 PROMISE = Guarantee(kind="differential-privacy", epsilon=1, delta=0, unit="row")
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -1,9 +1,9 @@
 import pytest
 
-from privclust.release import Bounds
-from privclust.release.description import Figures
+from privclust.model.figures import Figures
+from privclust.model.space import Bounds
 from privclust.report.measures import Measure
-from privclust.report.numbers import format_value
+from privclust.support.numbers import format_value
 
 
 @pytest.mark.parametrize(

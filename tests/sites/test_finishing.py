@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from privclust import PrivateKMeans, Release
-from privclust.jobs.labels import LabelSheet
+from privclust.runs.labels import LabelSheet
 from privclust.sites import Study
 from privclust.sites.journal import RELEASE, open_journal
 
@@ -42,7 +42,7 @@ def test_a_site_whose_labels_did_not_fit_finishes_by_the_same_command(
 def test_a_resumed_study_replaces_its_own_release_and_no_other(
     done, refused, monkeypatch, port, release
 ):
-    monkeypatch.setattr("privclust.jobs.study.coordinate", lambda *_, keep, **__: keep(release))
+    monkeypatch.setattr("privclust.sites.runs.coordinate", lambda *_, keep, **__: keep(release))
     line = f"study run study.toml --port {port} --out out"
     done(line)
     done(line)

@@ -9,14 +9,14 @@ import pytest
 from scipy import stats
 
 from privclust import Ledger, PrivateKMeans
-from privclust.clustering.labeller import Labeller
 from privclust.clustering.sample import Sample
-from privclust.clustering.space import Axis, Category, Space
 from privclust.curator import queries
 from privclust.curator.curator import Question
 from privclust.curator.table import TableCurator
-from privclust.curator.vetting import written
+from privclust.curator.wire import written
 from privclust.errors import BudgetError, StudyError
+from privclust.model.rules import Labeller
+from privclust.model.space import Axis, Category, Space
 from privclust.privacy.conversion import largest_rho
 from privclust.sites import SiteKey, Study
 from privclust.sites.coordinator import SitesCurator

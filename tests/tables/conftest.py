@@ -22,4 +22,4 @@ def read(tmp_path):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr("privclust.tables.columns.selection.BLOCK_CELLS", 600)
+    monkeypatch.setattr("privclust.tables.cells.selection.BLOCK_CELLS", 600)

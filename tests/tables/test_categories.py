@@ -5,11 +5,11 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from privclust.errors import SchemaError
-from privclust.tables.columns.categories import to_places
-from privclust.tables.declarations import CategoryColumn
+from privclust.schema.columns import CategoryColumn
+from privclust.schema.schema import Schema
+from privclust.support.names import category_key
+from privclust.tables.cells.categories import to_places
 from privclust.tables.frames import as_table
-from privclust.tables.names import category_key
-from privclust.tables.schema import Schema
 
 NAN = np.nan
 SCHEMA = Schema(

@@ -13,10 +13,10 @@ import psycopg
 import pytest
 
 from privclust.errors import TableError
-from privclust.tables.columns import selection
+from privclust.schema.schema import Schema
+from privclust.tables.cells import selection
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
-from privclust.tables.schema import Schema
 from privclust.tables.sources import snapshot
 from privclust.tables.sources.database import PASSWORD
 

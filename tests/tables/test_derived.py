@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from privclust.errors import PrivclustError
+from privclust.schema.schema import Schema
 from privclust.tables.frames import as_table
 from privclust.tables.options import ReadOptions
 from privclust.tables.outcomes import leave_out_outcomes
 from privclust.tables.read import open_table
-from privclust.tables.schema import Schema
 
 AS_OF = pd.Timestamp("2026-06-30")
 YEAR = {"from": date(2025, 7, 1), "to": date(2026, 6, 30)}
@@ -109,7 +109,7 @@ def test_order_and_partitioning_change_no_bit(monkeypatch):
     main, visits = exports()
     visits["cost"] *= np.pi
     whole = values(as_table(main, SCHEMA, tables={"visits": visits}))
-    monkeypatch.setattr("privclust.tables.columns.selection.BLOCK_CELLS", 500)
+    monkeypatch.setattr("privclust.tables.cells.selection.BLOCK_CELLS", 500)
     main, visits = (frame.sample(frac=1, random_state=1) for frame in (main, visits))
     assert values(as_table(main, SCHEMA, tables={"visits": visits})).tobytes() == whole.tobytes()
 
@@ -261,7 +261,7 @@ def test_a_few_rows_of_each_person_are_kept_without_bias(monkeypatch):
     assert_allclose(np.bincount(kept[:, 1].astype(int)), [2400, 300, 300], atol=60)
     assert_array_equal(*table.row_labels(lambda rows: rows[:, 1]).run(np.asarray, ""), frame["x"])
 
-    monkeypatch.setattr("privclust.tables.columns.selection.BLOCK_CELLS", 3000)
+    monkeypatch.setattr("privclust.tables.cells.selection.BLOCK_CELLS", 3000)
     fewer = frame[10:].sample(fraction=1, shuffle=True, seed=0)
     assert_array_equal(values(as_table(fewer, schema)), kept[3:])
     with pytest.raises(PrivclustError, match="private method"):

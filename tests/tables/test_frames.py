@@ -9,8 +9,8 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from privclust.errors import TableError
+from privclust.schema.schema import Schema
 from privclust.tables.frames import as_table
-from privclust.tables.schema import Schema
 
 NAN = np.nan
 either_library = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])

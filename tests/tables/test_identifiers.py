@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from privclust import Schema
-from privclust.tables.names import is_identifier
+from privclust.support.names import is_identifier
 from privclust.tables.read import open_table
 
 

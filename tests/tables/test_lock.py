@@ -6,7 +6,7 @@ import pytest
 
 HOLD = """
 import pathlib, sys
-from privclust.tables.output import write_folder
+from privclust.support.files import write_folder
 with write_folder(pathlib.Path("out"), ["release.json"]):
     print("held", flush=True)
     sys.stdin.read()

@@ -8,10 +8,10 @@ from numpy.testing import assert_array_equal
 
 from privclust.engines.threads import Threads
 from privclust.errors import SchemaError, TableError
-from privclust.jobs.schema import draft_schema
+from privclust.schema.schema import Schema
+from privclust.tables.drafting.draft import draft_schema
 from privclust.tables.frames import as_table
 from privclust.tables.options import ReadOptions
-from privclust.tables.schema import Schema
 
 NAN = np.nan
 AGES = [20 + 7 * n % 53 for n in range(120)]

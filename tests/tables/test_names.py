@@ -1,8 +1,8 @@
 import pytest
 
 from privclust.errors import TableError
-from privclust.tables import names
-from privclust.tables.names import find, is_identifier, locate, tidy
+from privclust.support import names
+from privclust.support.names import find, is_identifier, locate, tidy
 
 IDENTIFIERS = "id,ID,patient_id,PatientID,patientid,MRN,ssn,Zip Code,phone_number,Patient No.,序号"
 MEASUREMENTS = "acid,lipid,Lipids,fluid,COVID,thyroid,phone_minutes,NO2(GT),body mass index,年龄"

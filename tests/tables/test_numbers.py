@@ -4,8 +4,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from privclust.errors import TableError
-from privclust.tables.columns.numbers import Style, to_numbers
-from privclust.tables.schema import Schema
+from privclust.schema.schema import Schema
+from privclust.tables.cells.numbers import Style, to_numbers
 
 STYLES = [Style(".", ""), Style(".", ","), Style(",", ""), Style(",", ".")]
 

@@ -11,10 +11,10 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+from privclust.schema.schema import Schema
 from privclust.tables.frames import as_table
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
-from privclust.tables.schema import Schema
 
 NAN = np.nan
 KNOWN = [" 1,234.5", "1.234,5", "1,234", "1.234", "$12", "−5", "1 234", "n/a", "-999", "1_0", "٣"]

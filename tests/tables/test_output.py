@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 from privclust.errors import OutputError
-from privclust.tables.csv_output import write_csv
-from privclust.tables.output import write_file, write_folder
+from privclust.support.files import write_file, write_folder
+from privclust.tables.writing.csv import write_csv
 
 NAMES = ("release.json", "labels.csv")
 

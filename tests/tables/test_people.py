@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from privclust.engines.threads import ThreadBlocks
 from privclust.errors import SchemaError, TableError
+from privclust.schema.schema import Schema
 from privclust.tables.frames import as_table
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
-from privclust.tables.schema import Schema
 
 NAN = np.nan
 SCHEMA = Schema(
@@ -81,7 +81,7 @@ def test_people_are_combined_as_pandas_would(load, visits, small_blocks):
 
 def test_order_and_partitioning_change_no_bit(visits, monkeypatch):
     whole = by_x(values(as_table(visits, SCHEMA)))
-    monkeypatch.setattr("privclust.tables.columns.selection.BLOCK_CELLS", 500)
+    monkeypatch.setattr("privclust.tables.cells.selection.BLOCK_CELLS", 500)
     cut = by_x(values(as_table(visits.sample(frac=1, random_state=0), SCHEMA)))
     assert whole.tobytes() == cut.tobytes()
 

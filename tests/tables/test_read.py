@@ -10,9 +10,9 @@ import xlsxwriter
 from numpy.testing import assert_array_equal
 
 from privclust.errors import TableError
-from privclust.tables.declarations import NumberColumn
+from privclust.schema.columns import NumberColumn
+from privclust.schema.schema import Layout, Schema
 from privclust.tables.read import open_table
-from privclust.tables.schema import Layout, Schema
 
 NAN = np.nan
 PEOPLE = "Patient ID,Age,Sex,Weight\n" + "".join(f"{n},{20 + n},F,{n}.5\n" for n in range(20))

@@ -1,9 +1,9 @@
 import pytest
 
 from privclust.errors import ParameterError, SchemaError
-from privclust.tables.declarations import NumberColumn
+from privclust.schema.columns import NumberColumn
+from privclust.schema.schema import Layout, Schema
 from privclust.tables.options import ReadOptions
-from privclust.tables.schema import Layout, Schema
 
 
 def load(tmp_path, text):

@@ -11,10 +11,10 @@ import pytest
 
 from privclust import PrivateKMeans
 from privclust.errors import TableError
-from privclust.tables.columns import selection
+from privclust.schema.schema import Schema
+from privclust.tables.cells import selection
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
-from privclust.tables.schema import Schema
 
 NAN = np.nan
 

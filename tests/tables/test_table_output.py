@@ -9,8 +9,8 @@ import polars as pl
 import pytest
 
 from privclust.errors import OutputError
-from privclust.tables import xlsx_output
-from privclust.tables.table_output import write_table
+from privclust.tables.writing import xlsx as xlsx_output
+from privclust.tables.writing.formats import write_table
 
 TEXTS = [
     *("00123", "1e5", "=1+1", "{=A1}", "-x", "http://example.org", "TRUE", "#N/A", " é😀 "),

@@ -7,7 +7,7 @@ import typer
 
 from privclust.cli import terminal
 from privclust.cli.options import Force, OutTable, Settings, reads_table
-from privclust.jobs.parameters import parse_settings
+from privclust.runs.parameters import parse_settings
 
 if TYPE_CHECKING:
     from privclust.tables.options import ReadOptions
@@ -33,8 +33,8 @@ def analyze(
     with terminal.progress_bar() as progress:
         from privclust.cli.segments import show_table
         from privclust.engines.threads import Threads
-        from privclust.jobs.analyze import analyze_copy
-        from privclust.jobs.methods import make_analyzer
+        from privclust.handover.analyze import analyze_copy
+        from privclust.runs.methods import make_analyzer
 
         estimator = make_analyzer(parse_settings(settings or ()), n_clusters=clusters)
         sizes = analyze_copy(

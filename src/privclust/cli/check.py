@@ -15,7 +15,7 @@ def check(table: TablePath, *, reading: "ReadOptions") -> None:
     with terminal.progress_bar() as progress:
         from privclust.cli.segments import show_table
         from privclust.engines.threads import Threads
-        from privclust.jobs.check import check_table
+        from privclust.tables.inspection import check_table
 
         found = check_table(table, reading, Threads(progress=progress), terminal.show_notices)
 

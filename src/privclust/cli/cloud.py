@@ -22,7 +22,7 @@ from privclust.cli.paths import output_path
 from privclust.cli.remote import AllowHttp, CaFile, Ciphertext, connect, tell
 from privclust.cli.serve import serve, token
 from privclust.cli.terminal import say
-from privclust.jobs.parameters import parse_settings
+from privclust.runs.parameters import parse_settings
 
 if TYPE_CHECKING:
     from privclust.tables.options import ReadOptions
@@ -65,9 +65,9 @@ def encrypt(
     with terminal.progress_bar() as progress:
         from privclust.cli.results import show_files, show_guarantee
         from privclust.cloud.outsourcing import in_bytes
+        from privclust.cloud.runs import encrypt_file
         from privclust.engines.threads import Threads
-        from privclust.jobs.cloud import encrypt_file
-        from privclust.tables.names import listed
+        from privclust.support.names import listed
 
         made = encrypt_file(
             table,
@@ -121,7 +121,7 @@ def cluster(
     """Cluster an encrypted table, uploading it if need be, and decrypt the result."""
     from privclust.cli.results import show_clusters, show_files, show_guarantee
     from privclust.cloud.outsourcing import Observer, PendingError
-    from privclust.jobs.cloud import cluster_ciphertext
+    from privclust.cloud.runs import cluster_ciphertext
 
     connection = nullcontext() if server is None else connect(server, allow_http, ca_file)
     try:
@@ -180,8 +180,8 @@ def neighbours(
     """Find the rows of a PPCM table that are nearest to some points."""
     from privclust.cli.results import show_files, show_guarantee
     from privclust.cloud.outsourcing import Observer
+    from privclust.cloud.runs import search_ciphertext
     from privclust.cloud.schemes import owner_side
-    from privclust.jobs.cloud import search_ciphertext
 
     connection = nullcontext() if server is None else connect(server, allow_http, ca_file)
     with connection as client, terminal.progress_bar() as progress:
@@ -208,7 +208,7 @@ def neighbours(
 def decrypt(file: Ciphertext, *, key: KeyPath, out: OutTable, force: Force = False) -> None:
     """Turn an encrypted table back into a CSV, Parquet or Excel file."""
     from privclust.cli.results import show_files
-    from privclust.jobs.cloud import decrypt_file
+    from privclust.cloud.runs import decrypt_file
 
     decrypt_file(file, key, out, force=force, notify=terminal.show_notices)
     show_files([], [out])

@@ -24,8 +24,8 @@ from privclust.cli.options import (
     runs_anywhere,
     split_names,
 )
-from privclust.jobs.methods import DEFAULT_METHOD, PERTURBING, PRIVATE, make_method
-from privclust.jobs.parameters import parse_settings
+from privclust.runs.methods import DEFAULT_METHOD, PERTURBING, PRIVATE, make_method
+from privclust.runs.parameters import parse_settings
 
 if TYPE_CHECKING:
     from privclust.cli.options import OpenEngine
@@ -64,9 +64,9 @@ def cluster(
     """Find segments in a table, with differential privacy by default."""
     with terminal.progress_bar() as progress, open_engine(progress) as engine:
         from privclust.cli.results import show_result
-        from privclust.jobs.bounds import parse_bounds
-        from privclust.jobs.cluster import cluster_table
-        from privclust.jobs.recluster import release_to_follow
+        from privclust.runs.bounds import parse_bounds
+        from privclust.runs.cluster import cluster_table
+        from privclust.runs.recluster import release_to_follow
 
         chosen = make_method(
             method,

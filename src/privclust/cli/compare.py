@@ -9,7 +9,7 @@ from privclust.cli import terminal
 from privclust.cli.options import Clusters, Force, OutFolder, TablePath, reads_table
 
 if TYPE_CHECKING:
-    from privclust.evaluate.comparison import Comparison
+    from privclust.evaluate.compare.comparison import Comparison
     from privclust.tables.options import ReadOptions
 
 
@@ -38,7 +38,7 @@ def compare(
     with terminal.progress_bar() as progress:
         from privclust.cli.results import show_files
         from privclust.engines.threads import Threads
-        from privclust.jobs.compare import Effort, compare_table
+        from privclust.evaluate.compare.run import Effort, compare_table
 
         comparison, files = compare_table(
             table,
@@ -57,8 +57,8 @@ def compare(
 
 
 def _show(comparison: "Comparison") -> None:
-    from privclust.evaluate.advice import advise
-    from privclust.report.comparison import FAMILIES, OUTSIDE, reasons
+    from privclust.evaluate.compare.advice import advise
+    from privclust.evaluate.compare.page import FAMILIES, OUTSIDE, reasons
 
     for family, heading in FAMILIES.items():
         if entries := comparison.ranked(family):

@@ -49,7 +49,7 @@ def describe(
     with terminal.progress_bar() as progress, open_engine(progress) as engine:
         from privclust.cli.results import show_result
         from privclust.curator.curator import Terms
-        from privclust.jobs.describe import describe_table
+        from privclust.runs.describe import describe_table
 
         result = describe_table(
             release,

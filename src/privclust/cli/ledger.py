@@ -57,7 +57,7 @@ def show(
 
 
 def _show(book: "Ledger", epsilon: float | None = None, delta: float | None = None) -> None:
-    from privclust.report.account import charges, outlook, totals
+    from privclust.privacy.account import charges, outlook, totals
 
     account = book.account()
     runs, sentences = charges(account), outlook(account, epsilon, delta)

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 import typer
 
 from privclust.cli.paths import output_path
-from privclust.engines import Engine, Progress
+from privclust.engines import Engine
 from privclust.errors import ParameterError
+from privclust.support.progress import Progress
 
 if TYPE_CHECKING:
     from privclust.tables.options import ReadOptions
@@ -184,8 +185,8 @@ def _read_options(
         int | None, _option("ROW", "The row that holds the names, from 1; 0 if none does.")
     ] = None,
 ) -> "ReadOptions":
+    from privclust.schema.schema import Schema
     from privclust.tables.options import ReadOptions
-    from privclust.tables.schema import Schema
 
     pairs = [text.partition("=") for text in further or ()]
     if not all(name and file for name, _, file in pairs):

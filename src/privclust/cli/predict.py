@@ -48,7 +48,7 @@ def predict(
 ) -> None:
     """Label each row of a table with its segment in a release. This spends no privacy."""
     with terminal.progress_bar() as progress, open_engine(progress) as engine:
-        from privclust.jobs.predict import predict_table
+        from privclust.runs.predict import predict_table
 
         predict_table(
             release,

@@ -16,12 +16,12 @@ from privclust.cli.options import (
     split_names,
 )
 from privclust.cli.paths import output_path
-from privclust.jobs.methods import DEFAULT_METHOD, PRIVATE
-from privclust.jobs.parameters import parse_settings
+from privclust.runs.methods import DEFAULT_METHOD, PRIVATE
+from privclust.runs.parameters import parse_settings
 
 if TYPE_CHECKING:
-    from privclust.jobs.preview_command import Wanted
-    from privclust.report.preview import Preview
+    from privclust.evaluate.preview.command import Wanted
+    from privclust.evaluate.preview.result import Preview
     from privclust.tables.options import ReadOptions
 
 MOST_FIGURES = 30
@@ -76,9 +76,13 @@ def preview(
 ) -> None:
     """Show what each ε would buy, from a --schema. It reads no private table and spends nothing."""
     with terminal.progress_bar() as progress:
-        from privclust.jobs.bounds import parse_bounds
-        from privclust.jobs.preview_command import parse_epsilons, parse_precision, preview_files
-        from privclust.jobs.preview_plan import Plan
+        from privclust.evaluate.preview.command import (
+            parse_epsilons,
+            parse_precision,
+            preview_files,
+        )
+        from privclust.evaluate.preview.plan import Plan
+        from privclust.runs.bounds import parse_bounds
 
         wanted, epsilons = parse_precision(precision), parse_epsilons(split_names(epsilon))
         parameters = parse_settings(settings or ())
@@ -101,7 +105,7 @@ def preview(
 
 def _show(found: "Preview", wanted: "Wanted") -> None:
     from privclust.cli.segments import show_table
-    from privclust.report.preview_text import MEANING, PUBLIC_ONLY, by_column, overview
+    from privclust.evaluate.preview.text import MEANING, PUBLIC_ONLY, by_column, overview
 
     terminal.say(f"Preview of {found.title}\n", "bold")
     show_table(overview(found.lines))

@@ -22,13 +22,13 @@ from privclust.cli.options import (
     split_names,
 )
 from privclust.errors import ParameterError
-from privclust.jobs.methods import GROUPING, OBFUSCATING, SYNTHETIC, make_protector
-from privclust.jobs.parameters import parse_settings
+from privclust.runs.methods import GROUPING, OBFUSCATING, SYNTHETIC, make_protector
+from privclust.runs.parameters import parse_settings
 
 if TYPE_CHECKING:
     from privclust.cli.options import OpenEngine
-    from privclust.jobs.protect import Protected
-    from privclust.jobs.synthesize import Synthesized
+    from privclust.handover.protect import Protected
+    from privclust.handover.synthesize import Synthesized
     from privclust.tables.options import ReadOptions
 
 
@@ -84,9 +84,9 @@ def protect(
 ) -> None:
     """Make a protected copy of a table, for an outside analyst to cluster."""
     from privclust.cli.results import show_files, show_guarantee
-    from privclust.jobs.bounds import parse_bounds
-    from privclust.jobs.protect import protect_table
-    from privclust.jobs.synthesize import synthesize_table
+    from privclust.handover.protect import protect_table
+    from privclust.handover.synthesize import synthesize_table
+    from privclust.runs.bounds import parse_bounds
 
     estimator = make_protector(
         method,
@@ -130,8 +130,8 @@ def protect(
 
 
 def _of_synthetic(result: "Synthesized") -> list[str]:
-    from privclust.report.pages import counted
-    from privclust.tables.names import listed
+    from privclust.support.html import counted
+    from privclust.support.names import listed
 
     model = result.model
     parts = counted(len(model.population_.sizes), "part")
@@ -143,7 +143,7 @@ def _of_synthetic(result: "Synthesized") -> list[str]:
 
 
 def _of_protected(result: "Protected") -> list[str]:
-    from privclust.tables.names import listed
+    from privclust.support.names import listed
 
     kept, later = result.units - result.dropped, " `privclust rejoin` labels them too."
     return [

@@ -35,8 +35,8 @@ def rank(
         from privclust.cli.results import show_files
         from privclust.cli.segments import show_table
         from privclust.engines.threads import Threads
-        from privclust.jobs.rank import rank_table
-        from privclust.report.pages import shortened
+        from privclust.handover.rank import rank_table
+        from privclust.support.html import shortened
 
         ranking = rank_table(
             table,

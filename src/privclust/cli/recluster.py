@@ -8,8 +8,8 @@ import typer
 from privclust.cli import terminal
 from privclust.cli.options import Clusters, Follow, Force, OutFolder, ReleasePath, Settings
 from privclust.errors import ParameterError
-from privclust.jobs.methods import PRIVATE
-from privclust.jobs.parameters import parse_settings
+from privclust.runs.methods import PRIVATE
+from privclust.runs.parameters import parse_settings
 
 Method = Annotated[
     str | None,
@@ -71,7 +71,7 @@ def _run(
 ) -> None:
     with terminal.progress_bar():
         from privclust.cli.results import show_result
-        from privclust.jobs.recluster import recluster_releases
+        from privclust.runs.recluster import recluster_releases
 
         result = recluster_releases(
             releases,

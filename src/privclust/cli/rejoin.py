@@ -27,7 +27,7 @@ def rejoin(
         from privclust.cli.results import show_files
         from privclust.cli.segments import show_exact_segments
         from privclust.engines.threads import Threads
-        from privclust.jobs.rejoin import rejoin_labels
+        from privclust.handover.rejoin import rejoin_labels
 
         result = rejoin_labels(
             folder, labels, reading=reading, force=force, engine=Threads(progress=progress)

@@ -31,7 +31,7 @@ def rename(
 ) -> None:
     """Name a release's segments, or number them after an earlier one's. This spends no privacy."""
     from privclust.cli.results import show_result
-    from privclust.jobs.rename import rename_release
+    from privclust.runs.rename import rename_release
 
     show_result(rename_release(release, names or (), follow=follow, out=out, force=force))
     if follow:

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from privclust.cli.segments import show_segments
 from privclust.cli.terminal import say, show_bullet
-from privclust.jobs.result import Result
 from privclust.privacy.guarantee import Guarantee
 from privclust.release import Release
-from privclust.report.pages import counted
+from privclust.runs.folder import Result
+from privclust.support.html import counted
 
 
 def show_result(result: Result) -> None:

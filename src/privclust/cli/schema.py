@@ -16,7 +16,7 @@ def schema(table: TablePath, *, reading: "ReadOptions") -> None:
     """Print a draft schema with a table's layout and columns, and none of its values."""
     with terminal.progress_bar() as progress:
         from privclust.engines.threads import Threads
-        from privclust.jobs.schema import draft_schema
+        from privclust.tables.drafting.draft import draft_schema
 
         draft = draft_schema(
             table, reading=reading, engine=Threads(progress=progress), notify=terminal.show_notices

@@ -8,15 +8,15 @@ from rich.table import Table
 from rich.text import Text
 
 from privclust.cli.terminal import plain, say, show_bullet, stdout
+from privclust.model.lines import centre_categories
 from privclust.release import Release
-from privclust.release.lines import centre_categories
 from privclust.report.changes import changes_since
 from privclust.report.meaning import meaning_of
-from privclust.report.measures import Shown, measures_of, sizes_of, weights_of
-from privclust.report.numbers import UNKNOWN, format_share, format_value, span_of
-from privclust.report.pages import shortened
+from privclust.report.measures import Shown, measures_of, sizes_of, span_of, weights_of
 from privclust.report.profiles import most_telling
 from privclust.report.verdict import STABILITY, verdict_of
+from privclust.support.html import shortened
+from privclust.support.numbers import UNKNOWN, format_share, format_value
 
 MOST_SEGMENTS = 20
 MOST_COLUMNS = 20

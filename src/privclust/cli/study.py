@@ -66,10 +66,10 @@ def join(
     """Answer a study from this site's table. Run it again, with the same --out, to resume."""
     from privclust.cli.results import show_result
     from privclust.engines.threads import Threads
-    from privclust.jobs.study import join_study
     from privclust.privacy.ledger import Ledger
     from privclust.sites import SiteKey, Study
     from privclust.sites.joining import Member, line_to
+    from privclust.sites.runs import join_study
 
     line, charged = line_to(server, allow_http, ca_file), Ledger(ledger) if ledger else None
     result = join_study(
@@ -100,8 +100,8 @@ def run(
 ) -> None:
     """Serve a study until every site has its release. Run it again to resume."""
     from privclust.cli.results import show_result
-    from privclust.jobs.study import run_study
     from privclust.sites import Study
+    from privclust.sites.runs import run_study
 
     address = {"host": host, "port": port, "tls_cert": tls_cert, "tls_key": tls_key}
     show_result(run_study(Study.load(study), out, force, tell=tell, **address))

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.text import Text
 
-from privclust.engines import Progress
+from privclust.support.progress import Progress
 
 stdout = Console()
 stderr = Console(stderr=True)

@@ -14,11 +14,11 @@ from pydantic import Field, PositiveInt
 
 from privclust.cloud.package import Header, Package, write_package
 from privclust.cloud.schemes import OwnerSide, owner_side
-from privclust.engines.forks import check_polars_runs
 from privclust.errors import FormatError, OutputError, WrongKeyError
-from privclust.release import Bounds
-from privclust.tables.output import write_file
-from privclust.tables.schema import Schema
+from privclust.model.space import Bounds
+from privclust.schema.schema import Schema
+from privclust.support.files import write_file
+from privclust.support.forks import check_polars_runs
 
 Place: TypeAlias = str | PathLike[str]
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from privclust.arrays import Floats, Ints
 from privclust.cloud.keys import Key, Place
 from privclust.cloud.outsourcing import Observer, ask_once, connected
-from privclust.clustering.units import Units
-from privclust.engines.forks import check_polars_runs
 from privclust.errors import ParameterError, PrivclustWarning, TableError
+from privclust.exact.units import Units
+from privclust.support.arrays import Floats, Ints
+from privclust.support.forks import check_polars_runs
+from privclust.support.names import listed
 from privclust.tables.frames import as_table
-from privclust.tables.names import listed
 from privclust.tables.table import Table
 
 if TYPE_CHECKING:

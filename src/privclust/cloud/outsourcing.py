@@ -17,9 +17,9 @@ from privclust.cloud.keys import Key, Place
 from privclust.cloud.package import Package
 from privclust.cloud.schemes import Report, Session, server_side
 from privclust.cloud.segments import Segments
-from privclust.engines import Progress
-from privclust.engines.forks import spare_openmp
 from privclust.errors import ParameterError, PrivclustError, PrivclustWarning, ServerError
+from privclust.support.forks import spare_openmp
+from privclust.support.progress import Progress
 
 if TYPE_CHECKING:
     from privclust.cloud.client import Client

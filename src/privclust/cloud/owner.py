@@ -11,18 +11,18 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
-from privclust.arrays import Ints
 from privclust.cloud.keys import Facts, Key, Place, spare_key
 from privclust.cloud.package import write_package
 from privclust.cloud.schemes import SCHEMES, owner_side
-from privclust.clustering.space import numeric_names
-from privclust.clustering.units import Units
 from privclust.engines import Blocks
 from privclust.errors import OutputError, PrivclustWarning
-from privclust.parameters import check_choice
+from privclust.exact.units import Units
+from privclust.model.space import numeric_names
+from privclust.schema.schema import Schema
+from privclust.support.arrays import Ints
+from privclust.support.checks import check_choice
+from privclust.support.files import check_vacant, write_file
 from privclust.tables.frames import as_table
-from privclust.tables.output import check_vacant, write_file
-from privclust.tables.schema import Schema
 from privclust.tables.table import Table
 
 MakeSheet: TypeAlias = Callable[[Blocks[Ints]], pl.DataFrame]

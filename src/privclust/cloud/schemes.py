@@ -9,10 +9,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol, TypeAlias, cast
 
-from privclust.arrays import Floats, Ints
 from privclust.cloud.package import Header, Package, Sections
 from privclust.errors import ParameterError, needs_extra
 from privclust.privacy.guarantee import Guarantee
+from privclust.support.arrays import Floats, Ints
 
 SCHEMES = ("ckks", "ppcm")
 """The first is the default. Each is a package with the modules `owner` and `server`."""

@@ -5,13 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
 from privclust.cloud.keys import Key
 from privclust.cloud.schemes import Clustering
 from privclust.clustering.microclusters import Microclusters
-from privclust.clustering.space import Space
 from privclust.errors import ServerError
-from privclust.release import Decrypted, Release, Summary
+from privclust.model.parts import Decrypted, Summary
+from privclust.model.space import Space
+from privclust.release import Release
+from privclust.support.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
-from privclust.jit import jit
+from privclust.support.arrays import Floats, Ints
+from privclust.support.jit import jit
 
 Disturb: TypeAlias = Callable[[Floats, int], None]
 """Given the responsibilities, to change in place, and the iteration's number, from 1."""

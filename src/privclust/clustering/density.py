@@ -4,7 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from privclust.arrays import Floats, Ints
+from privclust.support.arrays import Floats, Ints
 
 SMALLEST_SHARE = 0.003
 _FLOOR = 0.1

@@ -4,9 +4,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
-from privclust.clustering.compiled import kernel
 from privclust.errors import TableError
+from privclust.support.arrays import Floats, Ints
+from privclust.support.jit import kernel
 
 _ODD = 0x9E3779B97F4A7C15
 

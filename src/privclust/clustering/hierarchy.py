@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
-from privclust.clustering.compiled import kernel
+from privclust.support.arrays import Floats, Ints
+from privclust.support.jit import kernel
 
 
 def ward(points: Floats, weights: Floats, slack: float = 0.0) -> Floats:

@@ -5,9 +5,9 @@ import warnings
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from privclust.arrays import Floats, Ints
-from privclust.clustering.compiled import kernel
 from privclust.clustering.hierarchy import cut, ward
+from privclust.support.arrays import Floats, Ints
+from privclust.support.jit import kernel
 
 
 def weighted_kmeans(

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
-from privclust.arrays import Floats, Ints, Mask
 from privclust.clustering.hierarchy import cut, ward
 from privclust.clustering.kmeans import group_means
+from privclust.support.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)

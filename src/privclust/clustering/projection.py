@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from privclust.arrays import Floats
-from privclust.clustering.compiled import kernel
 from privclust.clustering.tiles import TILE, Tiles
+from privclust.support.arrays import Floats
+from privclust.support.jit import kernel
 
 
 @dataclass(frozen=True)

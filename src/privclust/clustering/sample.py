@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
-from privclust.clustering.compiled import kernel
+from privclust.support.arrays import Floats, Ints
+from privclust.support.jit import kernel
 
 
 class Sample(NamedTuple):

@@ -10,11 +10,11 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.metrics import euclidean_distances, pairwise_distances_argmin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from privclust.arrays import Floats, Ints
 from privclust.clustering.kmeans import row_kmeans
-from privclust.engines.forks import check_polars_runs, spare_openmp
 from privclust.errors import TableError
-from privclust.parameters import check_clusters, check_whole
+from privclust.support.arrays import Floats, Ints
+from privclust.support.checks import check_clusters, check_whole
+from privclust.support.forks import check_polars_runs, spare_openmp
 
 SAMPLE = 2000
 """The most rows whose pairs are measured."""

@@ -9,7 +9,7 @@ from scipy.linalg import eigh
 from scipy.sparse.csgraph import connected_components, dijkstra
 from scipy.sparse.linalg import ArpackError, LinearOperator, eigsh, splu
 
-from privclust.arrays import Floats
+from privclust.support.arrays import Floats
 
 Graph: TypeAlias = Any
 """A symmetric SciPy sparse matrix of weights from 0."""

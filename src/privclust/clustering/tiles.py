@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
-from privclust.clustering.compiled import kernel
 from privclust.clustering.lanes import LANES, claim, every, load, plus_square
+from privclust.support.arrays import Floats, Ints
+from privclust.support.jit import kernel
 
 TILE = 256
 

@@ -8,10 +8,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
 from privclust.curator.queries import Query
 from privclust.errors import ParameterError, TooFewRowsError
-from privclust.parameters import check_seed
 from privclust.privacy.account import Account
 from privclust.privacy.allowance import COUNT_SHARE, DEFAULT_DELTA, Allowance, check_budget
 from privclust.privacy.budget import Budget
@@ -19,9 +17,11 @@ from privclust.privacy.guarantee import Draw
 from privclust.privacy.ledger import Charge, Ledger
 from privclust.privacy.noise import ExactNoise, SeededNoise
 from privclust.privacy.parties import Parties
-from privclust.tables.declarations import Columns
-from privclust.tables.names import listed
-from privclust.tables.schema import Schema
+from privclust.schema.columns import Columns
+from privclust.schema.schema import Schema
+from privclust.support.arrays import Floats, Ints
+from privclust.support.checks import check_seed
+from privclust.support.names import listed
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
 from privclust.clustering.fingerprint import Fingerprint, changed_rows
-from privclust.clustering.labeller import Labeller
-from privclust.clustering.space import Space
 from privclust.clustering.tiles import Tiles
 from privclust.curator.queries import Block, Query
 from privclust.engines import Blocks
+from privclust.model.rules import Labeller
+from privclust.model.space import Space
+from privclust.support.arrays import Floats, Ints
 
 _KEPT_BYTES = 512 * 2**20
 _NO_POINTS = Tiles(np.empty(0), 0)

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
-from privclust.clustering.labeller import Labeller
 from privclust.clustering.sample import hashes
 from privclust.curator.curator import Curator, Question, Terms
-from privclust.curator.declared import declared_table
 from privclust.curator.passes import Passes
 from privclust.curator.queries import Count
 from privclust.engines import Blocks
-from privclust.tables.columns.levels import shared_levels
-from privclust.tables.declarations import Columns
+from privclust.model.rules import Labeller
+from privclust.schema.columns import Columns
+from privclust.support.arrays import Floats, Ints
+from privclust.tables.declared import declared_table
+from privclust.tables.people.levels import shared_levels
 from privclust.tables.sources.partitioned import gather_labels, is_partitioned
 from privclust.tables.table import Table
 

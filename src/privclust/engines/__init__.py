@@ -2,16 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 if TYPE_CHECKING:
     from polars import DataFrame
 
 T_co = TypeVar("T_co", covariant=True)
 U = TypeVar("U")
-
-Progress: TypeAlias = Callable[[str, int, int | None], None]
-"""Told the activity, the blocks done, and the blocks in all where that is known."""
 
 
 class Blocks(Protocol[T_co]):

@@ -9,9 +9,10 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from privclust.engines import Engine, Progress
+from privclust.engines import Engine
 from privclust.engines.threads import Threads
 from privclust.errors import ClusterError, needs_extra
+from privclust.support.progress import Progress
 
 if TYPE_CHECKING:
     from distributed import Client

@@ -12,8 +12,8 @@ import polars as pl
 from dask.delayed import Delayed, delayed
 from distributed import Client, Future
 
-from privclust.engines import Blocks, Progress, waiting
-from privclust.progress import current_progress
+from privclust.engines import Blocks, waiting
+from privclust.support.progress import Progress, current_progress
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -11,11 +11,11 @@ from typing import ClassVar, Generic, TypeVar
 
 import polars as pl
 
-from privclust.engines import Blocks, Progress
+from privclust.engines import Blocks
 from privclust.engines.cores import usable_cores
-from privclust.engines.forks import check_polars_runs
 from privclust.engines.pieces import PieceStore, Stored
-from privclust.progress import current_progress
+from privclust.support.forks import check_polars_runs
+from privclust.support.progress import Progress, current_progress
 
 T = TypeVar("T")
 U = TypeVar("U")

@@ -9,11 +9,11 @@ from sklearn.base import clone
 from sklearn.metrics import r2_score
 from sklearn.preprocessing import StandardScaler
 
-from privclust.arrays import Floats
 from privclust.cloud.package import Package, pack
 from privclust.errors import ParameterError, needs_extra
-from privclust.parameters import check_whole
 from privclust.perturb.estimator import PerturbedClusterer
+from privclust.support.arrays import Floats
+from privclust.support.checks import check_whole
 from privclust.tables.frames import as_table
 
 _ROUNDING = 1e-12  # what scaling a value and back may change, as a share of its column's largest

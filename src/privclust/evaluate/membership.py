@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from scipy.stats import beta
 
-from privclust.arrays import Floats, Ints
 from privclust.errors import ParameterError, TooFewRowsError
-from privclust.parameters import check_whole
 from privclust.release import Release
+from privclust.support.arrays import Floats, Ints
+from privclust.support.checks import check_whole
 
 _NEAR = np.array([0.25, 1.0])  # as shares of the way from the planted row to the table's middle
 _STATISTICS = 5 + len(_NEAR)

@@ -14,8 +14,8 @@ from sklearn.metrics import (
 )
 from sklearn.metrics.cluster import contingency_matrix
 
-from privclust.arrays import Floats, Ints
 from privclust.clustering.kmeans import group_means
+from privclust.support.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from scipy.sparse.linalg import eigsh
 from scipy.special import chdtri
 from sklearn.neighbors import NearestNeighbors
 
-from privclust.arrays import Floats, Mask
 from privclust.clustering.kmeans import row_kmeans
 from privclust.clustering.spectral import Graph, laplacian, unit_rows
+from privclust.support.arrays import Floats, Mask
 
 _OUTLIER_TAIL = 0.025
 _DONORS = 5

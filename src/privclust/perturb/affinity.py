@@ -8,12 +8,12 @@ from typing import Any, get_args
 
 import numpy as np
 
-from privclust.clustering.units import Units
 from privclust.errors import ParameterError
-from privclust.parameters import check_choice, check_whole, sharing
+from privclust.exact.units import Units
 from privclust.perturb.estimator import MAX_BYTES, Found, PerturbedClusterer
 from privclust.perturb.messages import NoisyPropagation, Placement
 from privclust.perturb.stages import Stages, nearest
+from privclust.support.checks import check_choice, check_whole, sharing
 
 BYTES_PER_PAIR = 24  # a similarity, a responsibility and an availability
 LARGEST_PART = math.isqrt(MAX_BYTES // BYTES_PER_PAIR)

@@ -12,15 +12,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 
-from privclust.arrays import Floats, Ints
 from privclust.clustering.microclusters import Microclusters
-from privclust.clustering.space import numeric_names
-from privclust.clustering.units import Units
 from privclust.engines import Blocks
 from privclust.errors import ParameterError, PrivclustWarning, TableError
-from privclust.parameters import check_choice, check_seed
+from privclust.exact.units import Units
+from privclust.model.parts import Summary
+from privclust.model.space import numeric_names
 from privclust.privacy.guarantee import Guarantee
-from privclust.release import Release, Summary
+from privclust.release import Release
+from privclust.support.arrays import Floats, Ints
+from privclust.support.checks import check_choice, check_seed
 from privclust.tables.features import collected, note_features
 from privclust.tables.frames import as_table
 from privclust.tables.sources.partitioned import gather_labels

@@ -7,9 +7,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 from sklearn.neighbors import NearestNeighbors
 
-from privclust.arrays import Floats, Ints
 from privclust.clustering.kmeans import group_means
 from privclust.clustering.spectral import Graph
+from privclust.support.arrays import Floats, Ints
 
 LEAST_NOISY_WEIGHT = 0.001
 _LEAST_WEIGHT = 1e-8  # an edge must not vanish by underflow

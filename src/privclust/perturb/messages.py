@@ -7,8 +7,8 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy.spatial.distance import cdist, pdist
 
-from privclust.arrays import Floats, Ints
 from privclust.clustering.affinity import Messages, Propagation
+from privclust.support.arrays import Floats, Ints
 
 Placement: TypeAlias = Literal["first", "final", "every"]
 

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from privclust.arrays import Floats
 from privclust.clustering.kmeans import row_kmeans
 from privclust.clustering.spectral import Graph, spectral_embedding, unit_rows
-from privclust.clustering.units import Units
 from privclust.errors import ParameterError
-from privclust.parameters import check_choice, check_whole, sharing
+from privclust.exact.units import Units
 from privclust.perturb.adaptive import eigengap_count, elbow_count, imputed, outliers, topsis_start
 from privclust.perturb.estimator import Found, PerturbedClusterer
 from privclust.perturb.graph import gaussian_weights, mutual_links, nearest_links, with_noise
+from privclust.support.arrays import Floats
+from privclust.support.checks import check_choice, check_whole, sharing
 
 MAX_CLUSTERS = 8
 _BYTES_PER_PAIR = 64  # the noise, the graph and its Laplacian, with their passing copies

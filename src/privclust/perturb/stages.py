@@ -14,10 +14,10 @@ import numpy as np
 import polars as pl
 from scipy.spatial import KDTree
 
-from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
 from privclust.perturb.messages import NoisyPropagation
-from privclust.tables.columns.selection import KEEP_BYTES
+from privclust.support.arrays import Floats, Ints
+from privclust.tables.cells.selection import KEEP_BYTES
 
 MAX_GROUPS = 512  # pieces number blocks times groups
 

@@ -6,8 +6,8 @@ from fractions import Fraction
 from statistics import NormalDist
 
 from privclust.errors import ParameterError
-from privclust.parameters import as_float
 from privclust.privacy.guarantee import Distribution
+from privclust.support.checks import as_float
 
 DEFAULT_DELTA = 1e-6
 COUNT_SHARE = 0.03

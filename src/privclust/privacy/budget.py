@@ -6,13 +6,13 @@ from fractions import Fraction
 
 import numpy as np
 
-from privclust.arrays import Ints
 from privclust.errors import BudgetError
 from privclust.privacy.allowance import COUNT_SHARE, Allowance, Limits, Sensitivity, check_budget
 from privclust.privacy.conversion import MOST_EPSILON, largest_rho
 from privclust.privacy.guarantee import Draw
 from privclust.privacy.noise import Noise
 from privclust.privacy.parties import Parties
+from privclust.support.arrays import Ints
 
 _GAUSSIAN_COUNT_SHARE = Fraction(1, 100)
 _CHANCE_OF_ANY_SLIP = 1e-4

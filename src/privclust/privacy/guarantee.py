@@ -11,7 +11,9 @@ from pydantic import (
     model_serializer,
 )
 
-from privclust.tables.schema import About
+from privclust.schema.schema import About
+from privclust.support.html import render
+from privclust.support.numbers import exactly
 
 Kind = Literal[
     "differential-privacy", "perturbation", "k-anonymity", "obfuscation", "encryption", "none"
@@ -139,9 +141,7 @@ class Guarantee(BaseModel):
         return f"Differential privacy for each {self.unit}: {budget}"
 
     def _repr_html_(self) -> str:
-        from privclust.report.notebook import guarantee_view
-
-        return guarantee_view(self)
+        return render("notebook.html", guarantee=self)
 
     def __str__(self) -> str:
         return "\n".join((f"{self.headline}.", *self.protects, *self.discloses, *self.public))
@@ -152,8 +152,3 @@ def treating_as_public(guarantee: Guarantee, sentence: str) -> Guarantee:
     if guarantee.kind != "differential-privacy" or sentence in guarantee.public:
         return guarantee
     return guarantee.model_copy(update={"public": (*guarantee.public, sentence)})
-
-
-def exactly(amount: float | None) -> str:
-    """With every digit, since a rounded ε or δ could promise too much."""
-    return repr(amount).removesuffix(".0")

@@ -9,8 +9,8 @@ from opendp.measurements import make_gaussian, make_laplace
 from opendp.metrics import l1_distance, l2_distance
 from opendp.mod import Measurement, enable_features
 
-from privclust.arrays import Ints
 from privclust.engines.threads import Threads
+from privclust.support.arrays import Ints
 
 enable_features("contrib")
 

@@ -8,10 +8,7 @@ import polars as pl
 from scipy.stats import rankdata
 from sklearn.base import BaseEstimator
 
-from privclust.arrays import Floats, Ints
-from privclust.curator.declared import as_schema
 from privclust.errors import ParameterError, PrivclustWarning
-from privclust.parameters import check_choice, check_number, check_whole, sharing
 from privclust.protect.attributes import Attribute, read_attributes
 from privclust.protect.diversity import check_reachable, diversify, variety, verify_diverse
 from privclust.protect.generalise import generalise, verify
@@ -19,12 +16,15 @@ from privclust.protect.grouping import group
 from privclust.protect.loss import certainty_penalty
 from privclust.protect.promise import promise
 from privclust.protect.ranking import symmetric_uncertainty
+from privclust.schema.schema import Schema
+from privclust.support.arrays import Floats, Ints
+from privclust.support.checks import check_choice, check_number, check_whole, sharing
+from privclust.support.names import listed
+from privclust.tables.declared import as_schema
 from privclust.tables.features import collected, note_features
 from privclust.tables.frames import as_table
-from privclust.tables.names import listed
 from privclust.tables.outcomes import leave_out_outcomes
 from privclust.tables.repeats.refusal import check_unit
-from privclust.tables.schema import Schema
 
 __all__ = ["AKA", "GCCG", "MDAV", "UPA", "Anonymiser", "verify"]
 

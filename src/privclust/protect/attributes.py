@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from privclust.arrays import Floats
-from privclust.clustering.observed import Observed
 from privclust.clustering.scaling import Scaler
 from privclust.errors import ParameterError, TableError
-from privclust.tables.declarations import Column
+from privclust.exact.observed import Observed
+from privclust.schema.columns import Column
+from privclust.support.arrays import Floats
 from privclust.tables.table import Table
 
 _MOST_AXES = 16

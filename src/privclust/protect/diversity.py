@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from privclust.arrays import Floats, Ints, Mask
 from privclust.errors import OutputError, ParameterError
 from privclust.protect.grouping import parts
+from privclust.support.arrays import Floats, Ints, Mask
 
 _GROUPS_PER_PART = 1024
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from privclust.arrays import Floats, Mask
+from privclust.support.arrays import Floats, Mask
 
 FILTERS = ("moderate", "strict", "none", "moderate-any", "strict-any")
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from privclust.arrays import Floats, Ints
-from privclust.engines.forks import check_polars_runs
 from privclust.errors import OutputError, TableError
-from privclust.parameters import check_whole
 from privclust.protect.attributes import Attribute
+from privclust.support.arrays import Floats, Ints
+from privclust.support.checks import check_whole
+from privclust.support.forks import check_polars_runs
 
 _DIGITS = 3  # kept after the leading digit of a column's spread
 

@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
 from privclust.engines.threads import Threads
-from privclust.jit import jit
+from privclust.support.arrays import Floats, Ints
+from privclust.support.jit import jit
 
 GROUPS_PER_PART = 2048
 """Grouping is quadratic within a part, so a table with more groups than this is cut first."""

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, PositiveInt, model_validator
 
 from privclust.errors import FormatError, OutputError
-from privclust.tables.output import write_file
+from privclust.support.files import write_file
 
 FORMAT = 2
 

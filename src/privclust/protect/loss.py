@@ -5,8 +5,8 @@ from collections.abc import Collection
 import numpy as np
 from numpy.typing import ArrayLike
 
-from privclust.arrays import Floats, Ints
 from privclust.errors import TableError
+from privclust.support.arrays import Floats, Ints
 
 _PAIRS = 20_000
 _CELLS_AT_ONCE = 2**20

@@ -10,19 +10,19 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from privclust.arrays import Floats
-from privclust.clustering.observed import Observed, filled
 from privclust.clustering.scaling import Scaler
 from privclust.engines.threads import Threads
 from privclust.errors import PrivclustWarning, SchemaError, TableError
-from privclust.parameters import check_choice, check_seed
+from privclust.exact.observed import Observed, filled
 from privclust.privacy.guarantee import Guarantee
 from privclust.protect.key import Key, KeyColumn, Users
 from privclust.protect.ranking import sample
-from privclust.tables.declarations import Column
+from privclust.schema.columns import Column
+from privclust.support.arrays import Floats
+from privclust.support.checks import check_choice, check_seed
+from privclust.support.names import listed
 from privclust.tables.features import collected, note_features
 from privclust.tables.frames import as_table
-from privclust.tables.names import listed
 from privclust.tables.outcomes import leave_out_outcomes
 
 SAMPLE = 20_000

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from privclust.arrays import Floats
+from privclust.support.arrays import Floats
 
 
 def secret_bytes(count: int, seed: Any) -> bytes:

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.stats import rankdata
 
-from privclust.arrays import Floats, Ints
-from privclust.jit import jit
 from privclust.protect.ranking import pairwise_uncertainty, sample
+from privclust.support.arrays import Floats, Ints
+from privclust.support.jit import jit
 
 REDUNDANT = 0.8
 _SAMPLE = 1000

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from privclust.arrays import Floats, Ints
-from privclust.clustering.observed import Observed, scaled
-from privclust.engines.forks import check_polars_runs
 from privclust.errors import TableError
-from privclust.jit import jit
+from privclust.exact.observed import Observed, scaled
+from privclust.support.arrays import Floats, Ints
+from privclust.support.forks import check_polars_runs
+from privclust.support.jit import jit
 from privclust.tables.frames import as_table
 
 BINS = 10

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from privclust.arrays import Floats
-from privclust.parameters import sharing
 from privclust.protect.key import Key, copy_width
 from privclust.protect.mapped import MappedCopy, Numbers
 from privclust.protect.maps import pair_rotations
+from privclust.support.arrays import Floats
+from privclust.support.checks import sharing
 
 
 @sharing(MappedCopy.__doc__)

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from privclust.arrays import Floats, Mask
 from privclust.errors import ParameterError, PrivclustWarning, TableError
-from privclust.parameters import check_choice, sharing
 from privclust.protect.filters import FILTERS, passes
 from privclust.protect.key import Key, Users, copy_width
 from privclust.protect.mapped import SAMPLE, MappedCopy, Numbers, check_columns, check_users
 from privclust.protect.maps import fuse, orthonormal, secret_bytes, user_matrix
 from privclust.protect.mic import without_redundant
 from privclust.protect.ranking import class_codes, sample, symmetric_uncertainty
-from privclust.tables.names import listed
+from privclust.support.arrays import Floats, Mask
+from privclust.support.checks import check_choice, sharing
+from privclust.support.names import listed
 
 _KNOWN_ROWS = (
     "Someone who knows a few more rows than the copy has columns, and finds them in it, "

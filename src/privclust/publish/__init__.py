@@ -1,10 +1,10 @@
 """The route to publishing: differentially private clustering on one private summary."""
 
 PRIVATE = {
-    "kmeans": "privclust.publish.kmeans:PrivateKMeans",
-    "spectral": "privclust.publish.spectral:PrivateSpectralClustering",
-    "affinity": "privclust.publish.affinity:PrivateAffinityPropagation",
-    "dbscan": "privclust.publish.dbscan:PrivateDBSCAN",
-    "hierarchical": "privclust.publish.hierarchical:PrivateAgglomerativeClustering",
+    "kmeans": "privclust.publish.methods.kmeans:PrivateKMeans",
+    "spectral": "privclust.publish.methods.spectral:PrivateSpectralClustering",
+    "affinity": "privclust.publish.methods.affinity:PrivateAffinityPropagation",
+    "dbscan": "privclust.publish.methods.dbscan:PrivateDBSCAN",
+    "hierarchical": "privclust.publish.methods.hierarchical:PrivateAgglomerativeClustering",
 }
 """The estimators by name, to be imported on use."""

@@ -2,25 +2,26 @@
 
 from os import PathLike
 
-from privclust.clustering.space import without_outcomes
 from privclust.errors import ParameterError
+from privclust.model.earlier import Earlier
+from privclust.model.figures import Description
+from privclust.model.names import suggested_names
+from privclust.model.parts import LAST_NUMBER
+from privclust.model.record import Record
+from privclust.model.space import without_outcomes
 from privclust.publish.matching import matches
 from privclust.publish.statement import cost_of_following, following
 from privclust.publish.verdict import with_phantoms_noted
-from privclust.release import Description, Release
-from privclust.release.earlier import Earlier
-from privclust.release.names import suggested_names
-from privclust.release.parts import LAST_NUMBER
-from privclust.tables.declarations import Column
-from privclust.tables.names import find, listed
-from privclust.tables.schema import Schema
+from privclust.schema.columns import Column
+from privclust.schema.schema import Schema
+from privclust.support.names import find, listed
 
 
-def to_follow(given: object, private: bool) -> Release:
+def to_follow(given: object, private: bool) -> Record:
     """The earlier release, unless a result that is `private` could not repeat its figures."""
-    if not isinstance(given, Release | str | PathLike):
+    if not isinstance(given, Record | str | PathLike):
         raise ParameterError(f"follow must be a Release or its path, not {given!r}.")
-    earlier = given if isinstance(given, Release) else Release.load(given)
+    earlier = given if isinstance(given, Record) else Record.load(given)
     if private and earlier.guarantee.kind != "differential-privacy":
         raise ParameterError(
             "The release to follow is not private, and a private one would repeat its figures. "
@@ -29,7 +30,7 @@ def to_follow(given: object, private: bool) -> Release:
     return earlier
 
 
-def check_alike(earlier: Release, schema: Schema) -> None:
+def check_alike(earlier: Record, schema: Schema) -> None:
     """Refuse a release whose segments were found in something else. Outcomes may differ."""
     old, new = (without_outcomes(each.columns) for each in (earlier.schema_, schema))
     lacking, added = ([n for n in a if not find(n, list(b))] for a, b in ((old, new), (new, old)))
@@ -52,7 +53,7 @@ def check_alike(earlier: Release, schema: Schema) -> None:
         )
 
 
-def followed(release: Release, earlier: Release, *, its_source: bool = False) -> Release:
+def followed(release: Record, earlier: Record, *, its_source: bool = False) -> Record:
     """The same segments, with the same units in each, under their earlier numbers and names.
 
     If `earlier` is `its_source`, the release's guarantee counts all of that one's already.
@@ -97,7 +98,7 @@ def followed(release: Release, earlier: Release, *, its_source: bool = False) ->
     )
 
 
-def still_comparable(release: Release, schema: Schema) -> Earlier | None:
+def still_comparable(release: Record, schema: Schema) -> Earlier | None:
     """What a release keeps of an earlier one, once it is described under another schema."""
     if release.earlier is None:
         return None

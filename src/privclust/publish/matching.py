@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from privclust.arrays import Floats, Ints, Mask
 from privclust.clustering.microclusters import shaken
-from privclust.release import Release
-from privclust.tables.names import category_key, find
+from privclust.model.record import Record
+from privclust.support.arrays import Floats, Ints, Mask
+from privclust.support.names import category_key, find
 
 _STAND_INS = 4000
 _LEAST_SHARED = 0.3
@@ -23,7 +23,7 @@ class Match(NamedTuple):
     overlap: float
 
 
-def matches(earlier: Release, later: Release) -> list[Match]:
+def matches(earlier: Record, later: Record) -> list[Match]:
     """Pairs of places, chosen so that as many units as can keep their segment."""
     from scipy.optimize import linear_sum_assignment  # slow to load, and most runs follow nothing
 
@@ -57,7 +57,7 @@ def matches(earlier: Release, later: Release) -> list[Match]:
     return [Match(int(i), int(j), round(overlaps[i, j], 2)) for i, j in pairs if fitting[i, j]]
 
 
-def _drawn_alike(earlier: Release, later: Release) -> bool:
+def _drawn_alike(earlier: Record, later: Record) -> bool:
     """As after `describe`. Stand-ins would not reach a segment that is empty."""
     fields = "summary", "centers", "center_levels", "cell_clusters", "precedence", "reach"
     return all(getattr(earlier, field) == getattr(later, field) for field in fields)
@@ -66,7 +66,7 @@ def _drawn_alike(earlier: Release, later: Release) -> bool:
 class _StandIns:
     """Made-up units that are spread as a release's summary is, as many for each segment."""
 
-    def __init__(self, release: Release, generator: np.random.Generator) -> None:
+    def __init__(self, release: Record, generator: np.random.Generator) -> None:
         cells, labels, count = release.summary.cells, release.cell_labels, len(release.sizes)
         each = max(_STAND_INS // count, 30)
         self.segments: Ints = np.repeat(np.arange(count), each)
@@ -88,7 +88,7 @@ class _StandIns:
             self._cells[name] = (totals < chosen).sum(axis=1)
             self._levels[name] = release.schema_.columns[name].categories
 
-    def block_for(self, release: Release) -> Floats:
+    def block_for(self, release: Record) -> Floats:
         """As `release` reads a table, where what it cannot place is missing."""
         columns = release.schema_.columns
         block = np.full((len(self.segments), len(columns)), np.nan)

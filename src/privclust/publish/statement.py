@@ -7,13 +7,15 @@ from decimal import Decimal
 from importlib.metadata import version
 
 from privclust.curator.curator import Curator
+from privclust.model.earlier import Earlier
+from privclust.model.record import Record
+from privclust.model.space import Bounds
 from privclust.privacy.account import Account, Amount, as_written
-from privclust.privacy.guarantee import Guarantee, Run, Source, Unit, exactly, treating_as_public
+from privclust.privacy.guarantee import Guarantee, Run, Source, Unit, treating_as_public
 from privclust.privacy.parties import Parties
-from privclust.release import Bounds, Release
-from privclust.release.earlier import Earlier
-from privclust.tables.names import listed
-from privclust.tables.schema import Schema
+from privclust.schema.schema import Schema
+from privclust.support.names import listed
+from privclust.support.numbers import exactly
 
 _FOLLOWS = "An earlier release is treated as published:"
 SEEDED = Guarantee(
@@ -232,7 +234,7 @@ def later_guarantee(earlier: Guarantee, curator: Curator, bounds: Sequence[Bound
 
 
 def cost_of_following(
-    earlier: Release, counted: Guarantee | Run | None
+    earlier: Record, counted: Guarantee | Run | None
 ) -> tuple[float, float] | tuple[None, None]:
     """The ε and δ of a release and all that it follows, less a part that is `counted` already."""
     total = Amount()

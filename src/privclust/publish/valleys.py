@@ -4,10 +4,10 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
-from privclust.arrays import Floats, Ints, Mask
 from privclust.clustering.microclusters import Microclusters
-from privclust.publish.neighbours import touching_distance, within
-from privclust.release import Summary
+from privclust.model.parts import Summary
+from privclust.publish.summary.neighbours import touching_distance, within
+from privclust.support.arrays import Floats, Ints, Mask
 
 DEEP = 0.35
 """The density between two groups that stand apart, over that of the thinner."""

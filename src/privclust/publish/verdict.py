@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
 from privclust.clustering.density import typical
 from privclust.clustering.microclusters import Microclusters, shaken
-from privclust.publish.segments import SHORTFALL, Segments
+from privclust.model.parts import Structure, Summary
+from privclust.model.record import Record
+from privclust.publish.methods.partition import SHORTFALL, Segments
 from privclust.publish.valleys import FEW_ROWS, groups_of
-from privclust.release import Release, Summary
-from privclust.release.parts import Structure
+from privclust.support.arrays import Floats, Ints
 
 _REPEATS = 6
 _STAND_INS = 2000
@@ -45,7 +45,7 @@ def judged(
     )
 
 
-def with_phantoms_noted(release: Release) -> Release:
+def with_phantoms_noted(release: Record) -> Record:
     notes = tuple(note for note in release.notes if not note.startswith(_PHANTOM))
     phantoms, count = np.array(release.numbers)[release.doubtful], len(release.sizes)
     note = f"{_PHANTOM}{'s' * (len(phantoms) > 1)} {', '.join(map(str, phantoms))}."

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-from privclust.arrays import Floats
-from privclust.report.numbers import format_value
+from privclust.support.arrays import Floats
+from privclust.support.numbers import format_value
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from privclust.release import Release
-from privclust.release.description import Figure, Figures
-from privclust.release.earlier import Change, Earlier
-from privclust.release.lines import changes_in
+from privclust.model.earlier import Change, Earlier
+from privclust.model.figures import Figure, Figures
+from privclust.model.lines import changes_in
+from privclust.model.record import Record
 from privclust.report.differences import FALSE_ALARM
 from privclust.report.measures import Measure, Shown
-from privclust.report.numbers import UNKNOWN
-from privclust.tables.names import listed
+from privclust.support.names import listed
+from privclust.support.numbers import UNKNOWN
 
 MOST_MOVES = 4
 STEADY = 0.9
@@ -71,7 +71,7 @@ def signed(shown: Shown) -> Shown:
     return shown._replace(value=f"+{shown.value}") if rise else shown
 
 
-def changes_since(release: Release, measures: Sequence[Measure]) -> Changes | None:
+def changes_since(release: Record, measures: Sequence[Measure]) -> Changes | None:
     earlier = release.earlier
     if earlier is None:
         return None
@@ -149,7 +149,7 @@ def _count(change: Figure) -> Shown:
     return signed(Shown(f"{value:z,.0f}", f"{math.floor(low):,} to {math.ceil(high):,}"))
 
 
-def _meaning(release: Release, earlier: Earlier, described: bool) -> list[str]:
+def _meaning(release: Record, earlier: Earlier, described: bool) -> list[str]:
     if not (described and release.description and earlier.description):
         return ["No figures are compared, as that takes a described segment in both releases."]
     now = release.description.bounds

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from privclust.release import Release
+from privclust.model.record import Record
 from privclust.report.axes import Axis
 
 MOST_LEAVES = 80
@@ -28,7 +28,7 @@ class Dendrogram:
     """The height at which the branches shown part into the segments, if there is one."""
 
 
-def dendrogram(release: Release) -> Dendrogram | None:
+def dendrogram(release: Record) -> Dendrogram | None:
     if not release.tree:
         return None
     merges = [(int(left), int(right), height) for left, right, height, _ in release.tree]

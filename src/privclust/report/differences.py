@@ -7,10 +7,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from privclust.arrays import Floats, Mask
-from privclust.release import Description, Release
-from privclust.report.measures import Measure, weights_of
-from privclust.report.numbers import is_exact
+from privclust.model.figures import Description
+from privclust.model.record import Record
+from privclust.report.measures import Measure, is_exact, weights_of
+from privclust.support.arrays import Floats, Mask
 
 FALSE_ALARM = 0.05
 """The chance that a page claims any difference in columns that are unrelated to the segments."""
@@ -29,7 +29,7 @@ class Trait:
     """The segment's value less the others', in spans."""
 
 
-def differences(release: Release, measures: Sequence[Measure]) -> list[list[Trait]]:
+def differences(release: Record, measures: Sequence[Measure]) -> list[list[Trait]]:
     """For each segment, where it differs from the others' average, weighted by their sizes."""
     found: list[list[Trait]] = [[] for _ in release.sizes]
     if release.description is None and not is_exact(release):
@@ -72,7 +72,7 @@ def _of_others(values: Floats, weights: Floats) -> Floats:
 class _Bar:
     """What a gap must pass. Each figure gets an equal part of the page's false alarms."""
 
-    def __init__(self, release: Release, description: Description) -> None:
+    def __init__(self, release: Record, description: Description) -> None:
         chance = FALSE_ALARM / (len(release.sizes) * len(description.figures))
         draws = release.guarantee.draws
         self._z = -NormalDist().inv_cdf(chance / 2)

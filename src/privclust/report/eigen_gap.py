@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from privclust.release import Release
+from privclust.model.record import Record
 from privclust.report.axes import Axis
 
 MOST_EIGENVALUES = 60
@@ -19,7 +19,7 @@ class EigenGap:
     """The number of segments, if the plot reaches beyond it."""
 
 
-def eigen_gap(release: Release) -> EigenGap | None:
+def eigen_gap(release: Record) -> EigenGap | None:
     clusters = len(release.sizes)
     # Later eigenvalues are far larger, and would flatten the gap.
     shown = min(max(2 * clusters, 10), MOST_EIGENVALUES)

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from privclust.release import Release
-from privclust.report.measures import Measure
-from privclust.report.numbers import UNKNOWN, is_exact
+from privclust.model.record import Record
+from privclust.report.measures import Measure, is_exact
+from privclust.support.numbers import UNKNOWN
 
 
-def meaning_of(release: Release, measures: Sequence[Measure]) -> list[str]:
+def meaning_of(release: Record, measures: Sequence[Measure]) -> list[str]:
     """The main point, and then the terms that these measures need."""
     if is_exact(release):
         return ["Sizes and centres are exact, with no noise to protect anyone."]

@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from privclust.arrays import Floats
 from privclust.clustering.scaling import bent
-from privclust.release import Bounds, Description, Release
-from privclust.release.description import Figures, Statistic
-from privclust.release.lines import centre_categories
+from privclust.model.figures import Description, Figures, Statistic
+from privclust.model.lines import centre_categories
+from privclust.model.record import Record
+from privclust.model.space import Bounds
 from privclust.report.numbers import (
     UNKNOWN,
     format_share,
@@ -20,8 +20,9 @@ from privclust.report.numbers import (
     is_exact,
     outward,
 )
-from privclust.report.pages import shortened
-from privclust.tables.declarations import DateColumn
+from privclust.schema.columns import DateColumn
+from privclust.support.arrays import Floats
+from privclust.support.html import shortened
 
 _AGGREGATES = {
     "mean": "mean of a person's rows",
@@ -149,13 +150,13 @@ class Measure:
         return int(self.figures is not None and margin < 0.01 and not 0.05 < share < 0.95)
 
 
-def measures_of(release: Release) -> list[Measure]:
+def measures_of(release: Record) -> list[Measure]:
     if release.description:
         return list(_described(release, release.description))
     return list(_centres(release))
 
 
-def sizes_of(release: Release) -> list[Shown]:
+def sizes_of(release: Record) -> list[Shown]:
     if release.description is None:
         about = "" if is_exact(release) else "about "
         return [Shown(f"{about}{size:,}") for size in release.sizes]
@@ -166,13 +167,13 @@ def sizes_of(release: Release) -> list[Shown]:
     ]
 
 
-def weights_of(release: Release) -> Floats:
+def weights_of(release: Record) -> Floats:
     """The segments' shares of the table, none of them nil."""
     sizes = np.maximum(np.array(release.sizes, dtype=np.float64), 1)
     return np.asarray(sizes / sizes.sum())
 
 
-def _described(release: Release, description: Description) -> Iterator[Measure]:
+def _described(release: Record, description: Description) -> Iterator[Measure]:
     clustered = release.clustered | {each.name for each in release.categories if each.weight}
     for figures in description.figures:
         name, statistic = figures.column, figures.statistic
@@ -203,7 +204,7 @@ def _surely_incomplete(recorded: Figures) -> bool:
     return any(share is not None and share + 2 * (margin or 0) < 1 for share, margin in pairs)
 
 
-def _centres(release: Release) -> Iterator[Measure]:
+def _centres(release: Record) -> Iterator[Measure]:
     clustered, centres = release.clustered, np.array(release.centers).T
     for name, bounds, values in zip(release.columns, release.bounds, centres, strict=True):
         if name in clustered:
@@ -218,7 +219,7 @@ def _centres(release: Release) -> Iterator[Measure]:
             )
 
 
-def _range(release: Release, name: str, bounds: Bounds) -> tuple[str, ...]:
+def _range(release: Record, name: str, bounds: Bounds) -> tuple[str, ...]:
     span = bounds.upper - bounds.lower
     remark = f"{format_value(bounds.lower, span)} to {format_value(bounds.upper, span)}"
     if bounds.source != "declared":
@@ -232,3 +233,12 @@ def _range(release: Release, name: str, bounds: Bounds) -> tuple[str, ...]:
     if schema.person and (column.table or not schema.rows_per_person):
         remarks.append(_AGGREGATES[column.aggregate])
     return tuple(remarks)
+
+
+def is_exact(release: Record) -> bool:
+    """Whether its figures come straight from the rows, so that nothing may speak of their noise."""
+    return release.guarantee.kind == "perturbation" or not any(release.size_margins)
+
+
+def span_of(bounds: Bounds) -> float | None:
+    return None if bounds.source == "unknown" else bounds.upper - bounds.lower

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from privclust.arrays import Floats
 from privclust.clustering.scaling import bent
-from privclust.release import Release
+from privclust.model.record import Record
 from privclust.report.axes import Axis
-from privclust.report.numbers import span_of
-from privclust.report.pages import shortened
+from privclust.report.measures import span_of
+from privclust.support.arrays import Floats
+from privclust.support.html import shortened
 
 MOST_LABELS = 20
 MOST_MARKS = 5000
@@ -39,7 +39,7 @@ class MicroclusterMap:
     """For principal axes, the share of the microclusters' spread that the plane shows."""
 
 
-def map_microclusters(release: Release) -> MicroclusterMap | None:
+def map_microclusters(release: Record) -> MicroclusterMap | None:
     """None where the microclusters have nothing to show."""
     microclusters, scaler = release.summary.cells, release.space.numbers
     centres, counts = microclusters.centres, microclusters.counts

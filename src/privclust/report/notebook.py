@@ -1,22 +1,19 @@
-"""How a release, a guarantee and a ledger's account show themselves in a notebook."""
+"""How a release shows itself in a notebook."""
 
-from privclust.privacy.account import Account
-from privclust.privacy.guarantee import Guarantee
-from privclust.release import Release
-from privclust.report.account import charges, outlook, totals
+from privclust.model.record import Record
 from privclust.report.changes import changes_since
 from privclust.report.meaning import meaning_of
 from privclust.report.measures import Shown, measures_of, weights_of
-from privclust.report.numbers import format_share
-from privclust.report.pages import render
 from privclust.report.profiles import describe, most_telling
 from privclust.report.verdict import verdict_of
+from privclust.support.html import render
+from privclust.support.numbers import format_share
 
 MOST_SEGMENTS = 12
 MOST_FIGURES = 20
 
 
-def release_view(release: Release) -> str:
+def release_view(release: Record) -> str:
     measures = measures_of(release)
     segments = describe(release, measures)[:MOST_SEGMENTS]
     stability = [Shown(format_share(each)) for each in release.stability[:MOST_SEGMENTS]]
@@ -39,12 +36,3 @@ def release_view(release: Release) -> str:
         notes=release.notes,
         guarantee=release.guarantee,
     )
-
-
-def guarantee_view(guarantee: Guarantee) -> str:
-    return render("notebook.html", guarantee=guarantee)
-
-
-def account_view(account: Account) -> str:
-    lines = [*charges(account), *totals(account)]
-    return render("notebook.html", account=lines, unit=account.unit, outlook=outlook(account))

@@ -13,14 +13,14 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 
 from privclust.errors import ParameterError
-from privclust.release import Release
+from privclust.model.record import Record
 from privclust.report.figures import GREY, hue, literal, new_figure
 from privclust.report.measures import Measure, measures_of, weights_of
 from privclust.report.microcluster_map import MOST_LABELS, MicroclusterMap, map_microclusters
-from privclust.report.numbers import format_share
-from privclust.report.pages import shortened
 from privclust.report.profiles import most_telling
-from privclust.tables.names import find, listed
+from privclust.support.html import shortened
+from privclust.support.names import find, listed
+from privclust.support.numbers import format_share
 
 MOST_PANELS = 12
 MOST_SEGMENTS = 50
@@ -28,7 +28,7 @@ _ACROSS = 4
 _PIN = {"ha": "center", "va": "center", "color": "white", "weight": "bold", "size": 9}
 
 
-def plot_profiles(release: Release, columns: Sequence[str] | None = None) -> Figure:
+def plot_profiles(release: Record, columns: Sequence[str] | None = None) -> Figure:
     measures, labels = _chosen(release, columns), _labels(release)[:MOST_SEGMENTS]
     down = math.ceil(len(measures) / _ACROSS)
     across = math.ceil(len(measures) / down)
@@ -45,7 +45,7 @@ def plot_profiles(release: Release, columns: Sequence[str] | None = None) -> Fig
     return figure
 
 
-def plot_map(release: Release, ax: Axes | None = None) -> Figure:
+def plot_map(release: Record, ax: Axes | None = None) -> Figure:
     plane = map_microclusters(release)
     if plane is None:
         raise ParameterError("This release has too few microclusters for a map. Use plot_profiles.")
@@ -66,7 +66,7 @@ def plot_map(release: Release, ax: Axes | None = None) -> Figure:
     return cast(Figure, ax.figure)
 
 
-def _chosen(release: Release, columns: Sequence[str] | None) -> list[Measure]:
+def _chosen(release: Record, columns: Sequence[str] | None) -> list[Measure]:
     measures = measures_of(release)
     if columns is None:
         measures = most_telling(measures, weights_of(release), MOST_PANELS)
@@ -121,7 +121,7 @@ def _draw_marks(ax: Axes, plane: MicroclusterMap) -> None:
         ax.add_artist(Rectangle(tuple(corner), wide, high, fc=colour, alpha=0.3 + 0.65 * share))
 
 
-def _labels(release: Release) -> list[str]:
+def _labels(release: Record) -> list[str]:
     segments = zip(release.numbers, release.names, release.doubtful, strict=True)
     return [
         literal(f"{number} · {shortened(name, 40)}{' (may be noise)' * doubtful}")
@@ -129,11 +129,11 @@ def _labels(release: Release) -> list[str]:
     ]
 
 
-def _caption(release: Release) -> str:
+def _caption(release: Record) -> str:
     """A figure travels without its report, so it carries the guarantee."""
     warning = "" if release.guarantee.shareable else "NOT PRIVATE. "
     return f"{warning}{release.guarantee.headline}."
 
 
-def _ink(release: Release) -> str:
+def _ink(release: Record) -> str:
     return "#5b6675" if release.guarantee.shareable else "#b3261e"

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from privclust.arrays import Floats
-from privclust.release import Release
+from privclust.model.record import Record
 from privclust.report.differences import Trait, differences
 from privclust.report.measures import Measure, Shown, sizes_of
+from privclust.support.arrays import Floats
 
 MOST_TRAITS = 4
 WIDEST_MARGIN = 0.15
@@ -30,7 +30,7 @@ class Segment:
     traits: list[Trait]
 
 
-def describe(release: Release, measures: Sequence[Measure]) -> list[Segment]:
+def describe(release: Record, measures: Sequence[Measure]) -> list[Segment]:
     found, total = differences(release, measures), max(sum(release.sizes), 1)
     clustered = [m.margins / m.span for m in measures if m.clustered and m.span]
     margins = np.reshape(clustered, (-1, len(release.sizes)))

@@ -1,24 +1,23 @@
 """The report on a release: its segments, its pictures, and the privacy statement."""
 
-from privclust.release import Release
+from privclust.model.record import Record
 from privclust.report.changes import changes_since, signed
 from privclust.report.dendrogram import dendrogram
 from privclust.report.differences import FALSE_ALARM
 from privclust.report.eigen_gap import eigen_gap
 from privclust.report.meaning import meaning_of
-from privclust.report.measures import measures_of, weights_of
+from privclust.report.measures import is_exact, measures_of, weights_of
 from privclust.report.microcluster_map import map_microclusters
-from privclust.report.numbers import is_exact
-from privclust.report.pages import render
 from privclust.report.profiles import describe, most_telling
 from privclust.report.spending import steps_of
 from privclust.report.verdict import STABILITY, scores_of, verdict_of
+from privclust.support.html import render
 
 MOST_PROFILES = 50
 MOST_MEASURES = 60
 
 
-def segments_page(release: Release) -> str:
+def segments_page(release: Record) -> str:
     """The report as HTML. It is as private as the release, from which alone it is made."""
     measures, weights = measures_of(release), weights_of(release)
     segments = describe(release, measures)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from privclust.release import Release
+from privclust.model.record import Record
 from privclust.report.axes import Axis
 
 STABILITY = (
@@ -32,7 +32,7 @@ _VERDICTS = {
 }
 
 
-def verdict_of(release: Release) -> Verdict | None:
+def verdict_of(release: Record) -> Verdict | None:
     return _VERDICTS[release.structure] if release.structure else None
 
 
@@ -43,7 +43,7 @@ class Scores:
     points: list[tuple[int, float]]
 
 
-def scores_of(release: Release) -> Scores | None:
+def scores_of(release: Record) -> Scores | None:
     points = [(k, score) for k, score in release.scores if k <= max(3 * len(release.sizes), 30)]
     if len(points) < 2:
         return None

@@ -7,16 +7,16 @@ from typing import Any, BinaryIO
 
 from xlsxwriter import Workbook
 
-from privclust.release import Release
+from privclust.model.record import Record
 from privclust.report.changes import Changes, Course, changes_since, signed
 from privclust.report.meaning import meaning_of
 from privclust.report.measures import Measure, Shown, measures_of, sizes_of
-from privclust.report.numbers import format_share
 from privclust.report.verdict import verdict_of
-from privclust.tables.xlsx_output import write_text
+from privclust.support.numbers import format_share
+from privclust.tables.writing.xlsx import write_text
 
 
-def write_workbook(file: BinaryIO, release: Release) -> None:
+def write_workbook(file: BinaryIO, release: Record) -> None:
     measures, names = measures_of(release), release.names
     rows = [
         ["Figure (95% interval)" if release.description else "Centre", *names],

@@ -7,12 +7,12 @@ from threading import Condition
 
 import numpy as np
 
-from privclust.arrays import Ints
 from privclust.errors import StudyError
 from privclust.sites.journal import Journal
 from privclust.sites.masks import WORD
 from privclust.sites.messages import Hello, Report, Request, Task
 from privclust.sites.study import Study
+from privclust.support.arrays import Ints
 
 _POLL_SECONDS = 1
 _FAILURE_SECONDS = 10

@@ -8,9 +8,8 @@ from os import PathLike
 import numpy as np
 from pydantic import conint, conlist
 
-from privclust.arrays import Ints
 from privclust.curator.curator import Curator, Question
-from privclust.curator.vetting import size_of, vetted, written
+from privclust.curator.wire import size_of, vetted, written
 from privclust.errors import PrivclustError, StudyError
 from privclust.network.serving import listening
 from privclust.release import Release
@@ -20,6 +19,7 @@ from privclust.sites.messages import Message, Request
 from privclust.sites.progress import Progress, Tell
 from privclust.sites.routes import make_app
 from privclust.sites.study import Study
+from privclust.support.arrays import Ints
 
 Collect = Callable[[int, str, int], Ints]
 """From a round's number, questions and size to the sum of the sites' replies."""

@@ -10,7 +10,6 @@ from math import inf
 from os import PathLike
 from typing import Any, NamedTuple
 
-from privclust.arrays import Ints
 from privclust.curator.table import TableCurator
 from privclust.errors import PrivclustWarning, ServerError, StudyError
 from privclust.network.line import Line, UnreachableError, printable
@@ -22,7 +21,8 @@ from privclust.sites.messages import MOST_BYTES, Report, Task
 from privclust.sites.progress import Progress, Tell
 from privclust.sites.site import Site
 from privclust.sites.study import Study
-from privclust.tables.names import listed
+from privclust.support.arrays import Ints
+from privclust.support.names import listed
 
 _LAST_WORD_SECONDS = 30
 

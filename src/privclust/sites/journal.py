@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from privclust.errors import FormatError, OutputError
 from privclust.sites.messages import Message
-from privclust.tables.output import claim, explained, write_file
+from privclust.support.files import claim, explained, write_file
 
 T = TypeVar("T")
 RELEASE = "release"

@@ -10,7 +10,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from privclust.errors import FormatError, OutputError
-from privclust.tables.output import write_file
+from privclust.support.files import write_file
 
 FORMAT = 1
 HEX_KEY = "^[0-9a-f]{64}$"

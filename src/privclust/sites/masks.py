@@ -8,9 +8,9 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
-from privclust.arrays import Ints
 from privclust.sites.keys import joined
 from privclust.sites.messages import Request
+from privclust.support.arrays import Ints
 
 WORD = np.dtype("<i8")
 """Its sums wrap round, modulo 2⁶⁴."""

@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 from privclust.curator.curator import Curator
 from privclust.network.line import printable
-from privclust.privacy.guarantee import exactly
 from privclust.sites.journal import RELEASE, Journal
 from privclust.sites.study import Study
+from privclust.support.numbers import exactly
 
 Tell: TypeAlias = Callable[[str], None]
 

@@ -10,7 +10,7 @@ from fastapi import FastAPI, Header, HTTPException, Request, Response
 from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
-from privclust.curator.vetting import MOST_TALLIES
+from privclust.curator.wire import MOST_TALLIES
 from privclust.errors import PrivclustError
 from privclust.sites.board import Board
 from privclust.sites.keys import is_signed

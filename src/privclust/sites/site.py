@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
 from privclust.curator.curator import Question
 from privclust.curator.table import TableCurator
-from privclust.curator.vetting import size_of, vetted
+from privclust.curator.wire import size_of, vetted
 from privclust.errors import StudyError
 from privclust.privacy.ledger import Ledger
 from privclust.publish.statement import guarantee_of

@@ -11,21 +11,21 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictInt, model_validator
 
-from privclust.clustering.space import width_of
 from privclust.curator.curator import Terms
-from privclust.curator.vetting import MOST_TALLIES
+from privclust.curator.wire import MOST_TALLIES
 from privclust.errors import ParameterError, SchemaError
+from privclust.model.space import width_of
 from privclust.privacy.allowance import DEFAULT_DELTA
 from privclust.privacy.parties import Parties
 from privclust.publish import PRIVATE
-from privclust.publish.choosing import MOST_CHOSEN_CLUSTERS
+from privclust.publish.methods.choosing import MOST_CHOSEN_CLUSTERS
+from privclust.schema.schema import Schema
+from privclust.schema.section import Section
 from privclust.sites.keys import HEX_KEY, joined
-from privclust.tables.names import listed, suggestion
-from privclust.tables.schema import Schema
-from privclust.tables.section import Section
+from privclust.support.names import listed, suggestion
 
 if TYPE_CHECKING:
-    from privclust.publish.estimator import PrivateClusterer
+    from privclust.estimators.clusterer import PrivateClusterer
 
 _TALLIES_A_COLUMN = 16
 _NOT_SETTINGS = {

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from privclust.engines.forks import check_polars_runs
 from privclust.errors import MissingExtraError
-from privclust.tables.declarations import Columns
+from privclust.schema.columns import Columns
+from privclust.support.forks import check_polars_runs
+from privclust.support.names import find, locate, unnamed
 from privclust.tables.frames import header_of, is_path
-from privclust.tables.names import find, locate, unnamed
 from privclust.tables.sources.streams import collected as collected
 
 

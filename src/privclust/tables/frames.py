@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from privclust.arrays import Floats
 from privclust.engines import Blocks, Engine
-from privclust.engines.forks import check_polars_runs, spare_openmp
 from privclust.engines.threads import Threads
 from privclust.errors import ParameterError, TableError
-from privclust.tables.columns.cells import is_instance, is_number, to_series
-from privclust.tables.columns.checking import check
-from privclust.tables.columns.grouping import Input
-from privclust.tables.columns.identifiers import locate_person
-from privclust.tables.columns.numbers import Style
-from privclust.tables.columns.rows import Reader
-from privclust.tables.columns.selection import (
+from privclust.schema.columns import Columns, NumberColumn
+from privclust.schema.schema import Schema
+from privclust.support.arrays import Floats
+from privclust.support.forks import check_polars_runs, spare_openmp
+from privclust.support.names import tidy, unnamed
+from privclust.tables.cells.checking import check
+from privclust.tables.cells.numbers import Style
+from privclust.tables.cells.rows import Reader
+from privclust.tables.cells.selection import (
     Selection,
     block_rows,
     check_no_aggregates,
@@ -32,16 +32,16 @@ from privclust.tables.columns.selection import (
     select_numeric,
     sources_in,
 )
-from privclust.tables.columns.units import with_units
-from privclust.tables.declarations import Columns, NumberColumn
+from privclust.tables.cells.series import is_instance, is_number, to_series
 from privclust.tables.further import check_declared, in_table, naming
 from privclust.tables.layout.marks import pinned_decimal
-from privclust.tables.names import tidy, unnamed
 from privclust.tables.options import ReadOptions
+from privclust.tables.people.grouping import Input
+from privclust.tables.people.identifiers import locate_person
+from privclust.tables.people.units import with_units
 from privclust.tables.read import open_table
 from privclust.tables.repeats.keys import Values
 from privclust.tables.repeats.search import RepeatSearch
-from privclust.tables.schema import Schema
 from privclust.tables.sources.partitioned import empty_like, is_partitioned, partitions
 from privclust.tables.sources.source import ReadAs
 from privclust.tables.sources.streams import collected

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from privclust.errors import ParameterError, TableError
-from privclust.tables.names import suggestion
+from privclust.support.names import suggestion
 
 
 def check_declared(given: Iterable[str], declared: Collection[str]) -> None:

@@ -5,9 +5,9 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 import polars as pl
 
-from privclust.arrays import Floats
-from privclust.engines.forks import check_polars_runs
-from privclust.tables.declarations import Column, Columns, NumberColumn
+from privclust.schema.columns import Column, Columns, NumberColumn
+from privclust.support.arrays import Floats
+from privclust.support.forks import check_polars_runs
 
 Form: TypeAlias = Literal["array", "pandas", "polars"]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from privclust.errors import ParameterError, SchemaError
-from privclust.tables.schema import Layout, Schema
+from privclust.schema.schema import Layout, Schema
 
 NO_PERSON = "none"
 

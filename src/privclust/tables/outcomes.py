@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
 from privclust.errors import SchemaError
-from privclust.tables.declarations import Columns
-from privclust.tables.names import listed
+from privclust.schema.columns import Columns
+from privclust.support.arrays import Floats, Ints
+from privclust.support.names import listed
 from privclust.tables.table import Table
 
 

@@ -12,15 +12,16 @@ import numpy as np
 import polars as pl
 
 from privclust.engines import Blocks, Engine
-from privclust.engines.forks import check_polars_runs
 from privclust.engines.threads import Threads
 from privclust.errors import NoColumnError, ParameterError, TableError
-from privclust.tables.columns.checking import Checked, check, load
-from privclust.tables.columns.grouping import Input
-from privclust.tables.columns.identifiers import locate_person
-from privclust.tables.columns.numbers import Style, looks_like_text
-from privclust.tables.columns.rows import Reader, Rows, Wanted
-from privclust.tables.columns.selection import (
+from privclust.schema.columns import Columns, NumberColumn
+from privclust.schema.schema import Schema
+from privclust.support.forks import check_polars_runs
+from privclust.support.names import find, locate
+from privclust.tables.cells.checking import Checked, check, load
+from privclust.tables.cells.numbers import Style, looks_like_text
+from privclust.tables.cells.rows import Reader, Rows, Wanted
+from privclust.tables.cells.selection import (
     Selection,
     columns_of,
     further_tables,
@@ -28,9 +29,7 @@ from privclust.tables.columns.selection import (
     select_numeric,
     sources_in,
 )
-from privclust.tables.columns.suspects import spelling_notices
-from privclust.tables.columns.units import with_units
-from privclust.tables.declarations import Columns, NumberColumn
+from privclust.tables.cells.suspects import spelling_notices
 from privclust.tables.further import check_declared, in_table, naming
 from privclust.tables.layout.choices import mark_choices, text_choices, workbook_choices
 from privclust.tables.layout.marks import (
@@ -40,12 +39,13 @@ from privclust.tables.layout.marks import (
     pinned_decimal,
     witnesses,
 )
-from privclust.tables.names import find, locate
 from privclust.tables.options import NO_PERSON, ReadOptions
+from privclust.tables.people.grouping import Input
+from privclust.tables.people.identifiers import locate_person
+from privclust.tables.people.units import with_units
 from privclust.tables.repeats.keys import Load, Values
 from privclust.tables.repeats.refusal import repeat_notices
 from privclust.tables.repeats.search import RepeatSearch
-from privclust.tables.schema import Schema
 from privclust.tables.sources.files import find_files
 from privclust.tables.sources.opening import is_database, open_sources
 from privclust.tables.sources.source import Partition, ReadAs, Source

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import polars as pl
 
-from privclust.arrays import Floats, Ints
 from privclust.engines import Blocks
-from privclust.tables.columns.levels import Levels
-from privclust.tables.columns.numbers import Style
-from privclust.tables.declarations import Column, Columns
+from privclust.schema.columns import Column, Columns
+from privclust.schema.schema import Schema
+from privclust.support.arrays import Floats, Ints
+from privclust.tables.cells.numbers import Style
+from privclust.tables.people.levels import Levels
 from privclust.tables.repeats.search import RepeatSearch
-from privclust.tables.schema import Schema
 
 
 class Undiscovered(NamedTuple):

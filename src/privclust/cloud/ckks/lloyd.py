@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.cluster import KMeans, kmeans_plusplus
 
-from privclust.arrays import Floats
 from privclust.cloud.ckks.circuit import MAX_CLUSTERS, SCHEME, SLOTS
 from privclust.cloud.ckks.rounds import GRID, Exchange
 from privclust.cloud.package import Header, Package, write_package
 from privclust.cloud.schemes import Clustering, Session
 from privclust.errors import ParameterError, ServerError
-from privclust.parameters import check_whole
-from privclust.tables.output import write_file
+from privclust.support.arrays import Floats
+from privclust.support.checks import check_whole
+from privclust.support.files import write_file
 
 _SHARP_ENOUGH = 0.9
 _MOST_RESTARTS = 64

@@ -11,7 +11,6 @@ import numpy as np
 from pydantic import Field
 from tenseal import sealapi
 
-from privclust.arrays import Floats
 from privclust.cloud.ckks import circuit, seal
 from privclust.cloud.ckks.circuit import DEGREE, NEWEST, SCALE, SLOTS, Shape, section
 from privclust.cloud.ckks.lloyd import Options, run_lloyd
@@ -21,6 +20,7 @@ from privclust.cloud.package import Header, Package
 from privclust.cloud.schemes import Clustering, Encrypted, Session
 from privclust.errors import ParameterError, PrivclustWarning, TableError
 from privclust.privacy.guarantee import Guarantee
+from privclust.support.arrays import Floats
 
 METHODS = ("kmeans",)
 GUARANTEE = Guarantee(

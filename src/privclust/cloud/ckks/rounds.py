@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from tenseal import sealapi
 
-from privclust.arrays import Floats, Ints
 from privclust.cloud.ckks import circuit, seal
 from privclust.cloud.ckks.circuit import SCALE, SCHEME, SLOTS, Request, Shape, section
 from privclust.cloud.ckks.scaling import Scaling
 from privclust.cloud.package import Package, pack
 from privclust.errors import ServerError
+from privclust.support.arrays import Floats, Ints
 
 GRID = 2.0**-11
 """Decrypted values are rounded to this, well above their error, as exact ones can leak the key."""

@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from privclust.arrays import Floats
 from privclust.cloud.package import Header
+from privclust.support.arrays import Floats
 
 _HEADROOM = 1.005
 _LEAST_WEIGHT = 1e-100  # so that its square is not zero

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from privclust.arrays import Floats
+from privclust.support.arrays import Floats
 
 STEPS = 10**9
 """A decoded value is right to one part in this many of the range."""

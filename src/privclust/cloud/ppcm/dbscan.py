@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
-from privclust.arrays import Floats, Ints
+from privclust.support.arrays import Floats, Ints
 
 _LINKS = 8
 _BLOCK_CELLS = 2**20

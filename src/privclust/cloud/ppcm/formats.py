@@ -6,12 +6,12 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from privclust.arrays import Floats, Ints
 from privclust.cloud.package import Header, Package
 from privclust.cloud.ppcm.integers import Exact, from_bytes
 from privclust.cloud.ppcm.lattice import MAX_COORDINATE, PublicKey
 from privclust.errors import FormatError, ParameterError, TableError
-from privclust.parameters import MAX_CLUSTERS
+from privclust.support.arrays import Floats, Ints
+from privclust.support.checks import MAX_CLUSTERS
 
 SCHEME = "ppcm"
 MAX_ROWS = 10**7

@@ -6,7 +6,7 @@ import numpy as np
 from flint import fmpz_mat
 from numpy.typing import NDArray
 
-from privclust.arrays import Ints
+from privclust.support.arrays import Ints
 
 Exact: TypeAlias = NDArray[Any]
 

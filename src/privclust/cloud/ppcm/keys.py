@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from privclust.arrays import Ints
 from privclust.cloud.ppcm.integers import Exact, inverse, product, wrapped_inverse
 from privclust.cloud.ppcm.lattice import PublicKey
+from privclust.support.arrays import Ints
 
 _SYSTEM = secrets.SystemRandom()
 

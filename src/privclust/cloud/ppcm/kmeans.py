@@ -9,8 +9,8 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.cluster import kmeans_plusplus
 
-from privclust.arrays import Floats, Ints
-from privclust.jit import jit
+from privclust.support.arrays import Floats, Ints
+from privclust.support.jit import jit
 
 _BLOCK_PAIRS = 2**17
 _STARTS = 10

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from privclust.arrays import Ints
 from privclust.cloud.ppcm.integers import Exact, largest, product, wrapped, wrapped_inverse
 from privclust.errors import FormatError
+from privclust.support.arrays import Ints
 
 MAX_COORDINATE = 2**39
 """Of a coded row. A sum over the most rows allowed still fits int64."""

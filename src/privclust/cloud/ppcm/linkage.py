@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from privclust.arrays import Floats
 from privclust.clustering.hierarchy import by_column, linkage_of, squared_distances
-from privclust.jit import jit
+from privclust.support.arrays import Floats
+from privclust.support.jit import jit
 
 
 def single(points: Floats) -> Floats:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from privclust.arrays import Floats
 from privclust.cloud.package import Package, write_package
 from privclust.cloud.ppcm.formats import (
     MAX_PAIRS,
@@ -22,6 +21,7 @@ from privclust.cloud.ppcm.lattice import PublicKey
 from privclust.cloud.ppcm.tree import Tree, build_order
 from privclust.cloud.schemes import Report
 from privclust.errors import ParameterError
+from privclust.support.arrays import Floats
 
 _BLOCK_QUERIES = 1000
 _loaded: dict[str, Tree] = {}

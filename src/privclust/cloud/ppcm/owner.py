@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy.cluster.hierarchy import is_valid_linkage
 
-from privclust.arrays import Floats
 from privclust.cloud.package import Package
 from privclust.cloud.ppcm.coding import new_coding
 from privclust.cloud.ppcm.formats import (
@@ -26,8 +25,9 @@ from privclust.cloud.ppcm.secret import Secret
 from privclust.cloud.ppcm.tree import build_order
 from privclust.cloud.schemes import Clustering, Encrypted, Session
 from privclust.errors import FormatError, ParameterError, ServerError, WrongKeyError
-from privclust.parameters import check_number, check_whole
 from privclust.privacy.guarantee import Guarantee
+from privclust.support.arrays import Floats
+from privclust.support.checks import check_number, check_whole
 
 METHODS = tuple(SETTINGS)
 GUARANTEE = Guarantee(

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from pydantic import ValidationError
 
-from privclust.arrays import Floats
 from privclust.cloud.package import pack
 from privclust.cloud.ppcm.formats import MAX_RADIUS, SCHEME, Request, check_job
 from privclust.cloud.ppcm.integers import Exact, largest, to_bytes, words_for
 from privclust.cloud.ppcm.lattice import MAX_COORDINATE
 from privclust.cloud.ppcm.secret import Secret
 from privclust.errors import ParameterError
-from privclust.parameters import check_choice, check_number
+from privclust.support.arrays import Floats
+from privclust.support.checks import check_choice, check_number
 
 SETTINGS = {
     "kmeans": ("n_clusters", "init", "max_iter", "random_state"),

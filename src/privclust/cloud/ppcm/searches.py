@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
 from privclust.cloud.package import Package, pack
 from privclust.cloud.ppcm.formats import (
     MAX_QUERIES,
@@ -18,7 +17,8 @@ from privclust.cloud.ppcm.integers import largest, to_bytes, words_for
 from privclust.cloud.ppcm.requests import encrypt_points, in_steps
 from privclust.cloud.ppcm.secret import Secret
 from privclust.errors import FormatError, ParameterError, ServerError, TableError
-from privclust.parameters import check_number, check_whole
+from privclust.support.arrays import Floats, Ints
+from privclust.support.checks import check_number, check_whole
 
 
 def make_search(secret: Secret, queries: Floats, k: int | None, radius: float | None) -> bytes:

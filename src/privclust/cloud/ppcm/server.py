@@ -4,7 +4,6 @@ from typing import BinaryIO
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
 from privclust.cloud.package import Package, write_package
 from privclust.cloud.ppcm.dbscan import dbscan, usual_radius
 from privclust.cloud.ppcm.formats import (
@@ -26,6 +25,7 @@ from privclust.cloud.ppcm.linkage import single
 from privclust.cloud.ppcm.neighbours import answer_search, open_search
 from privclust.cloud.schemes import Report
 from privclust.clustering.hierarchy import cut, ward
+from privclust.support.arrays import Floats, Ints
 
 
 def check_table(table: Package) -> None:

@@ -9,8 +9,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
-from privclust.jit import jit
+from privclust.support.arrays import Floats, Ints
+from privclust.support.jit import jit
 
 _LEAF_ROWS = 16
 _SAMPLED_ROWS = 8

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
-from privclust.clustering.space import Space
 from privclust.clustering.tiles import Tiles
 from privclust.curator.curator import Curator, Question, Terms
 from privclust.curator.queries import Block, Hashes, Query
-from privclust.tables.declarations import OTHER, Columns
-from privclust.tables.schema import Schema
+from privclust.model.space import Space
+from privclust.schema.columns import OTHER, Columns
+from privclust.schema.schema import Schema
+from privclust.support.arrays import Floats, Ints
 
 _NO_POINTS = Tiles(np.empty(0), 0)
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
 from privclust.clustering.scaling import Scaler, bent
-from privclust.clustering.space import Space, numeric_names, width_of
 from privclust.curator.curator import Terms
 from privclust.evaluate.preview.crowd import Crowd
-from privclust.publish.bounds import find_bounds
-from privclust.tables.declarations import CategoryColumn, Columns
-from privclust.tables.schema import Schema
+from privclust.model.space import Space, numeric_names, width_of
+from privclust.publish.prepare.bounds import find_bounds
+from privclust.schema.columns import CategoryColumn, Columns
+from privclust.schema.schema import Schema
+from privclust.support.arrays import Floats, Ints
 
 _SPREAD = 0.2
 """Of a lone group, in ranges: between a bell that fills the bounds, and an even spread."""

@@ -11,13 +11,13 @@ import numpy as np
 
 from privclust.curator.curator import Terms
 from privclust.errors import TooFewRowsError
+from privclust.estimators.clusterer import PrivateClusterer
 from privclust.evaluate.preview.crowd import Crowd, Group
 from privclust.evaluate.preview.stand_in import StandIn
 from privclust.evaluate.preview.threshold import thresholds
-from privclust.publish.estimator import PrivateClusterer
-from privclust.publish.segments import Segments
+from privclust.publish.methods.partition import Segments
 from privclust.release import Release
-from privclust.tables.declarations import Columns
+from privclust.schema.columns import Columns
 
 SMALLEST = "smallest_segment"
 _CHANCES = (0.5, 0.9)

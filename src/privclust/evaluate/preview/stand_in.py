@@ -7,15 +7,15 @@ from typing import Self
 
 import numpy as np
 
-from privclust.arrays import Floats
-from privclust.clustering.space import width_of
 from privclust.errors import SchemaError, TableError
 from privclust.evaluate.preview.crowd import Group
 from privclust.evaluate.preview.made_up import Maker
-from privclust.tables.columns.levels import shared_levels
-from privclust.tables.declarations import MAX_CATEGORIES, OTHER, Column, Columns
-from privclust.tables.names import category_key, listed
-from privclust.tables.schema import Schema
+from privclust.model.space import width_of
+from privclust.schema.columns import MAX_CATEGORIES, OTHER, Column, Columns
+from privclust.schema.schema import Schema
+from privclust.support.arrays import Floats
+from privclust.support.names import category_key, listed
+from privclust.tables.people.levels import shared_levels
 from privclust.tables.table import Table
 
 USUAL_GROUPS = 4

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import gammainc, softmax
 
-from privclust.arrays import Floats
+from privclust.support.arrays import Floats
 
 _MIDDLES, _WIDTHS = (
     each.reshape(-1, 1)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, connected_components, minimum_spanning_tree
 
-from privclust.arrays import Floats
 from privclust.curator.curator import Curator
 from privclust.curator.queries import Pairs
 from privclust.publish import tuning
 from privclust.publish.synthesis.denoising import settled
 from privclust.publish.synthesis.margins import Margin
+from privclust.support.arrays import Floats
 
 _MOST_PAIRS = 200
 _MOST_CELLS = 2500

@@ -7,11 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
 from privclust.clustering.scaling import bent, unbent
-from privclust.clustering.space import Bounds
+from privclust.model.space import Bounds
 from privclust.publish import tuning
-from privclust.tables.declarations import Column, NumberColumn
+from privclust.schema.columns import Column, NumberColumn
+from privclust.support.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -6,23 +6,22 @@ from collections.abc import Mapping
 import numpy as np
 from scipy.special import ndtri
 
-from privclust.arrays import Floats
-from privclust.clustering.labeller import Labeller
 from privclust.clustering.microclusters import Microclusters
 from privclust.clustering.scaling import bent
-from privclust.clustering.space import Bounds, Category, Space
-from privclust.curator import moments
 from privclust.curator.curator import Answer, Curator
-from privclust.curator.queries import Places, Scores
+from privclust.curator.queries import Places, Scores, moments
+from privclust.model.rules import Labeller
+from privclust.model.space import Bounds, Category, Space
 from privclust.privacy.allowance import Sensitivity
 from privclust.publish import tuning
-from privclust.publish.recorded import setting_aside
-from privclust.publish.search import Search
-from privclust.publish.summary import grow
+from privclust.publish.prepare.recorded import setting_aside
+from privclust.publish.summary.grow import grow
+from privclust.publish.summary.search import Search
 from privclust.publish.synthesis.denoising import bumps, raked, settled
 from privclust.publish.synthesis.links import candidates, find_links
 from privclust.publish.synthesis.margins import Margin
 from privclust.publish.synthesis.population import Population
+from privclust.support.arrays import Floats
 
 _MOST_SEGMENTS = 64
 _MOST_CELLS = 60_000

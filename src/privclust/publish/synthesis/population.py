@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from privclust.arrays import Floats, Ints
 from privclust.publish.synthesis.links import Link
 from privclust.publish.synthesis.margins import Margin
+from privclust.support.arrays import Floats, Ints
 
 _BLOCK_CELLS = 4_000_000
 

@@ -6,8 +6,8 @@ They never say how a choice came out, nor whether it was close: either could sho
 import re
 from collections.abc import Iterator, Sequence
 
+from privclust.schema.schema import Layout
 from privclust.tables.layout.marks import pinned_decimal
-from privclust.tables.schema import Layout
 
 
 def text_choices(layout: Layout) -> Iterator[str]:

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise, zip_longest
 
 from privclust.errors import TableError
-from privclust.tables.columns.selection import check_width
-from privclust.tables.columns.spellings import MISSING
-from privclust.tables.names import is_identifier, tidy, unnamed
+from privclust.support.names import is_identifier, tidy, unnamed
+from privclust.tables.cells.selection import check_width
+from privclust.tables.cells.spellings import MISSING
 
 Row = Sequence[str]
 

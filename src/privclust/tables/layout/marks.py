@@ -7,14 +7,14 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from privclust.arrays import Ints
 from privclust.errors import TableError
-from privclust.tables.columns.boxes import lists_boxes
-from privclust.tables.columns.numbers import ONE_GROUP, Mark, Style, grouped, own_decimal
-from privclust.tables.columns.spellings import LIMIT_SIGN, bare
-from privclust.tables.declarations import Column
-from privclust.tables.names import listed
-from privclust.tables.schema import Layout
+from privclust.schema.columns import Column
+from privclust.schema.schema import Layout
+from privclust.support.arrays import Ints
+from privclust.support.names import listed
+from privclust.tables.cells.boxes import lists_boxes
+from privclust.tables.cells.numbers import ONE_GROUP, Mark, Style, grouped, own_decimal
+from privclust.tables.cells.spellings import LIMIT_SIGN, bare
 from privclust.tables.sources.source import MISALIGNED
 
 _SHAPES = (

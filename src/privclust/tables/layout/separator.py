@@ -5,9 +5,9 @@ from collections import Counter
 from itertools import takewhile
 
 from privclust.errors import TableError
+from privclust.schema.schema import SEPARATORS
 from privclust.tables.layout.header import is_number, numeric_columns
 from privclust.tables.layout.quoting import standard
-from privclust.tables.schema import SEPARATORS
 
 _SEPARATOR_WORDS = {mark: word for word, mark in SEPARATORS.items()}
 _ROWS_TO_JUDGE = 200

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import takewhile, zip_longest
 
 from privclust.errors import TableError
+from privclust.schema.schema import Layout
+from privclust.support.names import is_identifier, tidy
 from privclust.tables.layout.header import Header, Row, find_header, is_name, numeric_columns
-from privclust.tables.names import is_identifier, tidy
-from privclust.tables.schema import Layout
 
 _MAX_STACK = 10
 _BODY_ROWS = 200

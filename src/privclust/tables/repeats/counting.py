@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from privclust.arrays import Floats
+from privclust.support.arrays import Floats
 from privclust.tables.repeats.keys import lots
 
 _SAMPLED_VALUES = 4096

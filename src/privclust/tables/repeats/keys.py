@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from privclust.arrays import Floats
-from privclust.tables.columns.identifiers import to_identifiers
-from privclust.tables.columns.kernels import hash_text, mixed
+from privclust.support.arrays import Floats
+from privclust.tables.people.identifiers import to_identifiers
+from privclust.tables.people.kernels import hash_text, mixed
 
 Values: TypeAlias = pl.Series | NDArray[Any]
 """Text, or a frame's numbers. These are kept from Polars, which a forked process may lack."""

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from enum import Enum, auto
 
-from privclust.tables.names import PERSON_WORD, is_identifier, words_of
+from privclust.support.names import PERSON_WORD, is_identifier, words_of
 
 
 class Look(Enum):

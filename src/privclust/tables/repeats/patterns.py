@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from privclust.arrays import Floats
+from privclust.support.arrays import Floats
 from privclust.tables.repeats.keys import are_text
 
 _TELLING = 15  # so many values do not show a pattern by chance

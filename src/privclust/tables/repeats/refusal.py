@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from privclust.errors import ParameterError, TableError
-from privclust.tables.names import listed
+from privclust.support.names import listed
 from privclust.tables.repeats.search import Repeat
 from privclust.tables.table import Table
 

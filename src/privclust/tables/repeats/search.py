@@ -12,8 +12,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from privclust.arrays import Floats
 from privclust.engines import Blocks
+from privclust.support.arrays import Floats
 from privclust.tables.repeats import counting
 from privclust.tables.repeats.keys import Load, examples_of, keys_of, lots
 from privclust.tables.repeats.looks import Look, is_trait, look_of, may_be_named

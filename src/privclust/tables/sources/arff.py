@@ -9,7 +9,7 @@ from typing import NamedTuple
 import polars as pl
 
 from privclust.errors import TableError
-from privclust.tables.columns.cells import to_series
+from privclust.tables.cells.series import to_series
 from privclust.tables.sources.snapshot import Batch, batch_rows, snapshot
 from privclust.tables.sources.source import ReadAs, Source
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from privclust.errors import TableError, needs_extra
-from privclust.tables.columns.cells import to_series
-from privclust.tables.names import listed, locate, may_hold_password
+from privclust.support.names import listed, locate, may_hold_password
+from privclust.tables.cells.series import to_series
 from privclust.tables.sources.snapshot import Batch, batch_rows, snapshot
 from privclust.tables.sources.source import ReadAs, Source
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Self, TextIO
 
 from privclust.errors import TableError
+from privclust.schema.schema import Layout
 from privclust.tables.layout.choices import is_pinned
 from privclust.tables.layout.quoting import MAX_ROW_BYTES
-from privclust.tables.schema import Layout
 
 _OLD_MAC_LINE = re.compile(r'(?:(?<!\w)"[^"]*"|[^\r\n])*+\r++(?!\n)')
 _NAME_IT = "Name its encoding with --encoding, such as cp1252, gbk or utf-16."

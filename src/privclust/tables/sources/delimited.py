@@ -8,11 +8,11 @@ from pathlib import Path
 import polars as pl
 
 from privclust.errors import TableError
-from privclust.tables.columns.selection import block_rows
+from privclust.schema.schema import Layout
+from privclust.tables.cells.selection import block_rows
 from privclust.tables.layout.quoting import MAX_ROW_BYTES, row_end, standard, swallowed_rows
 from privclust.tables.layout.separator import describe, find_separator, split_rows
 from privclust.tables.layout.stack import find_stacked_header
-from privclust.tables.schema import Layout
 from privclust.tables.sources.decoding import TextFile
 from privclust.tables.sources.source import (
     MISALIGNED,

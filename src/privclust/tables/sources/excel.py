@@ -9,10 +9,10 @@ import fastexcel
 import polars as pl
 
 from privclust.errors import TableError
-from privclust.tables.columns.selection import block_rows, check_width
+from privclust.schema.schema import Layout
+from privclust.support.names import listed, locate
+from privclust.tables.cells.selection import block_rows, check_width
 from privclust.tables.layout.stack import find_stacked_header
-from privclust.tables.names import listed, locate
-from privclust.tables.schema import Layout
 from privclust.tables.sources.extent import DAMAGE, check_extent
 from privclust.tables.sources.source import SAMPLE_ROWS, ReadAs, Source, is_blank
 

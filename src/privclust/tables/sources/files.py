@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 
 from privclust.errors import TableError
+from privclust.schema.schema import Layout
+from privclust.support.names import may_hold_password
 from privclust.tables.layout.choices import is_pinned
-from privclust.tables.names import may_hold_password
-from privclust.tables.schema import Layout
 from privclust.tables.sources.arff import open_arff
 from privclust.tables.sources.delimited import open_delimited
 from privclust.tables.sources.excel import open_workbook

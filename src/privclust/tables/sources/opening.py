@@ -7,8 +7,8 @@ from pathlib import Path
 
 from privclust.engines import Blocks, Engine
 from privclust.errors import TableError
-from privclust.tables.names import is_url, listed
-from privclust.tables.schema import Layout
+from privclust.schema.schema import Layout
+from privclust.support.names import is_url, listed
 from privclust.tables.sources.files import find_files, open_file
 from privclust.tables.sources.formats import format_of
 from privclust.tables.sources.source import Partition, Source

@@ -15,9 +15,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from privclust.errors import TableError
-from privclust.tables.columns.cells import is_number, to_series
-from privclust.tables.columns.selection import block_rows, check_width
-from privclust.tables.names import tidy
+from privclust.support.names import tidy
+from privclust.tables.cells.selection import block_rows, check_width
+from privclust.tables.cells.series import is_number, to_series
 from privclust.tables.sources.source import Partition, ReadAs, Source
 
 _BUFFER_BYTES = 2**16

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from privclust.arrays import Ints
 from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
-from privclust.tables.columns.cells import is_instance
+from privclust.support.arrays import Ints
+from privclust.tables.cells.series import is_instance
 
 
 def is_partitioned(data: Any) -> bool:

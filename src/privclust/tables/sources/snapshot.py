@@ -15,8 +15,8 @@ from typing import NamedTuple
 import polars as pl
 
 from privclust.errors import TableError
-from privclust.tables.columns.selection import block_rows, check_width
-from privclust.tables.names import tidy
+from privclust.support.names import tidy
+from privclust.tables.cells.selection import block_rows, check_width
 from privclust.tables.sources.source import MISALIGNED, ReadAs, Source
 
 ROOM_BYTES = 32 * 2**20

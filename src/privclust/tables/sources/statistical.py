@@ -12,8 +12,8 @@ from typing import Any
 import polars as pl
 
 from privclust.errors import TableError, needs_extra
-from privclust.tables.columns.text import as_text, object_as_text
-from privclust.tables.names import listed
+from privclust.support.names import listed
+from privclust.tables.cells.text import as_text, object_as_text
 from privclust.tables.sources.snapshot import Batch, batch_rows, snapshot
 from privclust.tables.sources.source import Source
 

@@ -5,10 +5,10 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
-from privclust.engines.forks import check_polars_runs
 from privclust.errors import TableError
-from privclust.tables.columns.cells import is_instance, is_number, to_series
-from privclust.tables.names import tidy
+from privclust.support.forks import check_polars_runs
+from privclust.support.names import tidy
+from privclust.tables.cells.series import is_instance, is_number, to_series
 from privclust.tables.sources.source import ReadAs
 
 _READ_DIRECTLY = [(m, name) for m in ("pandas", "polars") for name in ("DataFrame", "Series")]

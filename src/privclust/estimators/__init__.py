@@ -1,0 +1,1 @@
+"""The private methods as scikit-learn's estimators. Only these open a table for `publish`."""

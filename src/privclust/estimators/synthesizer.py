@@ -1,0 +1,193 @@
+"""A differentially private synthetic copy of a table."""
+
+import warnings
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from privclust.curator.curator import Curator, Terms
+from privclust.curator.queries import Count
+from privclust.curator.table import TableCurator
+from privclust.errors import PrivclustWarning, TooFewRowsError
+from privclust.estimators.docstrings import PARAMETERS
+from privclust.privacy.allowance import COUNT_SHARE
+from privclust.privacy.ledger import Ledger
+from privclust.publish.bases import BaseEstimator, check_is_fitted
+from privclust.publish.prepare.bounds import find_bounds
+from privclust.publish.prepare.focus import focused
+from privclust.publish.prepare.levels import discover_levels
+from privclust.publish.statement import counting, of_a_copy
+from privclust.publish.synthesis.measuring import measure, signal_of
+from privclust.support.arrays import Floats
+from privclust.support.checks import check_whole, sharing
+from privclust.support.names import listed
+from privclust.support.progress import shown_progress
+from privclust.tables.features import collected, note_features
+from privclust.tables.lines import Form, form_of, in_form
+
+_LEAST_SIGNAL = 15
+
+
+@sharing(PARAMETERS)
+@dataclass(eq=False, repr=False, kw_only=True)
+class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
+    """Made-up rows that keep a table's groups, under (ε, δ)-differential privacy.
+
+    A fitted synthesizer holds no row, and any number of lines can be drawn from it for free.
+
+    Attributes
+    ----------
+    guarantee_ : Guarantee
+        It covers all the samples together.
+    n_lines_ : int
+        The noisy number of rows or people.
+    notes_ : list of str
+        Caveats that belong with a copy.
+    columns_ : dict
+        The declaration of each column of a copy, by name.
+    bounds_ : dict
+        The declared or estimated bounds of each numeric column, by name.
+    population_ : object
+        The noisy counts that lines are drawn from. Its form is internal.
+    n_features_in_ : int
+        The number of columns in `X`.
+    feature_names_in_ : array of str
+        Their names, if `X` was a frame.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(20_000, centers=[[2, 2], [8, 7]], random_state=0)
+    >>> copy = PrivateSynthesizer(epsilon=1.0, bounds=(-5, 15)).fit(X).sample(5000)
+    >>> copy[copy[:, 0] > 5].mean(axis=0).round().tolist()
+    [8.0, 7.0]
+    """
+
+    epsilon: float = 1.0
+    delta: float | None = None
+    bounds: Any = None
+    schema: Any = None
+    person: str | Literal[False] | None = None
+    ledger: Ledger | str | PathLike[str] | None = None
+    random_state: Any = None
+
+    def fit(self, X: Any, y: object = None, *, tables: Mapping[str, Any] | None = None) -> Self:
+        """Spend the budget on a table.
+
+        Parameters
+        ----------
+        X : array, or pandas, Polars, Dask or Arrow frame
+            The table.
+        y : object, default=None
+            Ignored.
+        tables : dict or None, default=None
+            A frame for each of the schema's further tables, by name.
+
+        Returns
+        -------
+        self
+            The fitted synthesizer.
+        """
+        terms, form, X = self.check(), form_of(X), collected(X)
+        with shown_progress():
+            curator = TableCurator(
+                X, self.bounds, terms, schema=self.schema, person=self.person, tables=tables
+            )
+            for notice in curator.confidential_notices():
+                warnings.warn(notice, PrivclustWarning, stacklevel=2)
+            self.fit_from(curator, form)
+        note_features(self, X)
+        for note in self.notes_:
+            warnings.warn(note, PrivclustWarning, stacklevel=2)
+        return self
+
+    def fit_from(self, curator: Curator, form: Form = "polars") -> Self:
+        """Spend a curator's budget. The model is made of its answers alone.
+
+        Parameters
+        ----------
+        curator : Curator
+            It holds the rows and the budget.
+        form : str, default="polars"
+            The kind of array or frame that `sample` gives.
+
+        Returns
+        -------
+        self
+            The fitted synthesizer.
+        """
+        with curator:
+            count = curator.ask(Count(), 1, "Count")
+            (noisy_count,) = count.values
+            curator.settle(curator.allowances[-1])
+            needed = max(_LEAST_SIGNAL / signal_of(curator, 1), 2 * count.deviation)
+            if noisy_count < needed:
+                raise TooFewRowsError(
+                    f"The table is too small for a copy: at this epsilon, its columns need about "
+                    f"{needed:,.0f} records, and a noisy count, which spent {COUNT_SHARE:.0%} of "
+                    "the budget, found fewer. Use fewer columns, or raise epsilon."
+                )
+            bounds = find_bounds(curator, noisy_count, levels_suffice=True)
+        self.notes_ = discover_levels(curator, noisy_count) + counting(curator.schema)
+        self.bounds_ = focused(curator, bounds, noisy_count, 0.2)
+        self.population_ = measure(curator, self.bounds_, count)
+        self.n_lines_ = round(self.population_.sizes.sum())
+        self.columns_ = curator.schema.columns
+        self.guarantee_ = of_a_copy(curator, list(bounds.values()))
+        self._form, self._generator = form, curator.terms.seeded
+        if unknown := [name for name, each in bounds.items() if each.source == "unknown"]:
+            self.notes_.append(
+                f"Too few values stood out from the noise to find the bounds of {listed(unknown)}, "
+                "so the copy leaves such a column empty. Declare its bounds to include it."
+            )
+        return self
+
+    def sample(self, n: int | None = None) -> Any:
+        """Draw made-up lines, at no further cost.
+
+        Parameters
+        ----------
+        n : int or None, default=None
+            The number of lines. None means `n_lines_`.
+
+        Returns
+        -------
+        array or frame
+            An array or a frame, as `X` was, with the columns `columns_`.
+        """
+        check_is_fitted(self)
+        return in_form(np.concatenate(list(self.blocks(n))), self.columns_, self._form)
+
+    def blocks(self, n: int | None = None) -> Iterator[Floats]:
+        """`sample` in parts, for a copy that is too large for memory.
+
+        Parameters
+        ----------
+        n : int or None, default=None
+            The number of lines. None means `n_lines_`.
+
+        Yields
+        ------
+        array of (lines, columns)
+            Numbers only: a category is its place in the column's list, and a blank is NaN.
+        """
+        n = self.n_lines_ if n is None else n
+        check_whole("The number of lines", n, 0)
+        sources = {name: bounds.source for name, bounds in self.bounds_.items()}
+        unknown = [sources.get(name) == "unknown" for name in self.columns_]
+        for block in self.population_.blocks(n, self._generator or np.random.default_rng()):
+            block[:, unknown] = np.nan
+            yield block
+
+    def check(self) -> Terms:
+        """Refuse bad parameters, before any data is read.
+
+        Returns
+        -------
+        Terms
+            The budget, ledger and seed, as a curator takes them.
+        """
+        return Terms.checked(self.epsilon, self.delta, "synthetic", self.ledger, self.random_state)

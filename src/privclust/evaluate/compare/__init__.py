@@ -1,0 +1,1 @@
+"""Every method on the holder's own table."""

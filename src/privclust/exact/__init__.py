@@ -1,0 +1,1 @@
+"""A table as exact points, for the routes that give no differential privacy."""

@@ -1,0 +1,125 @@
+"""A table's rows, or its people, as points: scaled, with missing cells filled."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from hashlib import blake2b
+from typing import Self
+
+import numpy as np
+
+from privclust.clustering.fingerprint import Fingerprint, changed_rows
+from privclust.clustering.scaling import Scaler
+from privclust.engines import Blocks
+from privclust.errors import SchemaError, TableError
+from privclust.exact.observed import Observed, filled
+from privclust.model.space import Bounds, numeric_names
+from privclust.support.arrays import Floats, Ints
+from privclust.tables.outcomes import leave_out_outcomes
+from privclust.tables.table import Table
+
+
+@dataclass(frozen=True)
+class Units:
+    table: Table
+    sizes: list[int]
+    """The length of each block."""
+    fingerprints: list[Fingerprint]
+    bounds: list[Bounds]
+    scaler: Scaler
+    scaled: bool
+    to_values: Callable[[Floats], Floats]
+    """From a block of the table to its numbers, filled but not scaled."""
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, table: Table, scale: bool) -> Self:
+        table, outcomes = leave_out_outcomes(table)
+        names = numeric_names(table.columns)
+        if not names:
+            raise SchemaError(
+                "This method clusters on numbers, and the table has only categories. "
+                "Add a numeric column, or use `privclust cluster` with the method 'kmeans'."
+            )
+        numeric = [at for at, column in enumerate(table.columns.values()) if not column.categories]
+        observed = list(table.blocks.run(partial(_observe, numeric), "Measuring"))
+        blocks, fingerprints = [block for block, _ in observed], [each for _, each in observed]
+        seen = Observed.joined(blocks)
+        if not seen.rows:
+            raise TableError("The table has no rows to cluster. Give it at least one.")
+        if not scale:
+            seen.check_unscaled()
+        bounds = [
+            Bounds(lower=declared[0], upper=declared[1], source="declared")
+            if scale and (declared := table.columns[name].bounds)
+            else Bounds(lower=low, upper=high, source="observed")
+            for name, (low, high) in zip(names, seen.bounds.T.tolist(), strict=True)
+        ]
+        scaler = Scaler(np.array([b.lower for b in bounds]), np.array([b.upper for b in bounds]))
+
+        notes = list(outcomes)
+        if left_out := [repr(name) for name in table.columns if name not in names]:
+            notes.append(f"This method uses numbers only, so it left out {', '.join(left_out)}.")
+        if seen.missing:
+            notes.append(f"{seen.missing:,} missing cell(s) were filled with their column's mean.")
+        to_values = partial(_values, numeric, seen.means)
+        sizes = [block.rows for block in blocks]
+        return cls(table, sizes, fingerprints, bounds, scaler, scale, to_values, tuple(notes))
+
+    def __len__(self) -> int:
+        return sum(self.sizes)
+
+    @property
+    def width(self) -> int:
+        return len(self.bounds)
+
+    @property
+    def blocks(self) -> Blocks[Floats]:
+        """The points, for a method that need not hold them all. A block may be empty."""
+        blocks = self.table.blocks
+        # Labels are paired with these by position.
+        same = blocks.zip(blocks.engine.blocks(self.fingerprints)).map(_as_first_read)
+        values = same.map(self.to_values)
+        return values.map(self.scaler.scale) if self.scaled else values
+
+    def collect(self) -> Floats:
+        return np.concatenate(list(self.blocks.run(np.asarray, "Reading")))
+
+    def split(self, labels: Ints) -> list[Ints]:
+        """The labels of each block."""
+        return np.split(labels, np.cumsum(self.sizes)[:-1])
+
+    def in_blocks(self, labels: Ints) -> Blocks[Ints]:
+        return self.table.blocks.engine.blocks(self.split(labels))
+
+    def row_labels(self, labels: Ints) -> Blocks[Ints]:
+        """From a label for each unit to one for each input row, in the input's blocks."""
+        if not self.table.person:
+            return self.in_blocks(labels)
+        # A step is not told which block it has, so it knows a block of people by its contents.
+        digests = self.table.blocks.run(_digest, "Labelling")
+        by_digest = dict(zip(digests, self.split(labels), strict=True))
+        return self.table.row_labels(partial(_look_up, by_digest))
+
+
+def _observe(numeric: list[int], block: Floats) -> tuple[Observed, Fingerprint]:
+    return Observed.of(block.take(numeric, axis=1)), Fingerprint.of(block)
+
+
+def _as_first_read(pair: tuple[Floats, Fingerprint]) -> Floats:
+    block, first = pair
+    if Fingerprint.of(block) != first:
+        raise changed_rows()
+    return block
+
+
+def _values(numeric: list[int], fill: Floats, block: Floats) -> Floats:
+    return filled(block.take(numeric, axis=1), fill)
+
+
+def _digest(block: Floats) -> bytes:
+    return blake2b(block.tobytes()).digest()
+
+
+def _look_up(by_digest: dict[bytes, Ints], block: Floats) -> Ints:
+    return by_digest[_digest(block)]

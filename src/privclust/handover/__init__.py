@@ -1,0 +1,1 @@
+"""A protected copy for an analyst, and the way back from their result."""

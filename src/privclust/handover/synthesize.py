@@ -1,0 +1,151 @@
+"""A table in; out, a private synthetic copy, and the holder's confidential way back from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import file_digest
+from itertools import chain
+from pathlib import Path
+
+import polars as pl
+
+from privclust.curator.table import TableCurator
+from privclust.engines import Engine
+from privclust.errors import ParameterError
+from privclust.estimators.synthesizer import PrivateSynthesizer
+from privclust.handover.folder import CopyFolder
+from privclust.handover.pages.beside import beside_page
+from privclust.handover.pages.synthetic import synthetic_page
+from privclust.handover.records import (
+    BESIDE,
+    COPY,
+    STATEMENT,
+    ColumnUse,
+    Index,
+    Records,
+    Statement,
+    write_json,
+    write_page,
+)
+from privclust.handover.saved_model import MODEL, SavedModel
+from privclust.handover.subjects import Subjects, withhold
+from privclust.model.space import categories_of
+from privclust.runs.bounds import DeclaredBounds
+from privclust.runs.folder import REPORT, paid_folder, sort_files, write_notes
+from privclust.runs.labels import LabelSheet
+from privclust.runs.methods import SYNTHETIC, settings_of
+from privclust.runs.receipt import Receipt, with_levels
+from privclust.support.files import DraftFolder, write_file
+from privclust.support.progress import Notify
+from privclust.tables.declared import with_bounds
+from privclust.tables.lines import frame_of
+from privclust.tables.options import ReadOptions
+from privclust.tables.read import open_table
+from privclust.tables.repeats.refusal import check_unit
+from privclust.tables.table import Table
+from privclust.tables.writing.csv import write_csv
+
+_CLIPPED = "The table's values are clipped to any declared bounds here."
+
+
+@dataclass(frozen=True)
+class Synthesized:
+    model: PrivateSynthesizer
+    shareable: tuple[Path, ...]
+    confidential: tuple[Path, ...]
+
+
+def synthesize_table(
+    source: str | Path,
+    model: PrivateSynthesizer,
+    out: Path,
+    *,
+    reading: ReadOptions,
+    bounds: DeclaredBounds,
+    label: str | None,
+    keep: Sequence[str],
+    way_back: bool,
+    force: bool,
+    engine: Engine,
+    notify: Notify,
+) -> Synthesized:
+    """The `way_back` is the holder's page and what `rejoin` needs. It loads the whole table."""
+    if keep and not way_back:
+        raise ParameterError("--keep adds to the labels, which --copy-only rules out. Drop one.")
+    receipt = Receipt(out, MODEL, settings_of(SYNTHETIC, **vars(model)))
+    if not receipt.paid:
+        model.check()
+    file = open_table(source, reading, engine)
+    sheet, folder = LabelSheet(file, keep), CopyFolder(out, file.inputs)
+    saved = (
+        f"The copy and its guarantee are saved in {out}, and can be used, but the folder is "
+        "incomplete, so `privclust rejoin` may not work."
+    )
+    with paid_folder(receipt, folder.names, COPY, saved, force=force, notify=notify) as draft:
+        narrow, notices = withhold(file, label, keep, numbering=False)
+        table = with_bounds(narrow.table(scratch=draft.root), bounds)
+        check_unit(table)
+        notify(notices := [*notices, *table.notices, *file.unit_notices()])
+        sheet.check()
+        replaced = folder.retire(draft)
+
+        # Privacy is spent here, so every check of the user's arguments belongs above.
+        table = _fit_once(model, table, receipt, draft.root)
+
+        statement = Statement(method=SYNTHETIC, guarantee=model.guarantee_, columns=_uses(model))
+        some = _write_shareable(draft, model, statement)
+        write_notes(draft, (*notices, *replaced))
+        if way_back:
+            subjects = Subjects.of(table)
+            index = Index.of(model.columns_, list(model.columns_), statement.columns)
+            nobody = pl.repeat(None, len(subjects.values), dtype=pl.String, eager=True)
+            Records.of(index, subjects, sheet, nobody).save(draft)
+            real = frame_of(subjects.values, model.columns_)
+            page = beside_page(
+                real, some, SYNTHETIC, model.guarantee_, note=_CLIPPED, lines=model.n_lines_
+            )
+            write_page(draft, BESIDE, page)
+    notify(replaced)
+    return Synthesized(model, *sort_files(out, draft.files))
+
+
+def _fit_once(model: PrivateSynthesizer, table: Table, receipt: Receipt, scratch: Path) -> Table:
+    """Gives the table with any discovered levels."""
+    if receipt.is_for(table):
+        SavedModel.load(receipt.file).restore(model)
+        return with_levels(table, model.columns_)
+    with receipt.paying(table, scratch) as keep:
+        model.fit_from(curator := TableCurator(table, None, model.check()))
+        saved = SavedModel.of(model, curator.generator)
+        keep(f"{saved.model_dump_json()}\n".encode())
+    saved.restore(model)  # so that a later run would draw the same lines
+    return curator.confidential_table()
+
+
+def _write_shareable(
+    draft: DraftFolder, model: PrivateSynthesizer, statement: Statement
+) -> pl.DataFrame:
+    """From the noisy model alone. Gives the first of the lines, which are a fair sample."""
+    shareable = statement.guarantee.shareable
+    write_json(draft, STATEMENT, statement, shareable)
+    frames = (frame_of(block, model.columns_) for block in model.blocks())
+    path, first = draft.path(COPY, shareable=shareable), next(frames)
+    with write_file(path, private=not shareable) as file:
+        write_csv(file, first.columns, chain([first], frames))
+    with path.open("rb") as file:
+        digest = file_digest(file, "sha256").hexdigest()
+    write_page(draft, REPORT, synthetic_page(model, first, digest), shareable)
+    return first
+
+
+def _uses(model: PrivateSynthesizer) -> dict[str, ColumnUse]:
+    """As `privclust cluster` would weigh the columns."""
+    weights = {category.name: category.weight for category in categories_of(model.columns_)}
+    uses = {}
+    for name, column in model.columns_.items():
+        if name in weights:
+            uses[name] = ColumnUse(kind="category", weight=weights[name])
+        else:
+            bounds = model.bounds_[name]
+            used = column.role == "cluster" and bounds.source != "unknown"
+            uses[name] = ColumnUse(weight=bounds.weight * used, knee=bounds.knee)
+    return uses

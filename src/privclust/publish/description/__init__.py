@@ -1,1 +1,0 @@
-"""Describing fixed segments. Each unit is in one, so all are measured for the price of one."""

@@ -1,0 +1,1 @@
+"""The ways to divide units into segments, from noisy answers alone."""

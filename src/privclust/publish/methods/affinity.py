@@ -1,0 +1,121 @@
+"""Differentially private affinity propagation."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass, replace
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from privclust.clustering.affinity import Propagation, propagate
+from privclust.clustering.hierarchy import ward
+from privclust.clustering.microclusters import Microclusters
+from privclust.estimators.docstrings import ATTRIBUTES, PARAMETERS
+from privclust.model.parts import Summary
+from privclust.publish.methods.choosing import choose_cut
+from privclust.publish.methods.on_summary import SummaryClusterer
+from privclust.publish.methods.partition import Segments
+from privclust.publish.summary.grow import MAX_MICROCLUSTERS
+from privclust.support.checks import check_number, sharing
+
+_MOST_TRIES = 6
+
+
+@sharing(PARAMETERS, ATTRIBUTES)
+@dataclass(eq=False, repr=False)
+class PrivateAffinityPropagation(SummaryClusterer):
+    """Affinity propagation under differential privacy. Its exemplars are never rows.
+
+    Parameters
+    ----------
+    preference : float or None, default=None
+        Minus the price of a cluster, in the squared distances of rows to their exemplars, where
+        each column's bounds are 1 apart. None aims at the number of clusters with the best score.
+    damping : float, default=0.8
+        How much of each message is kept from one iteration to the next, between 0 and 1.
+    max_iter : int, default=300
+        When to give up. The release says if that happened.
+
+    Attributes
+    ----------
+    n_iter_ : int
+        The iterations of the run that gave the segments.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_blobs
+    >>> X, _ = make_blobs(20_000, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+    >>> PrivateAffinityPropagation(bounds=(-5, 15)).fit(X).n_clusters_
+    3
+    """
+
+    method = "affinity"
+    _: KW_ONLY
+    preference: float | None = None
+    damping: float = 0.8
+    max_iter: int = 300
+
+    @property
+    def n_iter_(self) -> int | None:
+        return self.release_.iterations
+
+    @property
+    def _in_ranges(self) -> bool:
+        return self.preference is not None
+
+    def _check_method(self) -> None:
+        if self.preference is not None:
+            check_number("preference", self.preference, above=-np.inf, below=0)
+        check_number("damping", self.damping, above=0, below=1)
+        check_number("max_iter", self.max_iter, above=0.5)
+
+    def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
+        groups = summary.cells.coarse_labels(MAX_MICROCLUSTERS)
+        micro = summary.cells.merged(groups)
+        # A microcluster speaks for all its rows, so dense places make the better exemplars.
+        similarity = -micro.counts[:, None] * cdist(micro.centres, micro.centres, "sqeuclidean")
+
+        def run(preference: float) -> Propagation:
+            np.fill_diagonal(similarity, preference)
+            return propagate(similarity, self.damping, int(self.max_iter), patience=25)
+
+        if self.preference is None:
+            preference, best, scores = _search(micro, summary.least_cluster, run)
+        else:
+            preference, best, scores = self.preference, run(self.preference), []
+
+        notes = []
+        if not best.converged:
+            notes.append(
+                f"Affinity propagation had not converged after {best.iterations} iterations. "
+                "Raise max_iter or damping; reclustering the release costs nothing."
+            )
+        exemplars = cdist(micro.centres[best.exemplars], summary.centers).argmin(axis=1)
+        segments = Segments.of_microclusters(
+            summary,
+            best.labels[groups],
+            notes,
+            exemplars=exemplars.tolist(),
+            iterations=best.iterations,
+            scores=scores,
+        )
+        return replace(segments, chosen={"preference": preference})
+
+
+def _search(
+    micro: Microclusters, least: float, run: Callable[[float], Propagation]
+) -> tuple[float, Propagation, list[tuple[int, float]]]:
+    """Ward's tree gives the number of clusters, and what one more or fewer is worth."""
+    tree = ward(micro.centres, micro.counts)
+    choice = choose_cut(micro, tree, least)
+    costs = np.append(tree[::-1, 2] ** 2 / 2, [0, 0])
+    dearer, cheaper = costs[max(choice.clusters - 2, 0)], costs[choice.clusters - 1]
+    price, step, tried = max(np.sqrt(dearer * max(cheaper, dearer / 20)), 1e-9), 2.0, []
+    for _ in range(_MOST_TRIES):
+        result = run(-price)
+        excess = len(result.exemplars) - choice.clusters
+        tried.append((len(result.exemplars) < 2, not result.converged, abs(excess), price, result))
+        if result.converged and not excess:
+            break
+        price, step = price * step ** (1 if excess > 0 else -1), step**0.7
+    *_, price, best = min(tried, key=lambda each: each[:3])
+    return -float(price), best, choice.scores

@@ -1,0 +1,55 @@
+"""How many segments a summary shows, where the user gives no number."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from privclust.clustering.hierarchy import cut
+from privclust.clustering.microclusters import Microclusters
+from privclust.publish.valleys import FEW_ROWS, stand_apart
+from privclust.support.arrays import Floats, Ints
+
+MOST_CHOSEN_CLUSTERS = 150
+_PRICE = 0.015
+"""Of each doubling of k, in silhouette. A featureless cloud scores about the same at every k."""
+_NEARLY = 0.15
+
+
+class Choice(NamedTuple):
+    clusters: int
+    scores: list[tuple[int, float]]
+    """Of each number that was tried."""
+
+
+def scores_of(micro: Microclusters, partitions: list[Ints], least: float) -> Floats:
+    """The silhouettes, less a price for many segments and for those under the `least` size."""
+    sizes = [np.bincount(labels, micro.counts) for labels in partitions]
+    prices = [_PRICE * np.log2(len(s)) + np.maximum(1 - s / least, 0).mean() for s in sizes]
+    return np.asarray(micro.silhouettes(partitions) - prices)
+
+
+def choose_cut(micro: Microclusters, tree: Floats, least: float) -> Choice:
+    """The cut with the best score, or one near it where the groups that stand apart are whole."""
+    most = min(len(micro), max(30, 2 * len(micro) // 3), MOST_CHOSEN_CLUSTERS)
+    if most < 2:
+        return Choice(1, [])
+    cuts = [cut(tree, clusters) for clusters in range(2, most + 1)]
+    scores = scores_of(micro, cuts, least)
+    best = int(scores.argmax())
+    # Scaling can stretch a group until its halves score better than the whole.
+    for coarser in range(best, -1, -1):
+        if scores[coarser] < scores[best] - _NEARLY:
+            break
+        if _divides(micro, cuts[coarser - 1] if coarser else 0 * cuts[0], cuts[coarser], least):
+            best = coarser
+            break
+    while best + 1 < len(cuts) and _divides(micro, cuts[best], cuts[best + 1], least):
+        best += 1
+    return Choice(best + 2, list(enumerate(scores.tolist(), start=2)))
+
+
+def _divides(micro: Microclusters, coarse: Ints, fine: Ints, least: float) -> bool:
+    parents = coarse[np.unique(fine, return_index=True)[1]]
+    one, other = (fine == part for part in np.flatnonzero(np.bincount(parents)[parents] > 1))
+    sizable = min(micro.counts[one].sum(), micro.counts[other].sum()) > max(0.6 * least, FEW_ROWS)
+    return bool(sizable) and stand_apart(micro, one, other)

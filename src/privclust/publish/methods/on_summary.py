@@ -1,0 +1,69 @@
+"""The methods that find by the summary alone: a row follows its nearest microcluster."""
+
+from privclust.estimators.clusterer import PrivateClusterer
+from privclust.model.parts import Summary
+from privclust.model.space import numeric_names, width_of
+from privclust.privacy.allowance import Allowance
+from privclust.publish.methods.partition import Segments
+from privclust.publish.summary.grid import MOST_BINS_A_SIDE, grid_summary
+from privclust.publish.summary.grow import grow, quieter_allowance
+from privclust.publish.summary.search import Search
+from privclust.schema.columns import Columns
+
+_MOST_MICROCLUSTERS = 256
+
+
+class SummaryClusterer(PrivateClusterer):
+    @property
+    def _aim(self) -> tuple[int, int]:
+        """The clusters to plan for, and the most microclusters worth growing for them."""
+        clusters = getattr(self, "n_clusters", None) or 4
+        return clusters, max(_MOST_MICROCLUSTERS, 2 * clusters)
+
+    def _allowance(
+        self, allowances: list[Allowance], columns: Columns, noisy_count: float
+    ) -> Allowance:
+        return quieter_allowance(allowances, columns, noisy_count, *self._aim)
+
+    def _segment(self, search: Search) -> Segments:
+        return self._cluster(self._summarise(search), search.generator)
+
+    def _summarise(self, search: Search) -> Summary:
+        micro, _ = grow(search, *self._aim, reserve=False)
+        # A microcluster that may be all noise would bridge clusters, or pass for one.
+        solid = (micro.counts > 2 * micro.count_errors) | (micro.counts == micro.counts.max())
+        return Summary.of(search.topped_up(micro[solid]))
+
+
+class ShapeClusterer(SummaryClusterer):
+    """A method that follows shapes, and so takes a grid where there are few columns."""
+
+    _laplace_discount = 0.35
+
+    def _allowance(
+        self, allowances: list[Allowance], columns: Columns, noisy_count: float
+    ) -> Allowance:
+        width = width_of(columns)
+        if width in MOST_BINS_A_SIDE and width == len(numeric_names(columns)) > len(columns) - 3:
+            return allowances[0]  # for a single histogram, Laplace noise is the smaller
+        return super()._allowance(allowances, columns, noisy_count)
+
+    def _least_filled(self, width: int) -> float:
+        return 0.4 if width in MOST_BINS_A_SIDE else super()._least_filled(width)
+
+    def _summarise(self, search: Search) -> Summary:
+        complete = search.recorded.prod() > 0.4  # a unit that lacks a value is in no bin
+        numeric = search.extent.any() and not search.space.weighted
+        if numeric and complete and search.width in MOST_BINS_A_SIDE:
+            return grid_summary(search)
+        return super()._summarise(search)
+
+
+def lacks_grid(summary: Summary) -> list[str]:
+    """A note if a fresh run would have used a grid, which this summary is not."""
+    if summary.bin_width or len(summary.centers[0]) not in MOST_BINS_A_SIDE:
+        return []
+    return [
+        "This summary has no grid, and may be too coarse to follow shapes. A fresh run "
+        "of this method on up to three numeric columns makes one."
+    ]

@@ -1,0 +1,103 @@
+"""What a method makes of the noisy microclusters, and the release that states it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from privclust.clustering.microclusters import Microclusters
+from privclust.model.parts import MARGIN, Summary
+from privclust.model.record import Record
+from privclust.model.space import Bounds, Space, numeric_names, slopes
+from privclust.privacy.guarantee import Guarantee
+from privclust.schema.schema import Schema
+from privclust.support.arrays import Floats, Ints
+
+SHORTFALL = "The rows support only"
+
+
+@dataclass(frozen=True)
+class Segments:
+    clusters: Microclusters
+    summary: Summary
+    notes: tuple[str, ...] = ()
+    details: Mapping[str, Any] = field(default_factory=dict)
+    """The fields of a release that only some methods fill."""
+    chosen: Mapping[str, Any] = field(default_factory=dict)
+    """The method's parameters that would give these segments with no search."""
+
+    @property
+    def anchors(self) -> tuple[Floats, Ints]:
+        """The points that a row is set beside, and the segment of each."""
+        if "cell_clusters" in self.details:
+            return np.array(self.summary.centers), np.array(self.details["cell_clusters"])
+        return self.clusters.centres, np.arange(len(self.clusters))
+
+    @property
+    def labels(self) -> Ints:
+        """Each microcluster's segment, or -1."""
+        points, labels = self.anchors
+        if "cell_clusters" in self.details:
+            return labels
+        return np.asarray(cdist(self.summary.centers, points).argmin(axis=1))
+
+    @classmethod
+    def of_microclusters(
+        cls, summary: Summary, labels: Ints, notes: Sequence[str] = (), **details: Any
+    ) -> Self:
+        """Sets of microclusters. `labels` may have gaps, and -1 for no cluster."""
+        inside = labels >= 0
+        compact = np.unique(labels[inside], return_inverse=True)[1]
+        clusters = summary.cells[inside].merged(compact)
+        order = np.argsort(-clusters.counts, kind="stable")
+        ranked = np.full(len(labels), -1)
+        ranked[inside] = np.argsort(order)[compact]
+        return cls(
+            clusters[order], summary, (*notes,), {"cell_clusters": ranked.tolist(), **details}
+        )
+
+    def release(
+        self,
+        method: str,
+        schema: Schema,
+        bounds: list[Bounds],
+        notes: Sequence[str],
+        guarantee: Guarantee,
+    ) -> Record:
+        space, clusters = Space.of(schema.columns, bounds), self.clusters
+        per_column = clusters.errors / math.sqrt(space.width)
+        steps = np.outer(MARGIN * per_column, np.ones(len(bounds)))
+        centres = space.values(clusters.centres)
+        spans = np.array([b.upper - b.lower for b in bounds])
+        margins = np.minimum(steps * slopes(bounds, centres), spans)
+        margins = np.where([b.set_aside for b in bounds], spans, margins)
+        return Record(
+            method=method,
+            columns=numeric_names(schema.columns),
+            centers=centres.tolist(),
+            margins=margins.tolist(),
+            sizes=np.rint(clusters.counts).astype(int).tolist(),
+            size_margins=(MARGIN * clusters.count_errors).tolist(),
+            notes=(*notes, *self.notes),
+            guarantee=guarantee,
+            bounds=bounds,
+            schema=schema,
+            center_levels={name: v.tolist() for name, v in space.levels(clusters.centres).items()},
+            summary=self.summary,
+            **self.details,
+        )
+
+
+def shortfall(measured: Microclusters, wanted: int) -> tuple[str, ...]:
+    """A note if fewer than the wanted clusters were placed to within half their radius."""
+    placed = int(np.sum(measured.errors < np.maximum(0.5 * measured.radii, 0.02)))
+    if placed >= wanted:
+        return ()
+    return (
+        f"{SHORTFALL} {placed} of the {wanted} clusters at this level of noise; any "
+        "others are little more than guesses. Ask for fewer clusters, use fewer "
+        "columns or tighter bounds, or raise epsilon.",
+    )

@@ -1,0 +1,1 @@
+"""The figures that describe each segment, with their intervals."""

@@ -1,0 +1,168 @@
+"""A saved release's segments, described on a table at a new cost."""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from privclust.curator.curator import Curator, Terms
+from privclust.curator.queries import Count
+from privclust.errors import ParameterError
+from privclust.model.record import Record
+from privclust.model.space import without_outcomes
+from privclust.privacy.allowance import Allowance, Sensitivity
+from privclust.publish.following import check_alike, followed, still_comparable, to_follow
+from privclust.publish.prepare.bounds import find_bounds
+from privclust.publish.prepare.levels import discover_levels
+from privclust.publish.statement import later_guarantee
+from privclust.publish.statistics.plan import describe
+from privclust.publish.verdict import with_phantoms_noted
+from privclust.schema.columns import Column, source_of
+from privclust.schema.schema import Schema
+from privclust.support.names import find, listed
+
+# How the notes of `recluster` begin that a description makes untrue. Saved files hold them too.
+_UNDESCRIBED = ("Sizes are added up from the microclusters", "Category profiles need a pass")
+
+
+def check_describable(release: Record, terms: Terms) -> None:
+    kind = release.guarantee.kind
+    if kind not in ("differential-privacy", "none") or not release.guarantee.draws:
+        raise ParameterError(
+            "This release is exact, so no description of its segments could be private. "
+            "Find the segments with `privclust cluster` and a private method first."
+        )
+    if kind == "none" and terms.ledger:
+        raise ParameterError(
+            "This release is not private, so its description is not either, and no ledger can "
+            "account for it. Drop the ledger, or find the segments again without a seed."
+        )
+
+
+def schema_for(
+    release: Record, given: Schema | None, names: Sequence[str], further: Collection[str] = ()
+) -> Schema:
+    """The columns that define the segments, and the outcomes, for a table with these names.
+
+    `further` are the further tables that are at hand.
+    """
+    own, given = release.schema_, given or Schema()
+    defining = without_outcomes(own.columns)
+    tables = own.tables | given.tables
+
+    def at_hand(name: str, column: Column) -> bool:
+        if column.table:
+            return column.table in further or bool(
+                tables[column.table].file or tables[column.table].name
+            )
+        needed = filter(None, [source_of(name, column), *column.consulted])
+        return all(find(each, names) for each in needed)
+
+    wanted = given.columns or {
+        name: column
+        for name, column in own.columns.items()
+        if name in defining or at_hand(name, column)
+    }
+    columns: dict[str, Column] = {}
+    for name, column in wanted.items():
+        if same := find(name, list(defining)):
+            columns[same] = _amended(defining[same], column)
+        else:
+            columns[name] = _changed(column, role="describe", weight=None)
+    if [name for name in columns if name in defining] != list(defining):
+        columns = defining | columns
+    return Schema(
+        about=given.about,  # the release's own may be of another table
+        person=given.person or own.person or (False if given.states_unit else None),
+        layout=given.layout if "layout" in given.model_fields_set else own.layout,
+        rows_per_person=own.rows_per_person,
+        as_of=given.as_of or own.as_of,
+        tables=tables,
+        columns=columns,
+    )
+
+
+def overruled(release: Record, given: Schema | None) -> list[str]:
+    """A notice if the schema tries to change what the segments were found with."""
+    defining = without_outcomes(release.schema_.columns)
+    names = [
+        same
+        for name, column in (given.columns if given else {}).items()
+        if (same := find(name, list(defining)))
+        and not (column.discover and defining[same].categories)
+        and any(
+            getattr(column, key) != getattr(defining[same], key)
+            for key in column.model_fields_set - {"missing", "quartiles"}
+        )
+    ]
+    notice = (
+        f"The release's own declaration of {listed(names)} is kept, as its segments rest on it. "
+        "A schema can add only `missing` and `quartiles` there."
+    )
+    return [notice] if names else []
+
+
+def also_follow(release: Record, given: object) -> Record | None:
+    """The earlier release that a description is to follow, checked before anything is spent."""
+    if given is None:
+        return None
+    check_alike(earlier := to_follow(given, release.guarantee.shareable), release.schema_)
+    return earlier
+
+
+def describe_later(release: Record, curator: Curator, earlier: Record | None = None) -> Record:
+    """Spend the budget of a curator whose schema came from `schema_for`."""
+    check_describable(release, curator.terms)
+    _check_table(release.schema_, curator.schema)
+    # The partition's bounds are paid for. An outcome's are found afresh, as its values may move.
+    known = dict(zip(release.columns, release.bounds, strict=True))
+    with curator:
+        (noisy_count,) = curator.ask(Count(), 1, "Count").values
+        curator.settle(_quieter(curator))
+        bounds = find_bounds(curator, noisy_count, known)
+    discovered = discover_levels(curator, noisy_count)
+    sizes = np.maximum(release.sizes, 1.0)
+    notes = tuple(note for note in release.notes if not note.startswith(_UNDESCRIBED))
+    described = describe(
+        release.model_copy(update={"notes": (*notes, *discovered)}),
+        curator,
+        bounds,
+        sizes * max(noisy_count, 1) / sizes.sum(),
+    )
+    guarantee = later_guarantee(release.guarantee, curator, list(bounds.values()))
+    changes = {"guarantee": guarantee, "earlier": still_comparable(release, curator.schema)}
+    described = with_phantoms_noted(described).model_copy(update=changes)
+    if earlier is None:
+        return described
+    return followed(described, earlier, its_source=earlier.digest == release.digest)
+
+
+def _amended(own: Column, given: Column) -> Column:
+    missing = tuple(dict.fromkeys(own.missing + given.missing))
+    asked = "quartiles" in given.model_fields_set
+    return _changed(own, missing=missing, quartiles=(given if asked else own).quartiles)
+
+
+def _changed(column: Column, **changes: Any) -> Column:
+    """Checked afresh, as a release with a column that contradicts itself would not load."""
+    kind = type(column)
+    return kind(
+        **column.model_dump() | {k: v for k, v in changes.items() if k in kind.model_fields}
+    )
+
+
+def _check_table(own: Schema, read: Schema) -> None:
+    if (own.person is None) != (read.person is None):
+        was, now = ("row", "person") if read.person else ("person", "row")
+        raise ParameterError(
+            f"The release protects each {was}, and this description would protect each {now}. "
+            "The two do not add up. Give a person column to both, or to neither."
+        )
+    if list(without_outcomes(read.columns)) != (needed := list(without_outcomes(own.columns))):
+        raise ParameterError(f"The release needs the columns {listed(needed)}, in that order.")
+
+
+def _quieter(curator: Curator) -> Allowance:
+    """A description asks many things at once, which favours Gaussian noise unless δ is tiny."""
+    usual = Sensitivity.of_counts(max(4, len(curator.schema.columns)))
+    return min(curator.allowances, key=lambda allowance: allowance.deviation(usual, 0.1))

@@ -1,0 +1,1 @@
+"""The private summary: noisy microclusters that stand for the rows."""

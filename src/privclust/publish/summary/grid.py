@@ -1,0 +1,54 @@
+"""The summary for up to three columns: one noisy histogram, fine enough to follow shapes."""
+
+import math
+
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from privclust.clustering.microclusters import Microclusters
+from privclust.curator.queries import Grid
+from privclust.model.parts import Summary
+from privclust.privacy.allowance import Sensitivity
+from privclust.publish.summary.search import Search
+from privclust.support.arrays import Floats
+
+MOST_BINS_A_SIDE = {1: 128, 2: 96, 3: 24}
+_UNITS_A_BIN = 2
+
+
+def grid_summary(search: Search) -> Summary:
+    """The bins that stand out from the noise, after a slight blur."""
+    width = search.width
+    deviation = search.curator.allowance.deviation(Sensitivity.of_counts(1), search.left)
+    bins = max(search.population, 1) / (_UNITS_A_BIN * max(deviation, 1))
+    side = int(np.clip(bins ** (1 / width), 2, MOST_BINS_A_SIDE[width]))
+    noisy = search.curator.ask(Grid(space=search.space, side=side), search.left, "Grid").values
+    # Coarse bins are full, and a gap is few of them.
+    blur = float(np.interp(side, [8, 30], [0.45, 0.8]))
+    smooth = gaussian_filter(_without_tails(noisy, search), blur)
+    left = float(np.linalg.norm(gaussian_filter(np.eye(9)[4], blur)))  # of the noise, by column
+    kept = smooth > max(2.5 * deviation * left**width, 0.5)
+    kept.flat[smooth.argmax()] = True
+
+    counts = np.maximum(smooth[kept], 0.5)
+    centres = np.zeros((len(counts), len(search.extent)))
+    step = search.extent.max() / side
+    centres[:, search.extent > 0] = (np.argwhere(kept) + 0.5) * step
+    radii = np.full(len(counts), math.sqrt(width / 12) * step)
+    micro = Microclusters(
+        centres, counts, radii, radii / np.sqrt(counts), np.full(len(counts), deviation)
+    )
+    return Summary.of(micro.heaviest_first(), bin_width=step)
+
+
+def _without_tails(counts: Floats, search: Search) -> Floats:
+    """Where loose bounds were narrowed, the tails pile up on the rim and would pass for groups."""
+    columns, space = list(search.curator.schema.columns.values()), search.space
+    counts = counts.copy()
+    for way, at in enumerate(np.flatnonzero(space.extent)):
+        bins, axis = np.moveaxis(counts, way, 0), space.axes[at]
+        lower, upper = columns[space.numeric[at]].bounds or (axis.lower, axis.upper)
+        for narrowed, rim, inner in ((axis.lower > lower, 0, 1), (axis.upper < upper, -1, -2)):
+            if narrowed:
+                bins[rim] = np.minimum(bins[rim], bins[inner])
+    return counts

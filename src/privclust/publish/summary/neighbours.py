@@ -1,0 +1,42 @@
+"""Which microclusters of a summary touch, and how dense the rows are at each."""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
+
+from privclust.clustering.density import hills, joined_at_necks, typical
+from privclust.model.parts import Summary
+from privclust.support.arrays import Floats, Ints
+
+
+def touching_distance(summary: Summary) -> float:
+    """It takes in a bin's diagonal neighbours, or those that a typical microcluster borders."""
+    if summary.bin_width:
+        return 1.5 * summary.bin_width
+    micro = summary.cells
+    # The more columns, the larger a microcluster's radius is beside the step to the next.
+    stretch = 3 * np.sqrt(3 / min(micro.centres.shape[1], 6))
+    return max(float(stretch) * typical(micro.radii, micro.counts), 1e-9)
+
+
+def within(summary: Summary, distance: float) -> csr_array:
+    """1 for each pair of different microclusters this close."""
+    from sklearn.neighbors import radius_neighbors_graph  # here, as k-means need not wait for it
+
+    return csr_array(radius_neighbors_graph(np.array(summary.centers), distance))
+
+
+def dense_parts(summary: Summary, near: csr_array, least: float) -> Ints:
+    """Each microcluster's hill of density, or -1."""
+    heights = density(summary)
+    if not summary.bin_width:
+        return hills(near, heights, summary.cells.counts, least, valley=0.65)
+    return joined_at_necks(hills(near, heights, heights, least, valley=0.75), near, heights)
+
+
+def density(summary: Summary) -> Floats:
+    micro = summary.cells
+    if summary.bin_width:
+        return micro.counts
+    gaps = cdist(micro.centres, micro.centres) / touching_distance(summary)
+    return np.asarray(np.exp(-((2 * gaps) ** 2)) @ micro.counts)

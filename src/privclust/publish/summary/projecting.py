@@ -1,0 +1,41 @@
+"""On a wide table, the directions that the rows spread in. A search along those is less noisy."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from privclust.clustering.microclusters import Microclusters
+from privclust.clustering.projection import Projection
+from privclust.curator.queries import Moments, moments
+from privclust.publish import tuning
+from privclust.publish.summary.search import Search
+
+_WIDTHS = range(48, 1025)
+
+
+def projected(search: Search, whole: Microclusters, clusters: int) -> Microclusters:
+    """`whole` is the table as one microcluster. The search is narrowed if that is worthwhile."""
+    curator, width, population = search.curator, len(search.extent), max(search.population, 1)
+    share, unit = tuning.PROJECTION_SHARE * search.left, moments.LENGTH**2 * population
+    noise = curator.allowance.deviation(Moments.bound(width), share) / moments.OFF_DIAGONAL / unit
+    # The largest eigenvalue of noise alone, as a share of the rows' variance.
+    edge = 2 * noise * math.sqrt(width)
+    starved = (
+        population < tuning.PROJECTION_SIGNAL * clusters * search.precision(search.left).offset
+    )
+    if search.width not in _WIDTHS or not starved or edge > 0.05 or search.recorded.min() < 0.7:
+        return whole
+    for step in (1, 2):
+        whole = search.measure(whole, 0.015 * search.left, f"Middle, round {step}")
+    query = Moments(space=search.space, centre=whole.centres[0])
+    noisy = moments.matrix(curator.ask(query, share, "Directions").values, width)
+    values, vectors = np.linalg.eigh(noisy / population)
+    kept = values > tuning.PROJECTION_EDGE * edge + 1 / width
+    if kept.sum() < 2:
+        return whole
+    directions = tuple(map(tuple, vectors.T[kept].tolist()))
+    search.narrow(Projection(tuple(whole.centres[0].tolist()), directions))
+    held = float(np.clip(np.sum(values[kept] - noise**2 * width / values[kept]), 0.05, 1))
+    search.unseen = float(whole.radii[0]) * math.sqrt(1 - held)
+    return replace(whole, radii=whole.radii * math.sqrt(held))

@@ -1,0 +1,114 @@
+"""A saved release and a table in; out, a folder with the same segments, described on that table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from privclust.curator.curator import Terms
+from privclust.curator.table import TableCurator
+from privclust.engines import Engine
+from privclust.errors import ParameterError
+from privclust.model.space import without_outcomes
+from privclust.publish.statistics.later import (
+    also_follow,
+    check_describable,
+    describe_later,
+    overruled,
+    schema_for,
+)
+from privclust.release import Release
+from privclust.runs.cluster import cluster_table
+from privclust.runs.folder import RELEASE, Result, find_file
+from privclust.runs.methods import Fit, settings_of
+from privclust.runs.recluster import release_to_follow, spare_release
+from privclust.support.progress import Notify
+from privclust.tables.cells.selection import select_named
+from privclust.tables.options import ReadOptions
+from privclust.tables.people.identifiers import locate_person
+from privclust.tables.read import TableFile
+from privclust.tables.table import Table
+
+
+@dataclass(frozen=True)
+class _Describing:
+    release: Release
+    terms: Terms
+    earlier: Release | None
+
+    @property
+    def settings(self) -> dict[str, str]:
+        terms = self.terms
+        return settings_of(
+            terms.purpose,
+            release=self.release,
+            epsilon=terms.epsilon,
+            delta=terms.delta,
+            ledger=terms.ledger,
+            seed=terms.seeded and terms.seeded.bit_generator.seed_seq,
+            follow=self.earlier,
+        )
+
+    def check_funds(self) -> None:
+        self.terms.check_funds()
+
+    def fit(self, table: Table) -> Fit:
+        curator = TableCurator(table, self.release.schema_, self.terms)
+        release = describe_later(self.release, curator, self.earlier)
+        return Fit(release, curator.confidential_labels(release.labeller()))
+
+
+def describe_table(
+    release_path: Path,
+    source: str | Path,
+    terms: Terms,
+    out: Path,
+    *,
+    reading: ReadOptions,
+    keep: Sequence[str],
+    labels: bool,
+    force: bool,
+    engine: Engine,
+    notify: Notify,
+    per_person: bool = False,
+    follow: Path | None = None,
+) -> Result:
+    release_path = find_file(release_path, RELEASE)
+    release = Release.load(release_path)
+    check_describable(release, terms)
+    spare_release(release_path, out)
+    earlier = also_follow(release, release_to_follow(follow, out))
+    notify(overruled(release, reading.schema))
+    return cluster_table(
+        source,
+        _Describing(release, terms, earlier),
+        out,
+        reading=reading,
+        bounds={},
+        keep=keep,
+        labels=labels,
+        per_person=per_person,
+        force=force,
+        engine=engine,
+        notify=notify,
+        prepare=partial(_as_released, release),
+    )
+
+
+def _as_released(release: Release, file: TableFile) -> TableFile:
+    """The file with the release's columns, and the outcomes that the options choose."""
+    options, names = file.options, file.names
+    schema = schema_for(release, options.schema, names, options.further)
+    person = options.person_column or schema.person
+    at = None if person is None else locate_person(person, names)
+    chosen = select_named(names, schema, options.columns, options.exclude, at)
+    assert chosen
+    for name in without_outcomes(schema.columns):
+        if name not in chosen.columns:
+            raise ParameterError(
+                f"The release needs the column {name!r}. Do not leave it out with --columns or "
+                "--exclude, or give it as --person."
+            )
+    changes = {"person": person, "layout": options.layout, "columns": chosen.columns}
+    narrowed = schema_for(release, schema.model_copy(update=changes), names, options.further)
+    return replace(file, options=ReadOptions(narrowed, further=options.further))

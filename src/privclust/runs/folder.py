@@ -1,0 +1,178 @@
+"""A result folder: the files it can hold, and the one rule for which of them are confidential."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import BinaryIO, Self
+
+from polars import DataFrame
+from polars.exceptions import PanicException
+
+from privclust.errors import OutputError
+from privclust.model.lines import changes_of, lines_of
+from privclust.release import Release
+from privclust.report.segments import segments_page
+from privclust.report.workbook import write_workbook
+from privclust.runs.methods import Convergence
+from privclust.runs.receipt import Receipt
+from privclust.support.files import (
+    CONFIDENTIAL,
+    DraftFolder,
+    check_slots,
+    draft_folder,
+    locked_folder,
+    write_file,
+)
+from privclust.support.progress import Notify
+from privclust.tables.writing.csv import write_csv
+
+RELEASE = "release.json"
+REPORT = "report.html"
+LINES = "segments.csv"
+WORKBOOK = "segments.xlsx"
+CHANGES = "changes.csv"
+LABELS = "labels.csv"
+LABEL_PARTS = "labels"
+NOTES = "notes.txt"
+RELEASE_FILES = (RELEASE, REPORT, LINES, WORKBOOK)
+FILES = (*RELEASE_FILES, CHANGES, LABELS, LABEL_PARTS, NOTES)
+"""Every name that a result can hold, and so all that `--force` may remove."""
+
+
+@dataclass(frozen=True)
+class Result:
+    release: Release
+    shareable: tuple[Path, ...]
+    confidential: tuple[Path, ...]
+    convergence: Convergence | None = None
+
+    @classmethod
+    def of(
+        cls,
+        release: Release,
+        folder: Path,
+        files: Sequence[Path],
+        convergence: Convergence | None = None,
+    ) -> Self:
+        return cls(release, *sort_files(folder, files), convergence)
+
+
+def sort_files(folder: Path, files: Sequence[Path]) -> tuple[tuple[Path, ...], tuple[Path, ...]]:
+    """A draft's files at their final places: the shareable ones, and the confidential ones."""
+    return (
+        tuple(folder / file for file in files if file.parts[0] != CONFIDENTIAL),
+        tuple(folder / file for file in files if file.parts[0] == CONFIDENTIAL),
+    )
+
+
+def find_file(given: Path, name: str) -> Path:
+    """The file `name` if `given` is a result's folder that holds it, and otherwise `given`."""
+    return next(filter(os.path.isfile, (given / name, given / CONFIDENTIAL / name)), given)
+
+
+def only_confidential(*names: str) -> tuple[str, ...]:
+    """Names for `write_folder` that leave a user's file of the same name in the folder alone."""
+    return tuple(f"{CONFIDENTIAL}/{name}" for name in names)
+
+
+def spare_inputs(outputs: Iterable[Path], inputs: Sequence[Path]) -> None:
+    """Even --force must not replace what the command reads."""
+    for out in outputs:
+        if out.exists() and any(map(out.samefile, inputs)):
+            raise OutputError(f"{out} is an input of this command. Move it, or write elsewhere.")
+
+
+@contextmanager
+def paid_folder(
+    receipt: Receipt,
+    names: Sequence[str],
+    essential: str,
+    saved: str,
+    *,
+    force: bool,
+    notify: Notify,
+) -> Iterator[DraftFolder]:
+    """As `write_folder`, but what the block pays for outlives any failure, in `receipt`.
+
+    Once the file `essential` is written, the files so far arrive too. `saved` is what to say then.
+    """
+    out, failure, said = receipt.out, None, []
+    with locked_folder(out):
+        receipt.check_settings()
+        overwrite, resumed = force or receipt.delivering, receipt.paid
+        try:
+            with draft_folder(out, names, overwrite) as draft:
+                try:
+                    yield draft
+                except BaseException as error:
+                    # Files appear whole or not at all, which a folder of parts does not.
+                    draft.files[:] = [name for name in draft.files if (draft.root / name).is_file()]
+                    if essential not in (name.name for name in draft.files):
+                        raise
+                    failure = error
+                check_slots(out, names, overwrite)
+                receipt.note_delivery()
+            if failure:
+                said.append(saved)
+                raise failure
+        except BaseException as error:
+            if receipt.paid and (said or not resumed):
+                said.append(
+                    f"What was paid for is kept in {receipt.file}. Run the same command again, "
+                    "which finishes the result at no new cost."
+                )
+            if said and isinstance(error, Exception | PanicException):
+                raise OutputError(f"{' '.join(said)} The cause: {_cause(error)}") from error
+            notify(said)
+            raise
+        receipt.discard()
+    if resumed:
+        notify(["This finished the result that an earlier run paid for. Nothing more was spent."])
+
+
+def _cause(error: BaseException) -> str:
+    """Without the name of any draft, which is gone."""
+    return getattr(error.__cause__ or error, "strerror", None) or str(error) or repr(error)
+
+
+def write_release(draft: DraftFolder, release: Release, folder: Path = Path()) -> None:
+    """Only a release and its views can lie outside `confidential/`, if the guarantee allows."""
+    shareable = release.guarantee.shareable
+    release.save(draft.path(str(folder / RELEASE), shareable=shareable))
+    failures = {}
+    views: dict[str, Callable[[BinaryIO, Release], None]] = {
+        REPORT: _write_report,
+        LINES: partial(_write_lines, lines_of),
+        WORKBOOK: write_workbook,
+        **({CHANGES: partial(_write_lines, changes_of)} if release.earlier else {}),
+    }
+    for name, write in views.items():
+        path = draft.path(str(folder / name), shareable=shareable)
+        try:
+            with write_file(path, private=not shareable) as file:
+                write(file, release)
+        except Exception as error:  # one failure must not keep the other files of a paid result
+            failures[name] = error
+    if failures:
+        cause = _cause(next(iter(failures.values())))
+        raise OutputError(
+            f"Cannot write {', '.join(failures)}: {cause}. Put that right, or choose another place."
+        )
+
+
+def _write_report(file: BinaryIO, release: Release) -> None:
+    file.write(segments_page(release).encode(errors="replace"))
+
+
+def _write_lines(make: Callable[[Release], DataFrame], file: BinaryIO, release: Release) -> None:
+    lines = make(release)
+    write_csv(file, lines.columns, [lines])
+
+
+def write_notes(draft: DraftFolder, notices: Sequence[str]) -> None:
+    if notices:
+        with write_file(draft.path(NOTES), private=True) as file:
+            file.write("".join(f"{notice}\n" for notice in notices).encode(errors="replace"))

@@ -1,0 +1,111 @@
+"""Label the rows of a table with a saved release."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from privclust.engines import Engine
+from privclust.errors import ParameterError
+from privclust.model.space import without_outcomes
+from privclust.release import Release
+from privclust.runs.folder import RELEASE, find_file, spare_inputs
+from privclust.runs.labels import FOR_ROWS, LabelSheet, PersonSheet
+from privclust.schema.columns import Column, source_of
+from privclust.schema.schema import Schema
+from privclust.support.files import write_parts
+from privclust.support.names import find, locate
+from privclust.support.progress import Notify
+from privclust.support.scratch import scratch_folder
+from privclust.tables.options import ReadOptions
+from privclust.tables.people.identifiers import locate_person
+from privclust.tables.people.labels import check_one_label_each, with_person_notices
+from privclust.tables.read import TableFile, open_table
+from privclust.tables.writing.formats import CSV, XLSX, extension, extension_notices, write_table
+
+
+def predict_table(
+    release_path: Path,
+    source: str | Path,
+    out: Path,
+    *,
+    reading: ReadOptions,
+    keep: Sequence[str],
+    force: bool,
+    engine: Engine,
+    notify: Notify,
+    per_person: bool = False,
+) -> None:
+    release_path = find_file(release_path, RELEASE)
+    release = Release.load(release_path)
+    table_file = open_table(source, reading, engine)
+    sheet = LabelSheet(table_file, keep)
+    options = ReadOptions(as_saved(table_file, release.schema_, "release"), further=reading.further)
+    released = replace(table_file, options=options)
+    if per_person:
+        check_one_label_each(options.person_column, release.schema_, FOR_ROWS)
+    files = (*table_file.inputs, *released.inputs)
+    spare_inputs([out], (release_path, *files, *(file.parent for file in files)))
+    with ExitStack() as stack:
+        writer = None
+        if engine.remote and extension(out) not in (CSV, XLSX):
+            folder = stack.enter_context(write_parts(out, overwrite=force))
+            sheet.prepare_parts(folder)
+        else:
+            writer = stack.enter_context(write_table(out, overwrite=force))
+            notify(extension_notices(out))
+        table = released.table(stack.enter_context(scratch_folder(out.parent)))
+        sizes, lines = table.input_sizes, sum(table.input_sizes)
+        if per_person:
+            table, sheet = with_person_notices(table), PersonSheet(table_file, keep, table)
+            lines = table.units
+        notify(table.notices)
+        labels = table.row_labels(release.labeller(table.columns))
+        if writer:
+            writer.check_size(lines, len(sheet.header))
+            writer.write(sheet.header, sheet.lines(labels, sizes))
+        else:
+            sheet.write_parts(folder, labels, sizes)
+
+
+def as_saved(table_file: TableFile, saved: Schema, holder: str) -> Schema:
+    """A saved schema, with the files, layouts, day, person and missing markers given here."""
+    options, names = table_file.options, table_file.names
+    released, given = (
+        saved.for_labelling(without_outcomes(saved.columns)),
+        options.schema or Schema(),
+    )
+    person = released.person
+    if options.person_column is not None and not saved.rows_per_person:
+        person = options.person_column
+    needed = {n: c for n, c in given.columns.items() if c.role == "cluster" or find(n, names)}
+    places = [*names, *(n for n in _derived(needed, released.columns) if n not in names)]
+    markers = {at: column.missing for at, (_, column) in _located(needed, places).items()}
+
+    columns = dict(released.columns)
+    allowed = set(locate(options.columns or places, places)) - set(locate(options.exclude, places))
+    for at, (name, column) in _located(released.columns, places).items():
+        if at not in allowed and not column.is_count:
+            raise ParameterError(
+                f"The {holder} needs the column {name!r}. Drop --columns and --exclude: "
+                "other columns are ignored anyway."
+            )
+        if person is not None and at == locate_person(person, names):
+            raise ParameterError(f"The {holder} is made from {name!r}. Give another --person.")
+        columns[name] = column.model_copy(update={"missing": column.missing + markers.get(at, ())})
+    return Schema(
+        layout=options.layout,
+        person=person,
+        as_of=given.as_of or released.as_of,
+        tables=released.tables | given.tables,
+        columns=columns,
+    )
+
+
+def _derived(*schemas: Mapping[str, Column]) -> dict[str, None]:
+    """The columns that the table need not have under their own names."""
+    return {n: None for columns in schemas for n, c in columns.items() if source_of(n, c) != n}
+
+
+def _located(columns: Mapping[str, Column], names: Sequence[str]) -> dict[int, tuple[str, Column]]:
+    return dict(zip(locate(columns, names), columns.items(), strict=True))

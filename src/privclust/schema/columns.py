@@ -1,0 +1,292 @@
+"""What a schema declares about one column: a number, a date or a category."""
+
+import math
+from collections.abc import Mapping
+from datetime import UTC, date, datetime
+from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+
+import polars as pl
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from privclust.schema.section import Section
+from privclust.support.names import category_key
+
+MAX_CATEGORIES = 1_000
+OTHER = "other"
+
+
+class Range(Section):
+    """Both ends are included."""
+
+    start: float | date | None = Field(default=None, alias="from")
+    end: float | date | None = Field(default=None, alias="to")
+
+    @property
+    def holds_dates(self) -> bool:
+        return isinstance(self.start, date) or isinstance(self.end, date)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        ends: list[Any] = [end for end in (self.start, self.end) if end is not None]
+        if len(set(map(type, ends))) != 1 or not (
+            self.holds_dates or all(map(math.isfinite, ends))
+        ):
+            raise ValueError("A range has `from`, `to` or both, as finite numbers or as dates.")
+        if ends[0] > ends[-1]:
+            raise ValueError("The range is reversed. Swap `from` and `to`.")
+        return self
+
+
+class _Column(Section):
+    missing: tuple[str, ...] = ()
+    """Cells that mean "not recorded". A number matches by value, so "0" matches 0.0."""
+    role: Literal["cluster", "describe"] = "cluster"
+    """An outcome is described, and takes no part in finding the segments."""
+    source: str | None = Field(default=None, alias="from")
+    """The table's name for it, if that is not its own."""
+    table: str | None = None
+    """One of the schema's further tables."""
+    where: dict[str, Range | tuple[str, ...]] = Field(default_factory=dict)
+    """The rows that count: those with one of these cells, or in this range, in each column."""
+    order_by: str | None = None
+    date_format: str | None = None
+
+    @property
+    def consulted(self) -> list[str]:
+        """The columns that choose and order its rows."""
+        return [*self.where, *filter(None, [self.order_by])]
+
+    @field_validator("where", mode="before")
+    @classmethod
+    def _lists(cls, where: Any) -> Any:
+        if not isinstance(where, Mapping):
+            return where
+        return {name: _condition(cells) for name, cells in where.items()}
+
+    @field_validator("date_format")
+    @classmethod
+    def _readable(cls, form: str | None) -> str | None:
+        if form is None:
+            return None
+        try:
+            written = pl.Series([datetime(2001, 2, 3, tzinfo=UTC)]).dt.to_string(form)
+            read = written.str.to_datetime(form)[0]
+        except pl.exceptions.PolarsError:
+            read = None
+        if read is None or (read.year, read.month) != (2001, 2):
+            raise ValueError(f'{form!r} does not describe a date. Write it as in "%d/%m/%Y".')
+        return form
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if (getattr(self, "aggregate", None) in ("first", "last")) != bool(self.order_by):
+            raise ValueError(
+                'The aggregates "first" and "last" go with order_by, which names a column of dates '
+                "or numbers. Give both, or neither."
+            )
+        return self
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _one_or_many(cls, markers: Any) -> Any:
+        return (markers,) if isinstance(markers, str | int | float) else markers
+
+
+def _condition(cells: Any) -> Any:
+    if isinstance(cells, Mapping | Range):
+        return cells if isinstance(cells, Range) else Range(**cells)
+    many = cells if isinstance(cells, list | tuple | set) else [cells]
+    if not many or not all(isinstance(cell, str | int | float | date) for cell in many):
+        raise ValueError("Give a cell, a list of cells, or a range with `from` and `to`.")
+    return tuple(str(cell).lower() if isinstance(cell, bool) else str(cell) for cell in many)
+
+
+class NumberColumn(_Column):
+    bounds: tuple[float, float] | None = None
+    aggregate: Literal["mean", "sum", "count", "min", "max", "first", "last", "distinct", "any"] = (
+        "mean"
+    )
+    """Over a person's rows. A "count" column is their number, and need not be in the table."""
+    quartiles: bool = Field(default=False, strict=True)
+    """Whether to describe it by its median and quartiles, as well as its mean."""
+    scale: Literal["linear", "log"] | None = None
+    """With neither a scale nor bounds, the noisy magnitudes choose."""
+    weight: float | None = Field(default=None, ge=0.01, le=100)
+    """How many times its range counts."""
+    whole: bool = Field(default=False, strict=True)
+    """Whether its values are whole numbers, as a synthetic copy's then are."""
+    decimal: Literal[".", ","] | None = None
+    """Its own decimal mark, in a file that mixes them."""
+    censored: Literal["missing", "limit", "half"] = "missing"
+    """How to read `<5` and `>500`. With "half", the first is 2.5."""
+    categories: ClassVar[tuple[str, ...]] = ()
+    discover: ClassVar[bool] = False
+    other: ClassVar[bool] = False
+
+    @field_validator("bounds", mode="before")
+    @classmethod
+    def _pair(cls, bounds: Any) -> Any:
+        if bounds is not None and not (hasattr(bounds, "__len__") and len(bounds) == 2):
+            raise ValueError("Give two numbers, as in [18, 100].")
+        return bounds
+
+    @field_validator("bounds")
+    @classmethod
+    def _ordered(cls, bounds: tuple[float, float] | None) -> tuple[float, float] | None:
+        if bounds is not None:
+            lower, upper = bounds
+            if not math.isfinite(upper - lower):
+                raise ValueError("Bounds must be finite numbers, a finite distance apart.")
+            if lower > upper:
+                raise ValueError(f"The bounds are reversed. Write [{upper:g}, {lower:g}].")
+        return bounds
+
+    @property
+    def is_count(self) -> bool:
+        """Whether it stands for rows alone, and has no cells of its own."""
+        rows_chosen = bool(self.where or self.table)
+        return self.source is None and (
+            self.aggregate == "count" or (self.aggregate == "any" and rows_chosen)
+        )
+
+    @property
+    def is_whole(self) -> bool:
+        return self.whole or self.aggregate in ("count", "any", "distinct")
+
+    @property
+    def holds_numbers(self) -> bool:
+        """Whether the column is read from cells that are numbers."""
+        return self.aggregate not in ("count", "any", "distinct")
+
+
+class DateColumn(NumberColumn):
+    since: Literal["years", "months", "days"]
+    """The unit of the time from each date to the schema's `as_of`."""
+
+    @property
+    def holds_numbers(self) -> bool:
+        return False
+
+
+class CategoryColumn(_Column):
+    categories: tuple[str, ...] = Field(min_length=1)
+    weight: float | None = Field(default=None, ge=0, le=100)
+    """How far apart two categories lie, where a numeric column's whole range is 1."""
+    aggregate: Literal["mean", "first", "last"] = "mean"
+    """A category's "mean" is the person's most frequent level."""
+    other: bool = False
+    """Whether the last level takes the filled cells that match no other."""
+    discover: bool = False
+    """Whether the levels are yet to be found. Until then, "other" is the only one."""
+    cluster_on: tuple[str, ...] = ()
+    """The levels to tell apart when clustering, if not all."""
+    bounds: ClassVar[None] = None
+    scale: ClassVar[None] = None
+    quartiles: ClassVar[bool] = False
+    is_count: ClassVar[bool] = False
+    holds_numbers: ClassVar[bool] = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _to_discover(cls, settings: Any) -> Any:
+        if isinstance(settings, Mapping) and settings.get("categories") == "discover":
+            return {**settings, "categories": (OTHER,), "other": True, "discover": True}
+        return settings
+
+    @field_validator("weight")
+    @classmethod
+    def _safe_to_divide_by(cls, weight: float | None) -> float | None:
+        if weight and weight < 1e-100:
+            raise ValueError("This is too small. Give 0 to leave the category out of the distance.")
+        return weight
+
+    @field_validator("aggregate", mode="before")
+    @classmethod
+    def _of_levels(cls, aggregate: Any) -> Any:
+        if aggregate not in ("mean", "first", "last"):
+            raise ValueError(
+                'A category takes "first" or "last". Remove the aggregate for the most frequent.'
+            )
+        return aggregate
+
+    @field_validator("categories", mode="before")
+    @classmethod
+    def _not_too_many(cls, categories: Any) -> Any:
+        if isinstance(categories, list | tuple) and len(categories) > MAX_CATEGORIES:
+            raise ValueError(
+                f"There are {len(categories):,}, and the limit is {MAX_CATEGORIES:,}. "
+                "Merge rare categories."
+            )
+        return categories
+
+    @field_validator("categories")
+    @classmethod
+    def _distinct(cls, categories: tuple[str, ...]) -> tuple[str, ...]:
+        seen: dict[object, str] = {}
+        for category in categories:
+            key = category_key(category)
+            if key == "":
+                raise ValueError("A category is blank, but blank cells are missing. Remove it.")
+            if key in seen:
+                raise ValueError(f"{seen[key]!r} and {category!r} are one category. Remove one.")
+            seen[key] = category
+        return categories
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.weight and self.role == "describe":
+            raise ValueError("A column that is only described has no weight. Remove one.")
+        markers = set(map(category_key, self.missing))
+        for category in self.categories:
+            if category_key(category) in markers:
+                raise ValueError(f"{category!r} is both a category and missing. Remove one.")
+        if unknown := set(self.cluster_on) - set(self.categories):
+            raise ValueError(f"cluster_on has {min(unknown)!r}, which is no category. Remove it.")
+        return self
+
+    @property
+    def placed(self) -> tuple[int, ...]:
+        return tuple(sorted(map(self.categories.index, set(self.cluster_on))))
+
+
+_MISPLACED = {
+    "scale": "Only numbers have a scale. Remove it, or the categories.",
+    "bounds": "A column has categories or bounds, never both. Remove one.",
+    "quartiles": "Only numbers have quartiles. Remove them, or the categories.",
+}
+
+
+def _of_its_kind(settings: Any) -> Any:
+    """A column of the kind that its keys show. Another kind's keys may be there, if unset."""
+    if isinstance(settings, _Column):
+        return settings
+    if not isinstance(settings, Mapping):
+        raise ValueError("This must be a table.")
+    kind: type[_Column] = DateColumn if "since" in settings else NumberColumn
+    if settings.get("categories", ()) not in ((), []):
+        kind = CategoryColumn
+    foreign = [key for key in settings if key in kind.__class_vars__]
+    for key in foreign:
+        if key in _MISPLACED and settings[key] != getattr(kind, key):
+            raise ValueError(_MISPLACED[key])
+    return kind(**{key: value for key, value in settings.items() if key not in foreign})
+
+
+Column: TypeAlias = Annotated[
+    DateColumn | NumberColumn | CategoryColumn, BeforeValidator(_of_its_kind)
+]
+Columns: TypeAlias = Mapping[str, Column]
+
+
+def source_of(name: str, column: Column) -> str | None:
+    """The column of the main table that holds its cells, if one does."""
+    return None if column.is_count or column.table else column.source or name
+
+
+def is_derived(column: Column) -> bool:
+    """Whether it says more about how it is read than a schema of format 1 could."""
+    keys = (column.source, column.table, column.where, isinstance(column, DateColumn))
+    own_reading = isinstance(column, NumberColumn) and (
+        column.decimal or column.censored != "missing"
+    )
+    return any((*keys, own_reading)) or column.aggregate not in ("mean", "sum", "count")

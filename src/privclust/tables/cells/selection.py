@@ -1,0 +1,136 @@
+"""Which columns a job uses. Files and frames follow the same rule."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from privclust.errors import NoColumnError, SchemaError, TableError
+from privclust.schema.columns import Column, NumberColumn, source_of
+from privclust.schema.schema import Schema
+from privclust.support.names import find, is_identifier, listed, locate
+
+MAX_COLUMNS = 5_000
+BLOCK_CELLS = 1_000_000
+KEEP_BYTES = 256 * 2**20
+
+
+@dataclass(frozen=True)
+class Selection:
+    columns: dict[str, Column]
+    positions: tuple[int, ...]
+    """Where each of `columns` stands in the source. Ignore the place of a derived one."""
+    notices: tuple[str, ...] = ()
+
+
+def check_width(width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise TableError(
+            f"The table has {width:,} columns, and the limit is {MAX_COLUMNS:,}. "
+            "Save a copy with only the columns that you need."
+        )
+
+
+def block_rows(width: int) -> int:
+    return max(1, BLOCK_CELLS // max(1, width))
+
+
+def select_named(
+    names: Sequence[str],
+    schema: Schema | None,
+    columns: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    person: int | None = None,
+) -> Selection | None:
+    """The columns that the user or else the schema asks for; None when neither names any."""
+    declared = schema.columns if schema else {}
+    if not (columns or declared):
+        return None
+    own = {name: source_of(name, column) for name, column in declared.items()}
+    names = [*names, *(name for name in declared if own[name] != name and name not in names)]
+    entries = dict(zip(locate(declared, names), declared.items(), strict=True))
+    if len(entries) < len(declared):
+        raise TableError("The schema names one column twice, spelled in two ways. Remove one.")
+    excluded = {*locate(exclude, names), person}
+    gone = [names[at] for at in locate(exclude, names)]
+    excluded |= {
+        at for at, (n, _) in entries.items() if own[n] and find(own[n] or n, names) in gone
+    }
+    wanted = dict.fromkeys(locate(columns, names)) if columns else entries
+    positions = tuple(position for position in wanted if position not in excluded)
+    if not positions:
+        cause = "--exclude leaves" if person is None else "the person column and --exclude leave"
+        raise TableError(f"The table has no usable column: {cause} none of those named.")
+    chosen = dict(entries.get(at, (names[at], NumberColumn())) for at in positions)
+    if person is None:
+        check_no_aggregates(chosen)
+    return Selection(chosen, positions)
+
+
+def check_no_aggregates(columns: Mapping[str, Column]) -> None:
+    """For a table in which no person column is given."""
+    for name, column in columns.items():
+        if column.aggregate != "mean" or column.table:
+            raise SchemaError(
+                f"The column {name!r} is a {column.aggregate} over a person's rows, but no column "
+                "identifies people. Give --person, or set person in the schema."
+            )
+
+
+def sources_in(names: Sequence[str], columns: Mapping[str, Column]) -> list[tuple[str, Column]]:
+    """Each column beside its source, with every name spelled as in this table."""
+    found = []
+    for name, column in columns.items():
+        asked = [*column.consulted, *([] if column.is_count else [column.source or name])]
+        try:
+            spelled = {n: names[at] for n, at in zip(asked, locate(asked, names), strict=True)}
+        except TableError as error:
+            hint = "" if column.table else " If it is in a further table, name that with `table`."
+            raise TableError(f"{error} The schema's column {name!r} needs it.{hint}") from None
+        where = {spelled[key]: cells for key, cells in column.where.items()}
+        if len(where) < len(column.where):
+            raise SchemaError(f"The `where` of {name!r} names one column twice. Remove one.")
+        if column.consulted:
+            order_by = column.order_by and spelled[column.order_by]
+            column = column.model_copy(update={"where": where, "order_by": order_by})
+        found.append(("" if column.is_count else spelled[asked[-1]], column))
+    return found
+
+
+def columns_of(table: str | None, columns: Mapping[str, Column]) -> dict[str, Column]:
+    """Those of one table. A main table with none still has its rows counted, to find the people."""
+    own = {name: column for name, column in columns.items() if column.table == table}
+    return own or {"": NumberColumn(aggregate="count")}
+
+
+def further_tables(columns: Mapping[str, Column]) -> list[str]:
+    return list(dict.fromkeys(column.table for column in columns.values() if column.table))
+
+
+def select_numeric(
+    names: Sequence[str],
+    numeric: Collection[int],
+    exclude: Sequence[str] = (),
+    empty: Collection[int] = (),
+) -> Selection:
+    """The numeric columns, other than those named like identifiers."""
+    excluded = set(locate(exclude, names))
+    positions = []
+    left_out: dict[str, list[str]] = {}
+    for position, name in enumerate(names):
+        if position in excluded:
+            continue
+        if position in empty:
+            left_out.setdefault("empty", []).append(name)
+        elif is_identifier(name):
+            left_out.setdefault("named like identifiers", []).append(name)
+        elif position not in numeric:
+            left_out.setdefault("not numeric", []).append(name)
+        else:
+            positions.append(position)
+    notices = tuple(f"Left out as {why}: {listed(which)}." for why, which in left_out.items())
+    if not positions:
+        remedy = (
+            "To cluster on words such as Yes and No, list each column's `categories` in a schema, "
+            "which `privclust schema` drafts. Name any columns of numbers with --columns."
+        )
+        raise NoColumnError(" ".join(("The table has no usable column.", *notices, remedy)))
+    return Selection({names[at]: NumberColumn() for at in positions}, tuple(positions), notices)

@@ -1,0 +1,96 @@
+"""A column of any origin as Polars cells. Each cell is taken alone, and none can fail the rest."""
+
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+
+from privclust.tables.cells.text import as_text, object_as_text, objects_as_text
+from privclust.tables.sources.source import ReadAs
+
+_NOT_NUMBERS = (str, type(None), np.complexfloating, np.datetime64, np.timedelta64)
+"""Cells that are not for `float` to judge."""
+
+
+def is_instance(data: Any, module: str, name: str) -> bool:
+    # Whoever holds such a value has imported its library already.
+    return isinstance(data, getattr(sys.modules.get(module), name, ()))
+
+
+def is_number(dtype: Any) -> bool:
+    """Whether a Polars, pandas or NumPy type holds real numbers or Booleans."""
+    if isinstance(dtype, pl.DataType):
+        return dtype.is_numeric() or dtype == pl.Boolean
+    return dtype.kind in "biuf"
+
+
+def to_series(cells: Any, read_as: ReadAs) -> pl.Series:
+    """A Polars, Arrow, pandas or NumPy column as text, or as numbers where it stores them."""
+    if is_instance(cells, "pandas", "Series"):
+        cells = _from_pandas(cells)
+    if is_instance(cells, "numpy.ma", "MaskedArray"):
+        masked = np.flatnonzero(np.ma.getmaskarray(cells))
+        return to_series(cells.data, read_as).clone().scatter(masked, None)
+    if isinstance(cells, pa.Array | pa.ChunkedArray):
+        cells = _from_arrow(cells, read_as)
+    elif isinstance(cells, np.ndarray) and cells.dtype.char in "?bhilqBHILQefd":
+        cells = pl.Series(np.asarray(cells, cells.dtype.newbyteorder("=")))
+    if isinstance(cells, pl.Series) and cells.dtype == pl.Binary and read_as is not ReadAs.TEXT:
+        return _objects_as_stored(cells)  # hexadecimal text could pass for a number
+    if not isinstance(cells, pl.Series) or cells.dtype == pl.Object:
+        return objects_as_text(cells) if read_as is ReadAs.TEXT else _objects_as_stored(cells)
+    return cells if read_as is not ReadAs.TEXT and is_number(cells.dtype) else as_text(cells)
+
+
+def _from_pandas(cells: Any) -> Any:
+    dtype = cells.cat.categories.dtype if cells.dtype == "category" else cells.dtype
+    # Arrow would guess one type for a column of objects, and so let one cell change the others.
+    if dtype.kind != "O" or hasattr(dtype, "storage"):
+        # Arrow lacks some types, such as sparse ones, and refuses text with surrogates.
+        with suppress(pa.ArrowException, TypeError, ValueError, OverflowError):
+            return pa.array(cells)
+    return cells.to_numpy(object, na_value=None)
+
+
+def _from_arrow(cells: Any, read_as: ReadAs) -> pl.Series:
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    if not _is_valid(cells):  # Polars trusts what it is given, even text that is not UTF-8
+        cells = pa.array([cell if _is_valid(cell) else None for cell in cells], cells.type)
+    if pa.types.is_decimal256(cells.type):  # which Polars lacks
+        cells = cells.cast(pa.string() if read_as is ReadAs.TEXT else pa.float64())
+    elif pa.types.is_timestamp(cells.type) and (cells.type.tz or "").startswith(("+", "-")):
+        cells = cells.cast(pa.timestamp(cells.type.unit, "UTC"))  # Polars knows zones by name
+    return pl.Series(cells)
+
+
+def _is_valid(cells: Any) -> bool:
+    try:
+        cells.validate(full=True)
+    except pa.ArrowInvalid:
+        return False
+    return True
+
+
+def _objects_as_stored(objects: Iterable[Any]) -> pl.Series:
+    cells = list(map(_stored, objects))
+    if set(map(type, cells)) - {type(None)} == {float}:
+        return pl.Series(cells, dtype=pl.Float64)
+    # With an exponent, a number reads the same whichever decimal mark the text cells use.
+    text = [f"{cell:.17e}" if isinstance(cell, float) else cell for cell in cells]
+    return pl.Series(text, dtype=pl.String)
+
+
+def _stored(cell: Any) -> float | str | None:
+    if isinstance(cell, bytes | bytearray):
+        return cell.decode(errors="replace")
+    if cell is not np.ma.masked and not isinstance(cell, _NOT_NUMBERS):
+        try:
+            return float(cell)
+        except (TypeError, ValueError, OverflowError):
+            pass
+    return object_as_text(cell)

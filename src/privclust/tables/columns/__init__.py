@@ -1,1 +1,0 @@
-"""Cells to values, and rows to people."""

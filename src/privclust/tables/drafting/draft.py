@@ -1,0 +1,246 @@
+"""A draft schema: a table's layout, names and kinds, and nothing from its cells.
+
+A schema is public, and a column's least value or rarest category is some person's.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import polars as pl
+
+from privclust.engines import Engine
+from privclust.errors import NoColumnError
+from privclust.schema.columns import Column
+from privclust.schema.schema import FORMAT, SEPARATORS, Layout, Schema
+from privclust.support.names import find, is_identifier, is_url
+from privclust.support.progress import Notify
+from privclust.tables.cells.numbers import Style
+from privclust.tables.drafting.hints import date_formats, first_rows, link, person_columns
+from privclust.tables.drafting.toml_text import assignments, commented, literal, section
+from privclust.tables.layout.marks import pinned_decimal
+from privclust.tables.options import ReadOptions
+from privclust.tables.read import TableFile, open_table
+
+_OPENING = f"""\
+# What is public about this table. Use it with --schema.
+# Only the layout, names and kinds came from the file: check them. Fill in the rest from what is
+# known without looking at the table, since a schema's contents are published with the result.
+
+format = {FORMAT}"""
+
+_PERSON = """\
+# Rows with the same value in the person column are one person, and are protected together.
+# Name it, or write false if each row is a different person. With neither, each row is protected
+# alone, no levels can be discovered, and a table in which people seem to repeat is refused."""
+
+_COLUMNS = """\
+# Each column below is used; delete those that you do not want. Under its name, it can have:
+#   bounds = [LOW, HIGH]  Its plausible range, to which values are clipped. If absent, the range
+#                         is estimated from part of the budget.
+#   missing = ["-99"]     Cells that mean "not recorded", besides blanks, NA, ? and the like.
+#   scale = "log"         For skewed amounts, such as costs. Zeros and negatives are fine.
+#   weight = 2            Its range counts twice.
+#   aggregate = "sum"     How a person's rows become one: "mean" (if absent), "sum", "min", "max",
+#                         "count", "distinct", "any", or "first" or "last" with order_by = "DATE".
+#   where = { A = "x" }   Only the rows with this cell count.
+#   role = "describe"     An outcome, such as a cost: described in each segment, not clustered on.
+#   quartiles = true      Describe it by its median and quartiles, as well as its mean."""
+
+_ABOUT = """\
+# Free text for the privacy statement, which is published with the result.
+# [about]
+# dataset = ""
+# holder = ""
+# purpose = ""
+# period = \"\""""
+
+_TEXT = """\
+# These columns are text or nearly empty, and are left out. To profile one in each segment, remove
+# its # signs and list its categories, or have the common ones found from part of the budget. Add
+# weight = 0.3, say, to cluster on it too: that is how far apart two categories lie, where a numeric
+# column's whole range is 1."""
+
+_AS_OF = "# The day that elapsed time is counted to, such as that of the export. Dates need it."
+
+_DATES = """\
+# These columns are dates, and are left out. To use one as the time before as_of, in "years",
+# "months" or "days", remove its # signs. Of two formats, keep the right one."""
+
+_FURTHER = """\
+# More rows about the same people. A file's path is relative to this schema. To use a column of this
+# table, remove its # signs."""
+
+_UNPINNED_HEADER = "# header: unclear, so each run infers it. To pin it, draft again with --header."
+_CHECK_NAMES = (
+    "With no numbers to go by, a person's row can pass for the header. Check the names in the "
+    "draft before you share it, and give --header 0 if the file has none."
+)
+_CATEGORIES = 'categories = []  # or categories = "discover"'
+_SEPARATOR_WORDS = {mark: word for word, mark in SEPARATORS.items()}
+
+
+@dataclass(frozen=True)
+class _Examined:
+    file: TableFile
+    rows: pl.DataFrame
+    """The first ones, as text. They decide what is suggested, and are never shown."""
+    columns: Mapping[str, Column]
+    style: Style | None
+
+    @classmethod
+    def of(cls, file: TableFile, notify: Notify) -> Self:
+        layout = file.options.layout
+        try:
+            table = file.table()
+        except NoColumnError:
+            # A table of text alone is the one that most needs a schema.
+            if layout.header is None and any(source.numeric is None for source in file.sources):
+                notify([_CHECK_NAMES])
+            return cls(file, first_rows(file), {}, Style(pinned_decimal(layout) or "."))
+        notify(table.notices)
+        style, columns = table.style, dict(table.columns)
+        for name in columns.keys() & set(style.contrary) if style else ():
+            columns[name] = columns[name].model_copy(update={"decimal": style and style.other})
+        return cls(file, first_rows(file), columns, style)
+
+    def unused(self, person: str | None) -> tuple[dict[str, list[str | None]], list[str]]:
+        """What the reader left out of its own accord: the dates with their formats, and text."""
+        options, names = self.file.options, self.file.names
+        if options.columns or (options.schema and options.schema.columns):
+            return {}, []
+        taken = {find(name, names) for name in (*self.columns, *options.exclude, person or "")}
+        left = [name for name in names if name not in taken and not is_identifier(name)]
+        dates = {name: formats for name in left if (formats := date_formats(self.rows[name]))}
+        return dates, [name for name in left if name not in dates]
+
+
+def draft_schema(
+    source: str | Path, *, reading: ReadOptions, engine: Engine, notify: Notify
+) -> str:
+    """TOML that reads the table just as these options do, with the reader's choices pinned."""
+    own = reading.schema or Schema()
+    known = {name: file for name, file in reading.further.items() if name in own.tables}
+    main = _Examined.of(open_table(source, replace(reading, further=known), engine), notify)
+    person = reading.person_column and find(reading.person_column, main.file.names)
+    suspects = [person] if person else person_columns(main.file, main.rows)
+
+    further: list[str] = []
+    dated = False
+    for name, given in reading.further.items():
+        if name in known:
+            continue
+        beside = reading.table is not None and not (is_url(given) or Path(given).exists())
+        options = ReadOptions(table=given if beside else None)
+        file = open_table(source if beside else given, options, engine)
+        other = _Examined.of(file, lambda found: notify([f"{name}: {text}" for text in found]))  # noqa: B023
+        ours, theirs = link(main.rows[[person] if person else suspects], other.rows)
+        person = person or ours
+        dated |= bool(other.unused(theirs)[0])
+        further += _further(name, {"name" if beside else "file": given}, other, theirs)
+    if person is None:
+        notify(main.file.unit_notices())
+
+    dates, text = main.unused(person)
+    sections = (
+        _OPENING,
+        _person(person, suspects, own),
+        *_as_of(own, dated or bool(dates)),
+        section(("about",), dict(own.about)) if own.about != Schema().about else _ABOUT,
+        *_layout(main),
+        *_own_tables(own, known),
+        *_columns({name: c for name, c in main.columns.items() if name != person}),
+        *_left_out(dates, [name for name in text if name not in suspects]),
+        *further,
+    )
+    return "\n\n".join(sections) + "\n"
+
+
+def _person(person: str | None, suspects: Sequence[str], own: Schema) -> str:
+    if person is not None or own.states_unit:
+        stated = {"person": person or False, "rows_per_person": own.rows_per_person}
+        return "\n".join((_PERSON, *assignments(stated)))
+    suggestions = (f"# person = {literal(name)}" for name in suspects or ["COLUMN"])
+    return "\n".join((_PERSON, *suggestions, "# person = false"))
+
+
+def _as_of(own: Schema, needed: bool) -> Iterator[str]:
+    if own.as_of:
+        yield f"{_AS_OF}\nas_of = {literal(own.as_of)}"
+    elif needed:
+        yield f"{_AS_OF}\n# as_of = YYYY-MM-DD"
+
+
+def _layout(table: _Examined, *path: str) -> Iterator[str]:
+    file, style = table.file, table.style
+    given, each = file.options.layout, [source.pins for source in file.sources]
+    found = {key: v for key, v in each[0].items() if all(other.get(key) == v for other in each)}
+    if style:
+        found |= {"decimal": style.decimal, "thousands": style.thousands}
+    pinned = found | given.model_dump(exclude_none=True)
+    if separator := _SEPARATOR_WORDS.get(str(pinned.get("separator"))):
+        pinned["separator"] = separator
+    if pinned.get("thousands") == "":
+        pinned["thousands"] = "none"
+
+    lines = assignments({key: pinned.get(key) for key in Layout.model_fields})
+    if "header" not in pinned and any(source.inferred for source in file.sources):
+        lines.append(_UNPINNED_HEADER)
+    if lines:
+        yield section((*path, "layout"), {}, *lines)
+
+
+def _own_tables(own: Schema, files: Mapping[str, str]) -> Iterator[str]:
+    for name, table in own.tables.items():
+        settings = table.model_dump(exclude_defaults=True)
+        yield section(("tables", name), settings | {"file": files.get(name, table.file)})
+
+
+def _columns(columns: Mapping[str, Column]) -> Iterator[str]:
+    yield _COLUMNS
+    for name, column in columns.items():
+        declared = column.model_dump(exclude_defaults=True)  # only ever by the user's own schema
+        if declared.pop("discover", False):
+            declared |= {"categories": "discover", "other": None}
+        yield section(
+            ("columns", name), declared, *([] if declared else ["# bounds = [LOW, HIGH]"])
+        )
+
+
+def _left_out(dates: Mapping[str, Sequence[str | None]], text: Sequence[str]) -> Iterator[str]:
+    if dates:
+        yield _DATES
+    for name, formats in dates.items():
+        yield commented(section(("columns", name), {"since": "years"}, *_formats(formats)))
+    if text:
+        yield _TEXT
+    for name in text:
+        yield commented(section(("columns", name), {}, _CATEGORIES))
+
+
+def _further(
+    table: str, place: Mapping[str, str], other: _Examined, person: str | None
+) -> Iterator[str]:
+    def suggestion(name: str, settings: Mapping[str, object], *more: str) -> str:
+        own = {"table": table, "from": name, **settings}
+        return commented(section(("columns", f"{table}_{name}"), own, *more))
+
+    unknown = [] if person else ['# person = "COLUMN"']
+    yield f"{_FURTHER}\n{section(('tables', table), {**place, 'person': person}, *unknown)}"
+    yield from _layout(other, "tables", table)
+    yield commented(section(("columns", table), {"table": table, "aggregate": "count"}))
+    dates, text = other.unused(person)
+    for name, formats in dates.items():
+        yield suggestion(name, {"since": "days", "aggregate": "min"}, *_formats(formats))
+    latest = [f'# or "last", with order_by = {literal(name)}' for name in dates][:1]
+    for name in other.columns:
+        if name != person:
+            aggregate = "  ".join(('aggregate = "mean"', *latest))
+            yield suggestion(name, {}, aggregate, 'scale = "linear"  # or "log"')
+    for name in text:
+        yield suggestion(name, {}, _CATEGORIES)
+
+
+def _formats(formats: Sequence[str | None]) -> list[str]:
+    return [f"date_format = {literal(each)}" for each in formats if each]

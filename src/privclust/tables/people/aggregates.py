@@ -1,0 +1,104 @@
+"""One value for each person. It depends on that person's rows alone, and not on their order.
+
+`owners` gives each row's person, from 0, or -1 for none.
+"""
+
+from collections.abc import Sequence
+from hashlib import blake2s
+
+import numpy as np
+import polars as pl
+
+from privclust.schema.columns import Column
+from privclust.support.arrays import Floats, Ints
+from privclust.tables.people.kernels import add_up
+from privclust.tables.people.ties import MOST_TIES, packed
+
+
+def aggregate(
+    column: Column, cells: Floats, order: Floats | None, owners: Ints, names: pl.Series
+) -> Floats:
+    """A value for each of the people `names`. A most frequent level has its ties packed in."""
+    people, kind = len(names), column.aggregate
+    if kind in ("mean", "sum") and not column.categories:
+        result = add_up(cells, owners, people, kind == "mean")
+        if kind == "sum" and (column.where or column.table):  # no purchases cost nothing
+            result[np.isnan(result)] = 0
+        return result
+    if order is not None:
+        return _at_end(cells, order, owners, people, last=kind == "last")
+    if column.categories:
+        return most_frequent(cells, owners, people, names)
+
+    filled = ~np.isnan(cells) & (owners >= 0)
+    cells, owners = cells[filled], owners[filled]
+    if kind in ("min", "max"):
+        return _extreme(cells, owners, people, greatest=kind == "max")
+    if kind == "distinct":
+        owners = pl.DataFrame({"owner": owners, "cell": cells}).unique()["owner"].to_numpy()
+    counts = np.bincount(owners, minlength=people).astype(np.float64)
+    return np.minimum(counts, 1) if kind == "any" else counts
+
+
+def aggregate_text(
+    column: Column, cells: pl.Series, order: Floats | None, owners: Ints, people: int
+) -> pl.Series:
+    """Each person's first, last or most frequent text. Ties go by the alphabet."""
+    if order is None:
+        places = most_frequent(ranks(cells), owners, people)
+    else:
+        places = _at_end(ranks(cells), order, owners, people, last=column.aggregate == "last")
+    return cells.drop_nulls().unique().sort().gather(pl.Series(places).fill_nan(None).cast(int))
+
+
+def ranks(cells: pl.Series) -> Floats:
+    """Each cell's place among the distinct ones in order, or NaN."""
+    return (cells.rank("dense").cast(pl.Float64) - 1).to_numpy()
+
+
+def most_frequent(
+    places: Floats, owners: Ints, people: int, names: pl.Series | None = None
+) -> Floats:
+    """The first of each person's most frequent places. With `names`, the ties are packed in."""
+    filled = ~np.isnan(places) & (owners >= 0)
+    width = int(places[filled].max(initial=0)) + 1
+    pairs = owners[filled].astype(np.int64) * width + places[filled].astype(np.int64)
+    pairs, counts = np.unique(pairs, return_counts=True)
+    owner, place = np.divmod(pairs, width)
+    most = np.zeros(people, np.int64)
+    np.maximum.at(most, owner, counts)
+    owner, place = owner[counts == most[owner]], place[counts == most[owner]]
+    present, firsts, ties = np.unique(owner, return_index=True, return_counts=True)
+    result = np.full(people, np.nan)
+    result[present] = place[firsts]
+    if names is None:
+        return result
+    # Where there are too many ties to pack, the identifier picks them, so that no level gains.
+    turns = np.zeros(len(present), np.int64)
+    if (many := ties > MOST_TIES).any():
+        picked = names[present[many]]
+        turns[many] = [int.from_bytes(blake2s(name.encode()).digest()[:4]) for name in picked]
+    slots = (np.arange(len(owner)) - np.repeat(firsts - turns, ties)) % np.repeat(ties, ties)
+    kept = (np.repeat(ties, ties) > 1) & (slots < MOST_TIES)
+    np.add.at(result, owner[kept], packed(place[kept], slots[kept]))
+    return result
+
+
+def without_ties(columns: Sequence[Column], people: Floats) -> Floats:
+    """A person's level is the first of their tied ones."""
+    levels = [bool(column.categories) for column in columns]
+    return np.where(levels, np.floor(people), people) if any(levels) else people
+
+
+def _extreme(cells: Floats, owners: Ints, people: int, *, greatest: bool) -> Floats:
+    result = np.full(people, np.nan)
+    (np.fmax if greatest else np.fmin).at(result, owners, cells + 0.0)  # -0.0 would tie with 0.0
+    return result
+
+
+def _at_end(cells: Floats, order: Floats, owners: Ints, people: int, *, last: bool) -> Floats:
+    """Among rows that tie in order, the last is the greatest and the first is the least."""
+    filled = ~np.isnan(cells) & ~np.isnan(order) & (owners >= 0)
+    cells, order, owners = cells[filled], order[filled], owners[filled]
+    at_end = order == _extreme(order, owners, people, greatest=last)[owners]
+    return _extreme(cells[at_end], owners[at_end], people, greatest=last)

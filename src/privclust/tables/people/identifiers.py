@@ -1,0 +1,34 @@
+"""Which rows are one person's: finding the person column, and reading its cells."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from privclust.errors import TableError
+from privclust.support.names import is_identifier, locate
+from privclust.tables.cells.spellings import MISSING
+
+_NONE = [*MISSING, "nat"]
+_PLACE = re.compile("zip|post|邮编", re.IGNORECASE)
+
+
+def locate_person(person: str, names: Sequence[str]) -> int:
+    try:
+        return locate([person], names)[0]
+    except TableError as error:
+        raise TableError(
+            f"{error} Name the column that identifies people with --person or in the schema. "
+            "If each row is a different person, give --person none, or person = false."
+        ) from None
+
+
+def to_identifiers(cells: pl.Series) -> pl.Series:
+    """Trimmed text, with null where a cell names nobody."""
+    trimmed = cells.str.strip_chars()
+    return trimmed.set(trimmed.str.to_lowercase().is_in(_NONE).fill_null(False), None)
+
+
+def may_name_people(name: str) -> bool:
+    """Postal codes are identifiers too, but they repeat among different people."""
+    return is_identifier(name) and not _PLACE.search(name)

@@ -1,0 +1,92 @@
+"""From checked rows to the units that are clustered: rows, people, or a few rows of each person."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
+from operator import attrgetter
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from privclust.engines import Blocks
+from privclust.errors import SchemaError
+from privclust.schema.columns import Columns
+from privclust.support.arrays import Floats
+from privclust.tables.cells.rows import PERSON, TEXT
+from privclust.tables.cells.selection import KEEP_BYTES
+from privclust.tables.people.combining import by_person
+from privclust.tables.people.grouping import Group, Input, find_people, group_count, shuffled
+from privclust.tables.people.kernels import hash_text, mixed
+from privclust.tables.people.levels import Levels, count_levels
+from privclust.tables.table import Table, Undiscovered
+
+
+def with_units(
+    table: Table, inputs: Mapping[str | None, Input], scratch: Path | None = None
+) -> Table:
+    """`table` with its blocks made from the main input, which is under None, and further ones."""
+    main, most = inputs[None], table.schema.rows_per_person
+    if most and table.person is None:
+        raise SchemaError(
+            "rows_per_person needs a column that identifies people. Give --person, or set person "
+            "in the schema."
+        )
+    if table.person is not None and most is None:
+        return by_person(table, inputs, scratch)
+    units = rows = main.rows.map(partial(Group.of_rows, main.names, main.decimal))
+    if most is not None:
+        units = shuffled(main, group_count([main]), scratch).map(partial(_sample, most))
+        units = units.keep(KEEP_BYTES)
+        # This pass also makes the shuffle, so that a full disk shows before any privacy is spent.
+        kept = sum(units.map(attrgetter("values")).run(len, "Choosing rows"))
+        notice = (
+            f"Rows past a person's {most:,}, or with no {table.person!r}, are labelled but take no "
+            f"other part: {sum(main.sizes) - kept:,}."
+        )
+        if kept < sum(main.sizes):
+            table = replace(table, notices=(*table.notices, notice))
+
+    declared = partial(_declared, table, units, rows)
+    unknown = [name for name, column in table.columns.items() if column.discover]
+    undiscovered = Undiscovered(units.map(partial(_levels, unknown)), declared)
+    return replace(declared({}), undiscovered=undiscovered if unknown else None)
+
+
+def _declared(table: Table, units: Blocks[Group], rows: Blocks[Group], found: Columns) -> Table:
+    columns = table.columns | dict(found)
+    values = partial(_values, columns)
+    labelling = None if units is rows else rows.map(values).map
+    blocks = units.map(values).keep(KEEP_BYTES) if found else units.map(values)
+    return replace(table, columns=columns, blocks=blocks, label_by_person=labelling)
+
+
+def _values(columns: Columns, group: Group) -> Floats:
+    if all(group.extra(TEXT, name) is None for name in columns):
+        return group.values
+    return np.column_stack([group.cells(name, columns) for name in columns])
+
+
+def _levels(names: list[str], group: Group) -> Levels:
+    texts = {name: group.extras[TEXT.format(group.names.index(name))] for name in names}
+    return {name: count_levels(cells, group.extras.get(PERSON)) for name, cells in texts.items()}
+
+
+def _sample(most: int, group: Group) -> Group:
+    """Each person's first rows, in the order of a hash of the identifier and the row's values."""
+    _, owners = find_people(group)
+    texts = {key: cells for key, cells in group.extras.items() if cells.dtype == pl.String}
+    keys = hash_text(texts.pop(PERSON))
+    for cells in texts.values():
+        keys = mixed(keys ^ hash_text(cells))
+    for values in group.values.T:
+        keys = mixed(keys ^ np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64))
+    rows = pl.DataFrame({"owner": owners, "key": keys}).with_row_index()
+    # Equal rows are numbered, so that each has a chance of its own.
+    copies = rows.select(pl.int_range(pl.len(), dtype=pl.UInt64).over("owner", "key")).to_series()
+    rows = rows.with_columns(key=mixed(keys + copies.to_numpy())).sort("owner", "key")
+    first = pl.int_range(pl.len()).over("owner") < most
+    kept = rows.filter(first & (pl.col("owner") >= 0))["index"].to_numpy()
+    extras = {key: cells[kept] for key, cells in texts.items()}
+    extras[PERSON] = pl.Series(owners[kept])
+    return group._replace(values=group.values[kept], extras=extras)
