@@ -21,7 +21,7 @@ from distributed import Client, LocalCluster
 from sklearn.datasets import make_blobs
 
 from privclust.clustering.scaling import Scaler
-from privclust.curator.queries.offsets import cut_offsets
+from privclust.curator.kernels.offsets import cut_offsets
 from privclust.engines.dask import Dask
 from privclust.tables.cells.checking import load
 from privclust.tables.read import open_table

@@ -7,22 +7,22 @@ from privclust.errors import PrivclustError as PrivclustError
 from privclust.errors import PrivclustWarning as PrivclustWarning
 
 if TYPE_CHECKING:
+    from privclust.estimators.clusterers import (
+        PrivateAffinityPropagation as PrivateAffinityPropagation,
+    )
+    from privclust.estimators.clusterers import (
+        PrivateAgglomerativeClustering as PrivateAgglomerativeClustering,
+    )
+    from privclust.estimators.clusterers import PrivateDBSCAN as PrivateDBSCAN
+    from privclust.estimators.clusterers import PrivateKMeans as PrivateKMeans
+    from privclust.estimators.clusterers import (
+        PrivateSpectralClustering as PrivateSpectralClustering,
+    )
     from privclust.estimators.synthesizer import PrivateSynthesizer as PrivateSynthesizer
     from privclust.evaluate.preview.api import preview as preview
     from privclust.evaluate.preview.result import Preview as Preview
     from privclust.privacy.guarantee import Guarantee as Guarantee
     from privclust.privacy.ledger import Ledger as Ledger
-    from privclust.publish.methods.affinity import (
-        PrivateAffinityPropagation as PrivateAffinityPropagation,
-    )
-    from privclust.publish.methods.dbscan import PrivateDBSCAN as PrivateDBSCAN
-    from privclust.publish.methods.hierarchical import (
-        PrivateAgglomerativeClustering as PrivateAgglomerativeClustering,
-    )
-    from privclust.publish.methods.kmeans import PrivateKMeans as PrivateKMeans
-    from privclust.publish.methods.spectral import (
-        PrivateSpectralClustering as PrivateSpectralClustering,
-    )
     from privclust.release import Release as Release
     from privclust.schema.schema import Schema as Schema
 
@@ -33,11 +33,11 @@ else:
         "Guarantee": "privacy.guarantee",
         "Ledger": "privacy.ledger",
         "Preview": "evaluate.preview.result",
-        "PrivateAffinityPropagation": "publish.methods.affinity",
-        "PrivateAgglomerativeClustering": "publish.methods.hierarchical",
-        "PrivateDBSCAN": "publish.methods.dbscan",
-        "PrivateSpectralClustering": "publish.methods.spectral",
-        "PrivateKMeans": "publish.methods.kmeans",
+        "PrivateAffinityPropagation": "estimators.clusterers",
+        "PrivateAgglomerativeClustering": "estimators.clusterers",
+        "PrivateDBSCAN": "estimators.clusterers",
+        "PrivateSpectralClustering": "estimators.clusterers",
+        "PrivateKMeans": "estimators.clusterers",
         "PrivateSynthesizer": "estimators.synthesizer",
         "Release": "release",
         "Schema": "schema.schema",

@@ -1,6 +1,5 @@
 """All that a private fit may publish, and what its reader can do with it."""
 
-import hashlib
 import warnings
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
@@ -13,13 +12,14 @@ import polars as pl
 from privclust.curator.curator import Terms
 from privclust.curator.table import TableCurator
 from privclust.errors import ParameterError, PrivclustWarning, TableError
-from privclust.model.file import Original, read_release
 from privclust.model.lines import changes_of, lines_of
 from privclust.model.names import Given, renamed
 from privclust.model.record import Record
 from privclust.model.space import without_outcomes
 from privclust.privacy.guarantee import treating_as_public
 from privclust.privacy.ledger import Ledger
+from privclust.publish import following
+from privclust.publish.statistics import later
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats, Ints
 from privclust.support.files import write_file
@@ -62,26 +62,6 @@ class Release(Record):
         Caveats that belong with the figures.
     """
 
-    _original: Original = Original()
-
-    @classmethod
-    def load(cls, path: str | PathLike[str]) -> Self:
-        """Read a release of this or any earlier format.
-
-        Parameters
-        ----------
-        path : str or path
-            A `release.json`, or a result's folder.
-
-        Returns
-        -------
-        Release
-            The release.
-        """
-        release, text = read_release(cls, path)
-        release._original = Original(text, release._written())
-        return release
-
     def save(self, path: str | PathLike[str]) -> None:
         """Write the release as JSON; for its owner's eyes only, if it carries no guarantee.
 
@@ -120,11 +100,6 @@ class Release(Record):
 
         with self._file(path) as file:
             write_workbook(file, self)
-
-    @property
-    def digest(self) -> str:
-        """The SHA-256 of the file that `save` writes, as `sha256sum` prints it."""
-        return hashlib.sha256(self._saved()).hexdigest()
 
     def to_polars(self) -> pl.DataFrame:
         """The figures, as in `segments.csv`.
@@ -247,7 +222,7 @@ class Release(Record):
             In the order of `numbers`. A row that names no person has NaN.
         """
         table = self._table(X, tables)
-        measure: Any = self.labeller(table.columns, by_place=True).distances  # a vector as a label
+        measure: Any = self.labeller(table.columns, by_place=True).scores  # a vector as a label
         return np.concatenate(list(table.row_labels(measure).run(np.asarray, "Measuring")))
 
     def rename(self, names: Given) -> Self:
@@ -279,9 +254,8 @@ class Release(Record):
         Release
             A new release, with the same units in each segment. Label the rows again with it.
         """
-        from privclust.publish import following
-
-        return following.followed(self, following.to_follow(earlier, self.guarantee.shareable))
+        record = following.to_follow(earlier, self.guarantee.shareable)
+        return as_release(following.followed(self, record))
 
     def describe(
         self,
@@ -321,8 +295,6 @@ class Release(Record):
         Release
             A new release, whose guarantee is the total of both runs.
         """
-        from privclust.publish.statistics import later
-
         terms = Terms.checked(epsilon, delta, "describe", ledger, random_state)
         later.check_describable(self, terms)
         earlier = later.also_follow(self, follow)
@@ -341,7 +313,7 @@ class Release(Record):
             curator = TableCurator(as_table(X, declared, tables=tables), declared, terms)
             for notice in (*later.overruled(self, schema), *curator.confidential_notices()):
                 warnings.warn(notice, PrivclustWarning, stacklevel=2)
-            return later.describe_later(self, curator, earlier)
+            return as_release(later.describe_later(self, curator, earlier))
 
     def _table(self, X: Any, tables: Mapping[str, Any] | None) -> Table:
         X, columns = (
@@ -351,13 +323,6 @@ class Release(Record):
         if header_of(X) != (None, len(columns)):
             columns = without_outcomes(columns)
         return as_table(X, self.schema_.for_labelling(columns), tables=tables)
-
-    def _saved(self) -> bytes:
-        written = self._written()
-        return self._original.text if written == self._original.rewritten else written
-
-    def _written(self) -> bytes:
-        return self.model_dump_json(indent=1).encode() + b"\n"
 
     def _file(self, path: str | PathLike[str]) -> AbstractContextManager[BinaryIO]:
         return write_file(path, private=not self.guarantee.shareable)
@@ -369,3 +334,7 @@ class Release(Record):
 
     def __repr__(self) -> str:
         return f"<Release: {self.method}, {len(self.sizes)} clusters. {self.guarantee.headline}>"
+
+
+def as_release(record: Record) -> Release:
+    return Release.model_construct(record.model_fields_set, **dict(record))

@@ -4,7 +4,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from privclust.runs.methods import PERTURBING, PRIVATE
+from privclust.runs.registry import PERTURBING, PRIVATE
 
 RUN = "cluster people.csv --bounds 0:120 --epsilon 2 --out out"
 

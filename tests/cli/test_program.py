@@ -14,7 +14,7 @@ from typer.main import get_command
 
 from privclust import Release
 from privclust.cli.app import app
-from privclust.runs.methods import PRIVATE
+from privclust.runs.registry import PRIVATE
 
 PROGRAM = Path(sys.executable).with_name("privclust")
 COMMANDS = get_command(app).commands

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from privclust.runs.methods import GROUPING, OBFUSCATING
+from privclust.runs.registry import GROUPING, OBFUSCATING
 
 pytestmark = pytest.mark.usefixtures("people")
 RPPP = "protect people.csv --method rppp --out out"

@@ -5,7 +5,7 @@ import pytest
 
 from privclust import Ledger, PrivateKMeans
 from privclust.curator.curator import Question, Terms
-from privclust.curator.queries import Count, Magnitudes
+from privclust.curator.queries.counts import Count, Magnitudes
 from privclust.curator.table import TableCurator
 from privclust.errors import BudgetError, TooFewRowsError
 
@@ -28,7 +28,7 @@ def test_shares_that_cannot_be_paid_are_refused_before_the_charge(ledger, shares
 def test_after_a_refund_nothing_is_answered(ledger):
     curator = TableCurator(ROWS, None, Terms(1, None, "test", ledger))
     with pytest.raises(TooFewRowsError):
-        PrivateKMeans().publish_from(curator)
+        PrivateKMeans()._publish(curator)
     with pytest.raises(BudgetError):
         curator.ask(Count(), 0.5, "Count")
     with pytest.raises(BudgetError):

@@ -10,9 +10,9 @@ import pytest
 
 from privclust import Ledger, PrivateKMeans
 from privclust.clustering.fingerprint import Fingerprint
-from privclust.curator import passes
+from privclust.curator.backends import table
 from privclust.curator.curator import Terms
-from privclust.curator.queries import Recorded
+from privclust.curator.queries.counts import Recorded
 from privclust.curator.table import TableCurator
 from privclust.errors import TableError
 from privclust.perturb import DPAP
@@ -86,7 +86,7 @@ def test_a_file_that_is_replaced_during_a_run_is_named(
 ):
     monkeypatch.setattr(selection, "BLOCK_CELLS", 1000)
     monkeypatch.setattr(checking, "KEEP_BYTES", 0)
-    monkeypatch.setattr(passes, "_KEPT_BYTES", 0)
+    monkeypatch.setattr(table, "_KEPT_BYTES", 0)
     frame, path = pl.from_pandas(FRAME), tmp_path / name
     _write(frame, path, group_rows)
     os.utime(path, (0, 0))
@@ -95,7 +95,7 @@ def test_a_file_that_is_replaced_during_a_run_is_named(
     _write(frame.reverse().head(rows), other, group_rows)
     other.replace(path)
     with pytest.raises(TableError, match=f"{name} changed while it was being read"):
-        MODEL.publish_from(curator)
+        MODEL._publish(curator)
 
 
 def test_a_fingerprint_tells_order_from_content():

@@ -12,9 +12,9 @@ from hypothesis.extra.numpy import arrays
 from privclust.clustering.projection import Projection
 from privclust.clustering.sample import Sample
 from privclust.curator import queries
-from privclust.curator.queries import Block, Query
-from privclust.curator.queries.offsets import ONE
-from privclust.model.rules import Labeller
+from privclust.curator.kernels.offsets import ONE
+from privclust.curator.queries.base import Block, Query
+from privclust.model.rules import Nearest
 from privclust.model.space import Axis, Category, Space
 
 KINDS = [
@@ -33,7 +33,7 @@ ROWS = np.random.default_rng(0).uniform(-0.2, 2.9, (300, 4))
 def examples(numbers, space=NUMBERS):
     """Queries of each kind, whose free values come from `numbers(shape)`."""
     width, positions = len(space.extent), (0, 1, 2)
-    labeller = Labeller(space=space, anchors=numbers((3, width)), labels=(0, 1, -1), segments=2)
+    labeller = Nearest(space=space, anchors=numbers((3, width)), labels=(0, 1, -1), segments=2)
     around = {"space": space, "centres": numbers((3, width)), "reaches": numbers(3)}
     around["count_weight"] = 5000
     projection = Projection(tuple(numbers(width)), tuple(map(tuple, numbers((2, width)))))

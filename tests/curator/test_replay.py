@@ -1,7 +1,5 @@
 """Nothing but the draws connects a release, or a synthetic copy, to the rows."""
 
-from pkgutil import resolve_name
-
 import numpy as np
 import polars as pl
 import pytest
@@ -12,8 +10,9 @@ from privclust import (
     PrivateKMeans,
     PrivateSynthesizer,
 )
+from privclust.estimators.clusterers import ESTIMATORS
 from privclust.privacy.noise import SeededNoise
-from privclust.publish import PRIVATE
+from privclust.runs.registry import PRIVATE
 
 pytestmark = pytest.mark.filterwarnings("ignore::privclust.PrivclustWarning")
 LAYOUT = {
@@ -129,9 +128,7 @@ def maker(method, unit):
         """All that would be published, and the draws."""
         tables = {"visits": folder / "visits.csv"} if unit == "people" else None
         if method in PRIVATE:
-            release = resolve_name(PRIVATE[method])(**settings).publish(
-                folder / "main.csv", tables=tables
-            )
+            release = ESTIMATORS[method](**settings).publish(folder / "main.csv", tables=tables)
             return release.model_dump_json(), release.guarantee.draws
         model = PrivateSynthesizer(**settings).fit(folder / "main.csv", tables=tables)
         lines = np.concatenate(list(model.blocks())).tobytes()

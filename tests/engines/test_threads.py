@@ -24,8 +24,8 @@ def test_only_blocks_that_do_not_fit_are_loaded_again(room, loads):
     assert len(loaded) == loads
 
 
-@pytest.mark.parametrize("room, files", [(0, 20), (10**6, 0)])
-def test_a_shuffle_gathers_each_blocks_piece_in_order(tmp_path, monkeypatch, room, files):
+@pytest.mark.parametrize("room", [0, 10**6])
+def test_a_shuffle_gathers_each_blocks_piece_in_order(tmp_path, monkeypatch, room):
     monkeypatch.setattr("privclust.engines.pieces.ROOM_BYTES", room)
 
     def split(part):
@@ -35,4 +35,4 @@ def test_a_shuffle_gathers_each_blocks_piece_in_order(tmp_path, monkeypatch, roo
     for _ in range(2):
         for size, rows in enumerate(shuffled.run(pl.concat, "Gathering")):
             assert rows["from"].to_list() == sorted([*range(20)] * size)
-    assert len(list(tmp_path.iterdir())) == files
+    assert not list(tmp_path.iterdir())  # what is spilled has no name, and so outlives no run

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 from privclust.errors import MissingExtraError
+from privclust.estimators.clusterers import PrivateKMeans
 from privclust.evaluate.compare.advice import advise
 from privclust.evaluate.compare.comparison import Comparison, Entry, compare, detectable
 from privclust.evaluate.compare.dataset import Dataset
 from privclust.evaluate.compare.methods import METHODS
 from privclust.evaluate.compare.page import comparison_page
-from privclust.publish.methods.kmeans import PrivateKMeans
 from privclust.runs import methods as commands
 
 NAMED = {method.name: method for method in METHODS}

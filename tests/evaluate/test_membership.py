@@ -11,7 +11,7 @@ import privclust
 from privclust.clustering.scaling import Scaler
 from privclust.clustering.tiles import TILE, Tiles
 from privclust.curator import queries
-from privclust.curator.queries.offsets import ONE
+from privclust.curator.kernels.offsets import ONE
 from privclust.errors import ParameterError, TooFewRowsError
 from privclust.estimators import clusterer as estimator
 from privclust.evaluate.membership import epsilon_lower_bound

@@ -9,7 +9,6 @@ import pytest
 from scipy.special import expit, logit
 
 from privclust import Preview, PrivateKMeans, PrivclustError, Schema, preview
-from privclust.curator.curator import Terms
 from privclust.evaluate.preview.crowd import Crowd, Group
 from privclust.evaluate.preview.rehearsal import Line
 from privclust.evaluate.preview.stand_in import StandIn
@@ -29,18 +28,14 @@ def typical(found, statistic, column=None):
     return next(line.typical for line in found.lines if line[1:3] == (statistic, column))
 
 
-def seeded(epsilon=1):
-    return Terms.checked(epsilon, None, "test", None, 0)
-
-
 @pytest.mark.parametrize("schema", [TWO, {"columns": {"a": {}, "b": {"quartiles": True}}}])
 def test_a_crowd_gives_the_release_of_the_table_that_it_stands_for(schema):
     schema, generator = Schema(**schema), np.random.default_rng(0)
     many, few = generator.normal(3, 1, (300, 2)), generator.normal(8, 0.5, (50, 2))
-    crowd = Crowd(schema, schema.columns, [Group(many, 6000), Group(few, 350)], seeded())
+    crowd = Crowd(schema.columns, [Group(many, 6000), Group(few, 350)], np.random.default_rng(0))
     table = np.vstack([many.repeat(20, axis=0), few.repeat(7, axis=0)])
     real = PrivateKMeans(2, schema=schema, random_state=0).publish(table)
-    stood = PrivateKMeans(2).publish_from(crowd)
+    stood = PrivateKMeans(2)._publish(crowd.curator(schema, 1, None))
     assert stood.description == real.description
     assert not stood.guarantee.shareable
 
@@ -49,10 +44,11 @@ def test_a_level_is_discovered_by_the_people_that_its_rows_stand_for():
     schema = Schema(columns={"c": {"categories": "discover"}})
     known = Schema(columns={"c": {"categories": ["rare", "common", "other"]}}).columns
     groups = [Group(np.array([[1], [np.nan]]), 10_000), Group(np.zeros((200, 1)), 2)]
-    crowd = Crowd(schema, known, groups, seeded())
-    crowd.settle(crowd.allowances[-1])
-    discover_levels(crowd, 10_000)
-    assert crowd.schema.columns["c"].categories == ("common", "other")
+    crowd = Crowd(known, groups, np.random.default_rng(0))
+    curator = crowd.curator(schema, 1, None)
+    curator.settle(curator.allowances[-1])
+    discover_levels(curator, 10_000)
+    assert curator.schema.columns["c"].categories == ("common", "other")
     np.testing.assert_equal(crowd.groups[0].rows, [[0], [np.nan]])
     assert (crowd.groups[1].rows == 1).all()
 

@@ -37,6 +37,7 @@ from privclust.sites.keys import is_signed
 from privclust.sites.messages import Request, Task
 from privclust.sites.routes import make_app
 from privclust.sites.site import _Round
+from privclust.sites.study import publisher_of
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
 
@@ -121,7 +122,7 @@ class StudyFile(Document):
     def use(self, name, value):
         """A study that loads is paid for, so it must also run."""
         study = Study.load(self.write("changed.toml", value))
-        study.estimator().publish_from(seeded_curator(study))
+        publisher_of(study).publish(seeded_curator(study))
 
 
 def seeded_curator(study):

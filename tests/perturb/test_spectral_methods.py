@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.cluster import SpectralClustering
-from sklearn.datasets import load_wine, make_blobs, make_moons
+from sklearn.datasets import load_wine, make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import kneighbors_graph
 from sklearn.preprocessing import minmax_scale
@@ -137,3 +137,12 @@ def test_noise_on_all_pairs_refuses_a_large_table(method):
 def test_bad_parameters(bad):
     with pytest.raises(ParameterError, match="must be"):
         IDPSC(**bad).check()
+
+
+@pytest.mark.parametrize("scale", [True, False])
+def test_a_release_labels_rings_as_the_fit_did(scale, tmp_path):
+    rings, truth = make_circles(3000, noise=0.03, factor=0.4, random_state=0)
+    model = DPSC(2, epsilon=float("inf"), scale=scale, random_state=0).fit(rings)
+    assert adjusted_rand_score(truth, model.labels_) > 0.99
+    model.release_.save(tmp_path / "release.json")
+    np.testing.assert_array_equal(Release.load(tmp_path).predict(rings), model.labels_)

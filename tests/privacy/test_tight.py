@@ -14,7 +14,7 @@ from scipy.stats import norm
 
 from privclust import Ledger, PrivateDBSCAN, PrivateKMeans, PrivateSynthesizer
 from privclust.curator.curator import Terms
-from privclust.curator.queries import Count
+from privclust.curator.queries.counts import Count
 from privclust.curator.table import TableCurator
 from privclust.errors import BudgetError, ParameterError, TooFewRowsError
 

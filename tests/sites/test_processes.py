@@ -15,7 +15,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from privclust import Ledger, Release
 from privclust.curator.curator import Question
-from privclust.curator.queries import Count
+from privclust.curator.queries.counts import Count
 from privclust.curator.wire import written
 from privclust.network.line import Line, UnreachableError
 from privclust.network.serving import listening

@@ -15,7 +15,7 @@ from privclust.curator.curator import Question
 from privclust.curator.table import TableCurator
 from privclust.curator.wire import written
 from privclust.errors import BudgetError, StudyError
-from privclust.model.rules import Labeller
+from privclust.model.rules import Nearest
 from privclust.model.space import Axis, Category, Space
 from privclust.privacy.conversion import largest_rho
 from privclust.sites import SiteKey, Study
@@ -96,7 +96,7 @@ def test_sites_whose_rows_come_in_another_order_each_time_give_true_means(agree,
 
     lazy = {name: reshuffled(frame) for name, frame in tables.items()}
     curator = Coordinator(agree("epsilon = 100.0"), lazy).curator()
-    (ages,) = PrivateKMeans(3).publish_from(curator).description.of("mean", "age")
+    (ages,) = PrivateKMeans(3)._publish(curator).description.of("mean", "age")
     assert sorted(ages.estimates) == pytest.approx([25, 50, 75], abs=1)
 
 
@@ -193,7 +193,7 @@ def grid(**changes):
         queries.Recorded(
             positions=(0,),
             size=1,
-            labeller=Labeller(space=SPACE, anchors=[[0, 0]], labels=(0,), segments=10**12),
+            labeller=Nearest(space=SPACE, anchors=[[0, 0]], labels=(0,), segments=10**12),
         ),
         queries.Magnitudes(positions=(3,)),
         queries.Magnitudes(positions=()),
@@ -226,7 +226,7 @@ def test_sites_that_restart_before_every_round_finish_with_one_charge(fresh):
     def restart():
         fresh.sites = {name: fresh.start(name) for name in fresh.sites}
 
-    release = PrivateKMeans(3).publish_from(fresh.curator(restart))
+    release = PrivateKMeans(3)._publish(fresh.curator(restart))
     assert release.sizes == pytest.approx([2000] * 3, abs=250)
     assert fresh.charges == [1, 1, 1]
     assert sum(draw.cost for draw in release.guarantee.draws) <= largest_rho(1, 1e-6)
@@ -234,7 +234,7 @@ def test_sites_that_restart_before_every_round_finish_with_one_charge(fresh):
 
 
 def test_a_site_states_its_own_guarantee_and_takes_no_other_studys_release(fresh):
-    release = PrivateKMeans(3).publish_from(fresh.curator())
+    release = PrivateKMeans(3)._publish(fresh.curator())
     boast = release.guarantee.model_copy(update={"epsilon": 0.001, "trust": "Perfect."})
     boasting = release.model_copy(update={"guarantee": boast}).model_dump_json()
     assert fresh.sites["north"].accept(boasting).guarantee == release.guarantee
@@ -243,7 +243,7 @@ def test_a_site_states_its_own_guarantee_and_takes_no_other_studys_release(fresh
 
 
 def test_a_release_needs_answers_behind_it_and_a_plain_date(fresh):
-    release = PrivateKMeans(3).publish_from(fresh.curator())
+    release = PrivateKMeans(3)._publish(fresh.curator())
     text = release.model_dump_json()
     with pytest.raises(StudyError, match="before asking"):
         fresh.start("north", "later").accept(text)
@@ -254,7 +254,7 @@ def test_a_release_needs_answers_behind_it_and_a_plain_date(fresh):
 def test_the_sites_spelling_of_the_person_column_leaves_the_release_as_it_is(agree, tables):
     tables["north"] = tables["north"].rename({"patient": "PATIENT"})
     coordinator = Coordinator(agree(schema='person = "patient"\n[columns.age]'), tables)
-    release = PrivateKMeans(3).publish_from(coordinator.curator())
+    release = PrivateKMeans(3)._publish(coordinator.curator())
     assert coordinator.sites["north"].accept(release.model_dump_json()).digest == release.digest
 
 

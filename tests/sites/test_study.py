@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import adjusted_rand_score
 
 from privclust import Ledger, PrivclustError, sites
-from privclust.publish import PRIVATE
+from privclust.runs.registry import PRIVATE
 
 pytestmark = pytest.mark.filterwarnings("ignore::privclust.PrivclustWarning")
 

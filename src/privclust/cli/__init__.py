@@ -35,10 +35,6 @@ def main() -> None:
         with stopping_tidily(), guarded_streams():
             # Most of a short run is imports, whose objects the collector would scan over and over.
             gc.set_threshold(100_000)
-            if sys.argv[1:2] == ["cluster"]:
-                from privclust.publish.bases import do_without_scikit_learn
-
-                do_without_scikit_learn()
             run()
     except (KeyboardInterrupt, SystemExit) as stop:
         status = stop.code if isinstance(stop, SystemExit) else CTRL_C

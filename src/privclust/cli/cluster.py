@@ -24,8 +24,8 @@ from privclust.cli.options import (
     runs_anywhere,
     split_names,
 )
-from privclust.runs.methods import DEFAULT_METHOD, PERTURBING, PRIVATE, make_method
 from privclust.runs.parameters import parse_settings
+from privclust.runs.registry import DEFAULT_METHOD, PERTURBING, PRIVATE
 
 if TYPE_CHECKING:
     from privclust.cli.options import OpenEngine
@@ -66,9 +66,10 @@ def cluster(
         from privclust.cli.results import show_result
         from privclust.runs.bounds import parse_bounds
         from privclust.runs.cluster import cluster_table
+        from privclust.runs.methods import make_fitter
         from privclust.runs.recluster import release_to_follow
 
-        chosen = make_method(
+        chosen = make_fitter(
             method,
             parse_settings(settings or ()),
             n_clusters=clusters,

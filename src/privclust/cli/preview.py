@@ -16,8 +16,8 @@ from privclust.cli.options import (
     split_names,
 )
 from privclust.cli.paths import output_path
-from privclust.runs.methods import DEFAULT_METHOD, PRIVATE
 from privclust.runs.parameters import parse_settings
+from privclust.runs.registry import DEFAULT_METHOD, PRIVATE
 
 if TYPE_CHECKING:
     from privclust.evaluate.preview.command import Wanted

@@ -22,8 +22,8 @@ from privclust.cli.options import (
     split_names,
 )
 from privclust.errors import ParameterError
-from privclust.runs.methods import GROUPING, OBFUSCATING, SYNTHETIC, make_protector
 from privclust.runs.parameters import parse_settings
+from privclust.runs.registry import GROUPING, OBFUSCATING, SYNTHETIC
 
 if TYPE_CHECKING:
     from privclust.cli.options import OpenEngine
@@ -87,6 +87,7 @@ def protect(
     from privclust.handover.protect import protect_table
     from privclust.handover.synthesize import synthesize_table
     from privclust.runs.bounds import parse_bounds
+    from privclust.runs.methods import make_protector
 
     estimator = make_protector(
         method,

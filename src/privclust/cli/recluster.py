@@ -8,8 +8,8 @@ import typer
 from privclust.cli import terminal
 from privclust.cli.options import Clusters, Follow, Force, OutFolder, ReleasePath, Settings
 from privclust.errors import ParameterError
-from privclust.runs.methods import PRIVATE
 from privclust.runs.parameters import parse_settings
+from privclust.runs.registry import PRIVATE
 
 Method = Annotated[
     str | None,

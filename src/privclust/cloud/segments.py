@@ -7,10 +7,8 @@ import numpy as np
 
 from privclust.cloud.keys import Key
 from privclust.cloud.schemes import Clustering
-from privclust.clustering.microclusters import Microclusters
 from privclust.errors import ServerError
-from privclust.model.parts import Decrypted, Summary
-from privclust.model.space import Space
+from privclust.model.parts import Decrypted
 from privclust.release import Release
 from privclust.support.arrays import Floats, Ints
 
@@ -100,7 +98,6 @@ def _release(
     iterations: int | None,
 ) -> Release:
     facts, zeros = key.facts, np.zeros(len(sizes))
-    points = Space.of(facts.declared.columns, facts.bounds).numbers.scale(centres)
     return Release(
         method=method,
         columns=key.columns,
@@ -112,8 +109,5 @@ def _release(
         guarantee=Decrypted.under(key.side.GUARANTEE),
         bounds=facts.bounds,
         schema=facts.declared,
-        # The clusters' radii are not known without the rows.
-        summary=Summary.of(Microclusters(points, sizes.astype(np.float64), zeros, zeros, zeros)),
-        cell_clusters=list(range(len(sizes))),
         iterations=iterations,
     )

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from privclust.curator.queries import Query
+from privclust.curator.queries.base import Query
 from privclust.errors import ParameterError, TooFewRowsError
 from privclust.privacy.account import Account
 from privclust.privacy.allowance import COUNT_SHARE, DEFAULT_DELTA, Allowance, check_budget

@@ -7,28 +7,23 @@ from os import PathLike
 from typing import Any, Literal, Self
 
 import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
 
 from privclust.curator.curator import Curator, Terms
-from privclust.curator.queries import Count
 from privclust.curator.table import TableCurator
-from privclust.errors import PrivclustWarning, TooFewRowsError
+from privclust.errors import PrivclustWarning
 from privclust.estimators.docstrings import PARAMETERS
-from privclust.privacy.allowance import COUNT_SHARE
 from privclust.privacy.ledger import Ledger
-from privclust.publish.bases import BaseEstimator, check_is_fitted
-from privclust.publish.prepare.bounds import find_bounds
-from privclust.publish.prepare.focus import focused
-from privclust.publish.prepare.levels import discover_levels
+from privclust.publish.prepare.steps import prepare
 from privclust.publish.statement import counting, of_a_copy
-from privclust.publish.synthesis.measuring import measure, signal_of
+from privclust.publish.synthesis.measuring import measure, needs_of
 from privclust.support.arrays import Floats
 from privclust.support.checks import check_whole, sharing
 from privclust.support.names import listed
 from privclust.support.progress import shown_progress
 from privclust.tables.features import collected, note_features
 from privclust.tables.lines import Form, form_of, in_form
-
-_LEAST_SIGNAL = 15
 
 
 @sharing(PARAMETERS)
@@ -119,21 +114,10 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         self
             The fitted synthesizer.
         """
-        with curator:
-            count = curator.ask(Count(), 1, "Count")
-            (noisy_count,) = count.values
-            curator.settle(curator.allowances[-1])
-            needed = max(_LEAST_SIGNAL / signal_of(curator, 1), 2 * count.deviation)
-            if noisy_count < needed:
-                raise TooFewRowsError(
-                    f"The table is too small for a copy: at this epsilon, its columns need about "
-                    f"{needed:,.0f} records, and a noisy count, which spent {COUNT_SHARE:.0%} of "
-                    "the budget, found fewer. Use fewer columns, or raise epsilon."
-                )
-            bounds = find_bounds(curator, noisy_count, levels_suffice=True)
-        self.notes_ = discover_levels(curator, noisy_count) + counting(curator.schema)
-        self.bounds_ = focused(curator, bounds, noisy_count, 0.2)
-        self.population_ = measure(curator, self.bounds_, count)
+        prepared = prepare(curator, needs_of(curator))
+        self.notes_ = prepared.notes + counting(curator.schema)
+        self.bounds_ = bounds = prepared.bounds
+        self.population_ = measure(curator, bounds, prepared.count)
         self.n_lines_ = round(self.population_.sizes.sum())
         self.columns_ = curator.schema.columns
         self.guarantee_ = of_a_copy(curator, list(bounds.values()))

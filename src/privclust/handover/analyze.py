@@ -21,7 +21,7 @@ from privclust.handover.exchange import (
 )
 from privclust.handover.records import COPY, RANGE_END, STATEMENT, TOKEN, ColumnUse, Statement
 from privclust.runs.folder import find_file, spare_inputs
-from privclust.runs.methods import SYNTHETIC
+from privclust.runs.registry import SYNTHETIC
 from privclust.schema.columns import MAX_CATEGORIES
 from privclust.support.arrays import Floats, Ints
 from privclust.support.names import listed

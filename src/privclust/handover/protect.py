@@ -41,7 +41,7 @@ from privclust.runs.folder import (
     write_notes,
 )
 from privclust.runs.labels import LabelSheet
-from privclust.runs.methods import GROUPING
+from privclust.runs.registry import GROUPING
 from privclust.schema.columns import Columns
 from privclust.support.arrays import Floats, Mask
 from privclust.support.files import write_file, write_folder

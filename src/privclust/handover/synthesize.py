@@ -32,8 +32,9 @@ from privclust.model.space import categories_of
 from privclust.runs.bounds import DeclaredBounds
 from privclust.runs.folder import REPORT, paid_folder, sort_files, write_notes
 from privclust.runs.labels import LabelSheet
-from privclust.runs.methods import SYNTHETIC, settings_of
-from privclust.runs.receipt import Receipt, with_levels
+from privclust.runs.methods import settings_of
+from privclust.runs.receipt import Receipt
+from privclust.runs.registry import SYNTHETIC
 from privclust.support.files import DraftFolder, write_file
 from privclust.support.progress import Notify
 from privclust.tables.declared import with_bounds
@@ -112,7 +113,7 @@ def _fit_once(model: PrivateSynthesizer, table: Table, receipt: Receipt, scratch
     """Gives the table with any discovered levels."""
     if receipt.is_for(table):
         SavedModel.load(receipt.file).restore(model)
-        return with_levels(table, model.columns_)
+        return table.with_levels(model.columns_)
     with receipt.paying(table, scratch) as keep:
         model.fit_from(curator := TableCurator(table, None, model.check()))
         saved = SavedModel.of(model, curator.generator)

@@ -26,13 +26,18 @@ def check_release(release: "Record") -> None:
         if numbers != sorted(set(numbers)):
             raise ValueError("the segments' numbers must rise")
     _check_cells(release)
+    if release.guarantee.draws and not (release.summary or release.rule_):
+        raise ValueError("it has neither a summary nor a rule")
+    if release.rule_:
+        release.rule_.check(declared)
+        if release.rule_.segments != clusters:
+            raise ValueError("the rule is of other segments")
 
 
 def _shapes(release: "Record") -> list[tuple[str, Any, tuple[int, ...]]]:
     declared, clusters, width = release.schema_.columns, len(release.centers), len(release.columns)
     weighted = [category for category in categories_of(declared) if category.weight]
     figures = release.description.figures if release.description else []
-    summary = release.summary
     shapes: list[tuple[str, Any, tuple[int, ...]]] = [
         ("centers", release.centers, (clusters, width)),
         ("margins", release.margins, (clusters, width)),
@@ -42,12 +47,13 @@ def _shapes(release: "Record") -> list[tuple[str, Any, tuple[int, ...]]]:
         ("names", release.names_ or release.sizes, (clusters,)),
         ("numbers", release.numbers, (clusters,)),
         ("bounds", range(len(release.bounds)), (width,)),
-        ("summary", summary.centers, (len(summary.counts), width_of(declared))),
         *((c.name, release.center_levels.get(c.name), (clusters, c.levels)) for c in weighted),
         *((p.name, p.shares, (clusters, len(p.levels))) for p in release.categories),
         *((p.name, p.margins, (clusters,)) for p in release.categories),
         *((f.statistic, f.estimates, (clusters,)) for f in figures),
     ]
+    if summary := release.summary:
+        shapes.append(("summary", summary.centers, (len(summary.counts), width_of(declared))))
     if earlier := release.earlier:
         figures = earlier.description.figures if earlier.description else []
         lists = earlier.names, earlier.sizes, earlier.overlaps, *(f.estimates for f in figures)
@@ -56,7 +62,7 @@ def _shapes(release: "Record") -> list[tuple[str, Any, tuple[int, ...]]]:
 
 
 def _check_cells(release: "Record") -> None:
-    cells = len(release.summary.counts)
+    cells = len(release.summary.counts if release.summary else release.sizes)
     labels = [0] * cells if release.cell_clusters is None else release.cell_clusters
     if len(labels) != cells or not -1 <= min(labels) <= max(labels) < len(release.centers):
         raise ValueError("each cell needs one of the clusters, or -1")

@@ -1,6 +1,8 @@
 """What a release holds, and the arithmetic on it that needs no table."""
 
+import hashlib
 from collections.abc import Sequence
+from os import PathLike
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -16,10 +18,11 @@ from pydantic import (
 )
 from scipy.spatial.distance import cdist
 
+from privclust.clustering.microclusters import Microclusters
 from privclust.model.checking import check_release
 from privclust.model.earlier import Earlier
 from privclust.model.figures import Description, Profile
-from privclust.model.file import FORMAT
+from privclust.model.file import FORMAT, Original, read_release
 from privclust.model.names import suggested_names
 from privclust.model.parts import (
     Decrypted,
@@ -31,8 +34,8 @@ from privclust.model.parts import (
     Summary,
     in_order,
 )
-from privclust.model.rules import Labeller
-from privclust.model.space import Bounds, Space
+from privclust.model.rules import AnyRule, Nearest, Rule
+from privclust.model.space import Bounds, Space, without_outcomes
 from privclust.privacy.guarantee import Guarantee
 from privclust.schema.columns import Columns
 from privclust.schema.schema import Schema
@@ -69,8 +72,10 @@ class Record(Stored):
     """What was declared about the columns, and so how to read a table to predict on."""
     center_levels: dict[str, list[list[float]]] = Field(default_factory=dict)
     """The rest of each centre: its coordinates for the categories that were clustered on."""
-    summary: Summary
-    """The noisy microclusters, which `recluster` works on."""
+    summary: Summary | None = None
+    """The noisy microclusters that `recluster` works on, if the method made any."""
+    rule_: AnyRule | None = Field(default=None, alias="rule", exclude_if=lambda rule: not rule)
+    """What gives each unit its segment's place, unless the nearest centre or microcluster does."""
     cell_clusters: list[int] | None = None
     """Each cell's cluster, or -1, where a row follows its nearest cell and not a centre."""
     precedence: list[NonNegativeInt] | None = None
@@ -98,6 +103,31 @@ class Record(Stored):
     earlier: Earlier | None = None
     """What it keeps of the release that it follows."""
 
+    _original: Original = Original()
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read a release of this or any earlier format.
+
+        Parameters
+        ----------
+        path : str or path
+            A `release.json`, or a result's folder.
+
+        Returns
+        -------
+        Release
+            The release.
+        """
+        release, text = read_release(cls, path)
+        release._original = Original(text, release._written())
+        return release
+
+    @property
+    def digest(self) -> str:
+        """The SHA-256 of the file that `save` writes, as `sha256sum` prints it."""
+        return hashlib.sha256(self._saved()).hexdigest()
+
     @property
     def numbers(self) -> list[int]:
         """Each segment's label. They count from 0, but have gaps where a followed one vanished."""
@@ -112,7 +142,9 @@ class Record(Stored):
     def doubtful(self) -> list[bool]:
         """For each segment, whether it is so small that the noise alone could have made it."""
         least = 1.4 * np.array(self.size_margins)
-        if self.summary.bin_width:  # a grid can vouch for a segment whose size is rough
+        if (
+            self.summary and self.summary.bin_width
+        ):  # a grid can vouch for a segment whose size is rough
             counted = np.bincount(self.cell_labels + 1, self.summary.counts, len(self.sizes) + 1)
             least[counted[1:] > 2 * self.summary.least_cluster] /= 3
         return list(map(bool, self.sizes < least))
@@ -139,7 +171,7 @@ class Record(Stored):
         """The place of each cell's segment."""
         if self.cell_clusters is not None:
             return np.array(self.cell_clusters, np.int32)
-        return np.asarray(cdist(self.summary.centers, self.points).argmin(axis=1))
+        return np.asarray(cdist(cells_of(self).centres, self.points).argmin(axis=1))
 
     @property
     def cell_numbers(self) -> Ints:
@@ -167,8 +199,10 @@ class Record(Stored):
             "numbers_": [],
             "earlier": None,
         }
+        if self.rule_:
+            changes["rule_"] = self.rule_.renumbered(places[:-1].tolist())
         if self.cell_clusters is None:
-            changes["precedence"] = places[list(self.labeller(by_place=True).labels)].tolist()
+            changes["precedence"] = places[self.precedence or list(range(len(order)))].tolist()
         else:
             changes["cell_clusters"] = places[self.cell_labels].tolist()
         if self.description:
@@ -177,7 +211,7 @@ class Record(Stored):
         lists = "centers", "margins", "sizes", "size_margins", "stability", "names_"
         return in_order(self, order, *lists).model_copy(update=changes)
 
-    def labeller(self, columns: Columns | None = None, *, by_place: bool = False) -> Labeller:
+    def labeller(self, columns: Columns | None = None, *, by_place: bool = False) -> Rule:
         """The rule of `predict`, for rows that are read already.
 
         Parameters
@@ -192,15 +226,34 @@ class Record(Stored):
         callable
             From an array of units to their labels.
         """
-        space = Space.of(columns or self.schema_.columns, self.bounds)
-        numbers = [*(range(len(self.centers)) if by_place else self.numbers), -1]
+        rule = self.rule_ or self._nearest()
+        if columns:
+            names = [*without_outcomes(self.schema_.columns)], [*without_outcomes(columns)]
+            before = map(list(self.schema_.columns).index, names[0])
+            after = map(list(columns).index, names[1])
+            rule = rule.moved(dict(zip(before, after, strict=True)))
+        return rule if by_place else rule.renumbered(self.numbers)
+
+    def _nearest(self) -> Nearest:
         if self.cell_clusters is None:
             places = self.precedence or list(range(len(self.centers)))
             anchors, reach = self.points[places], None
         else:
-            places, anchors, reach = self.cell_clusters, np.array(self.summary.centers), self.reach
-        labels, segments = tuple(numbers[place] for place in places), numbers[-2] + 1
-        return Labeller(space=space, anchors=anchors, labels=labels, segments=segments, reach=reach)
+            places, anchors, reach = self.cell_clusters, cells_of(self).centres, self.reach
+        return Nearest(
+            space=self.space,
+            anchors=anchors,
+            labels=tuple(places),
+            segments=len(self.centers),
+            reach=reach,
+        )
+
+    def _saved(self) -> bytes:
+        written = self._written()
+        return self._original.text if written == self._original.rewritten else written
+
+    def _written(self) -> bytes:
+        return self.model_dump_json(indent=1).encode() + b"\n"
 
     @field_validator("format", mode="before")
     @classmethod
@@ -212,3 +265,11 @@ class Record(Stored):
     def _consistent(self) -> Self:
         check_release(self)
         return self
+
+
+def cells_of(record: Record) -> Microclusters:
+    """The summary's microclusters; or with none, a point for each segment."""
+    if record.summary:
+        return record.summary.cells
+    sizes, zeros = np.maximum(record.sizes, 1.0), np.zeros(len(record.sizes))
+    return Microclusters(record.points, sizes, zeros, zeros, zeros)

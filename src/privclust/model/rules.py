@@ -1,36 +1,59 @@
-"""The rule that puts each unit in one segment, as a value that can be sent and written as JSON."""
+"""What puts each unit in one segment, as a value that can be stored and sent as JSON."""
 
-from functools import partial
-from typing import Annotated, Any, Self
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
 
 from privclust.clustering.tiles import Tiles
 from privclust.model.space import Space
+from privclust.schema.columns import Columns
 from privclust.support.arrays import Floats, Ints
+from privclust.support.matrices import Matrix
 
-_AT_ONCE = 64
-
-
-def _array(dimensions: int, values: Any) -> Floats:
-    array = np.array(values, np.float64)
-    if array.ndim != dimensions or not array.size:
-        raise ValueError(f"this needs numbers in {dimensions} dimension(s)")
-    return array
+_ANCHORS_AT_ONCE = 64
+_MOST_ANCHOR_VALUES = 2**20
+"""That a site will measure each of its units against."""
 
 
-_AS_LIST = PlainSerializer(lambda array: array.tolist())
-Vector = Annotated[Floats, PlainValidator(partial(_array, 1)), _AS_LIST]
-Matrix = Annotated[Floats, PlainValidator(partial(_array, 2)), _AS_LIST]
-Tensor = Annotated[Floats, PlainValidator(partial(_array, 3)), _AS_LIST]
-
-
-class Labeller(BaseModel):
-    """A unit takes the label of its nearest anchor, or -1 if none lies within reach."""
+class Rule(BaseModel, ABC):
+    """A unit's label depends on its own values alone, whatever else is in the block."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
+    kind: ClassVar[str]
+    """Its key in RULES, and in its JSON."""
+    if TYPE_CHECKING:
+        segments: int
+        """A field of every kind. The labels lie below it."""
+
+    @abstractmethod
+    def __call__(self, block: Floats) -> Ints:
+        """Each unit's label, or -1 for none."""
+
+    @abstractmethod
+    def scores(self, block: Floats) -> Floats:
+        """For each unit and label, how badly they fit, as a distance says. The least wins."""
+
+    @abstractmethod
+    def renumbered(self, labels: Sequence[int]) -> Self:
+        """The same units together, where the label i has become `labels[i]`."""
+
+    @abstractmethod
+    def moved(self, positions: Mapping[int, int]) -> Self:
+        """The same rule, for blocks in which the column at i stands at `positions[i]`."""
+
+    @abstractmethod
+    def check(self, columns: Columns) -> None:
+        """Raise a ValueError unless it is safe to run on blocks of these columns."""
+
+
+class Nearest(Rule):
+    """A unit takes the label of its nearest anchor, or -1 if none lies within `reach` of it."""
+
+    kind = "nearest"
     space: Space
     anchors: Matrix
     labels: tuple[Annotated[int, Field(ge=-1)], ...]
@@ -38,10 +61,7 @@ class Labeller(BaseModel):
     reach: float | None = None
 
     def __call__(self, block: Floats) -> Ints:
-        return self.of_points(self.space.tiles(block))
-
-    def of_points(self, points: Tiles) -> Ints:
-        return self.of_nearest(self.nearest(points))
+        return self.of_nearest(self.nearest(self.space.tiles(block)))
 
     def nearest(self, points: Tiles) -> Ints:
         """Of anchors that are equally near, as all are to a unit with no values, the first."""
@@ -50,18 +70,36 @@ class Labeller(BaseModel):
     def of_nearest(self, nearest: Ints) -> Ints:
         return np.array([*self.labels, -1], np.int32).take(nearest)
 
-    def distances(self, block: Floats) -> Floats:
+    def scores(self, block: Floats) -> Floats:
         """From each unit to each segment's nearest anchor, over the unit's recorded cells."""
         points, labels = self.space.tiles(block).points.astype(np.float64), np.array(self.labels)
         known, points = ~np.isnan(points), np.nan_to_num(points)
         found = np.full((len(points), self.segments), np.inf)
-        for start in range(0, len(labels), _AT_ONCE):
-            anchors, own = self.anchors[start:][:_AT_ONCE], labels[start:][:_AT_ONCE]
+        for start in range(0, len(labels), _ANCHORS_AT_ONCE):
+            anchors, own = (
+                self.anchors[start:][:_ANCHORS_AT_ONCE],
+                labels[start:][:_ANCHORS_AT_ONCE],
+            )
             squares = known @ (anchors**2).T - 2 * points @ anchors.T
             for label in np.unique(own[own >= 0]):
                 found[:, label] = np.minimum(found[:, label], squares[:, own == label].min(axis=1))
         found += (points**2).sum(axis=1, keepdims=True)
         return np.asarray(np.sqrt(np.maximum(found, 0)))
+
+    def renumbered(self, labels: Sequence[int]) -> Self:
+        new = tuple([*labels, -1][label] for label in self.labels)
+        return self.model_copy(update={"labels": new, "segments": max(labels) + 1})
+
+    def moved(self, positions: Mapping[int, int]) -> Self:
+        return self.model_copy(update={"space": self.space.moved(positions)})
+
+    def check(self, columns: Columns) -> None:
+        self.space.check(columns)
+        if self.anchors.size > _MOST_ANCHOR_VALUES:
+            raise ValueError("it would take too long")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Nearest) and self.model_dump() == other.model_dump()
 
     @model_validator(mode="after")
     def _one_label_each(self) -> Self:
@@ -70,3 +108,26 @@ class Labeller(BaseModel):
         if max(self.labels) >= self.segments or self.space.sample or self.space.projection:
             raise ValueError("every unit needs a label that is a segment, or -1")
         return self
+
+
+RULES: dict[str, type[Rule]] = {Nearest.kind: Nearest}
+
+
+def _read(given: Any) -> Rule:
+    if isinstance(given, Rule):
+        return given
+    if not isinstance(given, Mapping):
+        raise ValueError("a rule is a set of fields")
+    fields = dict(given)
+    if (kind := str(fields.pop("kind", Nearest.kind))) not in RULES:
+        raise ValueError("its kind of rule is unknown")
+    return RULES[kind].model_validate(fields)
+
+
+def _written(rule: Rule) -> dict[str, Any]:
+    """A study's messages name no kind for the nearest anchor."""
+    return ({} if rule.kind == Nearest.kind else {"kind": rule.kind}) | rule.model_dump()
+
+
+AnyRule = Annotated[Rule, PlainValidator(_read), PlainSerializer(_written)]
+"""The type of a field that holds a rule."""

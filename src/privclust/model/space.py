@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
@@ -98,6 +98,21 @@ def categories_of(columns: Columns) -> list[Category]:
     ]
 
 
+def check_categories(categories: Sequence[Category], columns: Columns) -> None:
+    """Raise a ValueError unless each is one of these columns, with some of its own levels."""
+    declared = {category._replace(only=()) for category in categories_of(columns)}
+    if not are_places([category.position for category in categories], len(columns)) or not all(
+        each._replace(only=()) in declared and are_places(each.only, each.levels)
+        for each in categories
+    ):
+        raise ValueError("its categories are not the schema's")
+
+
+def are_places(places: Sequence[int], count: int) -> bool:
+    """Whether they are different places in a list of this length."""
+    return len(set(places)) == len(places) and all(0 <= place < count for place in places)
+
+
 def numeric_names(columns: Columns) -> list[str]:
     """Of the columns to cluster on."""
     return [name for name, column in without_outcomes(columns).items() if not column.categories]
@@ -161,6 +176,24 @@ class Space:
     def coordinates(self) -> int:
         """Of a point in `tiles`."""
         return len(self.projection.directions if self.projection else self.extent)
+
+    def moved(self, positions: Mapping[int, int]) -> Self:
+        """For blocks in which the column at i stands at `positions[i]`."""
+        weighted = tuple(c._replace(position=positions[c.position]) for c in self.weighted)
+        return replace(self, numeric=tuple(positions[at] for at in self.numeric), weighted=weighted)
+
+    def check(self, columns: Columns) -> None:
+        """Raise a ValueError unless it is a space of these columns, with every unit in it."""
+        if self.sample:  # the time taken over it would show whether one chosen row is in it
+            raise ValueError("it takes a sample")
+        numeric = self.of(columns, []).numeric
+        if self.numeric != numeric or len(self.axes) != len(numeric):
+            raise ValueError("its columns are others")
+        for lower, upper, knee, weight in self.axes:
+            Bounds(lower=lower, upper=upper, source="declared", knee=knee or None, weight=weight)
+        check_categories(self.weighted, columns)
+        if not 0 < self.coordinates <= len(self.extent):
+            raise ValueError("it has too many directions")
 
     def tiles(self, block: Floats) -> Tiles:
         tiles = self._tiles(self.sample.of(block) if self.sample else block)

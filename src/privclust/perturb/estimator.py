@@ -17,7 +17,8 @@ from privclust.engines import Blocks
 from privclust.errors import ParameterError, PrivclustWarning, TableError
 from privclust.exact.units import Units
 from privclust.model.parts import Summary
-from privclust.model.space import numeric_names
+from privclust.model.rules import Nearest
+from privclust.model.space import Space, numeric_names
 from privclust.privacy.guarantee import Guarantee
 from privclust.release import Release
 from privclust.support.arrays import Floats, Ints
@@ -29,6 +30,8 @@ from privclust.tables.table import Table
 
 MAX_BYTES = 2 * 2**30
 """The most that a quadratic method may allocate."""
+_MOST_ANCHORS, _MOST_ANCHOR_VALUES = 2_000, 2**17
+"""That a release keeps to label rows by: a truer border, against a larger file."""
 
 
 @dataclass(frozen=True)
@@ -146,7 +149,9 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
                 "are those of the last one. Allow more iterations, or use a larger ε."
             )
         self.guarantee_ = self._guarantee()
-        self.release_ = self._release(units, microclusters, notes)
+        self.release_ = self._release(
+            units, microclusters, notes, labels if centres is None else None
+        )
         self.cluster_centers_ = np.array(self.release_.centers)
         self.n_clusters_, self.n_features_in_ = len(microclusters), len(table.columns)
         self.n_iter_, self.converged_ = found.iterations, found.converged
@@ -191,7 +196,10 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
             kind="perturbation", epsilon=float(self.epsilon), discloses=(self.exposes, advice)
         )
 
-    def _release(self, units: Units, microclusters: Microclusters, notes: Sequence[str]) -> Release:
+    def _release(
+        self, units: Units, microclusters: Microclusters, notes: Sequence[str], labels: Ints | None
+    ) -> Release:
+        """`labels` are given where clusters have any shape, and so no centre stands for them."""
         table = units.table
         columns = {name: table.columns[name] for name in numeric_names(table.columns)}
         return Release(
@@ -206,7 +214,21 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
             bounds=units.bounds,
             schema=table.schema.published(table.person, columns),
             summary=Summary.of(microclusters),
+            rule=None
+            if labels is None
+            else _by_neighbour(units, labels, Space.of(columns, units.bounds)),
         )
+
+
+def _by_neighbour(units: Units, labels: Ints, space: Space) -> Nearest:
+    """A row takes the label of the nearest of some rows that were clustered, of every cluster."""
+    points = units.collect()
+    most = min(_MOST_ANCHORS, _MOST_ANCHOR_VALUES // units.width)
+    spread = np.argsort(labels, kind="stable")[:: math.ceil(len(labels) / most)]
+    chosen = np.union1d(spread, np.unique(labels, return_index=True)[1])
+    anchors = points[chosen] if units.scaled else units.scaler.scale(points[chosen])
+    own = tuple(labels[chosen].tolist())
+    return Nearest(space=space, anchors=anchors, labels=own, segments=max(own) + 1)
 
 
 def _exact_microclusters(units: Units, labels: Ints, centres: Floats | None) -> Microclusters:

@@ -70,7 +70,9 @@ def followed(release: Record, earlier: Record, *, its_source: bool = False) -> R
 
     overlaps = {match.before: match.overlap for match in found}
     runs = earlier.guarantee.runs
-    shared_run = runs[0] if runs and earlier.summary == release.summary else None
+    shared_run = (
+        runs[0] if runs and release.summary and earlier.summary == release.summary else None
+    )
     epsilon, delta = cost_of_following(earlier, earlier.guarantee if its_source else shared_run)
     record = Earlier(
         digest=earlier.digest,

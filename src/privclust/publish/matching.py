@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from privclust.clustering.microclusters import shaken
-from privclust.model.record import Record
+from privclust.model.record import Record, cells_of
 from privclust.support.arrays import Floats, Ints, Mask
 from privclust.support.names import category_key, find
 
@@ -59,7 +59,7 @@ def matches(earlier: Record, later: Record) -> list[Match]:
 
 def _drawn_alike(earlier: Record, later: Record) -> bool:
     """As after `describe`. Stand-ins would not reach a segment that is empty."""
-    fields = "summary", "centers", "center_levels", "cell_clusters", "precedence", "reach"
+    fields = "summary", "centers", "center_levels", "cell_clusters", "precedence", "reach", "rule_"
     return all(getattr(earlier, field) == getattr(later, field) for field in fields)
 
 
@@ -67,7 +67,7 @@ class _StandIns:
     """Made-up units that are spread as a release's summary is, as many for each segment."""
 
     def __init__(self, release: Record, generator: np.random.Generator) -> None:
-        cells, labels, count = release.summary.cells, release.cell_labels, len(release.sizes)
+        cells, labels, count = cells_of(release), release.cell_labels, len(release.sizes)
         each = max(_STAND_INS // count, 30)
         self.segments: Ints = np.repeat(np.arange(count), each)
         sizes = np.maximum(release.sizes, 1)

@@ -9,7 +9,7 @@ from privclust.clustering.density import typical
 from privclust.clustering.microclusters import Microclusters, shaken
 from privclust.model.parts import Structure, Summary
 from privclust.model.record import Record
-from privclust.publish.methods.partition import SHORTFALL, Segments
+from privclust.publish.methods.partition import SHORTFALL, Partition
 from privclust.publish.valleys import FEW_ROWS, groups_of
 from privclust.support.arrays import Floats, Ints
 
@@ -24,22 +24,26 @@ _UNFOUNDED = {
 
 
 def judged(
-    segments: Segments,
-    again: Callable[[Summary], Segments],
+    segments: Partition,
+    summary: Summary,
+    again: Callable[[Summary], Partition],
     chosen: bool,
     generator: np.random.Generator,
-) -> Segments:
+) -> Partition:
     """With a structure and stabilities. `again` clusters a summary as these segments were.
 
     If their number was `chosen` for the user, a note says where it rests on nothing.
     """
-    structure, groups = _structure(segments)
+    structure, groups = _structure(summary, segments.labels)
     count, notes = len(segments.clusters), []
     if 1 < groups < count:
         notes = [f"Only {groups} groups stand apart, so some of the {count} segments cut a group."]
     elif chosen and structure != "separate":
         notes = [_UNFOUNDED[structure]]
-    details = {"structure": structure, "stability": _stability(segments, again, generator).tolist()}
+    details = {
+        "structure": structure,
+        "stability": _stability(segments, summary, again, generator).tolist(),
+    }
     return replace(
         segments, notes=(*segments.notes, *notes), details={**segments.details, **details}
     )
@@ -54,8 +58,7 @@ def with_phantoms_noted(release: Record) -> Record:
     return release.model_copy(update={"notes": (*notes, note) if len(phantoms) else notes})
 
 
-def _structure(segments: Segments) -> tuple[Structure, int]:
-    summary, labels = segments.summary, segments.labels
+def _structure(summary: Summary, labels: Ints) -> tuple[Structure, int]:
     inside = labels >= 0
     labels[inside] = np.unique(labels[inside], return_inverse=True)[1]
     sizes = np.bincount(labels[inside], summary.cells.counts[inside])
@@ -79,20 +82,23 @@ def _is_sharp(summary: Summary) -> bool:
 
 
 def _stability(
-    segments: Segments, again: Callable[[Summary], Segments], generator: np.random.Generator
+    segments: Partition,
+    summary: Summary,
+    again: Callable[[Summary], Partition],
+    generator: np.random.Generator,
 ) -> Floats:
     """The mean overlap (Jaccard's) of each segment with its best match under fresh noise."""
-    micro, count = segments.summary.cells, len(segments.clusters)
+    micro, count = summary.cells, len(segments.clusters)
     drawn = micro[generator.choice(len(micro), _STAND_INS, p=micro.counts / micro.counts.sum())]
     rows = shaken(drawn.centres, drawn.radii, generator)
 
-    def labels(found: Segments) -> Ints:
+    def labels(found: Partition) -> Ints:
         anchors, own = found.anchors
         return np.asarray(own[((anchors**2).sum(axis=1) - 2 * rows @ anchors.T).argmin(axis=1)] + 1)
 
     ours, overlaps = labels(segments), []
     for _ in range(_REPEATS if len(micro) < 1000 else _REPEATS // 3):
-        theirs = labels(again(_with_noise(segments.summary, generator)))
+        theirs = labels(again(_with_noise(summary, generator)))
         shared = np.zeros((count + 1, theirs.max() + 2))
         np.add.at(shared, (ours, theirs), 1)
         either = shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared

@@ -12,17 +12,10 @@ from privclust.model.figures import Description, Figures, Statistic
 from privclust.model.lines import centre_categories
 from privclust.model.record import Record
 from privclust.model.space import Bounds
-from privclust.report.numbers import (
-    UNKNOWN,
-    format_share,
-    format_side,
-    format_value,
-    is_exact,
-    outward,
-)
 from privclust.schema.columns import DateColumn
 from privclust.support.arrays import Floats
 from privclust.support.html import shortened
+from privclust.support.numbers import UNKNOWN, format_share, format_side, format_value, outward
 
 _AGGREGATES = {
     "mean": "mean of a person's rows",

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from privclust.clustering.scaling import bent
-from privclust.model.record import Record
+from privclust.model.record import Record, cells_of
 from privclust.report.axes import Axis
 from privclust.report.measures import span_of
 from privclust.support.arrays import Floats
@@ -41,7 +41,8 @@ class MicroclusterMap:
 
 def map_microclusters(release: Record) -> MicroclusterMap | None:
     """None where the microclusters have nothing to show."""
-    microclusters, scaler = release.summary.cells, release.space.numbers
+    microclusters, scaler = cells_of(release), release.space.numbers
+    bin_width = release.summary.bin_width if release.summary else None
     centres, counts = microclusters.centres, microclusters.counts
     known = [at for at, b in enumerate(release.bounds) if span_of(b) and not b.set_aside]
     width = len(release.columns)
@@ -65,9 +66,9 @@ def map_microclusters(release: Record) -> MicroclusterMap | None:
         knees[: len(known)] = [release.bounds[at].knee or 0 for at in known]
         if len(known) == 1:
             points, titles = np.column_stack([points, counts]), [*names, "size of the microcluster"]
-        elif release.summary.bin_width:
+        elif bin_width:
             spans = bent(scaler.upper, scaler.knees) - bent(scaler.lower, scaler.knees)
-            sides = release.summary.bin_width * (spans / scaler.weights)[known]
+            sides = bin_width * (spans / scaler.weights)[known]
 
     segments = release.cell_numbers.tolist()
     marks = [
@@ -85,7 +86,7 @@ def map_microclusters(release: Record) -> MicroclusterMap | None:
         y,
         [marks[place] for place in np.sort(np.argsort(-counts)[:MOST_MARKS])],
         [mark for mark in exemplars if mark.segment in numbered]
-        or _middles(marks, numbered, on_a_mark=release.summary.bin_width is not None),
+        or _middles(marks, numbered, on_a_mark=bin_width is not None),
         exemplars,
         None if sides is None else (x.place(x.lower + sides[0]), y.place(y.lower + sides[1])),
         kept,

@@ -20,8 +20,8 @@ from privclust.runs.folder import (
     write_release,
 )
 from privclust.runs.labels import FOR_ROWS, LabelSheet, PersonSheet
-from privclust.runs.methods import Fit, Method
-from privclust.runs.receipt import Receipt, with_levels
+from privclust.runs.methods import Fit, Fitter
+from privclust.runs.receipt import Receipt
 from privclust.support.files import slots_of, write_file
 from privclust.support.progress import Notify
 from privclust.tables.declared import with_bounds
@@ -34,7 +34,7 @@ from privclust.tables.table import Table
 
 def cluster_table(
     source: str | Path,
-    method: Method,
+    method: Fitter,
     out: Path,
     *,
     reading: ReadOptions,
@@ -89,12 +89,12 @@ def cluster_table(
     return Result.of(fit.release, out, draft.files, fit.convergence)
 
 
-def _fit_once(method: Method, table: Table, receipt: Receipt, scratch: Path) -> Fit:
+def _fit_once(method: Fitter, table: Table, receipt: Receipt, scratch: Path) -> Fit:
     if method.settings is None:
         return method.fit(table)
     if receipt.is_for(table):
         release = Release.load(receipt.file)
-        labels = with_levels(table, release.schema_.columns).row_labels(release.labeller())
+        labels = table.with_levels(release.schema_.columns).row_labels(release.labeller())
         return Fit(release, labels)
     with receipt.paying(table, scratch) as keep:
         fit = method.fit(table)

@@ -9,6 +9,7 @@ from privclust.curator.curator import Terms
 from privclust.curator.table import TableCurator
 from privclust.engines import Engine
 from privclust.errors import ParameterError
+from privclust.model.record import Record
 from privclust.model.space import without_outcomes
 from privclust.publish.statistics.later import (
     also_follow,
@@ -17,7 +18,7 @@ from privclust.publish.statistics.later import (
     overruled,
     schema_for,
 )
-from privclust.release import Release
+from privclust.release import Release, as_release
 from privclust.runs.cluster import cluster_table
 from privclust.runs.folder import RELEASE, Result, find_file
 from privclust.runs.methods import Fit, settings_of
@@ -34,7 +35,7 @@ from privclust.tables.table import Table
 class _Describing:
     release: Release
     terms: Terms
-    earlier: Release | None
+    earlier: Record | None
 
     @property
     def settings(self) -> dict[str, str]:
@@ -54,7 +55,7 @@ class _Describing:
 
     def fit(self, table: Table) -> Fit:
         curator = TableCurator(table, self.release.schema_, self.terms)
-        release = describe_later(self.release, curator, self.earlier)
+        release = as_release(describe_later(self.release, curator, self.earlier))
         return Fit(release, curator.confidential_labels(release.labeller()))
 
 

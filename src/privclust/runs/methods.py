@@ -1,41 +1,34 @@
-"""The tables of methods. Each is imported on use, so that `--help` can list them."""
+"""A method of the registry, with the parameters that the command line gives it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from os.path import realpath
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
+from privclust.curator.curator import Terms
+from privclust.curator.table import TableCurator
+from privclust.engines import Blocks
 from privclust.errors import BudgetError, ParameterError
-from privclust.publish import PRIVATE as PRIVATE
+from privclust.publish.pipeline import Publisher
+from privclust.release import Release, as_release
 from privclust.runs.parameters import gather, parameters_of, suggestion
+from privclust.runs.registry import (
+    GROUPING,
+    OBFUSCATING,
+    PERTURBING,
+    PRIVATE,
+    PROTECTING,
+    SYNTHETIC,
+)
+from privclust.support.arrays import Ints
+from privclust.tables.table import Table
 
-if TYPE_CHECKING:
-    from privclust.engines import Blocks
-    from privclust.estimators.clusterer import PrivateClusterer
-    from privclust.release import Release
-    from privclust.support.arrays import Ints
-    from privclust.tables.table import Table
-
-PERTURBING = {
-    "dp-sc": "privclust.perturb:DPSC",
-    "idp-sc": "privclust.perturb:IDPSC",
-    "dp-ap": "privclust.perturb:DPAP",
-    "dp-disap": "privclust.perturb:DPDisAP",
-}
-METHODS = PRIVATE | PERTURBING
-OBFUSCATING = {"rppp": "privclust.protect:RPPP", "rbt": "privclust.protect:RBT"}
-GROUPING = {
-    "mdav": "privclust.protect:MDAV",
-    "gccg": "privclust.protect:GCCG",
-    "aka": "privclust.protect:AKA",
-    "upa": "privclust.protect:UPA",
-}
-SYNTHETIC = "synthetic"
-PROTECTING = {SYNTHETIC: "privclust:PrivateSynthesizer"} | OBFUSCATING | GROUPING
-DEFAULT_METHOD = "kmeans"
-_SPENDING = ("epsilon", "delta", "bounds", "schema", "person", "ledger", "describe_share")
+_SHARED = ("describe_share", "follow")
+_TERMS = ("epsilon", "delta", "ledger", "random_state")
+_DECLARATIONS = ("bounds", "schema", "person")
+_SPENDING = ("epsilon", "delta", "ledger", "describe_share", *_DECLARATIONS)
 
 
 class Convergence(NamedTuple):
@@ -44,14 +37,14 @@ class Convergence(NamedTuple):
 
 
 class Fit(NamedTuple):
-    release: "Release"
-    labels: "Blocks[Ints]"
+    release: Release
+    labels: Blocks[Ints]
     """In the input's blocks."""
     convergence: Convergence | None = None
 
 
-class Method(Protocol):
-    """An estimator of either family, with its parameters checked."""
+class Fitter(Protocol):
+    """Whatever makes a release of a table, with its parameters checked."""
 
     @property
     def settings(self) -> Mapping[str, str] | None:
@@ -60,22 +53,22 @@ class Method(Protocol):
     def check_funds(self) -> None:
         """Refuse a run that its ledger cannot pay for."""
 
-    def fit(self, table: "Table") -> Fit: ...
+    def fit(self, table: Table) -> Fit: ...
 
 
 @dataclass(frozen=True)
 class _Private:
-    estimator: "PrivateClusterer"
-
-    @property
-    def settings(self) -> dict[str, str]:
-        return settings_of(self.estimator.method, **vars(self.estimator))
+    publisher: Publisher
+    terms: Terms
+    settings: Mapping[str, str]
 
     def check_funds(self) -> None:
-        self.estimator.check()
+        self.terms.check_funds()
 
-    def fit(self, table: "Table") -> Fit:
-        return Fit(*self.estimator.publish_with_labels(table))
+    def fit(self, table: Table) -> Fit:
+        curator = TableCurator(table, None, self.terms)
+        release = as_release(self.publisher.publish(curator))
+        return Fit(release, curator.confidential_labels(release.labeller()))
 
 
 @dataclass(frozen=True)
@@ -86,7 +79,7 @@ class _Perturbing:
     def check_funds(self) -> None:
         """It has no ledger."""
 
-    def fit(self, table: "Table") -> Fit:
+    def fit(self, table: Table) -> Fit:
         release, labels = self.estimator.fit_table(table)
         return Fit(release, labels, Convergence(self.estimator.n_iter_, self.estimator.converged_))
 
@@ -99,18 +92,38 @@ def settings_of(method: str, **parameters: Any) -> dict[str, str]:
     return {"method": method, **texts}
 
 
-def make_method(name: str, settings: Mapping[str, Any], **flags: Any) -> Method:
+def private_parameters(name: str) -> list[str]:
+    """The method's own, and those that all private methods have. The budget is not among them."""
+    return [*parameters_of(_load(name, PRIVATE)), *_SHARED]
+
+
+def make_publisher(name: str, given: Mapping[str, Any]) -> Publisher:
+    """Of what is `given`, it takes the `private_parameters`."""
+    kind = _load(name, PRIVATE)
+    method = kind(**{key: given[key] for key in parameters_of(kind) if key in given})
+    publisher = Publisher(method, **{key: given[key] for key in _SHARED if key in given})
+    publisher.check()
+    return publisher
+
+
+def make_fitter(name: str, settings: Mapping[str, Any], **flags: Any) -> Fitter:
     _check_no_declarations(settings)
-    if name in PERTURBING and (flags.get("ledger") or "ledger" in settings):
-        raise ParameterError(
-            f"{name} gives no guarantee for each person, so no ledger can account for it. "
-            f"Drop the ledger, or choose a private method: {', '.join(PRIVATE)}."
-        )
-    estimator = _estimator(name, settings, flags)
-    return _Private(estimator) if name in PRIVATE else _Perturbing(estimator)
+    if name in PERTURBING:
+        if flags.get("ledger") or "ledger" in settings:
+            raise ParameterError(
+                f"{name} gives no guarantee for each person, so no ledger can account for it. "
+                f"Drop the ledger, or choose a private method: {', '.join(PRIVATE)}."
+            )
+        return _Perturbing(_estimator(name, settings, flags, PERTURBING))
+    _check_known(name, [*PRIVATE, *PERTURBING])
+    given = gather(name, [*private_parameters(name), *_TERMS], flags, settings)
+    publisher = make_publisher(name, given)
+    epsilon, delta, ledger, seed = map(given.get, _TERMS)
+    terms = Terms.of(1.0 if epsilon is None else epsilon, delta, name, ledger, seed)
+    return _Private(publisher, terms, settings_of(name, **given))
 
 
-def make_reclusterer(name: str, settings: Mapping[str, Any], **flags: Any) -> "PrivateClusterer":
+def make_reclusterer(name: str, settings: Mapping[str, Any], **flags: Any) -> Publisher:
     if name in PERTURBING:
         raise ParameterError(
             f"{name} needs the table's rows, which a release does not hold. Run `privclust "
@@ -121,8 +134,8 @@ def make_reclusterer(name: str, settings: Mapping[str, Any], **flags: Any) -> "P
             raise ParameterError(
                 f"Reclustering keeps the release's bounds and spends nothing. Drop --set {setting}."
             )
-    estimator: PrivateClusterer = _estimator(name, settings, flags, without=_SPENDING)
-    return estimator
+    accepted = [each for each in private_parameters(name) if each not in _SPENDING]
+    return make_publisher(name, gather(name, accepted, flags, settings))
 
 
 def make_protector(name: str, settings: Mapping[str, Any], **flags: Any) -> Any:
@@ -137,12 +150,12 @@ def make_protector(name: str, settings: Mapping[str, Any], **flags: Any) -> Any:
             f"{name} is not differentially private, so it takes no --{max(spending)}. Drop that, "
             f"or choose --method {SYNTHETIC}."
         )
-    return _estimator(name, settings, flags, methods=PROTECTING)
+    return _estimator(name, settings, flags, PROTECTING)
 
 
 def make_analyzer(settings: Mapping[str, Any], **flags: Any) -> Any:
     name = "density-seeded k-means"
-    return _estimator(name, settings, flags, methods={name: "privclust.protect:DensityKMeans"})
+    return _estimator(name, settings, flags, {name: "privclust.protect:DensityKMeans"})
 
 
 def _check_no_declarations(settings: Mapping[str, Any]) -> None:
@@ -152,20 +165,24 @@ def _check_no_declarations(settings: Mapping[str, Any]) -> None:
         raise ParameterError(f"Give the {min(given)} with --{min(given)}, and not with --set.")
 
 
-def _estimator(
-    name: str,
-    settings: Mapping[str, Any],
-    flags: Mapping[str, Any],
-    without: tuple[str, ...] = ("bounds", "schema", "person"),
-    methods: Mapping[str, str] = METHODS,
-) -> Any:
-    if name not in methods:
+def _check_known(name: str, names: Collection[str]) -> None:
+    if name not in names:
         raise ParameterError(
-            f"There is no method {name!r}.{suggestion(name, methods)} "
-            f"Choose from: {', '.join(methods)}."
+            f"There is no method {name!r}.{suggestion(name, names)} "
+            f"Choose from: {', '.join(names)}."
         )
-    kind = resolve_name(methods[name])
-    accepted = [parameter for parameter in parameters_of(kind) if parameter not in without]
+
+
+def _load(name: str, methods: Mapping[str, str]) -> Any:
+    _check_known(name, methods)
+    return resolve_name(methods[name])
+
+
+def _estimator(
+    name: str, settings: Mapping[str, Any], flags: Mapping[str, Any], methods: Mapping[str, str]
+) -> Any:
+    kind = _load(name, methods)
+    accepted = [parameter for parameter in parameters_of(kind) if parameter not in _DECLARATIONS]
     estimator = kind(**gather(name, accepted, flags, settings))
     with suppress(BudgetError):  # its job asks again, unless an earlier run has paid already
         estimator.check()

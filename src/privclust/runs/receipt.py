@@ -5,18 +5,15 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkstemp
 from typing import Literal
 
-import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from privclust.clustering.sample import hashes
+from privclust.curator.table import values_digest
 from privclust.errors import FormatError, OutputError
-from privclust.schema.columns import Columns
-from privclust.support.arrays import Floats
 from privclust.support.files import UNFINISHED, unfinished_error
 from privclust.support.scratch import discard
 from privclust.tables.people.kernels import hash_text
@@ -144,7 +141,7 @@ class Receipt:
 
     def _run(self, table: Table) -> _Run:
         schema = table.schema.published(table.person, table.columns).model_dump_json()
-        digest = sum((table.tied_blocks or table.blocks).run(_digest_of_values, "Checking"))
+        digest = values_digest(table)
         if table.undiscovered:
             digest += sum(table.undiscovered.levels.run(_digest_of_levels, "Checking"))
         return _Run(
@@ -152,16 +149,6 @@ class Receipt:
             schema_digest=hashlib.sha256(schema.encode()).hexdigest(),
             values_digest=digest,
         )
-
-
-def with_levels(table: Table, columns: Columns) -> Table:
-    """The table as the paying run left it, with the levels that it discovered."""
-    waiting = table.undiscovered
-    return replace(waiting.declared(columns) if waiting else table, columns=dict(columns))
-
-
-def _digest_of_values(block: Floats) -> int:
-    return int(hashes(block, np.uint64(0)).sum())
 
 
 def _digest_of_levels(block: Levels) -> int:

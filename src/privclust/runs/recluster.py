@@ -7,9 +7,10 @@ from typing import Any
 
 from privclust.errors import OutputError, ParameterError
 from privclust.model.parts import Decrypted
-from privclust.release import Release
+from privclust.release import Release, as_release
 from privclust.runs.folder import FILES, RELEASE, Result, find_file, write_release
-from privclust.runs.methods import PERTURBING, PRIVATE, make_reclusterer
+from privclust.runs.methods import make_reclusterer
+from privclust.runs.registry import PERTURBING, PRIVATE
 from privclust.support.files import CONFIDENTIAL, write_folder
 
 
@@ -28,14 +29,14 @@ def recluster_releases(
     files = [find_file(source, RELEASE) for source in sources]
     first, *others = map(_summarised, files)
     flags = {"n_clusters": clusters, "follow": release_to_follow(follow, out)}
-    estimator = make_reclusterer(method or first.method, settings, **flags)
+    publisher = make_reclusterer(method or first.method, settings, **flags)
     for file in files:
         spare_release(file, out)
     with write_folder(out, FILES, overwrite=force) as draft:
         if others:
-            release = estimator.merge([first, *others], disjoint=disjoint)
+            release = as_release(publisher.merge([first, *others], disjoint=disjoint))
         else:
-            release = estimator.recluster(first)
+            release = as_release(publisher.recluster(first))
         write_release(draft, release)
     return Result.of(release, out, draft.files)
 

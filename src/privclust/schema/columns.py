@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias, assert_never
 
 import polars as pl
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -290,3 +290,24 @@ def is_derived(column: Column) -> bool:
         column.decimal or column.censored != "missing"
     )
     return any((*keys, own_reading)) or column.aggregate not in ("mean", "sum", "count")
+
+
+class Kinds(NamedTuple):
+    """Columns by their kind, each kind in order."""
+
+    numbers: dict[str, NumberColumn]
+    """Dates too, which count as the time since."""
+    categories: dict[str, CategoryColumn]
+
+
+def by_kind(columns: Columns) -> Kinds:
+    kinds = Kinds({}, {})
+    for name, column in columns.items():
+        match column:
+            case NumberColumn():
+                kinds.numbers[name] = column
+            case CategoryColumn():
+                kinds.categories[name] = column
+            case _:
+                assert_never(column)
+    return kinds

@@ -12,13 +12,13 @@ from privclust.curator.curator import Curator, Question
 from privclust.curator.wire import size_of, vetted, written
 from privclust.errors import PrivclustError, StudyError
 from privclust.network.serving import listening
-from privclust.release import Release
+from privclust.release import Release, as_release
 from privclust.sites.board import Board
 from privclust.sites.journal import RELEASE, Journal, open_journal
 from privclust.sites.messages import Message, Request
 from privclust.sites.progress import Progress, Tell
 from privclust.sites.routes import make_app
-from privclust.sites.study import Study
+from privclust.sites.study import Study, publisher_of
 from privclust.support.arrays import Ints
 
 Collect = Callable[[int, str, int], Ints]
@@ -94,7 +94,7 @@ def coordinate(
 
         def publish() -> Release:
             curator = SitesCurator(study, _recorded(board, journal), progress, seed)
-            return study.estimator().publish_from(curator)
+            return as_release(publisher_of(study).publish(curator))
 
         app = make_app(study, board)
         with listening(app, host, port, tls_cert, tls_key) as server, server.in_the_background():

@@ -1,12 +1,10 @@
 """The study file: all that the sites agree on, and the only thing that a site trusts."""
 
 import hashlib
-import inspect
 import tomllib
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, StrictInt, model_validator
@@ -15,10 +13,12 @@ from privclust.curator.curator import Terms
 from privclust.curator.wire import MOST_TALLIES
 from privclust.errors import ParameterError, SchemaError
 from privclust.model.space import width_of
-from privclust.privacy.allowance import DEFAULT_DELTA
+from privclust.privacy.allowance import DEFAULT_DELTA, check_budget
 from privclust.privacy.parties import Parties
-from privclust.publish import PRIVATE
 from privclust.publish.methods.choosing import MOST_CHOSEN_CLUSTERS
+from privclust.publish.pipeline import Publisher
+from privclust.runs.methods import make_publisher, private_parameters
+from privclust.runs.registry import PRIVATE
 from privclust.schema.schema import Schema
 from privclust.schema.section import Section
 from privclust.sites.keys import HEX_KEY, joined
@@ -28,16 +28,6 @@ if TYPE_CHECKING:
     from privclust.estimators.clusterer import PrivateClusterer
 
 _TALLIES_A_COLUMN = 16
-_NOT_SETTINGS = {
-    "epsilon",
-    "delta",
-    "bounds",
-    "schema",
-    "person",
-    "ledger",
-    "random_state",
-    "follow",
-}
 
 
 class _File(Section):
@@ -121,10 +111,11 @@ class Study:
                 file.colluding,
                 file.sites_per_person,
             )
+            check_budget(file.epsilon, file.delta)
             terms = Terms(file.epsilon, file.delta, file.method, parties=parties)
             clusters = {} if file.k is None else {"n_clusters": file.k}
             study = cls(schema, terms, parties, file.sites, file.settings | clusters)
-            study.estimator().check()
+            publisher_of(study)
             _check_size(schema, file.k or MOST_CHOSEN_CLUSTERS)
         except OSError as error:
             raise SchemaError(f"Cannot read the study {path}: {error.strerror}.") from None
@@ -145,23 +136,30 @@ class Study:
         return self.schema.published(self.schema.person, self.schema.columns).without_layouts()
 
     def estimator(self) -> "PrivateClusterer":
-        """Make the estimator that the coordinator runs.
+        """Make an estimator that does to one table what the study does to all.
 
         Returns
         -------
         estimator
             One of the five private estimators, with the study's budget and settings.
         """
-        kind = resolve_name(PRIVATE[self.terms.purpose])
-        known = [name for name in inspect.signature(kind).parameters if name not in _NOT_SETTINGS]
-        for name in self.settings:
-            if name not in known:
-                fault = "`k`." if name == "n_clusters" else f"{name!r}. {suggestion(name, known)}"
-                raise ParameterError(f"In a study, {kind.method} takes no {fault}")
+        from privclust.estimators.clusterers import ESTIMATORS  # which loads scikit-learn
+
+        kind, terms = ESTIMATORS[self.terms.purpose], self.terms
         estimator: PrivateClusterer = kind(
-            epsilon=self.terms.epsilon, delta=self.terms.delta, **self.settings
+            epsilon=terms.epsilon, delta=terms.delta, **self.settings
         )
         return estimator
+
+
+def publisher_of(study: Study) -> Publisher:
+    method = study.terms.purpose
+    known = [name for name in private_parameters(method) if name != "follow"]
+    for name in study.settings:
+        if name not in known:
+            fault = "`k`." if name == "n_clusters" else f"{name!r}. {suggestion(name, known)}"
+            raise ParameterError(f"In a study, {method} takes no {fault}")
+    return make_publisher(method, study.settings)
 
 
 def _check_size(schema: Schema, segments: int) -> None:

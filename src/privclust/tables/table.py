@@ -1,7 +1,7 @@
 """The one form in which every route sees a table."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import polars as pl
@@ -78,6 +78,11 @@ class Table:
     def units(self) -> int:
         """How many people, or else rows, were read from files. Confidential."""
         return self.people.total if self.people else sum(self.input_sizes)
+
+    def with_levels(self, columns: Columns) -> "Table":
+        """The table, once these columns have the levels that were discovered."""
+        table = self.undiscovered.declared(columns) if self.undiscovered else self
+        return replace(table, columns=dict(columns))
 
     def row_labels(self, label: Callable[[Floats], Ints]) -> Blocks[Ints]:
         """A label for each input row, in the input's blocks, from `label` on blocks as read.

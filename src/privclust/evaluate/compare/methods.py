@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
+from privclust.estimators.clusterers import (
+    PrivateAffinityPropagation,
+    PrivateAgglomerativeClustering,
+    PrivateDBSCAN,
+    PrivateKMeans,
+    PrivateSpectralClustering,
+)
 from privclust.estimators.synthesizer import PrivateSynthesizer
 from privclust.evaluate.compare import trials as runs
 from privclust.evaluate.compare.dataset import Dataset
 from privclust.perturb import DPAP, DPSC, IDPSC, DPDisAP
 from privclust.protect import AKA, GCCG, MDAV, UPA
-from privclust.publish.methods.affinity import PrivateAffinityPropagation
-from privclust.publish.methods.dbscan import PrivateDBSCAN
-from privclust.publish.methods.hierarchical import PrivateAgglomerativeClustering
-from privclust.publish.methods.kmeans import PrivateKMeans
-from privclust.publish.methods.spectral import PrivateSpectralClustering
 
 Family = Literal["plain", "private", "synthetic", "perturbed", "grouped", "mapped", "outsourced"]
 

@@ -1,4 +1,4 @@
-"""A curator whose few rows stand for many units, so that any size of table is quick to run."""
+"""A backend whose few rows stand for many units, so that any size of table is quick to run."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,8 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from privclust.clustering.tiles import Tiles
-from privclust.curator.curator import Curator, Question, Terms
-from privclust.curator.queries import Block, Hashes, Query
+from privclust.curator.backends import Backend
+from privclust.curator.curator import Curator, Terms
+from privclust.curator.local import LocalCurator
+from privclust.curator.queries.base import Block, OfPoints, Query
+from privclust.curator.queries.counts import Hashes
 from privclust.model.space import Space
 from privclust.schema.columns import OTHER, Columns
 from privclust.schema.schema import Schema
@@ -27,41 +30,39 @@ class Group(NamedTuple):
         return self.units / len(self.rows)
 
 
-class Crowd(Curator):
-    """The budget, the noise and the thresholds are those of the full table.
+class Crowd(Backend):
+    """A row counts many times, so the noise protects nobody."""
 
-    A row counts many times, so it protects nobody, and it takes seeded terms alone.
-    """
-
-    def __init__(self, schema: Schema, known: Columns, groups: list[Group], terms: Terms) -> None:
+    def __init__(self, known: Columns, groups: list[Group], generator: np.random.Generator) -> None:
         """`known` are the columns with all their levels, by which the rows are coded."""
-        assert terms.seeded and not terms.ledger
-        super().__init__(schema, terms)
-        self.groups, self._known = groups, known
+        self.groups, self._known, self._generator = groups, known, generator
+        self._discovered: list[str] = []
         self._points: dict[Space, list[Tiles]] = {}
 
-    def noisy_tallies(self, questions: Sequence[Question]) -> list[Ints]:
-        return [
-            self._budget.draw(purpose, self._tally(query), query.sensitivity, share)
-            for query, share, purpose in questions
-        ]
+    def curator(self, schema: Schema, epsilon: float, delta: float | None) -> Curator:
+        """Its budget, noise and thresholds are those of the full table."""
+        terms = Terms(epsilon, delta, "preview", seeded=self._generator)
+        curator = LocalCurator(self, schema, terms)
+        self._discovered = curator.discovered
+        return curator
 
-    def discover(self, share: float, noisy_count: float) -> dict[str, list[str]]:
+    def tally(self, queries: Sequence[Query], activity: str) -> list[Ints]:
+        return list(map(self._tally, queries))
+
+    def count_levels(self) -> tuple[list[tuple[str, str]], Ints]:
         keys, counts = [], []
         for at, (name, column) in enumerate(self._known.items()):
-            for code, level in enumerate(column.categories[:-1] if name in self.discovered else ()):
+            for code, level in enumerate(
+                column.categories[:-1] if name in self._discovered else ()
+            ):
                 keys.append((name, level))
                 counts.append(sum(g.weight * (g.rows[:, at] == code).sum() for g in self.groups))
-        each = len(self.discovered)
-        noisy = self._budget.select("Levels", _whole(counts), each, share, noisy_count)
-        passed = [keys[at] for at in np.argsort(-noisy, kind="stable") if noisy[at]]
-        return {name: [level for of, level in passed if of == name] for name in self.discovered}
+        return keys, _whole(counts)
 
     def declare(self, columns: Columns) -> None:
-        super().declare(columns)
         self.groups = [group._replace(rows=group.rows.copy()) for group in self.groups]
         for at, (name, column) in enumerate(columns.items()):
-            if name in self.discovered:
+            if name in self._discovered:
                 codes = {level: code for code, level in enumerate(column.categories)}
                 new = [codes.get(level, codes[OTHER]) for level in self._known[name].categories]
                 for cells in (group.rows[:, at] for group in self.groups):
@@ -72,14 +73,13 @@ class Crowd(Curator):
         units = np.array([group.units for group in self.groups])
         if isinstance(query, Hashes):  # the rows repeat, but the units that they stand for do not
             (bins,) = query.shape
-            return self.generator.multinomial(units.sum(), np.full(bins, 1 / bins))
-        space, labeller = getattr(query, "space", None), getattr(query, "labeller", None)
+            return self._generator.multinomial(units.sum(), np.full(bins, 1 / bins))
+        space, rule = query.space if isinstance(query, OfPoints) else None, query.rule
         if space and space.sample:  # a sample is of units, and may miss a small group
-            units = self.generator.binomial(units, space.sample.rate)
+            units = self._generator.binomial(units, space.sample.rate)
         total = np.zeros(query.shape)
-        placed = self._placed(labeller.space if labeller else space)
-        for (rows, _), count, points in zip(self.groups, units, placed, strict=True):
-            labels = labeller.of_points(points) if labeller else np.empty(0, np.int32)
+        for (rows, _), count, points in zip(self.groups, units, self._placed(space), strict=True):
+            labels = rule(rows) if rule else np.empty(0, np.int32)
             total += count / len(rows) * query.tally(Block(rows, points, labels))
         return _whole(total)
 

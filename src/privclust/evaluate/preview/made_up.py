@@ -3,12 +3,9 @@
 import numpy as np
 
 from privclust.clustering.scaling import Scaler, bent
-from privclust.curator.curator import Terms
-from privclust.evaluate.preview.crowd import Crowd
 from privclust.model.space import Space, numeric_names, width_of
-from privclust.publish.prepare.bounds import find_bounds
+from privclust.publish.prepare.bounds import declared_bounds
 from privclust.schema.columns import CategoryColumn, Columns
-from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats, Ints
 
 _SPREAD = 0.2
@@ -27,8 +24,7 @@ class Maker:
     def __init__(self, columns: Columns, groups: int) -> None:
         """The columns have all their bounds and levels."""
         self._columns, self._groups = columns, groups
-        terms = Terms.checked(1, None, "preview", None, 0)
-        bounds = find_bounds(Crowd(Schema().published(None, columns), columns, [], terms), 0)
+        bounds = declared_bounds(columns)
         self._numbers = [at for at, name in enumerate(columns) if name in bounds]
         lower, upper, knees, _ = np.reshape([each.axis for each in bounds.values()], (-1, 4)).T
         self._scaler = Scaler(lower, upper, knees)

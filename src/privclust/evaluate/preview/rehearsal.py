@@ -3,20 +3,17 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from privclust.curator.curator import Terms
 from privclust.errors import TooFewRowsError
-from privclust.estimators.clusterer import PrivateClusterer
 from privclust.evaluate.preview.crowd import Crowd, Group
 from privclust.evaluate.preview.stand_in import StandIn
 from privclust.evaluate.preview.threshold import thresholds
-from privclust.publish.methods.partition import Segments
-from privclust.release import Release
+from privclust.model.record import Record
+from privclust.publish.pipeline import Publisher
 from privclust.schema.columns import Columns
 
 SMALLEST = "smallest_segment"
@@ -34,16 +31,10 @@ class Line(NamedTuple):
     worst_tenth: float
 
 
-class Unjudged:
-    """Mixed into an estimator, it skips the verdict, which is slow and changes no figure."""
-
-    def _judged(self, segments: Segments, generator: np.random.Generator) -> Segments:
-        return segments
-
-
 @dataclass(frozen=True)
 class Rehearsal:
-    estimator: PrivateClusterer
+    publisher: Publisher
+    delta: float | None
     stand_in: StandIn
     runs: int
     seed: int
@@ -76,7 +67,7 @@ class Rehearsal:
         return [(statistic, None) for statistic in ("size", *pooled)] + own
 
     def _widths(self, epsilon: float, generator: np.random.Generator) -> dict[Key, float]:
-        release, _ = self._run(self.estimator, self.stand_in.draw(generator), epsilon, generator)
+        release, _ = self._run(self.publisher, self.stand_in.draw(generator), epsilon, generator)
         return half_widths(release, self.stand_in.known) if release else {}
 
     def _finds(self, size: int, epsilon: float, generator: np.random.Generator) -> bool:
@@ -84,15 +75,15 @@ class Rehearsal:
 
         Of the units in the group or the segment, at least half must be in both.
         """
-        estimator = copy(self.estimator)
-        if clusters := getattr(estimator, "n_clusters", None):
-            estimator.set_params(n_clusters=clusters + 1)
+        publisher, method = self.publisher, self.publisher.method
+        if method.clusters:
+            publisher = replace(publisher, method=method.with_clusters(method.clusters + 1))
         groups = self.stand_in.draw(generator, apart=size)
-        release, crowd = self._run(estimator, groups, epsilon, generator)
+        release, crowd = self._run(publisher, groups, epsilon, generator)
         if release is None or release.description is None:
             return False
         (sizes,) = release.description.of("size")
-        label = release.labeller(crowd.schema.columns, by_place=True)
+        label = release.labeller(by_place=True)
         others, members = (
             group.weight * np.bincount(label(group.rows) + 1, minlength=label.segments + 1)[1:]
             for group in crowd.groups
@@ -102,22 +93,22 @@ class Rehearsal:
 
     def _run(
         self,
-        estimator: PrivateClusterer,
+        publisher: Publisher,
         groups: list[Group],
         epsilon: float,
         generator: np.random.Generator,
-    ) -> tuple[Release | None, Crowd]:
-        terms = Terms(epsilon, estimator.delta, "preview", seeded=generator)
-        crowd = Crowd(self.stand_in.schema, self.stand_in.known, groups, terms)
+    ) -> tuple[Record | None, Crowd]:
+        crowd = Crowd(self.stand_in.known, groups, generator)
+        curator = crowd.curator(self.stand_in.schema, epsilon, self.delta)
         try:
-            return estimator.publish_from(crowd), crowd
+            return publisher.publish(curator), crowd
         except TooFewRowsError:
             return None, crowd
         finally:
             self.ran()
 
 
-def half_widths(release: Release, columns: Columns) -> dict[Key, float]:
+def half_widths(release: Record, columns: Columns) -> dict[Key, float]:
     """Of the middle interval of each kind. A blank or open one is infinitely wide.
 
     A column's are in its own units. Over all columns, a mean's is a share of its column's range.

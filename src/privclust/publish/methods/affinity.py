@@ -1,7 +1,7 @@
 """Differentially private affinity propagation."""
 
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -9,66 +9,34 @@ from scipy.spatial.distance import cdist
 from privclust.clustering.affinity import Propagation, propagate
 from privclust.clustering.hierarchy import ward
 from privclust.clustering.microclusters import Microclusters
-from privclust.estimators.docstrings import ATTRIBUTES, PARAMETERS
 from privclust.model.parts import Summary
 from privclust.publish.methods.choosing import choose_cut
-from privclust.publish.methods.on_summary import SummaryClusterer
-from privclust.publish.methods.partition import Segments
+from privclust.publish.methods.on_summary import SummaryMethod
+from privclust.publish.methods.partition import Partition
 from privclust.publish.summary.grow import MAX_MICROCLUSTERS
-from privclust.support.checks import check_number, sharing
+from privclust.support.checks import check_number
 
 _MOST_TRIES = 6
 
 
-@sharing(PARAMETERS, ATTRIBUTES)
-@dataclass(eq=False, repr=False)
-class PrivateAffinityPropagation(SummaryClusterer):
-    """Affinity propagation under differential privacy. Its exemplars are never rows.
-
-    Parameters
-    ----------
-    preference : float or None, default=None
-        Minus the price of a cluster, in the squared distances of rows to their exemplars, where
-        each column's bounds are 1 apart. None aims at the number of clusters with the best score.
-    damping : float, default=0.8
-        How much of each message is kept from one iteration to the next, between 0 and 1.
-    max_iter : int, default=300
-        When to give up. The release says if that happened.
-
-    Attributes
-    ----------
-    n_iter_ : int
-        The iterations of the run that gave the segments.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import make_blobs
-    >>> X, _ = make_blobs(20_000, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
-    >>> PrivateAffinityPropagation(bounds=(-5, 15)).fit(X).n_clusters_
-    3
-    """
-
-    method = "affinity"
-    _: KW_ONLY
+@dataclass(frozen=True)
+class Affinity(SummaryMethod):
+    name = "affinity"
     preference: float | None = None
     damping: float = 0.8
     max_iter: int = 300
 
     @property
-    def n_iter_(self) -> int | None:
-        return self.release_.iterations
-
-    @property
     def _in_ranges(self) -> bool:
         return self.preference is not None
 
-    def _check_method(self) -> None:
+    def check(self) -> None:
         if self.preference is not None:
             check_number("preference", self.preference, above=-np.inf, below=0)
         check_number("damping", self.damping, above=0, below=1)
         check_number("max_iter", self.max_iter, above=0.5)
 
-    def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
+    def cluster(self, summary: Summary, generator: np.random.Generator) -> Partition:
         groups = summary.cells.coarse_labels(MAX_MICROCLUSTERS)
         micro = summary.cells.merged(groups)
         # A microcluster speaks for all its rows, so dense places make the better exemplars.
@@ -90,7 +58,7 @@ class PrivateAffinityPropagation(SummaryClusterer):
                 "Raise max_iter or damping; reclustering the release costs nothing."
             )
         exemplars = cdist(micro.centres[best.exemplars], summary.centers).argmin(axis=1)
-        segments = Segments.of_microclusters(
+        segments = Partition.of_microclusters(
             summary,
             best.labels[groups],
             notes,

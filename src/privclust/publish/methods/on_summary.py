@@ -1,32 +1,74 @@
-"""The methods that find by the summary alone: a row follows its nearest microcluster."""
+"""The methods that build a private summary, and find the segments in that alone."""
 
-from privclust.estimators.clusterer import PrivateClusterer
+from abc import abstractmethod
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
 from privclust.model.parts import Summary
 from privclust.model.space import numeric_names, width_of
 from privclust.privacy.allowance import Allowance
-from privclust.publish.methods.partition import Segments
+from privclust.publish.methods.base import Method
+from privclust.publish.methods.partition import Partition
+from privclust.publish.prepare.steps import Needs, Prepared
 from privclust.publish.summary.grid import MOST_BINS_A_SIDE, grid_summary
 from privclust.publish.summary.grow import grow, quieter_allowance
 from privclust.publish.summary.search import Search
+from privclust.publish.verdict import judged
 from privclust.schema.columns import Columns
 
 _MOST_MICROCLUSTERS = 256
 
 
-class SummaryClusterer(PrivateClusterer):
+class SummaryMethod(Method):
+    def needs(self, columns: Columns) -> Needs:
+        least_filled = self._least_filled(len(numeric_names(columns)))
+        return Needs(
+            partial(self._allowance, columns),
+            clusters=self.clusters or 1,
+            least_filled=None if self._in_ranges else least_filled,
+        )
+
+    def find(self, prepared: Prepared, reserved: float) -> Partition:
+        recorded = list(prepared.recorded.values())
+        search = Search(prepared.curator, prepared.space, recorded, reserved, prepared.count)
+        return self._segment(search)
+
+    @abstractmethod
+    def cluster(self, summary: Summary, generator: np.random.Generator) -> Partition: ...
+
+    def add_verdict(self, partition: Partition, generator: np.random.Generator) -> Partition:
+        assert partition.summary
+        again = partial(self._repeating(partition).cluster, generator=generator)
+        return judged(partition, partition.summary, again, not self.clusters, generator)
+
+    def _repeating(self, partition: Partition) -> Method:
+        """This method, with whatever it chose for these segments fixed."""
+        return replace(self.with_clusters(len(partition.clusters)), **partition.chosen)
+
+    @property
+    def _in_ranges(self) -> bool:
+        """Whether a parameter is a distance, and so needs the declared bounds to set the scale."""
+        return False
+
+    def _least_filled(self, width: int) -> float:
+        """The share of its declared range below which a column is too loose."""
+        return 0.1
+
     @property
     def _aim(self) -> tuple[int, int]:
         """The clusters to plan for, and the most microclusters worth growing for them."""
-        clusters = getattr(self, "n_clusters", None) or 4
+        clusters = self.clusters or 4
         return clusters, max(_MOST_MICROCLUSTERS, 2 * clusters)
 
     def _allowance(
-        self, allowances: list[Allowance], columns: Columns, noisy_count: float
+        self, columns: Columns, allowances: list[Allowance], noisy_count: float
     ) -> Allowance:
         return quieter_allowance(allowances, columns, noisy_count, *self._aim)
 
-    def _segment(self, search: Search) -> Segments:
-        return self._cluster(self._summarise(search), search.generator)
+    def _segment(self, search: Search) -> Partition:
+        return self.cluster(self._summarise(search), search.generator)
 
     def _summarise(self, search: Search) -> Summary:
         micro, _ = grow(search, *self._aim, reserve=False)
@@ -35,18 +77,18 @@ class SummaryClusterer(PrivateClusterer):
         return Summary.of(search.topped_up(micro[solid]))
 
 
-class ShapeClusterer(SummaryClusterer):
+class ShapeMethod(SummaryMethod):
     """A method that follows shapes, and so takes a grid where there are few columns."""
 
-    _laplace_discount = 0.35
+    laplace_discount = 0.35
 
     def _allowance(
-        self, allowances: list[Allowance], columns: Columns, noisy_count: float
+        self, columns: Columns, allowances: list[Allowance], noisy_count: float
     ) -> Allowance:
         width = width_of(columns)
         if width in MOST_BINS_A_SIDE and width == len(numeric_names(columns)) > len(columns) - 3:
             return allowances[0]  # for a single histogram, Laplace noise is the smaller
-        return super()._allowance(allowances, columns, noisy_count)
+        return super()._allowance(columns, allowances, noisy_count)
 
     def _least_filled(self, width: int) -> float:
         return 0.4 if width in MOST_BINS_A_SIDE else super()._least_filled(width)

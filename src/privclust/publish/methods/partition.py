@@ -1,4 +1,4 @@
-"""What a method makes of the noisy microclusters, and the release that states it."""
+"""What a method has found, and the record that states it."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -11,6 +11,7 @@ from scipy.spatial.distance import cdist
 from privclust.clustering.microclusters import Microclusters
 from privclust.model.parts import MARGIN, Summary
 from privclust.model.record import Record
+from privclust.model.rules import Rule
 from privclust.model.space import Bounds, Space, numeric_names, slopes
 from privclust.privacy.guarantee import Guarantee
 from privclust.schema.schema import Schema
@@ -20,19 +21,22 @@ SHORTFALL = "The rows support only"
 
 
 @dataclass(frozen=True)
-class Segments:
+class Partition:
     clusters: Microclusters
-    summary: Summary
+    """One for each segment, in the prepared space."""
+    summary: Summary | None = None
     notes: tuple[str, ...] = ()
     details: Mapping[str, Any] = field(default_factory=dict)
     """The fields of a release that only some methods fill."""
     chosen: Mapping[str, Any] = field(default_factory=dict)
     """The method's parameters that would give these segments with no search."""
+    rule: Rule | None = None
+    """Unless a unit follows its nearest centre or microcluster."""
 
     @property
     def anchors(self) -> tuple[Floats, Ints]:
         """The points that a row is set beside, and the segment of each."""
-        if "cell_clusters" in self.details:
+        if self.summary and "cell_clusters" in self.details:
             return np.array(self.summary.centers), np.array(self.details["cell_clusters"])
         return self.clusters.centres, np.arange(len(self.clusters))
 
@@ -40,7 +44,7 @@ class Segments:
     def labels(self) -> Ints:
         """Each microcluster's segment, or -1."""
         points, labels = self.anchors
-        if "cell_clusters" in self.details:
+        if not self.summary or "cell_clusters" in self.details:
             return labels
         return np.asarray(cdist(self.summary.centers, points).argmin(axis=1))
 
@@ -59,7 +63,7 @@ class Segments:
             clusters[order], summary, (*notes,), {"cell_clusters": ranked.tolist(), **details}
         )
 
-    def release(
+    def record(
         self,
         method: str,
         schema: Schema,
@@ -87,6 +91,7 @@ class Segments:
             schema=schema,
             center_levels={name: v.tolist() for name, v in space.levels(clusters.centres).items()},
             summary=self.summary,
+            rule=self.rule,
             **self.details,
         )
 

@@ -12,47 +12,28 @@ from privclust.clustering.density import SMALLEST_SHARE, typical
 from privclust.clustering.hierarchy import ward
 from privclust.clustering.kmeans import weighted_kmeans
 from privclust.clustering.spectral import spectral_embedding, unit_rows
-from privclust.estimators.docstrings import ATTRIBUTES, PARAMETERS
 from privclust.model.parts import Summary
 from privclust.publish.methods.choosing import Choice, choose_cut
-from privclust.publish.methods.on_summary import ShapeClusterer, lacks_grid
-from privclust.publish.methods.partition import Segments, shortfall
+from privclust.publish.methods.on_summary import ShapeMethod, lacks_grid
+from privclust.publish.methods.partition import Partition, shortfall
 from privclust.publish.summary.grow import MAX_MICROCLUSTERS
 from privclust.publish.summary.neighbours import dense_parts, touching_distance, within
 from privclust.support.arrays import Mask
-from privclust.support.checks import check_clusters, sharing
+from privclust.support.checks import check_clusters
 
 _MOST_TRIES = 6
 _REACHED = 0.15
 
 
-@sharing(PARAMETERS, ATTRIBUTES)
-@dataclass(eq=False, repr=False)
-class PrivateSpectralClustering(ShapeClusterer):
-    """Spectral clustering under differential privacy, for clusters of any shape.
-
-    Parameters
-    ----------
-    n_clusters : int or None, default=None
-        Up to 1,000. None chooses it from the private summary, at no further cost.
-
-    Examples
-    --------
-    >>> from sklearn.datasets import make_circles
-    >>> X, _ = make_circles(20_000, noise=0.04, factor=0.5, random_state=0)
-    >>> model = PrivateSpectralClustering(2, bounds=(-1.5, 1.5)).fit(X)
-    >>> inner, outer, opposite = model.predict([[0.5, 0], [1, 0], [-1, 0]])
-    >>> bool(inner != outer == opposite)
-    True
-    """
-
-    method = "spectral"
+@dataclass(frozen=True)
+class Spectral(ShapeMethod):
+    name = "spectral"
     n_clusters: int | None = None
 
-    def _check_method(self) -> None:
+    def check(self) -> None:
         check_clusters(self.n_clusters)
 
-    def _cluster(self, summary: Summary, generator: np.random.Generator) -> Segments:
+    def cluster(self, summary: Summary, generator: np.random.Generator) -> Partition:
         cells, notes = summary.cells, lacks_grid(summary)
         choice = Choice(self.n_clusters, []) if self.n_clusters else _choose(summary)
         wanted = choice.clusters
@@ -79,7 +60,7 @@ class PrivateSpectralClustering(ShapeClusterer):
             )
         notes += shortfall(micro.merged(labels), wanted)
         nearest = KDTree(micro.centres).query(summary.centers)[1]
-        return Segments.of_microclusters(
+        return Partition.of_microclusters(
             summary, labels[nearest], notes, eigenvalues=values.tolist(), scores=choice.scores
         )
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from privclust.curator.curator import Curator
-from privclust.curator.queries import Beyond, Histogram, Magnitudes
-from privclust.curator.queries.histograms import OCTAVES
+from privclust.curator.kernels.histograms import OCTAVES
+from privclust.curator.queries.counts import Beyond, Histogram, Magnitudes
 from privclust.errors import TooFewRowsError
 from privclust.model.space import Bounds, numeric_names, width_of
 from privclust.privacy.allowance import COUNT_SHARE
 from privclust.publish import tuning
 from privclust.publish.statement import cost_of_refusing
-from privclust.schema.columns import Column
+from privclust.schema.columns import Column, Columns
 from privclust.support.arrays import Floats, Mask
 from privclust.support.names import listed
 
@@ -28,6 +28,14 @@ _SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.35)
 _MOST_SHARE = 0.5
 
 
+def declared_bounds(columns: Columns) -> dict[str, Bounds]:
+    return {
+        name: _on_its_scale(column, *column.bounds, "declared")
+        for name, column in columns.items()
+        if column.bounds
+    }
+
+
 def find_bounds(
     curator: Curator,
     noisy_count: float,
@@ -38,11 +46,7 @@ def find_bounds(
     """Each numeric column's bounds: as declared, or else estimated at the budget's expense."""
     columns = curator.schema.columns
     declared = {name: column.bounds for name, column in columns.items() if not column.categories}
-    found = {
-        name: _on_its_scale(columns[name], *pair, "declared")
-        for name, pair in declared.items()
-        if pair is not None
-    } | dict(known or {})
+    found = declared_bounds(columns) | dict(known or {})
     if undeclared := [name for name in declared if name not in found]:
         remedy = _remedy(undeclared[0], known is not None or bool(curator.terms.parties))
         estimates = _estimate(curator, undeclared, noisy_count, remedy)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from privclust.curator.curator import Curator
-from privclust.curator.queries import Histogram
+from privclust.curator.queries.counts import Histogram
 from privclust.model.space import Bounds, numeric_names
 from privclust.publish.prepare.bounds import occupied
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from privclust.curator.curator import Curator
-from privclust.curator.queries import Levels
+from privclust.curator.queries.counts import Levels
 from privclust.model.space import categories_of
 from privclust.privacy.allowance import Sensitivity
 from privclust.schema.columns import MAX_CATEGORIES, OTHER, Column

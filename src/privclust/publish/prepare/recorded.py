@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from privclust.curator.curator import Curator
-from privclust.curator.queries import Recorded
+from privclust.curator.queries.counts import Recorded
 from privclust.model.space import Bounds
 from privclust.publish import tuning
 from privclust.support.arrays import Floats

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from privclust.curator.curator import Answer
-from privclust.curator.queries.histograms import PARTS
+from privclust.curator.kernels.histograms import PARTS
 from privclust.model.figures import Figures
 from privclust.publish.statistics.intervals import Interval, Noisy, ratio
 from privclust.support.arrays import Floats

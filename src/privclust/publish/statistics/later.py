@@ -1,19 +1,18 @@
 """A saved release's segments, described on a table at a new cost."""
 
 from collections.abc import Collection, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from privclust.curator.curator import Curator, Terms
-from privclust.curator.queries import Count
 from privclust.errors import ParameterError
 from privclust.model.record import Record
 from privclust.model.space import without_outcomes
 from privclust.privacy.allowance import Allowance, Sensitivity
 from privclust.publish.following import check_alike, followed, still_comparable, to_follow
-from privclust.publish.prepare.bounds import find_bounds
-from privclust.publish.prepare.levels import discover_levels
+from privclust.publish.prepare.steps import Needs, prepare
 from privclust.publish.statement import later_guarantee
 from privclust.publish.statistics.plan import describe
 from privclust.publish.verdict import with_phantoms_noted
@@ -116,11 +115,8 @@ def describe_later(release: Record, curator: Curator, earlier: Record | None = N
     _check_table(release.schema_, curator.schema)
     # The partition's bounds are paid for. An outcome's are found afresh, as its values may move.
     known = dict(zip(release.columns, release.bounds, strict=True))
-    with curator:
-        (noisy_count,) = curator.ask(Count(), 1, "Count").values
-        curator.settle(_quieter(curator))
-        bounds = find_bounds(curator, noisy_count, known)
-    discovered = discover_levels(curator, noisy_count)
+    prepared = prepare(curator, Needs(partial(_quieter, curator.schema), known_bounds=known))
+    bounds, noisy_count, discovered = prepared.bounds, prepared.noisy_count, prepared.notes
     sizes = np.maximum(release.sizes, 1.0)
     notes = tuple(note for note in release.notes if not note.startswith(_UNDESCRIBED))
     described = describe(
@@ -162,7 +158,7 @@ def _check_table(own: Schema, read: Schema) -> None:
         raise ParameterError(f"The release needs the columns {listed(needed)}, in that order.")
 
 
-def _quieter(curator: Curator) -> Allowance:
+def _quieter(schema: Schema, allowances: list[Allowance], noisy_count: float) -> Allowance:
     """A description asks many things at once, which favours Gaussian noise unless δ is tiny."""
-    usual = Sensitivity.of_counts(max(4, len(curator.schema.columns)))
-    return min(curator.allowances, key=lambda allowance: allowance.deviation(usual, 0.1))
+    usual = Sensitivity.of_counts(max(4, len(schema.columns)))
+    return min(allowances, key=lambda allowance: allowance.deviation(usual, 0.1))

@@ -7,9 +7,9 @@ import numpy as np
 
 from privclust.clustering.density import typical
 from privclust.curator.curator import Answer
-from privclust.curator.queries.residuals import LENGTHS, REACH
-from privclust.model.record import Record
-from privclust.model.rules import Labeller
+from privclust.curator.kernels.residuals import LENGTHS, REACH
+from privclust.model.record import Record, cells_of
+from privclust.model.rules import Rule
 from privclust.model.space import slopes
 from privclust.publish.statistics.columns import Numbers
 from privclust.publish.statistics.intervals import Interval, Noisy, ratio
@@ -25,7 +25,7 @@ _STEP = float(np.log(LENGTHS[1] / LENGTHS[0]))
 class Frame:
     """Where residuals are measured from, and how long they may be before they are cut."""
 
-    labeller: Labeller
+    labeller: Rule
     numbers: Numbers
     pure: bool
     centres: Floats
@@ -39,7 +39,7 @@ class Frame:
     """The share of units that may lie beyond the reach without standing out."""
 
     @classmethod
-    def at_centres(cls, release: Record, labeller: Labeller, numbers: Numbers, pure: bool) -> Self:
+    def at_centres(cls, release: Record, labeller: Rule, numbers: Numbers, pure: bool) -> Self:
         """For columns that were clustered on, and so lie near the release's centres."""
         which = [release.columns.index(name) for name in numbers.names]
         centres, bounds = np.array(release.centers)[:, which], [release.bounds[at] for at in which]
@@ -49,7 +49,7 @@ class Frame:
         return cls(labeller, numbers, pure, centres, spans, radii, numbers.limits(4))
 
     @classmethod
-    def uncut(cls, labeller: Labeller, numbers: Numbers, pure: bool, noise: float) -> Self:
+    def uncut(cls, labeller: Rule, numbers: Numbers, pure: bool, noise: float) -> Self:
         """For outcomes, whose few far values are often what matters. `noise` is in ranges."""
         room = float(np.clip(0.1 * _FINE_ENOUGH / noise, 0.25, 1000))
         centres = np.tile(numbers.limits(room).mean(axis=0), (labeller.segments, 1))
@@ -127,7 +127,7 @@ class Frame:
 
 def _radii(release: Record) -> Floats:
     """Each segment's spread by the summary, but none far below the usual, which may be chance."""
-    micro, labels = release.summary.cells, release.cell_labels
+    micro, labels = cells_of(release), release.cell_labels
     inside = labels >= 0
     present, compact = np.unique(labels[inside], return_inverse=True)
     merged = micro[inside].merged(compact)

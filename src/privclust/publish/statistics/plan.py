@@ -7,8 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from privclust.curator.curator import Answer, Curator, Question
-from privclust.curator.queries import Beyond, Lengths, Levels, Query, Recorded, Residuals
-from privclust.curator.queries.histograms import PARTS
+from privclust.curator.kernels.histograms import PARTS
+from privclust.curator.queries.base import Query
+from privclust.curator.queries.counts import Beyond, Levels, Recorded
+from privclust.curator.queries.sums import Lengths, Residuals
 from privclust.model.figures import Description, Figures, Profile
 from privclust.model.record import Record
 from privclust.model.space import Bounds, categories_of

@@ -3,8 +3,8 @@
 import numpy as np
 
 from privclust.curator.curator import Curator
-from privclust.curator.queries import Ranks
-from privclust.model.rules import Labeller
+from privclust.curator.queries.counts import Ranks
+from privclust.model.rules import Rule
 from privclust.publish.statistics.intervals import Interval
 from privclust.support.arrays import Floats
 
@@ -15,7 +15,7 @@ _EACH = 4
 
 def quartiles(
     curator: Curator,
-    labeller: Labeller,
+    labeller: Rule,
     positions: tuple[int, ...],
     first_edges: Floats,
     rounds: int,

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from privclust.clustering.microclusters import Microclusters
-from privclust.curator.queries import Grid
+from privclust.curator.queries.counts import Grid
 from privclust.model.parts import Summary
 from privclust.privacy.allowance import Sensitivity
 from privclust.publish.summary.search import Search

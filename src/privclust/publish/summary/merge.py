@@ -25,8 +25,8 @@ def pooled(
     releases: Sequence[Record], *, disjoint: bool
 ) -> tuple[Summary, Schema, list[Bounds], Guarantee]:
     """`disjoint` is the user's word that nobody is in two of the releases."""
-    _check_alike(releases)
     sources = [_sources(release) for release in releases]
+    _check_alike(releases)
     _check_apart(sources, disjoint)
     guarantees = [release.guarantee for release in releases]
     guarantee = merged_guarantee(guarantees, tuple(chain(*sources)), disjoint=disjoint)
@@ -46,10 +46,19 @@ def pooled(
     return summary, schema, bounds, guarantee
 
 
+def summary_of(release: Record) -> Summary:
+    if not (release.summary and release.guarantee.draws):
+        raise ParameterError(
+            f"A release of {release.method} holds no private summary to recluster. "
+            "Run the table through kmeans or another private method first."
+        )
+    return release.summary
+
+
 def _sources(release: Record) -> list[Source]:
     """The release itself, and all that were merged into it."""
     own = Source(
-        summary=hashlib.sha256(release.summary.model_dump_json().encode()).hexdigest(),
+        summary=hashlib.sha256(summary_of(release).model_dump_json().encode()).hexdigest(),
         ledger_ids=tuple(run.ledger_id for run in release.guarantee.runs if run.ledger_id),
     )
     return [*release.guarantee.sources, own]
@@ -130,7 +139,7 @@ def _spanning(each: Sequence[Bounds]) -> Bounds:
 
 def _moved(release: Record, space: Space, bounds: list[Bounds]) -> Microclusters:
     """A release's microclusters, in the common space."""
-    micro, own = release.summary.cells.coarsened(MAX_MICROCLUSTERS), release.space
+    micro, own = summary_of(release).cells.coarsened(MAX_MICROCLUSTERS), release.space
     values = own.values(micro.centres)
     before, after = slopes(release.bounds, values), slopes(bounds, values)
     squares = np.divide(before, after, out=np.zeros_like(after), where=after > 0) ** 2

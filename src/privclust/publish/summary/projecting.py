@@ -7,7 +7,8 @@ import numpy as np
 
 from privclust.clustering.microclusters import Microclusters
 from privclust.clustering.projection import Projection
-from privclust.curator.queries import Moments, moments
+from privclust.curator.kernels import moments
+from privclust.curator.queries.sums import Moments
 from privclust.publish import tuning
 from privclust.publish.summary.search import Search
 

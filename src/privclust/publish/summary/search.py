@@ -9,8 +9,9 @@ from privclust.clustering.microclusters import Microclusters
 from privclust.clustering.projection import Projection
 from privclust.clustering.sample import Sample
 from privclust.curator.curator import Answer, Curator
-from privclust.curator.queries import Hashes, Offsets
-from privclust.curator.queries.offsets import ONE
+from privclust.curator.kernels.offsets import ONE
+from privclust.curator.queries.counts import Hashes
+from privclust.curator.queries.sums import Offsets
 from privclust.model.space import Space
 from privclust.privacy.allowance import Allowance
 from privclust.publish import tuning

@@ -30,7 +30,7 @@ def bumps(
     sizes, (centres, errors) = sizes[:, None], means
     fit = (sizes * (noisy @ shapes.T) - sizes**2 * (shapes**2).sum(axis=1) / 2) / deviation**2
     fit -= ((shapes @ places - centres[:, None]) / errors[:, None]) ** 2 / 2
-    # Segments tend to be alike in width, so they lend each other a prior on it.
+    # Partition tend to be alike in width, so they lend each other a prior on it.
     widths = softmax(fit, axis=1).mean(axis=0).reshape(-1, 49).sum(axis=1)
     return np.asarray(softmax(fit + np.log(widths + 0.01).repeat(49), axis=1) @ shapes)
 

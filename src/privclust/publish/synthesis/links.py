@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import breadth_first_order, connected_components, minimum_spanning_tree
 
 from privclust.curator.curator import Curator
-from privclust.curator.queries import Pairs
+from privclust.curator.queries.counts import Pairs
 from privclust.publish import tuning
 from privclust.publish.synthesis.denoising import settled
 from privclust.publish.synthesis.margins import Margin

@@ -9,12 +9,16 @@ from scipy.special import ndtri
 from privclust.clustering.microclusters import Microclusters
 from privclust.clustering.scaling import bent
 from privclust.curator.curator import Answer, Curator
-from privclust.curator.queries import Places, Scores, moments
-from privclust.model.rules import Labeller
+from privclust.curator.kernels import moments
+from privclust.curator.queries.counts import Places
+from privclust.curator.queries.sums import Scores
+from privclust.errors import TooFewRowsError
+from privclust.model.rules import Nearest
 from privclust.model.space import Bounds, Category, Space
-from privclust.privacy.allowance import Sensitivity
+from privclust.privacy.allowance import COUNT_SHARE, Sensitivity
 from privclust.publish import tuning
 from privclust.publish.prepare.recorded import setting_aside
+from privclust.publish.prepare.steps import Needs
 from privclust.publish.summary.grow import grow
 from privclust.publish.summary.search import Search
 from privclust.publish.synthesis.denoising import bumps, raked, settled
@@ -23,11 +27,25 @@ from privclust.publish.synthesis.margins import Margin
 from privclust.publish.synthesis.population import Population
 from privclust.support.arrays import Floats
 
+_LEAST_SIGNAL = 15
 _MOST_SEGMENTS = 64
 _MOST_CELLS = 60_000
 """In all segments' histograms. Each takes time to make noisy."""
 _MOST_PLACED = 32
 _MOST_CORRELATED = 200
+
+
+def needs_of(curator: Curator) -> Needs:
+    def check_count(count: Answer) -> None:
+        needed = max(_LEAST_SIGNAL / signal_of(curator, 1), 2 * count.deviation)
+        if count.values[0] < needed:
+            raise TooFewRowsError(
+                f"The table is too small for a copy: at this epsilon, its columns need about "
+                f"{needed:,.0f} records, and a noisy count, which spent {COUNT_SHARE:.0%} of "
+                "the budget, found fewer. Use fewer columns, or raise epsilon."
+            )
+
+    return Needs(check_count=check_count, levels_suffice=True, least_filled=0.2)
 
 
 def signal_of(curator: Curator, noisy_count: float) -> float:
@@ -54,7 +72,7 @@ def measure(curator: Curator, bounds: Mapping[str, Bounds], count: Answer) -> Po
     search = Search(curator, space, recorded, within * unit, count)
     micro, _ = grow(search, most, most, reserve=False)
     labels = tuple(range(len(micro)))
-    labeller = Labeller(space=space, anchors=micro.centres, labels=labels, segments=len(micro))
+    labeller = Nearest(space=space, anchors=micro.centres, labels=labels, segments=len(micro))
 
     pairs = candidates(margins, curator.generator) if linked else []
     cuts = tuple(margin.coarse_cuts for margin in margins)
@@ -149,7 +167,7 @@ def _shares(
 
 
 def _correlations(
-    curator: Curator, labeller: Labeller, margins: list[Margin], shares: list[Floats], share: float
+    curator: Curator, labeller: Nearest, margins: list[Margin], shares: list[Floats], share: float
 ) -> Floats:
     numeric, scores = labeller.space.numeric, []
     for at in numeric:

@@ -13,11 +13,15 @@ import numpy as np
 
 from privclust.clustering.fingerprint import Fingerprint, changed_rows
 from privclust.clustering.tiles import Tiles
-from privclust.curator.queries import Block, Query
+from privclust.curator.backends import Backend
+from privclust.curator.queries.base import Block, OfPoints, Query
 from privclust.engines import Blocks
-from privclust.model.rules import Labeller
+from privclust.model.rules import Nearest, Rule
 from privclust.model.space import Space
+from privclust.schema.columns import Columns
 from privclust.support.arrays import Floats, Ints
+from privclust.tables.people.levels import shared_levels
+from privclust.tables.table import Table
 
 _KEPT_BYTES = 512 * 2**20
 _NO_POINTS = Tiles(np.empty(0), 0)
@@ -35,13 +39,11 @@ class _Derived(NamedTuple):
         return int(self.content.nbytes)
 
 
-class Passes:
-    def __init__(self, values: Blocks[Floats], width: int) -> None:
-        self._read = values.map(_fingerprinted)
-        self._nobody = np.empty((0, width))
-        self._first_seen: list[int] | None = None
-        self._kept_points: dict[Space, Blocks[_Derived]] = {}
-        self._kept_nearest: dict[object, Blocks[_Derived]] = {}
+class TableBackend(Backend):
+    _first_seen: list[int] | None
+
+    def __init__(self, table: Table) -> None:
+        self._hold(table)
 
     def tally(self, queries: Sequence[Query], activity: str) -> list[Ints]:
         """Exact sums, over the very units that every earlier pass saw."""
@@ -56,8 +58,24 @@ class Passes:
             raise changed_rows()
         return totals
 
-    def labels(self, labeller: Labeller) -> Blocks[Ints]:
-        return self._nearest(labeller).map(attrgetter("content")).map(labeller.of_nearest)
+    def count_levels(self) -> tuple[list[tuple[str, str]], Ints]:
+        assert self.table.undiscovered
+        return shared_levels(self.table.undiscovered.levels)
+
+    def declare(self, columns: Columns) -> None:
+        self._hold(self.table.with_levels(columns))
+
+    def row_labels(self, rule: Rule) -> Blocks[Ints]:
+        if self.table.person:
+            return self.table.row_labels(rule)
+        return self._labels(rule).map(attrgetter("content"))
+
+    def _hold(self, table: Table) -> None:
+        self.table = table
+        self._read = (table.tied_blocks or table.blocks).map(_fingerprinted)
+        self._first_seen = None
+        self._kept_points: dict[Space, Blocks[_Derived]] = {}
+        self._kept_labels: dict[object, Blocks[_Derived]] = {}
 
     def _points(self, space: Space) -> Blocks[_Derived]:
         if space not in self._kept_points:
@@ -65,32 +83,32 @@ class Passes:
             self._kept_points = {space: points.keep(_KEPT_BYTES)}
         return self._kept_points[space]
 
-    def _nearest(self, labeller: Labeller) -> Blocks[_Derived]:
-        key = labeller.space, labeller.anchors.tobytes(), labeller.reach
-        if key not in self._kept_nearest:
-            nearest = self._points(labeller.space).map(partial(_apply, labeller.nearest))
-            self._kept_nearest = {key: nearest.keep(_KEPT_BYTES // 4)}
-        return self._kept_nearest[key]
+    def _labels(self, rule: Rule) -> Blocks[_Derived]:
+        if not isinstance(rule, Nearest):
+            return self._kept(rule.model_dump_json(), self._read.map(partial(_apply, rule)))
+        # The points are at hand, and the nearest anchors outlast a renumbering of the segments.
+        nearest = self._points(rule.space).map(partial(_apply, rule.nearest))
+        key = rule.space, rule.anchors.tobytes(), rule.reach
+        return self._kept(key, nearest).map(partial(_apply, rule.of_nearest))
+
+    def _kept(self, key: object, labels: Blocks[_Derived]) -> Blocks[_Derived]:
+        if key not in self._kept_labels:
+            self._kept_labels = {key: labels.keep(_KEPT_BYTES // 4)}
+        return self._kept_labels[key]
 
     def _blocks(self, queries: Sequence[Query]) -> tuple[Block, Blocks[_Derived]]:
         """No units and all units, in the forms that these queries read."""
-        nobody = Block(self._nobody, _NO_POINTS, _NO_LABELS)
-        if space := _shared(queries, "space"):
-            assert len(queries) == 1  # it reads the points alone
+        nobody = Block(np.empty((0, len(self.table.columns))), _NO_POINTS, _NO_LABELS)
+        if spaces := [query.space for query in queries if isinstance(query, OfPoints)]:
+            assert len(queries) == 1
             of_points = partial(Block, nobody.values, labels=_NO_LABELS)
-            blocks = self._points(space).map(partial(_apply, of_points))
-            return nobody._replace(points=space.tiles(nobody.values)), blocks
-        if labeller := _shared(queries, "labeller"):
-            return nobody, self._read.zip(self._nearest(labeller)).map(partial(_labelled, labeller))
+            blocks = self._points(spaces[0]).map(partial(_apply, of_points))
+            return nobody._replace(points=spaces[0].tiles(nobody.values)), blocks
+        if rules := [query.rule for query in queries if query.rule]:
+            assert all(rule is rules[0] for rule in rules)
+            return nobody, self._read.zip(self._labels(rules[0])).map(partial(_labelled, rules[0]))
         of_values = partial(Block, points=_NO_POINTS, labels=_NO_LABELS)
         return nobody, self._read.map(partial(_apply, of_values))
-
-
-def _shared(queries: Sequence[Query], field: str) -> Any:
-    """The one value that the queries of a pass have in this field, if any has one."""
-    first, *others = [value for q in queries if (value := getattr(q, field, None))] or [None]
-    assert all(other is first for other in others)
-    return first
 
 
 def _fingerprinted(values: Floats) -> _Derived:
@@ -101,10 +119,10 @@ def _apply(step: Callable[[Any], Any], derived: _Derived) -> _Derived:
     return _Derived(step(derived.content), derived.source)
 
 
-def _labelled(labeller: Labeller, pair: tuple[_Derived, _Derived]) -> _Derived:
+def _labelled(rule: Rule, pair: tuple[_Derived, _Derived]) -> _Derived:
     """Kept labels go with the values only if they were made from these, in this order."""
-    (values, source), nearest = pair
-    labels = labeller.of_nearest(nearest.content) if nearest.source == source else labeller(values)
+    (values, source), kept = pair
+    labels = kept.content if kept.source == source else rule(values)
     return _Derived(Block(values, _NO_POINTS, labels), source)
 
 

@@ -1,0 +1,244 @@
+"""The queries to which a unit adds fixed amounts, in bins that its values choose."""
+
+from functools import partial
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+
+from privclust.clustering.sample import hashes
+from privclust.curator.kernels import histograms
+from privclust.curator.kernels.histograms import PARTS
+from privclust.curator.queries.base import Block, OfColumns, OfPoints, Query, segments_of
+from privclust.model.rules import AnyRule
+from privclust.model.space import Category, check_categories
+from privclust.privacy.allowance import Sensitivity
+from privclust.schema.columns import Columns
+from privclust.support.arrays import Ints
+from privclust.support.matrices import Matrix, Tensor
+
+
+class Count(Query):
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity.of_counts(1)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (1,)
+
+    def check(self, columns: Columns) -> None:
+        """It reads no column by its place."""
+
+    def tally(self, block: Block) -> Ints:
+        return np.array([len(block.values)])
+
+
+class Hashes(Query):
+    """The units in 64 bins by a hash of their values. Uneven bins show that many are equal."""
+
+    key: Annotated[int, Field(ge=0, lt=2**64)]
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity.of_counts(1)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (64,)
+
+    def check(self, columns: Columns) -> None:
+        """It reads no column by its place."""
+
+    def tally(self, block: Block) -> Ints:
+        return np.bincount(hashes(block.values, np.uint64(self.key)) >> 26, minlength=64)
+
+
+class Magnitudes(OfColumns):
+    """In bins of signed powers of two. With `limits`, of how far values lie beyond them."""
+
+    limits: Matrix | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.positions), 2 * histograms.OCTAVES + 1
+
+    def tally(self, block: Block) -> Ints:
+        return histograms.by_magnitude(self._columns(block), self.limits)
+
+
+class Histogram(OfColumns):
+    """In equal bins. Values beyond the range count in the end bins."""
+
+    limits: Matrix
+    bins: PositiveInt
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.positions), self.bins
+
+    def tally(self, block: Block) -> Ints:
+        lower, upper = self.limits
+        return histograms.in_equal_bins(self._columns(block), lower, upper, self.bins)
+
+
+class Beyond(OfColumns):
+    """The units below and above each column's limits. A unit is divided among those it is past."""
+
+    limits: Matrix
+    pure: bool
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity.of_length(PARTS, len(self.positions), self.pure)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return 2, len(self.positions)
+
+    def tally(self, block: Block) -> Ints:
+        return histograms.beyond(self._columns(block), self.limits, self.pure)
+
+
+class Grid(OfPoints):
+    """A unit adds one to its bin in a grid over the coordinates that vary, unless it lacks one."""
+
+    side: Annotated[int, Field(ge=1, le=1024)]
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity.of_counts(1)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.side,) * int(np.count_nonzero(self.space.extent))
+
+    def tally(self, block: Block) -> Ints:
+        return histograms.in_grid(block.points, self.space.extent, self.side)
+
+    @model_validator(mode="after")
+    def _of_all_coordinates(self) -> Self:
+        if self.space.projection:
+            raise ValueError("a grid takes no projection")
+        return self
+
+
+class Recorded(OfColumns):
+    """In its segment, a unit adds `size` to the size, and to each column 1, or -1 with no value."""
+
+    labeller: AnyRule | None = None
+    size: Annotated[int, Field(ge=1, le=1000)]
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity.of_length(self.size) + Sensitivity.of_counts(len(self.positions))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return segments_of(self.labeller), 1 + len(self.positions)
+
+    def tally(self, block: Block) -> Ints:
+        counts = histograms.recorded(self._columns(block), *block.segments(self.labeller))
+        counts[:, 0] *= self.size
+        return counts
+
+
+class Levels(Query):
+    """In its segment, a unit adds PARTS to each category: over its levels, or to one for none."""
+
+    labeller: AnyRule | None = None
+    categories: Annotated[tuple[Category, ...], Field(min_length=1)]
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity(len(self.categories) * PARTS, len(self.categories) * PARTS**2)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return segments_of(self.labeller), sum(category.levels + 1 for category in self.categories)
+
+    def check(self, columns: Columns) -> None:
+        check_categories(self.categories, columns)
+
+    def tally(self, block: Block) -> Ints:
+        count = partial(histograms.by_level, *block.segments(self.labeller))
+        return np.hstack([count(block.values[:, c.position], c.levels) for c in self.categories])
+
+
+class Ranks(OfColumns):
+    """A histogram of each column in each segment, between edges of its own."""
+
+    labeller: AnyRule
+    edges: Tensor
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (*self.edges.shape[:2], self.edges.shape[2] + 1)
+
+    def tally(self, block: Block) -> Ints:
+        return histograms.between(self._columns(block), block.labels, self.edges)
+
+    @model_validator(mode="after")
+    def _edges_for_each(self) -> Self:
+        if self.edges.shape[:2] != (self.labeller.segments, len(self.positions)):
+            raise ValueError("each segment and column needs its edges")
+        return self
+
+
+class OfPlaces(OfColumns):
+    """A value's place is how many of its column's cuts it has reached. A last is for none."""
+
+    cuts: tuple[tuple[float, ...], ...]
+
+    @property
+    def sizes(self) -> list[int]:
+        return [len(own) + 2 for own in self.cuts]
+
+    def _places(self, block: Block) -> Ints:
+        return histograms.places(self._columns(block), self.cuts)
+
+    @model_validator(mode="after")
+    def _cuts_for_each(self) -> Self:
+        if not 0 < len(self.cuts) == len(self.positions):
+            raise ValueError("each column needs its cuts")
+        return self
+
+
+class Places(OfPlaces):
+    """A histogram of each column in each segment, side by side."""
+
+    labeller: AnyRule | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return segments_of(self.labeller), sum(self.sizes)
+
+    def tally(self, block: Block) -> Ints:
+        (labels, segments), each = block.segments(self.labeller), self._places(block)
+        columns = zip(each, self.sizes, strict=True)
+        return np.hstack([histograms.crossed(labels, own, (segments, n)) for own, n in columns])
+
+
+class Pairs(OfPlaces):
+    """A table of each pair of columns, end to end. A unit adds one to one cell of each."""
+
+    pairs: Annotated[tuple[tuple[NonNegativeInt, NonNegativeInt], ...], Field(min_length=1)]
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity.of_counts(len(self.pairs))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        sizes = self.sizes
+        return (sum(sizes[a] * sizes[b] for a, b in self.pairs),)
+
+    def check(self, columns: Columns) -> None:
+        super().check(columns)
+        if max(map(max, self.pairs)) >= len(self.positions):
+            raise ValueError("it pairs a column that it does not name")
+
+    def tally(self, block: Block) -> Ints:
+        each, sizes = self._places(block), self.sizes
+        tables = (histograms.crossed(each[a], each[b], (sizes[a], sizes[b])) for a, b in self.pairs)
+        return np.concatenate([table.ravel() for table in tables])

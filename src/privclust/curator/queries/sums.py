@@ -1,0 +1,169 @@
+"""The queries to which a unit adds a vector, clipped to a fixed length."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from privclust.curator.kernels import moments, residuals
+from privclust.curator.kernels.offsets import ONE, cut_offsets
+from privclust.curator.queries.base import Block, OfColumns, OfPoints
+from privclust.curator.queries.counts import OfPlaces
+from privclust.model.rules import AnyRule
+from privclust.privacy.allowance import Sensitivity
+from privclust.support.arrays import Ints
+from privclust.support.matrices import Matrix, Vector
+
+
+class Moments(OfPoints):
+    """A unit adds the products of its direction from the centre, which has length LENGTH."""
+
+    centre: Vector
+
+    @staticmethod
+    def bound(width: int) -> Sensitivity:
+        square = moments.LENGTH**2
+        spread = moments.DIAGONAL * square + moments.OFF_DIAGONAL * (width - 1) * square // 2
+        return Sensitivity(spread, (moments.DIAGONAL * square) ** 2)
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return self.bound(len(self.centre))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (math.comb(len(self.centre) + 1, 2),)
+
+    def tally(self, block: Block) -> Ints:
+        rows = block.points.values.transpose(0, 2, 1).reshape(-1, len(self.centre))
+        return moments.products(rows[: block.points.rows], self.centre)
+
+    @model_validator(mode="after")
+    def _in_the_space(self) -> Self:
+        if len(self.centre) != self.space.coordinates:
+            raise ValueError("the centre needs a place in the space")
+        return self
+
+
+class Offsets(OfPoints):
+    """For each centre, the sums of its nearest units' offsets, of their slack, and of their weight.
+
+    An offset is the step from the centre to the unit, in reaches, cut to length ONE: in L1 if
+    `pure`, otherwise in L2. The slack is what the offset leaves of that length, so it measures the
+    spread without adding to the sensitivity.
+    """
+
+    centres: Matrix
+    reaches: Vector
+    pure: bool
+    count_weight: Annotated[int, Field(ge=0, le=ONE)]
+
+    @staticmethod
+    def bound(width: int, pure: bool, count_weight: int) -> Sensitivity:
+        return Sensitivity.of_length(ONE, width + 1, pure) + Sensitivity.of_length(count_weight)
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return self.bound(self.centres.shape[1], self.pure, self.count_weight)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.centres), self.centres.shape[1] + 2
+
+    def tally(self, block: Block) -> Ints:
+        sums = cut_offsets(block.points, self.centres, self.reaches, self.pure)
+        sums[:, -1] *= self.count_weight
+        return sums
+
+    @model_validator(mode="after")
+    def _one_reach_each(self) -> Self:
+        if self.centres.shape != (len(self.reaches), self.space.coordinates):
+            raise ValueError("each centre needs a reach, and a place in the space")
+        return self
+
+
+class Scores(OfPlaces):
+    """As Moments, of the scores that a unit's places have in its segment."""
+
+    labeller: AnyRule
+    scores: Matrix
+    """Laid out as the tally of Places is."""
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Moments.bound(len(self.positions))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (math.comb(len(self.positions) + 1, 2),)
+
+    def tally(self, block: Block) -> Ints:
+        starts, inside = np.cumsum([0, *self.sizes[:-1]]), block.labels >= 0
+        places = self._places(block).T + starts + block.labels[:, None] * sum(self.sizes)
+        return moments.products(self.scores.take(places[inside]), np.zeros(len(starts)))
+
+    @model_validator(mode="after")
+    def _score_for_each(self) -> Self:
+        if self.scores.shape != (self.labeller.segments, sum(self.sizes)):
+            raise ValueError("each segment and place needs a score")
+        return self
+
+
+class _OfResiduals(OfColumns):
+    """A unit's residual is the step from its segment's centre to its clipped values, in `units`."""
+
+    labeller: AnyRule
+    limits: Matrix
+    centres: Matrix
+    units: Matrix
+    pure: bool
+
+    @abstractmethod
+    def _kernel(self) -> Callable[..., Ints]: ...
+
+    def tally(self, block: Block) -> Ints:
+        stretch = 1 / np.where(self.units > 1e-300, self.units, np.inf)
+        columns = self._columns(block)
+        return self._kernel()(columns, block.labels, self.limits, self.centres, stretch, self.pure)
+
+    @model_validator(mode="after")
+    def _centre_for_each(self) -> Self:
+        if {self.centres.shape, self.units.shape} != {
+            (self.labeller.segments, len(self.positions))
+        }:
+            raise ValueError("each segment and column needs a centre and a unit")
+        return self
+
+
+class Lengths(_OfResiduals):
+    """One histogram of the residuals' lengths: in L1 if `pure`, otherwise in L2."""
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity.of_counts(1)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(residuals.LENGTHS) + 1,)
+
+    def _kernel(self) -> Callable[..., Ints]:
+        return residuals.lengths
+
+
+class Residuals(_OfResiduals):
+    """Each segment's sum of residuals, each cut to length REACH."""
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        width = len(self.positions)
+        return Sensitivity.of_length(residuals.REACH + width, width, self.pure)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.centres.shape
+
+    def _kernel(self) -> Callable[..., Ints]:
+        return residuals.sums

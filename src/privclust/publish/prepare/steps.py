@@ -1,0 +1,76 @@
+"""The steps before any method, description or copy: the count, the bounds and the levels."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from privclust.curator.curator import Answer, Curator
+from privclust.curator.queries.counts import Count
+from privclust.model.space import Bounds, Space, numeric_names, width_of
+from privclust.privacy.allowance import Allowance
+from privclust.publish.prepare.bounds import find_bounds
+from privclust.publish.prepare.focus import focused
+from privclust.publish.prepare.levels import discover_levels, place_commonest
+from privclust.publish.prepare.recorded import recorded_shares, setting_aside
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What a method wants prepared. It follows from the schema and the settings alone."""
+
+    allowance: Callable[[list[Allowance], float], Allowance] = lambda offered, count: offered[-1]
+    """Chooses the kind of noise, from the noisy count. The last is Gaussian, if δ allows any."""
+    check_count: Callable[[Answer], None] = lambda count: None
+    """May raise a TooFewRowsError, after which a ledger keeps only the count's cost."""
+    known_bounds: Mapping[str, Bounds] | None = None
+    """Those that an earlier run has paid for."""
+    levels_suffice: bool = False
+    """Whether categories are enough to go on with, if no number's bounds can be found."""
+    clusters: int | None = None
+    """To be sought by distance. Rare levels and mostly missing columns are then left out of it."""
+    least_filled: float | None = None
+    """If a column fills less than this share of its declared range, the ranges are narrowed."""
+
+
+@dataclass(frozen=True)
+class Prepared:
+    curator: Curator
+    count: Answer
+    bounds: dict[str, Bounds]
+    """Of every numeric column, outcomes too."""
+    bounds_share: float
+    """Of the allowance, that went to estimating them."""
+    recorded: dict[str, float]
+    """For each numeric column to cluster on, the share of the units that have a value."""
+    notes: list[str]
+
+    @property
+    def noisy_count(self) -> float:
+        return float(self.count.values[0])
+
+    @property
+    def clustered_bounds(self) -> list[Bounds]:
+        return [self.bounds[name] for name in self.recorded]
+
+    @property
+    def space(self) -> Space:
+        return Space.of(self.curator.schema.columns, self.clustered_bounds)
+
+
+def prepare(curator: Curator, needs: Needs) -> Prepared:
+    with curator:
+        count = curator.ask(Count(), 1, "Count")
+        (noisy_count,) = count.values
+        curator.settle(needs.allowance(curator.allowances, noisy_count))
+        needs.check_count(count)
+        bounds = find_bounds(
+            curator, noisy_count, needs.known_bounds, levels_suffice=needs.levels_suffice
+        )
+    bounds_share, names = 1 - curator.left, numeric_names(curator.schema.columns)
+    notes, recorded = discover_levels(curator, noisy_count), dict.fromkeys(names, 1.0)
+    if needs.clusters:
+        notes += place_commonest(curator, needs.clusters)
+        recorded = recorded_shares(curator, names, noisy_count)
+        bounds = setting_aside(bounds, recorded, width_of(curator.schema.columns) > len(names))
+    if needs.least_filled:
+        bounds = focused(curator, bounds, noisy_count, needs.least_filled)
+    return Prepared(curator, count, bounds, bounds_share, recorded, notes)
