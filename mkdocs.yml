@@ -56,57 +56,52 @@ plugins:
 
 nav:
   - Home: index.md
-  - Getting started:
-      - Installing: installing.md
-      - Tutorial: tutorial.md
-      - In Python and notebooks: notebooks.md
-      - The privacy promise: privacy.md
-      - Choosing ε with a preview: preview.md
-      - Example tables: examples/README.md
-  - Your table:
-      - Files and frames: tables.md
-      - Databases and statistical files: sources.md
-      - Columns and the schema: columns.md
-  - Publishing segments:
-      - The release and its report: release.md
-      - Figures and intervals: describing.md
-      - Names, and year to year: following.md
-      - The ledger: ledger.md
-      - Several sites: sites.md
-      - On a Dask cluster: dask.md
-      - How the methods work: method.md
-  - Sharing a copy:
-      - Choosing a copy: sharing.md
-      - A synthetic copy: synthetic.md
-      - k-anonymity: k-anonymity.md
-      - RPPP and RBT: rppp.md
-  - Outsourcing:
-      - Having a server do the work: outsourcing.md
-      - CKKS: ckks.md
-      - PPCM: ppcm.md
-      - Running a server: server.md
-  - Measurements:
-      - Comparing methods: compare.md
-      - Benchmarks: benchmarks.md
-      - Against the peers: benchmarks/README.md
-  - The papers:
-      - What reproduces: papers.md
-      - DP-SC and IDP-SC: spectral-papers.md
-      - DP-AP and DP-DisAP: affinity-papers.md
+  - Tutorial: tutorial.md
+  - How-to guides:
+      - Install: how-to/installing.md
+      - Work in Python: how-to/notebooks.md
+      - Read a database: how-to/sources.md
+      - Choose ε: how-to/preview.md
+      - Keep a ledger: how-to/ledger.md
+      - Follow segments over time: how-to/following.md
+      - Combine several sites: how-to/sites.md
+      - Run on Dask: how-to/dask.md
+      - Share a copy: how-to/sharing.md
+      - Make a synthetic copy: how-to/synthetic.md
+      - Outsource the work: how-to/outsourcing.md
+      - Run a server: how-to/server.md
+      - Compare methods: how-to/compare.md
+  - Explanation:
+      - The privacy promise: explanation/privacy.md
+      - How the methods work: explanation/method.md
+      - Figures and intervals: explanation/describing.md
+      - k-anonymity: explanation/k-anonymity.md
+      - CKKS: explanation/ckks.md
+      - The papers:
+          - What reproduces: explanation/papers.md
+          - RPPP and RBT: explanation/rppp.md
+          - DP-SC and IDP-SC: explanation/spectral-papers.md
+          - PPCM: explanation/ppcm.md
+          - DP-AP and DP-DisAP: explanation/affinity-papers.md
+      - Architecture: explanation/architecture.md
   - Reference:
-      - Commands: commands.md
+      - Commands: reference/commands.md
+      - Tables: reference/tables.md
+      - Columns and the schema: reference/columns.md
+      - The release and its report: reference/release.md
       - Python:
-          - api/README.md
-          - Private estimators: api/estimators.md
-          - Releases, schemas and ledgers: api/releases.md
-          - privclust.sites: api/sites.md
-          - privclust.protect: api/protect.md
-          - privclust.cloud: api/cloud.md
-          - privclust.perturb: api/perturb.md
-          - privclust.errors: api/errors.md
-      - Formats and stability: formats.md
-      - Glossary: glossary.md
+          - reference/api/README.md
+          - Private estimators: reference/api/estimators.md
+          - Releases, schemas and ledgers: reference/api/releases.md
+          - privclust.sites: reference/api/sites.md
+          - privclust.protect: reference/api/protect.md
+          - privclust.cloud: reference/api/cloud.md
+          - privclust.perturb: reference/api/perturb.md
+          - privclust.errors: reference/api/errors.md
+      - Formats and stability: reference/formats.md
+      - Benchmarks: reference/benchmarks.md
+      - Against the peers: benchmarks/README.md
+      - Example tables: examples/README.md
+      - Glossary: reference/glossary.md
       - Changelog: CHANGELOG.md
-  - Development:
-      - Architecture: architecture.md
-      - Contributing: CONTRIBUTING.md
+  - Contributing: CONTRIBUTING.md

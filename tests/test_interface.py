@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from privclust import PrivclustWarning, errors
 from privclust.support.checks import sharing
 
-DOCS = Path(__file__).parent.parent / "docs"
+DOCS = Path(__file__).parent.parent / "docs" / "reference"
 MODULES = [f"privclust{part}" for part in ("", ".perturb", ".protect", ".cloud", ".sites")]
 NAMES = {
     f"{module.__name__}.{name}": getattr(module, name)

@@ -81,7 +81,7 @@ def test_help_names_the_value_that_an_option_takes(done):
 
 
 def test_the_manual_has_every_option(pytestconfig):
-    manual = (pytestconfig.rootpath / "docs" / "commands.md").read_text(encoding="utf-8")
+    manual = (pytestconfig.rootpath / "docs/reference/commands.md").read_text(encoding="utf-8")
     flags = {flag for option in options_under(get_command(app)) for flag in option.opts}
     assert flags <= set(re.findall(r"[` ](-[\w-]+)", manual))
 

@@ -153,7 +153,7 @@ def test_a_server_that_will_not_serve_is_explained(refused, encrypted, cloud_ser
 
 
 def test_the_manual_has_every_option(pytestconfig):
-    manual = (pytestconfig.rootpath / "docs" / "commands.md").read_text(encoding="utf-8")
+    manual = (pytestconfig.rootpath / "docs/reference/commands.md").read_text(encoding="utf-8")
     options = (
         option for command in get_command(cloud).commands.values() for option in command.params
     )
