@@ -5,8 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from privclust.errors import TableError
 from privclust.tables.frames import as_table
 from privclust.tables.read import open_table
+from privclust.tables.repeats.refusal import check_unit
 
 
 def people(count, seed=0):
@@ -124,3 +126,42 @@ def test_one_person_with_many_rows_is_not_lost_in_the_sample():
     numbers = np.r_[np.arange(40_000), np.full(8000, 7)]
     (found,) = as_table(pd.DataFrame({"user_id": numbers, "x": 1.5})).repeats.found
     assert found.is_common
+
+
+def panel(name, identifiers=range(100_001, 100_401)):
+    rows = people(400).assign(k=list(identifiers)).rename(columns={"k": name})
+    return visits(rows.loc[rows.index.repeat(4)]).assign(visit=np.tile(np.arange(4), 400))
+
+
+@pytest.mark.parametrize(
+    "indexed",
+    [
+        lambda rows: rows.set_index("patient_id"),
+        lambda rows: rows.set_index(["visit", "patient_id"]),
+        lambda rows: rows.astype({"patient_id": str}).set_index("patient_id"),
+        lambda rows: dd.from_pandas(rows.set_index("patient_id"), npartitions=3),
+    ],
+)
+def test_people_who_repeat_in_the_index_are_refused(indexed):
+    with pytest.raises(TableError, match=r"'patient_id': about 1,200 of 1,600 .*reset_index\(\)"):
+        check_unit(as_table(indexed(panel("patient_id"))))
+
+
+def test_an_index_of_different_people_or_with_no_name_is_accepted():
+    rows = panel("patient_id")
+    assert not as_table(rows[::4].set_index("patient_id")).repeats.found
+    assert not as_table(rows[["pulse"]]).repeats.found
+
+
+@pytest.mark.parametrize("name", ["hospital_id", "clinic_number"])
+def test_a_places_name_gives_way_only_to_values_that_fix_another_column(refusing, name):
+    assert refusing(shuffled(panel(name))) == [name]
+    assert not refusing(panel(name)[[name, "pulse"]])
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [("site_subject", "01-{:04}"), ("household_member", "{}"), ("company_email", "a{}@x.org")],
+)
+def test_a_final_person_word_or_an_address_outweighs_a_places_name(refusing, name, form):
+    assert refusing(panel(name, map(form.format, range(400)))[[name, "pulse"]]) == [name]

@@ -48,6 +48,7 @@ from privclust.tables.sources.streams import collected
 from privclust.tables.table import Table
 
 _COMPLEX = "Complex data not supported. Pass the real and imaginary parts as separate columns."
+_NEVER_PEOPLE = "mMc"  # NumPy's kinds for durations, times and complex numbers
 _DTYPES = "the frame's dtypes"
 """One cell can change a dtype, and with it how the other cells read."""
 
@@ -63,13 +64,26 @@ class _Rows:
         window = getattr(self.part, "iloc", self.part)
         return pl.DataFrame({n: to_series(window[:, self.positions[n]], read_as) for n in names})
 
+
+@dataclass(frozen=True)
+class _Searched:
+    """Part of a frame, as the search for repeated people reads it."""
+
+    columns: dict[str, int]
+    index_levels: dict[str, int]
+    part: Any
+
     def __call__(self, names: Sequence[str]) -> list[Values]:
-        """A frame's columns: NumPy's own numbers as they are, and the rest as text."""
-        window = getattr(self.part, "iloc", self.part)
-        return [_values(window[:, self.positions[name]]) for name in names]
+        return [_values(self._cells(name)) for name in names]
+
+    def _cells(self, name: str) -> Any:
+        if name in self.index_levels:
+            return self.part.index.get_level_values(self.index_levels[name]).to_series()
+        return getattr(self.part, "iloc", self.part)[:, self.columns[name]]
 
 
 def _values(cells: Any) -> Values:
+    """NumPy's own numbers as they are, and the rest as text."""
     if isinstance(cells.dtype, np.dtype) and is_number(cells.dtype):
         return np.asarray(cells)
     check_polars_runs()
@@ -119,16 +133,29 @@ def as_table(
         if schema.columns:
             _check_real(kinds)
             table = _by_position(parts, sample, schema)
-            return replace(table, inferred=(_DTYPES,))
+            repeats = None if schema.states_unit else _repeat_search(data, sample, parts, {})
+            return replace(table, inferred=(_DTYPES,), repeats=repeats)
         names = unnamed(len(kinds))
     _check_shape(sample.shape)
-    repeats = None
-    if not schema.states_unit:
-        first = data.partitions[0] if is_partitioned(data) else sample.head(block_rows(len(names)))
-        load = partial(_Rows, {name: at for at, name in enumerate(names)})
-        judged = [name for name, kind in zip(names, kinds, strict=True) if kind not in "mMc"]
-        repeats = RepeatSearch(judged, _open(first, parts.engine)[1].map(load), parts.map(load))
+    searched = {name: at for at, name in enumerate(names) if kinds[at] not in _NEVER_PEOPLE}
+    repeats = None if schema.states_unit else _repeat_search(data, sample, parts, searched)
     return _by_name(parts, sample, names, kinds, schema, tables or {}, repeats)
+
+
+def _repeat_search(
+    data: Any, sample: Any, parts: Blocks[Any], columns: dict[str, int]
+) -> RepeatSearch:
+    """Over these columns and the named levels of the index. An unnamed level numbers rows."""
+    levels = {
+        str(name): at
+        for at, name in enumerate(sample.index.names if hasattr(sample, "iloc") else ())
+        if name is not None and str(name) not in columns
+        if sample.index[:0].get_level_values(at).dtype.kind not in _NEVER_PEOPLE
+    }
+    head = data.partitions[0] if is_partitioned(data) else sample.head(block_rows(sample.shape[1]))
+    _, first = _open(head, parts.engine)
+    load = partial(_Searched, columns, levels)
+    return RepeatSearch([*levels, *columns], first.map(load), parts.map(load), list(levels))
 
 
 def is_path(data: Any) -> bool:

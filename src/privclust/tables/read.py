@@ -219,7 +219,7 @@ class TableFile:
 
     def unit_notices(self) -> tuple[str, ...]:
         """A warning if rows seem not to be people. It is `check_unit` that refuses them."""
-        return repeat_notices(self.repeats.found) if self.repeats else ()
+        return repeat_notices(self.repeats)
 
     @property
     def repeats(self) -> RepeatSearch | None:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from enum import Enum, auto
+from functools import partial
 
 from privclust.support.names import PERSON_WORD, is_identifier, words_of
 
@@ -25,6 +26,8 @@ class Look(Enum):
     LONG_NUMBER = auto()
     LABEL = auto()
     """A whole number, or a word with a digit."""
+    SHARED = auto()
+    """As `hospital_id`, which may number hospitals or a hospital's patients."""
 
 
 _WHO = (
@@ -39,6 +42,7 @@ _PERSON_ID = re.compile(
 )
 _BARE_ID = re.compile("id ?(code|no|nr|num|number)?")
 _PERSON = re.compile(rf"{_WHO}|individual|who|pid|hospital (no|number)|seqn|user ?name|姓名")
+_ENDS_IN_PERSON = re.compile(rf"(?!.*\bper\b).* ({_WHO})")
 _NAME = re.compile(rf"(({_WHO}|full) ?)?name")
 _SHARED = re.compile(
     # Places, and others whom many people have in common.
@@ -58,12 +62,14 @@ _MEASURE = re.compile(
     r"\b(age|score|count|total|amount|price|cost|income|salary|wage|balance|weight|population)s?\b"
 )
 
-_PERSONAL = r"\d{3}-\d\d-\d{4}|(?=.*[a-f])[\da-f-]{16,}|[^\s@]+@\S+"
+_SSN_OR_EMAIL = r"\d{3}-\d\d-\d{4}|[^\s@]+@\S+"
+_HASH = r"(?=.*[a-f])[\da-f-]{16,}"
 _CODE = r"([a-z]+[-_]?)\d{3,}[a-z]?"
 # As in FY2024, 20240131, seconds since 1970, 31/01/2024 and 12:30; and fractions and amounts.
 _TIME_OR_AMOUNT = (
     r"[a-z]+[-_]?(19|20)\d\d|(19|20)\d\d[01]\d([0-3]\d(\d{4,6})?)?|1\d{9}(\d{3})?|[1-9]\d*00"
-    r"|(19|20)\d\d[-/.wqm]+\d\d?\b.*|\d\d?[-/.]?(\d\d?[-/.]|[a-z]{3}[-/.]?)\d{2,4}|.*[:.,%$€£].*"
+    r"|(19|20)\d\d[-/.wqm]+\d\d?\b.*|\d\d?[-/.]?(\d\d?[-/.]|[a-z]{3}[-/.]?)(19|20)?\d\d"
+    r"|.*[:.,%$€£].*"
 )
 
 
@@ -84,15 +90,10 @@ def look_of(name: str, examples: Sequence[str]) -> Look | None:
 
     >>> look_of("USUBJID", ["07-300"]).name, look_of("x", ["P-001", "P-002"]).name
     ('PERSON_ID', 'CODE')
-    >>> look_of("GenderID", ["0", "1"]), look_of("last_name", ["Ash", "Holt"])
-    (None, None)
+    >>> look_of("GenderID", ["0", "1"]).name, look_of("last_name", ["Ash", "Holt"])
+    ('SHARED', None)
     """
     words = " ".join(words_of(name))
-
-    def most(shape: str) -> bool:
-        matches = sum(bool(re.fullmatch(shape, cell, re.IGNORECASE)) for cell in examples)
-        return 10 * matches > 9 * len(examples)
-
     if _PERSON_ID.fullmatch(words):
         return Look.PERSON_ID
     if _BARE_ID.fullmatch(words):
@@ -100,10 +101,18 @@ def look_of(name: str, examples: Sequence[str]) -> Look | None:
     if _PERSON.fullmatch(words):
         return Look.PERSONAL
     if _NAME.fullmatch(words):
-        return Look.FULL_NAME if most(r".+[ ,].+") else None
-    if _SHARED.search(words):
-        return None
-    if most(_PERSONAL):
+        return Look.FULL_NAME if _mostly(examples, r".+[ ,].+") else None
+    look = _look_of_cells(name, words, examples)
+    if look is None or not _SHARED.search(words):
+        return look
+    if _mostly(examples, _SSN_OR_EMAIL):
+        return Look.CODE  # and so passed over beside a person's identifier that never repeats
+    return Look.OTHER_ID if _ENDS_IN_PERSON.fullmatch(words) else Look.SHARED
+
+
+def _look_of_cells(name: str, words: str, examples: Sequence[str]) -> Look | None:
+    most = partial(_mostly, examples)
+    if most(f"{_SSN_OR_EMAIL}|{_HASH}"):
         return Look.PERSONAL
     if is_identifier(name):
         return Look.OTHER_ID
@@ -112,6 +121,11 @@ def look_of(name: str, examples: Sequence[str]) -> Look | None:
     if most(r"[a-z]+[-_]?\d{5,}[a-z]?|0\d{5,}") or (most(_CODE) and _one_prefix(examples)):
         return Look.CODE
     return Look.LONG_NUMBER if most(r"\d{6,}") else Look.LABEL
+
+
+def _mostly(examples: Sequence[str], shape: str) -> bool:
+    matches = sum(bool(re.fullmatch(shape, cell, re.IGNORECASE)) for cell in examples)
+    return 10 * matches > 9 * len(examples)
 
 
 def _one_prefix(codes: Sequence[str]) -> bool:

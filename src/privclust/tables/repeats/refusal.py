@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from privclust.errors import ParameterError, TableError
 from privclust.support.names import listed
-from privclust.tables.repeats.search import Repeat
+from privclust.tables.repeats.search import Repeat, RepeatSearch
 from privclust.tables.table import Table
 
 _REFUSED = " The private methods and the k-anonymous copies refuse such a table."
@@ -13,10 +13,10 @@ _REFUSED = " The private methods and the k-anonymous copies refuse such a table.
 
 def check_unit(table: Table) -> Table:
     """Call this before a promise is made about each row. A few repeats only add a notice."""
-    found = table.repeats.found if table.repeats else ()
-    if found and found[0].is_common:
-        raise TableError(f"{_finding(found)} {_remedies(found[0].column)}")
-    notices = dict.fromkeys((*table.notices, *repeat_notices(found)))
+    search = table.repeats
+    if search and search.found and search.found[0].is_common:
+        raise TableError(f"{_finding(search.found)} {_advice(search)}")
+    notices = dict.fromkeys((*table.notices, *repeat_notices(search)))
     return replace(table, notices=tuple(notices))
 
 
@@ -36,11 +36,18 @@ def discovery_notices(table: Table) -> tuple[str, ...]:
     )
 
 
-def repeat_notices(found: Sequence[Repeat]) -> tuple[str, ...]:
-    if not found:
+def repeat_notices(search: RepeatSearch | None) -> tuple[str, ...]:
+    if not search or not search.found:
         return ()
-    refused = _REFUSED if found[0].is_common else ""
-    return (f"{_finding(found)}{refused} {_remedies(found[0].column)}",)
+    refused = _REFUSED if search.found[0].is_common else ""
+    return (f"{_finding(search.found)}{refused} {_advice(search)}",)
+
+
+def _advice(search: RepeatSearch) -> str:
+    column = search.found[0].column
+    if column in search.index_levels:
+        return f"It is in the index, so make it a column with `reset_index()`. {_remedies(column)}"
+    return _remedies(column)
 
 
 def _finding(found: Sequence[Repeat]) -> str:

@@ -23,9 +23,11 @@ T = TypeVar("T")
 
 _ACTIVITY = "Looking for repeated people"
 _FIRST_COLUMNS, _LAST_COLUMNS = 48, 16  # between these, only a name draws attention
-_JUDGED_ROWS = 50_000
-_ENOUGH_REPEATS = 100
-_MOST_ROWS_EACH = 200
+_JUDGED_ROWS = 50_000  # of the first block: more rule out more columns, and take longer
+_ENOUGH_REPEATS = 100  # with fewer, the first block alone may not rule a column out
+_MOST_ROWS_EACH = 200  # a value with more is taken for a category, unless the name says otherwise
+_FEW_ROWS_EACH = 20  # more would find people with long records, and refuse more wards and shops
+_MANY_VALUES = 100  # fewer would find people in smaller tables, and mistake more codes for them
 _FEWEST_VALUES = {  # fewer are more likely categories
     Look.PERSON_ID: 1,
     Look.ID: 1,
@@ -35,10 +37,11 @@ _FEWEST_VALUES = {  # fewer are more likely categories
     Look.CODE: 20,
     Look.LONG_NUMBER: 20,
     Look.LABEL: 40,
+    Look.SHARED: _MANY_VALUES,
 }
-_MANY_VALUES = 100
 _SURE = (Look.PERSON_ID, Look.ID, Look.PERSONAL)
-_DOUBTFUL = (Look.OTHER_ID, Look.LONG_NUMBER, Look.LABEL)
+_SCREENED = (Look.LONG_NUMBER, Look.LABEL, Look.SHARED)
+_DOUBTFUL = (Look.OTHER_ID, *_SCREENED)
 
 
 class Repeat(NamedTuple):
@@ -62,6 +65,8 @@ class RepeatSearch:
     first: Blocks[Load]
     """The first block alone."""
     blocks: Blocks[Load]
+    index_levels: Sequence[str] = ()
+    """Those of `names` that are in a frame's index, and not among its columns."""
 
     @cached_property
     def found(self) -> tuple[Repeat, ...]:
@@ -146,8 +151,11 @@ def _are_people(look: Look, patterns: Patterns, others: Mapping[str, Floats]) ->
     if any(patterns.disagree_in(cells) for name, cells in others.items() if is_trait(name)):
         return False
     many = patterns.values >= _MANY_VALUES
+    few_rows_each = many and patterns.rows <= _FEW_ROWS_EACH * patterns.values
+    if look is Look.SHARED:
+        return few_rows_each and any(map(patterns.fix, others.values()))
     if look is Look.OTHER_ID:
-        shown = patterns.come_in_runs() or (many and patterns.rows <= 20 * patterns.values)
+        shown = patterns.come_in_runs() or few_rows_each
     elif look is Look.LONG_NUMBER:
         shown = patterns.were_handed_out()
     else:
@@ -161,7 +169,7 @@ def _screen(names: Sequence[str], load: Load) -> dict[str, Look] | None:
     if not len(cells[names[0]]):
         return None
     looks = {n: look for n in names if (look := look_of(n, examples_of(cells[n])))}
-    doubtful = [name for name, look in looks.items() if look in (Look.LONG_NUMBER, Look.LABEL)]
+    doubtful = [name for name, look in looks.items() if look in _SCREENED]
     keys = {name: keys_of(each) for name, each in cells.items() if doubtful}
     for name in doubtful:
         patterns = Patterns(keys[name])
