@@ -13,13 +13,13 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
-    field_validator,
     model_validator,
 )
 from scipy.spatial.distance import cdist
 
 from privclust.clustering.microclusters import Microclusters
 from privclust.model.checking import check_release
+from privclust.model.codes import add_codes
 from privclust.model.earlier import Earlier
 from privclust.model.figures import Description, Profile
 from privclust.model.file import FORMAT, Original, read_release
@@ -40,9 +40,10 @@ from privclust.privacy.guarantee import Guarantee
 from privclust.schema.columns import Columns
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats, Ints
+from privclust.support.sentences import Coded, Prose
 
 
-class Record(Stored):
+class Record(Stored, Coded):
     """Its lists have an item for each segment. A segment's *place* is its index in those."""
 
     model_config = ConfigDict(populate_by_name=True, serialize_by_alias=True)
@@ -64,7 +65,7 @@ class Record(Stored):
     """Each category's shares in each segment."""
     description: Description | None = None
     """The figures and their intervals, if the segments were described."""
-    notes: tuple[str, ...] = ()
+    notes: tuple[Prose, ...] = ()
     guarantee: Decrypted | Guarantee = Field(union_mode="left_to_right")
     bounds: list[Bounds]
     """Of each numeric column, and where they came from."""
@@ -255,11 +256,13 @@ class Record(Stored):
     def _written(self) -> bytes:
         return self.model_dump_json(indent=1).encode() + b"\n"
 
-    @field_validator("format", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _upgraded(cls, version: object) -> object:
+    def _upgrade(cls, fields: Any) -> Any:
         """Each format only adds fields, whose defaults say what the earlier ones meant."""
-        return FORMAT if version in range(1, FORMAT) else version
+        if isinstance(fields, dict) and fields.get("format") in range(1, FORMAT):
+            return add_codes(fields) | {"format": FORMAT}
+        return fields
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

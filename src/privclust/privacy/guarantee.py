@@ -1,19 +1,13 @@
 """The one statement of protection that the terminal, the files and the reports all print."""
 
-from typing import Any, Literal
+from typing import Literal
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    Field,
-    NonNegativeFloat,
-    SerializerFunctionWrapHandler,
-    model_serializer,
-)
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
 
 from privclust.schema.schema import About
 from privclust.support.html import render
 from privclust.support.numbers import exactly
+from privclust.support.sentences import Coded, Prose
 
 Kind = Literal[
     "differential-privacy", "perturbation", "k-anonymity", "obfuscation", "encryption", "none"
@@ -69,7 +63,7 @@ class Source(BaseModel):
 _FOR_THE_STATEMENT = ("runs", "sources", "trust", "guessing", "biases")
 
 
-class Guarantee(BaseModel):
+class Guarantee(Coded):
     """What a result protects, and what it does not. `print` gives it in plain words.
 
     Attributes
@@ -100,23 +94,22 @@ class Guarantee(BaseModel):
     protects: tuple[str, ...] = ()
     discloses: tuple[str, ...] = ()
     """What the result gives away, or does not cover."""
-    public: tuple[str, ...] = ()
+    public: tuple[Prose, ...] = ()
     """What was treated as already known."""
     draws: tuple[Draw, ...] = ()
     runs: tuple[Run, ...] = ()
     """The run that found the segments, and each later description. ε and δ are their total."""
     sources: tuple[Source, ...] = ()
     """The releases that were merged into this one, directly or through other merges."""
-    trust: str | None = None
+    trust: Prose | None = None
     """Who sees the rows."""
     guessing: str | None = None
     """What ε means for a guess about one unit."""
     biases: tuple[str, ...] = ()
 
-    @model_serializer(mode="wrap")
-    def _without_unused(self, write: SerializerFunctionWrapHandler) -> dict[str, Any]:
+    def _writes(self, name: str, value: object) -> bool:
         """The format of a protected copy's guarantee.json has none of these fields."""
-        return {k: v for k, v in write(self).items() if v or k not in _FOR_THE_STATEMENT}
+        return bool(value) or name not in _FOR_THE_STATEMENT
 
     @property
     def shareable(self) -> bool:

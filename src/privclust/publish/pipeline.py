@@ -8,6 +8,7 @@ import numpy as np
 
 from privclust.curator.curator import Curator
 from privclust.errors import ParameterError, SchemaError
+from privclust.model.codes import Code
 from privclust.model.parts import Summary
 from privclust.model.record import Record
 from privclust.model.space import Bounds, categories_of, numeric_names, width_of
@@ -25,6 +26,10 @@ from privclust.publish.verdict import with_phantoms_noted
 from privclust.schema.schema import Schema
 from privclust.support.checks import as_float
 from privclust.support.forks import spare_openmp
+from privclust.support.sentences import Sentence
+
+_ROUGH_SIZES = "Sizes are added up from the microclusters, so they are rougher than a fresh run's."
+_NO_PROFILES = "Category profiles need a pass over the rows, so this result has none."
 
 
 @dataclass(frozen=True)
@@ -91,11 +96,9 @@ class Publisher:
         generator = np.random.default_rng(0)
         partition = self.method.add_verdict(self.method.cluster(summary, generator), generator)
         notes = caveats(numeric_names(schema.columns), bounds, spent=0)
-        notes.append(
-            "Sizes are added up from the microclusters, so they are rougher than a fresh run's."
-        )
+        notes.append(Sentence(_ROUGH_SIZES, Code.UNDESCRIBED))
         if categories_of(schema.columns):
-            notes.append("Category profiles need a pass over the rows, so this result has none.")
+            notes.append(Sentence(_NO_PROFILES, Code.UNDESCRIBED))
         return _finished(
             partition.record(self.method.name, schema, bounds, notes, guarantee), earlier
         )

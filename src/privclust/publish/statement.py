@@ -7,6 +7,7 @@ from decimal import Decimal
 from importlib.metadata import version
 
 from privclust.curator.curator import Curator
+from privclust.model.codes import Code
 from privclust.model.earlier import Earlier
 from privclust.model.record import Record
 from privclust.model.space import Bounds
@@ -16,8 +17,8 @@ from privclust.privacy.parties import Parties
 from privclust.schema.schema import Schema
 from privclust.support.names import listed
 from privclust.support.numbers import exactly
+from privclust.support.sentences import Sentence, code_of, without_codes
 
-_FOLLOWS = "An earlier release is treated as published:"
 SEEDED = Guarantee(
     kind="none",
     discloses=(
@@ -38,7 +39,6 @@ _TRUST = (
     "trusted. Readers of the result are not. It is published once, and answers no queries."
 )
 _LATER_TRUST = " A later description was made by one holder, who saw its rows and is trusted."
-_OWN_TRUST = "Each release has its own."
 # These two outlive later descriptions and merges, and must stay true there.
 _AFFIRMED = (
     "Some merged releases were affirmed to be of different people, which privclust cannot verify. "
@@ -197,9 +197,9 @@ def counting(schema: Schema) -> list[str]:
     return [note] if most else []
 
 
-def later_guarantee(earlier: Guarantee, curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
+def later_guarantee(release: Record, curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
     """Of a release and a later description together, since the result holds both."""
-    own = guarantee_of(curator, bounds)
+    earlier, own = release.guarantee, guarantee_of(curator, bounds)
     draws = earlier.draws + tuple(
         draw.model_copy(update={"purpose": f"Later description, {draw.purpose}"})
         for draw in own.draws
@@ -217,20 +217,47 @@ def later_guarantee(earlier: Guarantee, curator: Curator, bounds: Sequence[Bound
         f"This description spent {now}, and the release that it describes {before}. For anyone "
         f"in both tables, the total is {total}."
     )
+    assumed = _same_people(release.schema_.person, curator.schema.person)
     changes = {
         "epsilon": epsilon,
         "delta": delta,
         "protects": (parts, *_promise(own.unit, "each table, as it was read", epsilon, delta)),
         # The release's conditions still bind the segments.
-        "discloses": tuple(dict.fromkeys(earlier.discloses + own.discloses)),
+        "discloses": tuple(dict.fromkeys(earlier.discloses + own.discloses + assumed)),
         "public": tuple(dict.fromkeys(earlier.public + own.public)),
         "runs": (earlier.runs or (Run(epsilon=earlier.epsilon, delta=earlier.delta),)) + own.runs,
         "guessing": _guessing(own.unit, epsilon, delta),
-        "trust": own.trust
-        if earlier.trust in (None, own.trust)
-        else f"{earlier.trust.removesuffix(_LATER_TRUST)}{_LATER_TRUST}",
+        "trust": _later_trust(earlier.trust, own.trust),
     }
     return own.model_copy(update=changes | record)
+
+
+def _same_people(before: str | None, now: str | None) -> tuple[str, ...]:
+    """What adding the two runs' costs assumes, if their person columns differ."""
+    if not before or not now or before == now:
+        return ()
+    return (
+        f"The release took a person to be one value of {before!r}, and a later description one "
+        f"value of {now!r}. The total assumes that both identify the same people, which privclust "
+        "cannot verify. Someone with several values of either is protected less.",
+    )
+
+
+def _later_trust(earlier: str | None, own: str | None) -> str | None:
+    if earlier is None or earlier == own:
+        return own
+    if code_of(earlier) == Code.DESCRIBED_LATER:
+        return earlier
+    return Sentence(earlier + _LATER_TRUST, Code.DESCRIBED_LATER)
+
+
+def _merged_trust(guarantees: Sequence[Guarantee]) -> str:
+    trusts: dict[str, str] = {}
+    for each in guarantees:
+        trust = each.trust or _TRUST
+        # That of an earlier merge opens with this function's own first sentence.
+        trusts[trust.partition(". ")[2] if each.sources else trust] = code_of(trust)
+    return Sentence(" ".join(["Each release has its own.", *trusts]), [*trusts.values()][-1])
 
 
 def cost_of_following(
@@ -256,13 +283,15 @@ def following(guarantee: Guarantee, earlier: Earlier) -> Guarantee:
         if earlier.epsilon or earlier.delta
         else "Its cost is part of the ε and δ here."
     )
-    sentence = f"{_FOLLOWS} this one takes its numbers and names, and repeats its figures. {cost}"
-    return treating_as_public(unfollowed(guarantee), sentence)
+    sentence = (
+        "An earlier release is treated as published: this one takes its numbers and names, and "
+        f"repeats its figures. {cost}"
+    )
+    return treating_as_public(unfollowed(guarantee), Sentence(sentence, Code.FOLLOWS))
 
 
 def unfollowed(guarantee: Guarantee) -> Guarantee:
-    public = tuple(each for each in guarantee.public if not each.startswith(_FOLLOWS))
-    return guarantee.model_copy(update={"public": public})
+    return guarantee.model_copy(update={"public": without_codes(guarantee.public, Code.FOLLOWS)})
 
 
 def merged_guarantee(
@@ -291,7 +320,6 @@ def merged_guarantee(
         return tuple(dict.fromkeys((*first, *lines)))
 
     unit = costliest.unit or "row"
-    trusts = [(each.trust or _TRUST).removeprefix(f"{_OWN_TRUST} ") for each in guarantees]
     changes = {
         "epsilon": epsilon,
         "delta": delta,
@@ -302,7 +330,7 @@ def merged_guarantee(
         "discloses": of_all("discloses", _AFFIRMED if disjoint else _OVERLAPPING),
         "public": of_all("public"),
         "runs": (),
-        "trust": " ".join(dict.fromkeys([_OWN_TRUST, *trusts])),
+        "trust": _merged_trust(guarantees),
         "guessing": _guessing(unit, epsilon, delta),
         "biases": of_all("biases"),
     }

@@ -7,15 +7,16 @@ import numpy as np
 
 from privclust.clustering.density import typical
 from privclust.clustering.microclusters import Microclusters, shaken
+from privclust.model.codes import Code
 from privclust.model.parts import Structure, Summary
 from privclust.model.record import Record
-from privclust.publish.methods.partition import SHORTFALL, Partition
+from privclust.publish.methods.partition import Partition
 from privclust.publish.valleys import FEW_ROWS, groups_of
 from privclust.support.arrays import Floats, Ints
+from privclust.support.sentences import Sentence, code_of, without_codes
 
 _REPEATS = 6
 _STAND_INS = 2000
-_PHANTOM = "The noise alone could have made segment"
 _UNFOUNDED = {
     "continuous": "The table shows no separate groups, so no number of segments is the right one.",
     "unclear": "This ε is too small to tell groups or shapes apart, so the number of segments is a "
@@ -50,12 +51,15 @@ def judged(
 
 
 def with_phantoms_noted(release: Record) -> Record:
-    notes = tuple(note for note in release.notes if not note.startswith(_PHANTOM))
+    notes = without_codes(release.notes, Code.DOUBTFUL)
     phantoms, count = np.array(release.numbers)[release.doubtful], len(release.sizes)
-    note = f"{_PHANTOM}{'s' * (len(phantoms) > 1)} {', '.join(map(str, phantoms))}."
-    if not any(each.startswith(SHORTFALL) for each in notes):
+    which = f"segment{'s' * (len(phantoms) > 1)} {', '.join(map(str, phantoms))}"
+    note = f"The noise alone could have made {which}."
+    if Code.SHORTFALL not in map(code_of, notes):
         note += f" At this ε the table supports only {count - len(phantoms)} of the {count}."
-    return release.model_copy(update={"notes": (*notes, note) if len(phantoms) else notes})
+    if len(phantoms):
+        notes += (Sentence(note, Code.DOUBTFUL),)
+    return release.model_copy(update={"notes": notes})
 
 
 def _structure(summary: Summary, labels: Ints) -> tuple[Structure, int]:

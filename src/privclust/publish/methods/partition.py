@@ -9,6 +9,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from privclust.clustering.microclusters import Microclusters
+from privclust.model.codes import Code
 from privclust.model.parts import MARGIN, Summary
 from privclust.model.record import Record
 from privclust.model.rules import Rule
@@ -16,8 +17,7 @@ from privclust.model.space import Bounds, Space, numeric_names, slopes
 from privclust.privacy.guarantee import Guarantee
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats, Ints
-
-SHORTFALL = "The rows support only"
+from privclust.support.sentences import Sentence
 
 
 @dataclass(frozen=True)
@@ -101,8 +101,9 @@ def shortfall(measured: Microclusters, wanted: int) -> tuple[str, ...]:
     placed = int(np.sum(measured.errors < np.maximum(0.5 * measured.radii, 0.02)))
     if placed >= wanted:
         return ()
-    return (
-        f"{SHORTFALL} {placed} of the {wanted} clusters at this level of noise; any "
+    note = (
+        f"The rows support only {placed} of the {wanted} clusters at this level of noise; any "
         "others are little more than guesses. Ask for fewer clusters, use fewer "
-        "columns or tighter bounds, or raise epsilon.",
+        "columns or tighter bounds, or raise epsilon."
     )
+    return (Sentence(note, Code.SHORTFALL),)

@@ -8,6 +8,7 @@ import numpy as np
 
 from privclust.curator.curator import Curator, Terms
 from privclust.errors import ParameterError
+from privclust.model.codes import Code
 from privclust.model.record import Record
 from privclust.model.space import without_outcomes
 from privclust.privacy.allowance import Allowance, Sensitivity
@@ -19,9 +20,7 @@ from privclust.publish.verdict import with_phantoms_noted
 from privclust.schema.columns import Column, source_of
 from privclust.schema.schema import Schema
 from privclust.support.names import find, listed
-
-# How the notes of `recluster` begin that a description makes untrue. Saved files hold them too.
-_UNDESCRIBED = ("Sizes are added up from the microclusters", "Category profiles need a pass")
+from privclust.support.sentences import without_codes
 
 
 def check_describable(release: Record, terms: Terms) -> None:
@@ -118,14 +117,14 @@ def describe_later(release: Record, curator: Curator, earlier: Record | None = N
     prepared = prepare(curator, Needs(partial(_quieter, curator.schema), known_bounds=known))
     bounds, noisy_count, discovered = prepared.bounds, prepared.noisy_count, prepared.notes
     sizes = np.maximum(release.sizes, 1.0)
-    notes = tuple(note for note in release.notes if not note.startswith(_UNDESCRIBED))
+    notes = without_codes(release.notes, Code.UNDESCRIBED)
     described = describe(
         release.model_copy(update={"notes": (*notes, *discovered)}),
         curator,
         bounds,
         sizes * max(noisy_count, 1) / sizes.sum(),
     )
-    guarantee = later_guarantee(release.guarantee, curator, list(bounds.values()))
+    guarantee = later_guarantee(release, curator, list(bounds.values()))
     changes = {"guarantee": guarantee, "earlier": still_comparable(release, curator.schema)}
     described = with_phantoms_noted(described).model_copy(update=changes)
     if earlier is None:

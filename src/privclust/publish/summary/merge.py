@@ -28,6 +28,8 @@ def pooled(
     sources = [_sources(release) for release in releases]
     _check_alike(releases)
     _check_apart(sources, disjoint)
+    if not disjoint:
+        _check_same_person(releases)
     guarantees = [release.guarantee for release in releases]
     guarantee = merged_guarantee(guarantees, tuple(chain(*sources)), disjoint=disjoint)
     first = releases[0].schema_
@@ -78,6 +80,18 @@ def _check_apart(sources: Sequence[list[Source]], disjoint: bool) -> None:
             "they cannot be merged as disjoint. Leave out --disjoint (in Python, `disjoint`), and "
             "the result has the sum of their ε and δ."
         )
+
+
+def _check_same_person(releases: Sequence[Record]) -> None:
+    """ε adds up only over one unit: a patient may be many hospital stays."""
+    first = releases[0].schema_.person
+    for number, release in enumerate(releases, 1):
+        if (person := release.schema_.person) != first:
+            raise ParameterError(
+                f"Release 1 protects each {first!r}, and release {number} each {person!r}, so "
+                "their ε do not add up. Make them with one person column, under one name. If "
+                "nobody is in two of them, give --disjoint (in Python, `disjoint=True`)."
+            )
 
 
 def _sharing(sets: Sequence[set[str]]) -> str | None:
