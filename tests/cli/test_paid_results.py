@@ -13,6 +13,7 @@ import pytest
 
 from privclust import Ledger, Release
 from privclust.handover import synthesize
+from privclust.handover.records import INDEX
 from privclust.runs import folder as result
 from privclust.runs import receipt
 from privclust.runs.labels import LabelSheet
@@ -163,6 +164,55 @@ def test_another_command_neither_takes_nor_replaces_it(
     message = " ".join(refused(f"{other} --force").split())
     assert cause in message
     assert "Run that command again" in message
+
+
+def add_a_row(people):
+    row = people.head(1).with_columns(patient_id=pl.lit("99999"))
+    pl.concat([people, row], how="vertical_relaxed").write_csv("people.csv")
+
+
+@pytest.mark.parametrize("line", [CLUSTER, DESCRIBE])
+def test_a_paid_release_arrives_though_the_table_has_changed(
+    privclust, done, monkeypatch, book, people, line
+):
+    done("cluster people.csv -k 2 --epsilon 1 --schema s.toml --out first")
+    stopped(privclust, monkeypatch, line, Release, "save")
+    paid = Release.load("out/confidential/unfinished/release.json")
+    add_a_row(people)
+    status, _, err = privclust(line)
+    assert status == 1
+    assert "No result was made of this table" in " ".join(err.split())
+    assert Release.load("out").digest == paid.digest
+    assert Path("out/report.html").exists()
+    assert not Path("out/confidential/labels.csv").exists()
+    assert len(book.account().entries) == 1
+    done("predict out people.csv --out labels.csv")
+    assert len(pl.read_csv("labels.csv")) == len(people) + 1
+
+
+@pytest.mark.parametrize("line", [COPY, f"{COPY} --copy-only"])
+def test_a_paid_copy_arrives_though_the_table_has_changed(
+    privclust, done, monkeypatch, book, people, line
+):
+    stopped(privclust, monkeypatch, line, synthesize, "write_csv")
+    add_a_row(people)
+    status, _, err = privclust(line)
+    assert status == 1
+    assert "No result was made of this table" in " ".join(err.split())
+    assert [path.name for path in Path("out/confidential").iterdir()] == ["unfinished"]
+    arrived = {path.name: path.read_bytes() for path in Path("out").glob("*.*")}
+    assert set(arrived) == {"protected.csv", "guarantee.json", "report.html"}
+    people.write_csv("people.csv")
+    done(line)
+    assert Path("out/protected.csv").read_bytes() == arrived["protected.csv"]
+    assert len(book.account().entries) == 1
+
+
+def test_a_changed_table_does_not_cost_the_way_back(privclust, monkeypatch, people):
+    stopped(privclust, monkeypatch, COPY, synthesize, "beside_page")
+    add_a_row(people)
+    assert privclust(COPY).status == 1
+    assert Path("out/confidential", INDEX).exists()
 
 
 def test_a_file_that_took_its_place_meanwhile_is_kept_too(privclust, refused, done, monkeypatch):

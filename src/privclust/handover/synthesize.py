@@ -46,6 +46,7 @@ from privclust.tables.table import Table
 from privclust.tables.writing.csv import write_csv
 
 _CLIPPED = "The table's values are clipped to any declared bounds here."
+_NO_WAY_BACK = "This run wrote none of the confidential files, which `privclust rejoin` needs."
 
 
 @dataclass(frozen=True)
@@ -82,38 +83,43 @@ def synthesize_table(
         "incomplete, so `privclust rejoin` may not work."
     )
     with paid_folder(receipt, folder.names, COPY, saved, force=force, notify=notify) as draft:
+        replaced, sample = folder.retire(draft), None
+        if receipt.paid:  # written first, so that it arrives whatever has become of the table
+            SavedModel.load(receipt.file).restore(model)
+            sample = _write_shareable(draft, model)
         narrow, notices = withhold(file, label, keep, numbering=False)
         table = with_bounds(narrow.table(scratch=draft.root), bounds)
         check_unit(table)
         notify(notices := [*notices, *table.notices, *file.unit_notices()])
         sheet.check()
-        replaced = folder.retire(draft)
 
         # Privacy is spent here, so every check of the user's arguments belongs above.
-        table = _fit_once(model, table, receipt, draft.root)
+        if sample is None:
+            table = _fit_and_keep(model, table, receipt, draft.root)
+            sample = _write_shareable(draft, model)
+        else:
+            receipt.check_table(table, _NO_WAY_BACK)
+            table = table.with_levels(model.columns_)
 
-        statement = Statement(method=SYNTHETIC, guarantee=model.guarantee_, columns=_uses(model))
-        some = _write_shareable(draft, model, statement)
         write_notes(draft, (*notices, *replaced))
         if way_back:
             subjects = Subjects.of(table)
-            index = Index.of(model.columns_, list(model.columns_), statement.columns)
+            index = Index.of(model.columns_, list(model.columns_), _uses(model))
             nobody = pl.repeat(None, len(subjects.values), dtype=pl.String, eager=True)
             Records.of(index, subjects, sheet, nobody).save(draft)
             real = frame_of(subjects.values, model.columns_)
             page = beside_page(
-                real, some, SYNTHETIC, model.guarantee_, note=_CLIPPED, lines=model.n_lines_
+                real, sample, SYNTHETIC, model.guarantee_, note=_CLIPPED, lines=model.n_lines_
             )
             write_page(draft, BESIDE, page)
     notify(replaced)
     return Synthesized(model, *sort_files(out, draft.files))
 
 
-def _fit_once(model: PrivateSynthesizer, table: Table, receipt: Receipt, scratch: Path) -> Table:
+def _fit_and_keep(
+    model: PrivateSynthesizer, table: Table, receipt: Receipt, scratch: Path
+) -> Table:
     """Gives the table with any discovered levels."""
-    if receipt.is_for(table):
-        SavedModel.load(receipt.file).restore(model)
-        return table.with_levels(model.columns_)
     with receipt.paying(table, scratch) as keep:
         model.fit_from(curator := TableCurator(table, None, model.check()))
         saved = SavedModel.of(model, curator.generator)
@@ -122,10 +128,9 @@ def _fit_once(model: PrivateSynthesizer, table: Table, receipt: Receipt, scratch
     return curator.confidential_table()
 
 
-def _write_shareable(
-    draft: DraftFolder, model: PrivateSynthesizer, statement: Statement
-) -> pl.DataFrame:
+def _write_shareable(draft: DraftFolder, model: PrivateSynthesizer) -> pl.DataFrame:
     """From the noisy model alone. Gives the first of the lines, which are a fair sample."""
+    statement = Statement(method=SYNTHETIC, guarantee=model.guarantee_, columns=_uses(model))
     shareable = statement.guarantee.shareable
     write_json(draft, STATEMENT, statement, shareable)
     frames = (frame_of(block, model.columns_) for block in model.blocks())

@@ -31,6 +31,10 @@ from privclust.tables.read import TableFile, open_table
 from privclust.tables.repeats.refusal import check_unit
 from privclust.tables.table import Table
 
+_NO_LABELS = (
+    "This run wrote no labels or notes; `privclust predict` labels any table by that release."
+)
+
 
 def cluster_table(
     source: str | Path,
@@ -59,6 +63,9 @@ def cluster_table(
             method.check_funds()
         table_file = prepare(open_table(source, reading, engine))
         spare_inputs(slots_of(out, FILES), table_file.inputs)
+        paid = Release.load(receipt.file) if receipt.paid else None
+        if paid:  # written first, so that it arrives whatever has become of the table
+            write_release(draft, paid)
         sheet = LabelSheet(table_file, keep)
         if per_person:
             options = table_file.options
@@ -77,9 +84,13 @@ def cluster_table(
             sheet.prepare_parts(parts)
 
         # Privacy is spent here, so every check of the user's arguments belongs above.
-        fit = _fit_once(method, table, receipt, draft.root)
+        if paid:
+            receipt.check_table(table, _NO_LABELS)
+            fit = Fit(paid, table.with_levels(paid.schema_.columns).row_labels(paid.labeller()))
+        else:
+            fit = _fit_and_keep(method, table, receipt, draft.root)
+            write_release(draft, fit.release)
 
-        write_release(draft, fit.release)
         if parts:
             sheet.write_parts(parts, fit.labels, table.input_sizes)
         elif labels:
@@ -89,13 +100,9 @@ def cluster_table(
     return Result.of(fit.release, out, draft.files, fit.convergence)
 
 
-def _fit_once(method: Fitter, table: Table, receipt: Receipt, scratch: Path) -> Fit:
+def _fit_and_keep(method: Fitter, table: Table, receipt: Receipt, scratch: Path) -> Fit:
     if method.settings is None:
         return method.fit(table)
-    if receipt.is_for(table):
-        release = Release.load(receipt.file)
-        labels = table.with_levels(release.schema_.columns).row_labels(release.labeller())
-        return Fit(release, labels)
     with receipt.paying(table, scratch) as keep:
         fit = method.fit(table)
         keep(fit.release.model_dump_json(indent=1).encode() + b"\n")

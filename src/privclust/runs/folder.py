@@ -1,6 +1,8 @@
 """A result folder: the files it can hold, and the one rule for which of them are confidential."""
 
+import filecmp
 import os
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,13 +19,14 @@ from privclust.release import Release
 from privclust.report.segments import segments_page
 from privclust.report.workbook import write_workbook
 from privclust.runs.methods import Convergence
-from privclust.runs.receipt import Receipt
+from privclust.runs.receipt import OtherTableError, Receipt
 from privclust.support.files import (
     CONFIDENTIAL,
     DraftFolder,
     check_slots,
     draft_folder,
     locked_folder,
+    slots_of,
     write_file,
 )
 from privclust.support.progress import Notify
@@ -113,12 +116,17 @@ def paid_folder(
                     if essential not in (name.name for name in draft.files):
                         raise
                     failure = error
+                    if receipt.delivering:
+                        _keep_delivered(draft, out, names, essential)
                 check_slots(out, names, overwrite)
                 receipt.note_delivery()
             if failure:
                 said.append(saved)
+                said += ["It is of the table that an earlier run paid for."] * resumed
                 raise failure
         except BaseException as error:
+            if isinstance(error, OtherTableError):
+                raise
             if receipt.paid and (said or not resumed):
                 said.append(
                     f"What was paid for is kept in {receipt.file}. Run the same command again, "
@@ -131,6 +139,16 @@ def paid_folder(
         receipt.discard()
     if resumed:
         notify(["This finished the result that an earlier run paid for. Nothing more was spent."])
+
+
+def _keep_delivered(draft: DraftFolder, out: Path, names: Sequence[str], essential: str) -> None:
+    """Add the files that an earlier attempt made of this very result, and this one did not."""
+    name = next(name for name in draft.files if name.name == essential)
+    if not (out / name).is_file() or not filecmp.cmp(out / name, draft.root / name, shallow=False):
+        return
+    for slot in slots_of(out, names):
+        if slot.is_file() and (name := slot.relative_to(out)) not in draft.files:
+            shutil.copy(slot, draft.path(slot.name, shareable=name.parts[0] != CONFIDENTIAL))
 
 
 def _cause(error: BaseException) -> str:

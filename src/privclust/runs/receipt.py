@@ -26,7 +26,11 @@ _LEAST_ROOM = 2**20
 _ROOM_PER_DIMENSION = 2**15  # a number for each microcluster, and the segments' figures
 
 
-class _Run(BaseModel):
+class OtherTableError(OutputError):
+    """What was paid for is delivered, but it is no result of the table that was given."""
+
+
+class _Purchase(BaseModel):
     """Confidential, as its digests are exact."""
 
     format: Literal[1] = 1
@@ -73,16 +77,21 @@ class Receipt:
                 f"again. To give it up and pay anew, delete {self._folder}."
             )
 
-    def is_for(self, table: Table) -> bool:
-        """Whether this table is paid for. One that differs from the paid one is refused."""
-        if not self.paid:
-            return False
-        earlier, now = self._earlier(), self._run(table)
+    def check_table(self, table: Table, skipped: str) -> None:
+        """Refuse to go on with a table that was not paid for. `skipped` says what that omits."""
+        earlier, now = self._earlier(), self._purchase(table)
         if earlier.schema_digest != now.schema_digest:
-            raise unfinished_error(self.out, " It had other columns, bounds or declarations.")
-        if earlier.values_digest != now.values_digest:
-            raise unfinished_error(self.out, " It had another table, or this one has changed.")
-        return True
+            difference = "other columns, bounds or declarations"
+        elif earlier.values_digest != now.values_digest:
+            difference = "another table, or this one has changed"
+        else:
+            return
+        raise OtherTableError(
+            f"No result was made of this table. An earlier run paid for one and did not finish, "
+            f"and it had {difference}. Its result, which is of the table as it was then, is now "
+            f"in {self.out} and can be used. Nothing more was spent. {skipped} Run that command "
+            f"again on the earlier table to add them, or else delete {self._folder}."
+        )
 
     @contextmanager
     def paying(self, table: Table, scratch: Path) -> Iterator[Callable[[bytes], None]]:
@@ -100,7 +109,7 @@ class Receipt:
                 f"Cannot reserve {room / 1e6:.1f} MB for the result in {self.out}: "
                 f"{error.strerror}. Make room, or choose another --out. Nothing was charged."
             ) from error
-        _overwrite(draft / _RUN, self._run(table).model_dump_json(indent=1).encode())
+        _overwrite(draft / _RUN, self._purchase(table).model_dump_json(indent=1).encode())
 
         def keep(content: bytes) -> None:
             try:
@@ -130,21 +139,21 @@ class Receipt:
     def _folder(self) -> Path:
         return self.out / UNFINISHED
 
-    def _earlier(self) -> _Run:
+    def _earlier(self) -> _Purchase:
         try:
-            return _Run.model_validate_json((self._folder / _RUN).read_bytes())
+            return _Purchase.model_validate_json((self._folder / _RUN).read_bytes())
         except (OSError, ValidationError):
             raise FormatError(
                 f"{self._folder / _RUN} is damaged, or from a newer privclust. Upgrade, or move "
                 f"{self._folder} elsewhere: it may hold a result that was paid for."
             ) from None
 
-    def _run(self, table: Table) -> _Run:
+    def _purchase(self, table: Table) -> _Purchase:
         schema = table.schema.published(table.person, table.columns).model_dump_json()
         digest = values_digest(table)
         if table.undiscovered:
             digest += sum(table.undiscovered.levels.run(_digest_of_levels, "Checking"))
-        return _Run(
+        return _Purchase(
             settings=dict(self.settings or {}),
             schema_digest=hashlib.sha256(schema.encode()).hexdigest(),
             values_digest=digest,
