@@ -25,7 +25,7 @@ from privclust.cli import run
 from privclust.sites import SiteKey
 from privclust.sites.journal import Journal
 from privclust.sites.masks import mask
-from privclust.sites.messages import Hello, Request
+from privclust.sites.messages import Hello, RoundRequest
 
 FRESH = np.random.default_rng()
 CLUSTERS = {"pendigits": 10, "letter": 26}
@@ -159,7 +159,7 @@ def for_each_other_site(sizes):
     roster = {str(at): Hello(nonce=nonce, signature="0" * 128) for at, nonce in enumerate(nonces)}
     start = time.process_time()
     for size in sizes:
-        mask(secrets[0], "0", "", Request(roster=roster, number=0, questions=""), size)
+        mask(secrets[0], "0", "", RoundRequest(roster=roster, number=0, questions=""), size)
     return (time.process_time() - start) / 100
 
 

@@ -207,12 +207,11 @@ def test_any_name_will_do_and_bounds_clip(done, method):
     assert pl.read_csv("clipped/confidential/segments.csv")["input_size"].max() == 50
 
 
-def test_analyze_gives_the_same_labels_with_any_seed_or_none(done):
+def test_analyze_always_gives_the_same_labels(done):
     done(MDAV)
-    done("analyze out/protected.csv -k 3 --out plain.csv")
-    done("analyze out/protected.csv -k 3 --seed 1 --out seeded.csv")
-    assert text("plain.csv").equals(text("seeded.csv"))
-    assert "--seed" not in done("analyze --help").out
+    done("analyze out/protected.csv -k 3 --out first.csv")
+    done("analyze out/protected.csv -k 3 --out second.csv")
+    assert text("first.csv").equals(text("second.csv"))
 
 
 def test_the_shared_page_tells_nothing_that_the_copy_does_not(done, people):

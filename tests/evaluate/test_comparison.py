@@ -8,12 +8,13 @@ from privclust.estimators.clusterers import PrivateKMeans
 from privclust.evaluate.compare.advice import advise
 from privclust.evaluate.compare.comparison import Comparison, Entry, compare, detectable
 from privclust.evaluate.compare.dataset import Dataset
-from privclust.evaluate.compare.methods import METHODS
+from privclust.evaluate.compare.methods import candidates
 from privclust.evaluate.compare.page import comparison_page
-from privclust.runs import methods as commands
+from privclust.publish.methods.kmeans import KMeans
+from privclust.runs import registry
 
-NAMED = {method.name: method for method in METHODS}
-PLAIN = METHODS[0]
+NAMED = {method.name: method for method in candidates()}
+PLAIN = NAMED["plain k-means"]
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +24,20 @@ def dataset():
 
 
 def test_every_method_is_compared():
-    assert {*commands.METHODS, *commands.PROTECTING} <= set(NAMED)
+    assert {*registry.PRIVATE, *registry.PERTURBING, *registry.PROTECTING} <= set(NAMED)
+
+
+class Newcomer(KMeans):
+    name = "newcomer"
+
+
+def test_a_method_that_is_only_registered_is_compared_and_audited(dataset, monkeypatch):
+    monkeypatch.setitem(registry.PRIVATE, "newcomer", f"{__name__}:Newcomer")
+    (new,) = (each for each in candidates() if each.name == "newcomer")
+    entries = compare(dataset, repeats=1, trials=10, methods=[PLAIN, new]).entries
+    (usual,) = (entry for entry in entries if entry.method is new and entry.usual)
+    assert usual.aris
+    assert usual.leak.measure == "lower bound on ε"
 
 
 @pytest.mark.usefixtures("fixed_chance")

@@ -9,8 +9,8 @@ import pytest
 from scipy.special import expit, logit
 
 from privclust import Preview, PrivateKMeans, PrivclustError, Schema, preview
-from privclust.evaluate.preview.crowd import Crowd, Group
-from privclust.evaluate.preview.rehearsal import Line
+from privclust.evaluate.preview.crowd import Crowd, WeightedRows
+from privclust.evaluate.preview.rehearsal import Forecast
 from privclust.evaluate.preview.stand_in import StandIn
 from privclust.evaluate.preview.threshold import thresholds
 from privclust.publish.prepare.levels import discover_levels
@@ -32,7 +32,9 @@ def typical(found, statistic, column=None):
 def test_a_crowd_gives_the_release_of_the_table_that_it_stands_for(schema):
     schema, generator = Schema(**schema), np.random.default_rng(0)
     many, few = generator.normal(3, 1, (300, 2)), generator.normal(8, 0.5, (50, 2))
-    crowd = Crowd(schema.columns, [Group(many, 6000), Group(few, 350)], np.random.default_rng(0))
+    crowd = Crowd(
+        schema.columns, [WeightedRows(many, 6000), WeightedRows(few, 350)], np.random.default_rng(0)
+    )
     table = np.vstack([many.repeat(20, axis=0), few.repeat(7, axis=0)])
     real = PrivateKMeans(2, schema=schema, random_state=0).publish(table)
     stood = PrivateKMeans(2)._publish(crowd.curator(schema, 1, None))
@@ -43,7 +45,7 @@ def test_a_crowd_gives_the_release_of_the_table_that_it_stands_for(schema):
 def test_a_level_is_discovered_by_the_people_that_its_rows_stand_for():
     schema = Schema(columns={"c": {"categories": "discover"}})
     known = Schema(columns={"c": {"categories": ["rare", "common", "other"]}}).columns
-    groups = [Group(np.array([[1], [np.nan]]), 10_000), Group(np.zeros((200, 1)), 2)]
+    groups = [WeightedRows(np.array([[1], [np.nan]]), 10_000), WeightedRows(np.zeros((200, 1)), 2)]
     crowd = Crowd(known, groups, np.random.default_rng(0))
     curator = crowd.curator(schema, 1, None)
     curator.settle(curator.allowances[-1])
@@ -142,7 +144,7 @@ def test_a_public_table_with_no_bounds_shows_where_a_run_would_be_refused():
 
 def made(*worst, column="<b>$a$"):
     lines = [
-        Line(epsilon, *key, scale * width / 2, scale * width)
+        Forecast(epsilon, *key, scale * width / 2, scale * width)
         for epsilon, width in zip((0.1, 0.5, 1, 5), worst, strict=True)
         for *key, scale in (("mean", None, 1), ("mean", column, 100), ("smallest_segment", None, 9))
     ]

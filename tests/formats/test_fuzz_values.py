@@ -26,7 +26,7 @@ from privclust import PrivateKMeans, PrivclustError, Release, Schema
 from privclust.curator import wire as vetting
 from privclust.curator.table import TableCurator
 from privclust.errors import StudyError
-from privclust.network.line import Line
+from privclust.network.line import HttpClient
 from privclust.report.segments import segments_page
 from privclust.report.workbook import write_workbook
 from privclust.sites import SiteKey, Study, coordinate
@@ -34,7 +34,7 @@ from privclust.sites.board import Board
 from privclust.sites.joining import Member
 from privclust.sites.journal import Journal
 from privclust.sites.keys import is_signed
-from privclust.sites.messages import Request, Task
+from privclust.sites.messages import RoundRequest, Task
 from privclust.sites.routes import make_app
 from privclust.sites.site import _Round
 from privclust.sites.study import publisher_of
@@ -142,7 +142,7 @@ class SiteKeyFile(Document):
 def take_part(stored, record, tasks):
     """North's run, against a coordinator that sends these tasks and then gives up."""
     answers = iter(tasks)
-    line = Line.__new__(Line)  # which connects to nothing
+    line = HttpClient.__new__(HttpClient)  # which connects to nothing
     line.url, line.http = "the coordinator", io.BytesIO()
     line.fetch = lambda *_, **__: next(answers, '{"failure": "That was all."}')
     member = Member(stored.study, "north", stored.keys["north"], line, None, len)
@@ -183,7 +183,7 @@ class Questions(Document):
 
     def originals(self):
         tasks = (json.loads(each["task"])["request"] for each in self.stored.exchanges)
-        self.count, *requests = (Request(**request) for request in tasks if request)
+        self.count, *requests = (RoundRequest(**request) for request in tasks if request)
         asked = [question for each in requests for question in json.loads(each.questions)]
         found = {question["kind"]: question for question in reversed(asked)}
         space = found["Offsets"]["query"]["space"]
@@ -211,7 +211,7 @@ class Questions(Document):
         self.folder.mkdir()
         for file in ("start.json", "table.json", "round-0000.json"):
             shutil.copy(self.stored.folder / "north" / file, self.folder)
-        request = Request(roster=self.count.roster, number=1, questions=in_json([value]))
+        request = RoundRequest(roster=self.count.roster, number=1, questions=in_json([value]))
         reply = self.stored.site("north", self.folder).answer(request)
         questions = vetting.vetted(request.questions, self.stored.study.schema.columns)
         assert len(reply.masked) == 8 * vetting.size_of(questions)

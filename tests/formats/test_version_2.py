@@ -28,7 +28,7 @@ from privclust.network.serving import listening
 from privclust.protect import RPPP
 from privclust.sites.board import Board
 from privclust.sites.journal import Journal
-from privclust.sites.messages import Report, Request, Task
+from privclust.sites.messages import Report, RoundRequest, Task
 from privclust.sites.routes import make_app
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
@@ -225,7 +225,9 @@ def test_a_site_repeats_the_answers_in_its_record(stored):
     for number in range(ROUNDS):
         name = f"round-{number:04}"
         questions = centre.get(name, str)
-        request = Request(roster=entry("coordinator/roster"), number=number, questions=questions)
+        request = RoundRequest(
+            roster=entry("coordinator/roster"), number=number, questions=questions
+        )
         total = np.frombuffer(site.answer(request).masked, "<i8") + masked("south", number)
         assert total.tolist() == centre.get(f"{name}-sum", list[int])
 
@@ -255,7 +257,7 @@ def test_a_coordinator_takes_a_sites_stored_messages(stored, monkeypatch):
     with served as server, server.in_the_background(), httpx.Client(trust_env=False) as client:
         for number, each in enumerate(sent):
             south = entry(f"south/round-{number:04}")
-            request = Request(**south["request"])
+            request = RoundRequest(**south["request"])
             report = {"hello": south["request"]["roster"]["south"], "reply": south["reply"]}
             with monkeypatch.context() as patch:
                 patch.setattr(board, "_wait", lambda _: None)

@@ -8,7 +8,7 @@ from threading import Thread
 import pytest
 
 from privclust.errors import ServerError
-from privclust.network.line import Line
+from privclust.network.line import HttpClient
 
 SERVER = "http://server.invalid:8750"
 ANSWER = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\n[]"
@@ -48,7 +48,7 @@ def proxy():
 
 
 def tables():
-    line = Line(SERVER, allow_http=True, ca_file=None, seconds=60)
+    line = HttpClient(SERVER, allow_http=True, ca_file=None, seconds=60)
     with line.http:
         return line.fetch("GET", "tables")
 

@@ -17,12 +17,12 @@ from privclust import Ledger, Release
 from privclust.curator.curator import Question
 from privclust.curator.queries.counts import Count
 from privclust.curator.wire import written
-from privclust.network.line import Line, UnreachableError
+from privclust.network.line import HttpClient, UnreachableError
 from privclust.network.serving import listening
 from privclust.sites import SiteKey, Study
 from privclust.sites.board import Board
 from privclust.sites.journal import Journal
-from privclust.sites.messages import Request, Task
+from privclust.sites.messages import RoundRequest, Task
 from privclust.sites.routes import MOST_A_SECOND, MOST_BODY_BYTES, make_app
 
 
@@ -113,8 +113,8 @@ def test_real_sites_stop_when_a_coordinator_overspends(board, start, tables, tmp
     running = [start(name) for name in tables]
     count = written([Question(Count(), 1, "Count")])
     for number in (0, 1):
-        board.collect(Request(roster=board.roster(), number=number, questions=count), 1)
-    third = Request(roster=board.roster(), number=2, questions=count)
+        board.collect(RoundRequest(roster=board.roster(), number=number, questions=count), 1)
+    third = RoundRequest(roster=board.roster(), number=2, questions=count)
     with board._changed:
         board._post(Task(request=third), tables, patience=0)
     assert [process.wait(240) for process in running] == [1, 1, 1]
@@ -153,6 +153,6 @@ def test_strangers_large_bodies_and_floods_are_refused(board, tmp_path, tls, por
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr("privclust.sites.routes.monotonic", time.monotonic().__float__)
             assert 429 in [status() for _ in range(MOST_A_SECOND + 1)]
-            line = Line(str(client.base_url), False, tls[0], 60)
+            line = HttpClient(str(client.base_url), False, tls[0], 60)
             with line.http, pytest.raises(UnreachableError):  # so a site waits, and asks again
                 line.fetch("POST", "study", content=b"{}", headers=signed_by())

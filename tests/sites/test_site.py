@@ -21,8 +21,8 @@ from privclust.privacy.conversion import largest_rho
 from privclust.sites import SiteKey, Study
 from privclust.sites.coordinator import SitesCurator
 from privclust.sites.journal import Journal
-from privclust.sites.messages import Request
-from privclust.sites.progress import Progress
+from privclust.sites.messages import RoundRequest
+from privclust.sites.progress import StudyProgress
 from privclust.sites.site import Site
 
 COUNT = Question(queries.Count(), 1, "Count")
@@ -49,7 +49,7 @@ class Coordinator:
 
     def ask(self, name, number, *questions, text=None, roster=None):
         text = text or written(questions)
-        request = Request(roster=roster or self.roster, number=number, questions=text)
+        request = RoundRequest(roster=roster or self.roster, number=number, questions=text)
         return np.frombuffer(self.sites[name].answer(request).masked, "<i8")
 
     def total(self, number, *questions, text=None):
@@ -60,7 +60,7 @@ class Coordinator:
             before()
             return self.total(number, text=text)
 
-        progress = Progress(len, self.study, Journal(self.folder))
+        progress = StudyProgress(len, self.study, Journal(self.folder))
         return SitesCurator(self.study, collect, progress, 0)
 
     @property

@@ -23,8 +23,6 @@ def analyze(
         int, typer.Option("-k", "--clusters", metavar="K", help="How many segments.")
     ],
     settings: Settings = None,
-    # A copy always gets the same labels, but scripts may still pass a seed.
-    seed: Annotated[int | None, typer.Option(hidden=True)] = None,
     out: OutTable,
     force: Force = False,
     reading: "ReadOptions",

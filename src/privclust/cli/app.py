@@ -1,5 +1,6 @@
-"""The list of commands."""
+"""The commands, grouped by what a user wants to do."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -24,24 +25,23 @@ from privclust.cli.study import site, study
 
 # Typer's tracebacks can show local variables, and ours hold people's rows.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(cluster)
-app.command()(preview)
-app.command()(recluster)
-app.command()(merge)
-app.command()(describe)
-app.command()(rename)
-app.command()(predict)
-app.command()(rank)
-app.command()(protect)
-app.command()(analyze)
-app.command()(rejoin)
-app.command()(compare)
-app.command()(schema)
-app.command()(check)
-app.add_typer(cloud, name="cloud")
-app.add_typer(site, name="site")
-app.add_typer(study, name="study")
-app.add_typer(ledger, name="ledger")
+_COMMANDS: dict[str, list[Callable[..., None]]] = {
+    "Prepare a table": [schema, check],
+    "Plan before you spend privacy": [preview, compare],
+    "Find segments": [cluster],
+    "Use a release": [predict, describe, rename, recluster, merge],
+    "Hand a copy to an analyst": [rank, protect, analyze, rejoin],
+}
+_SUBCOMMANDS = {
+    "Work with other sites or a server": {"study": study, "site": site, "cloud": cloud},
+    "Account for privacy": {"ledger": ledger},
+}
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+for panel, groups in _SUBCOMMANDS.items():
+    for name, group in groups.items():
+        app.add_typer(group, name=name, rich_help_panel=panel)
 
 
 def _show_version(asked: bool) -> None:

@@ -81,13 +81,13 @@ def preview(
             parse_precision,
             preview_files,
         )
-        from privclust.evaluate.preview.plan import Plan
+        from privclust.evaluate.preview.plan import PreviewPlan
         from privclust.runs.bounds import parse_bounds
 
         wanted, epsilons = parse_precision(precision), parse_epsilons(split_names(epsilon))
         parameters = parse_settings(settings or ())
         found = preview_files(
-            Plan.checked(method, parameters, clusters, delta, epsilons, runs, seed),
+            PreviewPlan.checked(method, parameters, clusters, delta, epsilons, runs, seed),
             like,
             people=people,
             reading=reading,

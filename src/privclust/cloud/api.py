@@ -19,7 +19,7 @@ class Limits(BaseModel):
     """Jobs that wait or run."""
 
 
-class Table(BaseModel):
+class StoredTable(BaseModel):
     digest: str
     scheme: str
     size: int

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, Self, TypeAlias, TypeVar
 
-from privclust.cloud.api import Job, Table
+from privclust.cloud.api import Job, StoredTable
 from privclust.cloud.package import Package
 from privclust.errors import FormatError, ServerError
-from privclust.network.line import Line, UnreachableError, printable
+from privclust.network.line import HttpClient, UnreachableError, printable
 
 T = TypeVar("T")
 Progress: TypeAlias = Callable[[float], None]
@@ -42,7 +42,7 @@ class Client:
         ca_file: str | os.PathLike[str] | None = None,
     ) -> None:
         # Checking gigabytes takes a while.
-        self._line = Line(url, allow_http, ca_file, seconds=600)
+        self._line = HttpClient(url, allow_http, ca_file, seconds=600)
         token = (token or os.environ.get("PRIVCLUST_TOKEN", "")).strip()
         if not re.fullmatch(r"[!-~]+", token):
             raise ServerError(
@@ -62,7 +62,7 @@ class Client:
         """Close the connection. Jobs go on running."""
         self._line.http.close()
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[StoredTable]:
         """List this token's tables.
 
         Returns
@@ -70,7 +70,7 @@ class Client:
         list of Table
             Each has a `digest`, a `scheme`, a `size` in bytes, and the time it was `uploaded`.
         """
-        return self._line.ask(list[Table], "GET", "tables")
+        return self._line.ask(list[StoredTable], "GET", "tables")
 
     def has(self, digest: str) -> bool:
         """Ask whether the server holds a table.
@@ -87,7 +87,7 @@ class Client:
         """
         return any(table.digest == digest for table in self.tables())
 
-    def upload(self, path: str | os.PathLike[str], progress: Progress | None = None) -> Table:
+    def upload(self, path: str | os.PathLike[str], progress: Progress | None = None) -> StoredTable:
         """Send an encrypted table.
 
         Parameters
@@ -104,7 +104,7 @@ class Client:
         """
         digest = Package.open(Path(path), "ciphertext", verify=False).digest
         with Path(path).open("rb") as file:
-            return self._send(Table, "PUT", f"tables/{digest}", file, progress)
+            return self._send(StoredTable, "PUT", f"tables/{digest}", file, progress)
 
     def delete(self, digest: str) -> None:
         """Remove a table and its jobs.
@@ -241,7 +241,7 @@ class Client:
         size = file.seek(0, io.SEEK_END)
         file.seek(0)
         if size > 2**20:  # HTTPX would send it all before it read a refusal
-            kind = "ciphertext" if model is Table else "request"
+            kind = "ciphertext" if model is StoredTable else "request"
             self._line.fetch("GET", "room", params={"kind": kind, "size": size})
 
         def chunks() -> Iterator[bytes]:

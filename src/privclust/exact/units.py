@@ -14,6 +14,7 @@ from privclust.engines import Blocks
 from privclust.errors import SchemaError, TableError
 from privclust.exact.observed import Observed, filled
 from privclust.model.space import Bounds, numeric_names
+from privclust.schema.columns import by_kind
 from privclust.support.arrays import Floats, Ints
 from privclust.tables.outcomes import leave_out_outcomes
 from privclust.tables.table import Table
@@ -41,7 +42,8 @@ class Units:
                 "This method clusters on numbers, and the table has only categories. "
                 "Add a numeric column, or use `privclust cluster` with the method 'kmeans'."
             )
-        numeric = [at for at, column in enumerate(table.columns.values()) if not column.categories]
+        numbers = by_kind(table.columns).numbers
+        numeric = [at for at, name in enumerate(table.columns) if name in numbers]
         observed = list(table.blocks.run(partial(_observe, numeric), "Measuring"))
         blocks, fingerprints = [block for block, _ in observed], [each for _, each in observed]
         seen = Observed.joined(blocks)
@@ -51,7 +53,7 @@ class Units:
             seen.check_unscaled()
         bounds = [
             Bounds(lower=declared[0], upper=declared[1], source="declared")
-            if scale and (declared := table.columns[name].bounds)
+            if scale and (declared := numbers[name].bounds)
             else Bounds(lower=low, upper=high, source="observed")
             for name, (low, high) in zip(names, seen.bounds.T.tolist(), strict=True)
         ]

@@ -42,7 +42,7 @@ from privclust.runs.folder import (
 )
 from privclust.runs.labels import LabelSheet
 from privclust.runs.registry import GROUPING
-from privclust.schema.columns import Columns
+from privclust.schema.columns import Columns, by_kind
 from privclust.support.arrays import Floats, Mask
 from privclust.support.files import write_file, write_folder
 from privclust.support.progress import Notify
@@ -153,7 +153,8 @@ def _grouped(method: str, estimator: Any, subjects: Subjects) -> _Made:
     centres = estimator.fit_transform(subjects.table, subjects.classes)
     columns, ranges = subjects.table.columns, estimator.publish == "ranges"
     chosen = {name: columns[name] for name in estimator.selected_}
-    numeric = [not column.categories for column in chosen.values()]
+    numbers = by_kind(columns).numbers
+    numeric = [name in numbers for name in chosen]
     losses = {"normalised certainty penalty": float(estimator.loss_)}
     if any(numeric):
         own = subjects.values[:, [*map(list(columns).index, chosen)]]
@@ -168,9 +169,9 @@ def _grouped(method: str, estimator: Any, subjects: Subjects) -> _Made:
             uses += [ColumnUse(weight=RANGE_END)] * 2 if ranges else [ColumnUse()]
     real, shown = _named(columns, subjects.values), _named(chosen, centres)
     for name in estimator.sensitive_:
-        uses.append(ColumnUse(kind="category" if columns[name].categories else "number", weight=0))
+        uses.append(ColumnUse(kind="number" if name in numbers else "category", weight=0))
         shown[name] = real[name]
-    notes = [_AS_CENTRES] * ranges + [_CLIPPED] * any(c.bounds for c in columns.values())
+    notes = [_AS_CENTRES] * ranges + [_CLIPPED] * any(c.bounds for c in numbers.values())
     frames = pl.DataFrame(real), pl.DataFrame(shown)
     page = beside_page(*frames, method, estimator.guarantee_, note=" ".join(notes))
     return _Made(estimator.copy_, np.ones(len(centres), bool), losses, uses, page)

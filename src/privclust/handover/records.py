@@ -11,7 +11,7 @@ from privclust.errors import FormatError
 from privclust.handover.subjects import Subjects
 from privclust.privacy.guarantee import Guarantee
 from privclust.runs.labels import LabelSheet
-from privclust.schema.columns import Columns
+from privclust.schema.columns import Columns, by_kind
 from privclust.support.files import CONFIDENTIAL, DraftFolder, write_file
 
 COPY = "protected.csv"
@@ -76,7 +76,8 @@ class Index(BaseModel):
     def of(
         cls, columns: Columns, selected: list[str], synthetic: dict[str, ColumnUse] | None = None
     ) -> Self:
-        levels = {name: column.categories for name, column in columns.items()}
+        categories = by_kind(columns).categories
+        levels = {n: categories[n].categories if n in categories else () for n in columns}
         return cls(columns=levels, selected=selected, synthetic=synthetic)
 
 

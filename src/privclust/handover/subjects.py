@@ -11,7 +11,7 @@ import polars as pl
 from privclust.engines import Blocks
 from privclust.errors import TableError
 from privclust.exact.units import Units
-from privclust.schema.columns import NumberColumn, source_of
+from privclust.schema.columns import NumberColumn, by_kind, source_of
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats, Ints
 from privclust.support.names import category_key, is_identifier, listed, locate
@@ -73,9 +73,10 @@ class Subjects:
         values = np.concatenate([np.empty((0, len(table.columns))), *blocks])
         if not len(values):
             return cls(table, values, table.row_labels(_nobody), None)
-        for cells, column in zip(values.T, table.columns.values(), strict=True):
-            if column.bounds:
-                np.clip(cells, *column.bounds, out=cells)
+        numbers = by_kind(table.columns).numbers
+        for cells, name in zip(values.T, table.columns, strict=True):
+            if name in numbers and (bounds := numbers[name].bounds):
+                np.clip(cells, *bounds, out=cells)
         # Only the way back to the rows is wanted, so categories may pass for numbers.
         units = Units.of(
             replace(table, columns=dict.fromkeys(table.columns, NumberColumn())), scale=True
@@ -113,7 +114,8 @@ def _withheld(
     if wanted := options.columns or list(declared):
         named = [name for name in located(wanted) if may_name_people(name) and name not in gone]
         # Renaming an identifier hides nothing, while counting identifiers gives none away.
-        copies = [n for n in derived if declared[n].holds_numbers or declared[n].categories]
+        numbers = by_kind(declared).numbers
+        copies = [n for n in derived if n not in numbers or numbers[n].holds_numbers]
         named += (n for n in copies if n in wanted and may_name_people(declared[n].source or n))
         yield "named like identifiers", named
         return

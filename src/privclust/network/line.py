@@ -36,7 +36,7 @@ class UnreachableError(ServerError):
         self.cause = cause
 
 
-class Line:
+class HttpClient:
     """`ca_file` is a certificate to trust the server by."""
 
     def __init__(

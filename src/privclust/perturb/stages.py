@@ -22,7 +22,7 @@ from privclust.tables.cells.selection import KEEP_BYTES
 MAX_GROUPS = 512  # pieces number blocks times groups
 
 
-class Run(NamedTuple):
+class Attempt(NamedTuple):
     """How the propagation on one part went."""
 
     rows: int
@@ -36,7 +36,7 @@ class Pool(NamedTuple):
     """The weighted exemplars of some parts."""
 
     rows: Floats
-    runs: list[Run]
+    runs: list[Attempt]
 
     @property
     def nbytes(self) -> int:
@@ -51,12 +51,12 @@ class Stages:
 
     def exemplars(
         self, points: Blocks[Floats], sizes: Sequence[int]
-    ) -> tuple[Floats, list[list[Run]]]:
+    ) -> tuple[Floats, list[list[Attempt]]]:
         """Stages one and two: the final exemplars, and the runs of each round.
 
         `sizes` are the blocks' lengths. No row but a final exemplar reaches the caller.
         """
-        rows, rounds = points.map(_weigh), list[list[Run]]()
+        rows, rounds = points.map(_weigh), list[list[Attempt]]()
         while len(rounds) < 2 or len(rounds[-1]) > 1:
             count = self.groups(sizes)
             groups = rows.shuffle(partial(self.deal, len(rounds), count), count, None)
@@ -103,7 +103,7 @@ class Stages:
         if trimmed := crowded and len(exemplars) > most:
             exemplars = exemplars[np.argsort(-totals, kind="stable")[:most]]
             totals = np.bincount(nearest(exemplars, points), weights, most)
-        run = Run(len(part), len(exemplars), found.iterations, found.converged, trimmed)
+        run = Attempt(len(part), len(exemplars), found.iterations, found.converged, trimmed)
         return Pool(np.column_stack([exemplars, totals]), [run])
 
     def _generator(self, round_: int, rows: Floats) -> np.random.Generator:

@@ -159,7 +159,7 @@ class Anonymiser(BaseEstimator):  # type: ignore[misc]
         self.groups_, self.copy_, self.notes_ = groups, copy, tuple(notes)
         self.selected_ = [attribute.name for attribute in chosen]
         note_features(self, X)
-        categories = [at for at, attribute in enumerate(chosen) if attribute.column.categories]
+        categories = [at for at, attribute in enumerate(chosen) if attribute.levels]
         penalty = certainty_penalty(_side_by_side(chosen), groups, categories)
         # A column that the method withholds is wholly lost.
         self.loss_ = (penalty * len(chosen) + len(usable) - len(chosen)) / len(usable)
@@ -339,7 +339,7 @@ def _taus(attributes: list[Attribute]) -> Floats:
     """
     step = -(-len(attributes[0].values) // _TAU_ROWS)
     ranks = np.column_stack([rankdata(a.values[::step]) for a in attributes]).astype(np.float32)
-    ranks[:, [bool(attribute.column.categories) for attribute in attributes]] = 0
+    ranks[:, [bool(attribute.levels) for attribute in attributes]] = 0
     products = np.zeros((len(attributes), len(attributes)), np.float32)  # whole, and so exact
     for shift in range(1, len(ranks)):
         signs = np.clip(ranks[shift:] - ranks[:-shift], -1, 1)  # unequal ranks are 1 or more apart

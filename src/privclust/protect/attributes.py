@@ -1,6 +1,7 @@
 """A table's columns as grouping needs them: whole, with no gaps, and as coordinates."""
 
 from dataclasses import dataclass
+from typing import assert_never
 
 import numpy as np
 import polars as pl
@@ -8,7 +9,7 @@ import polars as pl
 from privclust.clustering.scaling import Scaler
 from privclust.errors import ParameterError, TableError
 from privclust.exact.observed import Observed
-from privclust.schema.columns import Column
+from privclust.schema.columns import CategoryColumn, Column, NumberColumn
 from privclust.support.arrays import Floats
 from privclust.tables.table import Table
 
@@ -23,14 +24,18 @@ class Attribute:
     values: Floats
     """A finite value for each unit. A category is its place in the declared list."""
 
+    @property
+    def levels(self) -> tuple[str, ...]:
+        return _levels(self.column)
+
     def scaled(self) -> Floats:
         return Scaler(self.values.min(), self.values.max()).scale(self.values)
 
     def coordinates(self) -> Floats:
         """A row for each unit. Numbers span 1, and two categories lie their weight apart."""
-        if not self.column.categories:
+        if not self.levels:
             return self.scaled().astype(np.float32)[:, None]
-        count = len(self.column.categories)
+        count = len(self.levels)
         if count <= _MOST_AXES:
             corners = np.eye(count)
         else:
@@ -59,7 +64,7 @@ def read_attributes(
         if column.role == "describe":
             cells = to_cells(name, column, values)
             # Equal values must not pass for different by the rounding errors of a person's mean.
-            rounded = table.person and not column.categories
+            rounded = table.person and isinstance(column, NumberColumn)
             sensitive.append(_rounded(cells) if rounded else cells)
             averaged += [repr(name)] if rounded and column.aggregate == "mean" else []
             continue
@@ -69,7 +74,7 @@ def read_attributes(
         if len(present) < group_size:
             sparse.append(repr(name))
             continue
-        if column.bounds:
+        if isinstance(column, NumberColumn) and column.bounds:
             present = np.clip(present, *column.bounds)
             clipped += int((present != values[known]).sum())
         missing += len(values) - len(present)
@@ -95,9 +100,20 @@ def read_attributes(
 def to_cells(name: str, column: Column, values: Floats) -> pl.Series:
     """Numbers, or categories by name, and null where missing."""
     cells = pl.Series(name, np.where(np.isfinite(values), values + 0.0, np.nan), nan_to_null=True)
-    if column.categories:
-        return pl.Series(name, column.categories).gather(cells.cast(pl.Int64))
+    if levels := _levels(column):
+        return pl.Series(name, levels).gather(cells.cast(pl.Int64))
     return cells
+
+
+def _levels(column: Column) -> tuple[str, ...]:
+    """Empty for a number."""
+    match column:
+        case NumberColumn():
+            return ()
+        case CategoryColumn():
+            return column.categories
+        case _:
+            assert_never(column)
 
 
 def _rounded(cells: pl.Series) -> pl.Series:
@@ -112,6 +128,6 @@ def _residue(sizes: Floats) -> float:
 
 
 def _typical(values: Floats, column: Column) -> float:
-    if column.categories:
+    if _levels(column):
         return float(np.bincount(values.astype(np.intp)).argmax())
     return float(Observed.of(values[:, None]).means[0])

@@ -25,7 +25,7 @@ def generalise(
     order, sizes = np.argsort(groups), np.bincount(groups)
     centres, texts = [], []
     for attribute in attributes:
-        if attribute.column.categories:
+        if attribute.levels:
             centre, text = _categories(attribute, groups, ranges)
         else:
             centre, text = _numbers(attribute, order, sizes, ranges)
@@ -71,7 +71,7 @@ def _numbers(
 
 
 def _categories(attribute: Attribute, groups: Ints, ranges: bool) -> tuple[Floats, list[pl.Series]]:
-    labels, codes = pl.Series(attribute.column.categories), attribute.values.astype(np.int64)
+    labels, codes = pl.Series(attribute.levels), attribute.values.astype(np.int64)
     tally = pl.DataFrame({"group": groups, "code": codes}).group_by("group", "code").len()
     # A tie goes to the category that is commoner in the table, and so says less about anyone.
     commonest = pl.col("code").sort_by("len", "overall", "code").last()

@@ -17,7 +17,7 @@ from privclust.exact.observed import Observed, filled
 from privclust.privacy.guarantee import Guarantee
 from privclust.protect.key import Key, KeyColumn, Users
 from privclust.protect.ranking import sample
-from privclust.schema.columns import Column
+from privclust.schema.columns import NumberColumn, by_kind
 from privclust.support.arrays import Floats
 from privclust.support.checks import check_choice, check_seed
 from privclust.support.names import listed
@@ -33,14 +33,14 @@ _CHUNK = 4096  # rows that stay in the processor's cache
 class Numbers(NamedTuple):
     """A table's numeric columns, in memory."""
 
-    columns: dict[str, Column]
+    columns: dict[str, NumberColumn]
     rows: Floats
     notes: tuple[str, ...]
 
     @classmethod
     def of(cls, X: Any) -> Self:
         table, outcomes = leave_out_outcomes(whole := as_table(X))
-        columns = {name: column for name, column in table.columns.items() if not column.categories}
+        columns = by_kind(table.columns).numbers
         if not columns:
             raise SchemaError(
                 "This method maps numbers, and the table has only categories. "

@@ -11,7 +11,7 @@ from privclust.model.space import without_outcomes
 from privclust.release import Release
 from privclust.runs.folder import RELEASE, find_file, spare_inputs
 from privclust.runs.labels import FOR_ROWS, LabelSheet, PersonSheet
-from privclust.schema.columns import Column, source_of
+from privclust.schema.columns import Column, by_kind, source_of
 from privclust.schema.schema import Schema
 from privclust.support.files import write_parts
 from privclust.support.names import find, locate
@@ -84,8 +84,9 @@ def as_saved(table_file: TableFile, saved: Schema, holder: str) -> Schema:
 
     columns = dict(released.columns)
     allowed = set(locate(options.columns or places, places)) - set(locate(options.exclude, places))
+    counts = [name for name, c in by_kind(released.columns).numbers.items() if c.is_count]
     for at, (name, column) in _located(released.columns, places).items():
-        if at not in allowed and not column.is_count:
+        if at not in allowed and name not in counts:
             raise ParameterError(
                 f"The {holder} needs the column {name!r}. Drop --columns and --exclude: "
                 "other columns are ignored anyway."

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 
 from privclust.curator.table import values_digest
 from privclust.errors import FormatError, OutputError
+from privclust.schema.columns import by_kind
 from privclust.support.files import UNFINISHED, unfinished_error
 from privclust.support.scratch import discard
 from privclust.tables.people.kernels import hash_text
@@ -100,7 +101,8 @@ class Receipt:
         draft.mkdir(mode=0o700)
         for name in (_RUN, self.name):
             (draft / name).touch(0o600)
-        dimensions = sum(len(column.categories) or 1 for column in table.columns.values())
+        kinds = by_kind(table.columns)
+        dimensions = len(kinds.numbers) + sum(len(c.categories) for c in kinds.categories.values())
         room = _LEAST_ROOM + _ROOM_PER_DIMENSION * dimensions
         try:
             _overwrite(draft / self.name, os.urandom(room))  # which no file system can compress

@@ -10,7 +10,7 @@ import numpy as np
 from privclust.errors import StudyError
 from privclust.sites.journal import Journal
 from privclust.sites.masks import WORD
-from privclust.sites.messages import Hello, Report, Request, Task
+from privclust.sites.messages import Hello, Report, RoundRequest, Task
 from privclust.sites.study import Study
 from privclust.support.arrays import Ints
 
@@ -59,7 +59,7 @@ class Board:
             self._wait(inf)
             return self._roster
 
-    def collect(self, request: Request, size: int) -> Ints:
+    def collect(self, request: RoundRequest, size: int) -> Ints:
         """The sum of all the sites' replies, in which their masks cancel."""
         with self._changed:
             self._total = np.zeros(size, WORD)

@@ -15,8 +15,8 @@ from privclust.network.serving import listening
 from privclust.release import Release, as_release
 from privclust.sites.board import Board
 from privclust.sites.journal import RELEASE, Journal, open_journal
-from privclust.sites.messages import Message, Request
-from privclust.sites.progress import Progress, Tell
+from privclust.sites.messages import Message, RoundRequest
+from privclust.sites.progress import StudyProgress, Tell
 from privclust.sites.routes import make_app
 from privclust.sites.study import Study, publisher_of
 from privclust.support.arrays import Ints
@@ -34,7 +34,7 @@ class _Start(Message):
 class SitesCurator(Curator):
     """It holds no row, and sees only sums that the sites have made noisy."""
 
-    def __init__(self, study: Study, collect: Collect, progress: Progress, seed: int) -> None:
+    def __init__(self, study: Study, collect: Collect, progress: StudyProgress, seed: int) -> None:
         super().__init__(study.published_schema, study.terms)
         self.generator = np.random.default_rng(seed)
         self._collect, self._progress, self._round = collect, progress, 0
@@ -89,7 +89,7 @@ def coordinate(
         The study's segments, which may be published.
     """
     with open_journal(folder) as journal:
-        seed, progress = _start(study, journal).seed, Progress(tell, study, journal)
+        seed, progress = _start(study, journal).seed, StudyProgress(tell, study, journal)
         board = Board(study, journal, progress.waiting)
 
         def publish() -> Release:
@@ -127,7 +127,7 @@ def _recorded(board: Board, journal: Journal) -> Collect:
     """After a restart, the estimator runs again from its start, on the sums that were kept."""
 
     def collect(number: int, questions: str, size: int) -> Ints:
-        request = Request(roster=board.roster(), number=number, questions=questions)
+        request = RoundRequest(roster=board.roster(), number=number, questions=questions)
         if journal.once(f"round-{number:04}", str, lambda: questions) != questions:
             raise StudyError(
                 f"Round {number + 1} does not come out as it did before the restart. Resume the "

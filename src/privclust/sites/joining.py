@@ -12,13 +12,13 @@ from typing import Any, NamedTuple
 
 from privclust.curator.table import TableCurator
 from privclust.errors import PrivclustWarning, ServerError, StudyError
-from privclust.network.line import Line, UnreachableError, printable
+from privclust.network.line import HttpClient, UnreachableError, printable
 from privclust.privacy.ledger import Ledger
 from privclust.release import Release
 from privclust.sites.journal import RELEASE, Journal, open_journal
 from privclust.sites.keys import SiteKey
 from privclust.sites.messages import MOST_BYTES, Report, Task
-from privclust.sites.progress import Progress, Tell
+from privclust.sites.progress import StudyProgress, Tell
 from privclust.sites.site import Site
 from privclust.sites.study import Study
 from privclust.support.arrays import Ints
@@ -49,7 +49,7 @@ class Member:
     study: Study
     name: str
     key: SiteKey
-    line: Line
+    line: HttpClient
     ledger: Ledger | None
     tell: Tell
 
@@ -69,12 +69,12 @@ class Member:
             raise StudyError("The table must be read with the study's columns, and no others.")
         with open_journal(folder) as journal, closing(self.line.http):
             site = Site(self.study, self.name, self.key, curator, journal, self.ledger)
-            progress = Progress(self.tell, self.study, journal)
+            progress = StudyProgress(self.tell, self.study, journal)
             release = journal.once(RELEASE, Release, lambda: self._rounds(site, progress))
             self._sign_off(site, journal, progress)
         return release
 
-    def _rounds(self, site: Site, progress: Progress) -> Release:
+    def _rounds(self, site: Site, progress: StudyProgress) -> Release:
         reply = None
         while True:
             task, reply = self._send(Report(hello=site.hello, reply=reply), progress, inf), None
@@ -88,14 +88,14 @@ class Member:
             else:
                 progress.waiting([name for name in self.study.keys if name in task.waiting])
 
-    def _sign_off(self, site: Site, journal: Journal, progress: Progress) -> None:
+    def _sign_off(self, site: Site, journal: Journal, progress: StudyProgress) -> None:
         """The release is safe here, whether or not the coordinator gets to hear so."""
         if not journal.has("finished"):
             with suppress(ServerError):
                 self._send(Report(hello=site.hello, finished=True), progress, _LAST_WORD_SECONDS)
                 journal.put("finished", True)
 
-    def _send(self, report: Report, progress: Progress, patience: float) -> Task:
+    def _send(self, report: Report, progress: StudyProgress, patience: float) -> Task:
         body = report.model_dump_json().encode()
         digest, fingerprint = hashlib.sha256(body).hexdigest(), self.study.fingerprint
         headers = {
@@ -115,8 +115,8 @@ class Member:
                 time.sleep(0.5)
 
 
-def line_to(server: str, allow_http: bool, ca_file: str | PathLike[str] | None) -> Line:
-    return Line(server, allow_http, ca_file, seconds=60, most_bytes=MOST_BYTES)
+def line_to(server: str, allow_http: bool, ca_file: str | PathLike[str] | None) -> HttpClient:
+    return HttpClient(server, allow_http, ca_file, seconds=60, most_bytes=MOST_BYTES)
 
 
 def join(

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 
 from privclust.sites.keys import joined
-from privclust.sites.messages import Request
+from privclust.sites.messages import RoundRequest
 from privclust.support.arrays import Ints
 
 WORD = np.dtype("<i8")
@@ -17,7 +17,7 @@ WORD = np.dtype("<i8")
 
 
 def mask(
-    secret: X25519PrivateKey, site: str, fingerprint: str, request: Request, size: int
+    secret: X25519PrivateKey, site: str, fingerprint: str, request: RoundRequest, size: int
 ) -> Ints:
     """Two sites' masks cancel only if they have the same study, roster, round and questions."""
     context = hashlib.sha256(joined("mask", fingerprint, request.model_dump())).digest()

@@ -26,7 +26,7 @@ class Hello(Message):
         return is_signed(study.keys[site], self.signature, *words)
 
 
-class Request(Message):
+class RoundRequest(Message):
     roster: dict[str, Hello]
     number: NonNegativeInt = Field(lt=MOST_ROUNDS)
     questions: str
@@ -50,6 +50,6 @@ class Task(Message):
     """At most one of these is given."""
 
     waiting: list[str] = Field(default_factory=list)
-    request: Request | None = None
+    request: RoundRequest | None = None
     release: str | None = None
     failure: str | None = None

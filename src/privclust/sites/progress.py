@@ -12,7 +12,7 @@ from privclust.support.numbers import exactly
 Tell: TypeAlias = Callable[[str], None]
 
 
-class Progress:
+class StudyProgress:
     def __init__(self, tell: Tell, study: Study, journal: Journal) -> None:
         self._tell, self._last = tell, ""
         budget = f"ε = {exactly(study.terms.epsilon)}, δ = {exactly(study.terms.delta)}"

@@ -17,7 +17,7 @@ from privclust.release import Release
 from privclust.sites.journal import Journal
 from privclust.sites.keys import SiteKey
 from privclust.sites.masks import WORD, mask
-from privclust.sites.messages import Hello, Message, Reply, Request
+from privclust.sites.messages import Hello, Message, Reply, RoundRequest
 from privclust.sites.study import Study
 
 _FIRST_ROUND = "round-0000"
@@ -31,7 +31,7 @@ class _Start(Message):
 
 
 class _Round(Message):
-    request: Request
+    request: RoundRequest
     reply: Reply
 
 
@@ -60,7 +60,7 @@ class Site:
             curator.book(self._questions(journal.get(name, _Round).request))
             self._advance()
 
-    def answer(self, request: Request) -> Reply:
+    def answer(self, request: RoundRequest) -> Reply:
         """A round is answered once. Asked again, it gets the same bytes."""
         if request.number < self._answered:
             earlier = self._journal.get(_round(request.number), _Round)
@@ -148,7 +148,7 @@ class Site:
             "passed on a nonce that its site did not sign for this study",
         )
 
-    def _questions(self, request: Request) -> list[Question]:
+    def _questions(self, request: RoundRequest) -> list[Question]:
         return vetted(request.questions, self.curator.schema.columns)
 
     def _advance(self) -> None:

@@ -19,6 +19,7 @@ from privclust.publish.methods.choosing import MOST_CHOSEN_CLUSTERS
 from privclust.publish.pipeline import Publisher
 from privclust.runs.methods import make_publisher, private_parameters
 from privclust.runs.registry import PRIVATE
+from privclust.schema.columns import by_kind
 from privclust.schema.schema import Schema
 from privclust.schema.section import Section
 from privclust.sites.keys import HEX_KEY, joined
@@ -164,7 +165,8 @@ def publisher_of(study: Study) -> Publisher:
 
 def _check_size(schema: Schema, segments: int) -> None:
     """A round that is too large would end a study that was paid for."""
-    each = sum(len(column.categories) + _TALLIES_A_COLUMN for column in schema.columns.values())
+    levels = sum(len(column.categories) for column in by_kind(schema.columns).categories.values())
+    each = levels + _TALLIES_A_COLUMN * len(schema.columns)
     if segments * each > MOST_TALLIES:
         raise SchemaError(
             f"Its segments, columns and levels need over {MOST_TALLIES:,} tallies in a round. "
@@ -177,7 +179,8 @@ def _complete(schema: Schema) -> Schema:
         raise SchemaError(
             "Its schema must list the columns to cluster on, for all to use the same."
         )
-    if discovered := [name for name, column in schema.columns.items() if column.discover]:
+    categories = by_kind(schema.columns).categories
+    if discovered := [name for name, column in categories.items() if column.discover]:
         raise SchemaError(
             f"Sites cannot discover the levels of {listed(discovered)}, as only a fixed list can "
             "be masked. List the categories in the schema, with `other = true` for the rest."

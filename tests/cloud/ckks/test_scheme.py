@@ -166,7 +166,7 @@ def test_wrong_labels_are_refused(line, other, damage):
 
 def test_a_run_that_got_wrong_labels_asks_afresh(line, other, tmp_path):
     def mistaken(request):
-        task = Package.open(request, "request").header(circuit.Request).task
+        task = Package.open(request, "request").header(circuit.CkksRequest).task
         return (other if task == "labels" else line).ask(request)
 
     settings = {"n_clusters": 2, "rounds": 1, "checkpoint": tmp_path / "place"}
@@ -252,7 +252,7 @@ def test_a_table_of_format_1_still_works_with_a_notice():
 
 
 def test_a_malformed_request_is_refused(line):
-    request = circuit.Request(task="round", clusters=2)
+    request = circuit.CkksRequest(task="round", clusters=2)
     with pytest.raises(FormatError, match="header says"):
         line.ask(pack("request", "ckks", request))
     with pytest.raises(FormatError, match="malformed"):

@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 from privclust import Schema, cloud
 from privclust.cloud.package import Package, pack
 from privclust.cloud.ppcm import server
-from privclust.cloud.ppcm.formats import Found, Table
+from privclust.cloud.ppcm.formats import Found, TableHeader
 from privclust.cloud.ppcm.searches import make_search, read_found
 from privclust.cloud.ppcm.secret import Secret
 from privclust.cloud.ppcm.tree import Tree, build_order
@@ -136,7 +136,7 @@ def test_a_damaged_index_is_refused_though_its_checksum_holds(client, first):
     table = Package.open(Path("table"), "ciphertext")
     sections = {name: table.read(name) for name in table.sizes}
     sections["index"] = (first or sections["index"][4:8]) + sections["index"][4:]
-    Path("bad").write_bytes(pack("ciphertext", "ppcm", table.header(Table), sections.items()))
+    Path("bad").write_bytes(pack("ciphertext", "ppcm", table.header(TableHeader), sections.items()))
     with pytest.raises(FormatError, match="damaged index"):
         server.check_table(Package.open(Path("bad"), "ciphertext"))
     with pytest.raises(ServerError, match="damaged index"):

@@ -15,7 +15,7 @@ from sklearn.preprocessing import minmax_scale
 
 from privclust.cloud.package import Package, pack
 from privclust.cloud.ppcm import owner, server
-from privclust.cloud.ppcm.formats import Answer, Request, Table, open_table, read_rows
+from privclust.cloud.ppcm.formats import Answer, PpcmRequest, TableHeader, open_table, read_rows
 from privclust.cloud.ppcm.keys import new_key
 from privclust.cloud.ppcm.requests import make_request
 from privclust.cloud.ppcm.secret import Secret
@@ -213,17 +213,21 @@ def test_the_wrong_key_gives_no_result():
 
 def test_altered_packages_are_refused_despite_a_good_checksum():
     secret, table = encrypt()
-    bad = altered(table, "ciphertext", Table, "rows/0", flip)
+    bad = altered(table, "ciphertext", TableHeader, "rows/0", flip)
     with pytest.raises(FormatError, match="altered"):
         owner.decrypt(secret, bad)
     with pytest.raises(FormatError, match="altered"):
         cluster(secret, bad, "kmeans")
     with pytest.raises(FormatError, match="cannot be inverted"):
-        server.check_table(altered(table, "ciphertext", Table, "public", lambda b: bytes(len(b))))
+        server.check_table(
+            altered(table, "ciphertext", TableHeader, "public", lambda b: bytes(len(b)))
+        )
     with pytest.raises(FormatError, match="header says"):
-        server.check_table(package("ciphertext", Table(rows=10**7, columns=5, words=4)))
+        server.check_table(package("ciphertext", TableHeader(rows=10**7, columns=5, words=4)))
     with pytest.raises(FormatError, match="header says"):
-        server.check_request(table, package("request", Request(method="kmeans"), [("init", b"")]))
+        server.check_request(
+            table, package("request", PpcmRequest(method="kmeans"), [("init", b"")])
+        )
     for part, change in (("sums", flip), ("labels", lambda b: b"\x7f" * len(b))):
         with pytest.raises(ServerError):
             cluster(

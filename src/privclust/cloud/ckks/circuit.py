@@ -97,7 +97,7 @@ class Shape(Header):
         return tuple(2**power for power in range(self.tile.bit_length() - 1))
 
 
-class Request(Header):
+class CkksRequest(Header):
     """Its section "plane/lane" holds the weights of a plane that parts two centres."""
 
     task: Literal["round", "labels"]

@@ -8,7 +8,7 @@ import numpy as np
 from tenseal import sealapi
 
 from privclust.cloud.ckks import circuit, seal
-from privclust.cloud.ckks.circuit import SCALE, SCHEME, SLOTS, Request, Shape, section
+from privclust.cloud.ckks.circuit import SCALE, SCHEME, SLOTS, CkksRequest, Shape, section
 from privclust.cloud.ckks.scaling import Scaling
 from privclust.cloud.package import Package, pack
 from privclust.errors import ServerError
@@ -71,7 +71,7 @@ class Exchange:
         planes = np.array([self.scaling.bisector(centres[:, i], centres[:, j]) for i, j in pairs])
         # Stretched to ±1, and halved, since the server takes a real part by adding the conjugate.
         halves = planes / self.scaling.reach(planes)[..., None] / 2
-        request = Request(task="round", clusters=clusters)
+        request = CkksRequest(task="round", clusters=clusters)
         primes = self.cipher.context.primes[: circuit.primes_needed(clusters)]
         return self._pack(request, halves, len(primes), _plane_scale(clusters, primes))
 
@@ -92,7 +92,7 @@ class Exchange:
 
     def labels_request(self, centres: Floats) -> bytes:
         planes = self._label_planes(centres)[:, None].repeat(SLOTS // self.shape.tile, axis=1)
-        request = Request(task="labels", clusters=len(centres))
+        request = CkksRequest(task="labels", clusters=len(centres))
         return self._pack(request, planes, circuit.SUM_PRIMES, circuit.LABEL_SCALE)
 
     def read_labels(self, answer: Package, centres: Floats) -> Ints:
@@ -129,7 +129,7 @@ class Exchange:
         except (RuntimeError, ValueError):  # SEAL's own, and our FormatError
             raise nonsense("a part is missing or malformed") from None
 
-    def _pack(self, request: Request, planes: Floats, primes_left: int, scale: float) -> bytes:
+    def _pack(self, request: CkksRequest, planes: Floats, primes_left: int, scale: float) -> bytes:
         """`planes` is (planes, restarts, columns + 1)."""
         # Conjugates, so that the real part of a lane's product adds up both its columns.
         weights = to_lanes(planes).conj().transpose(0, 2, 1)

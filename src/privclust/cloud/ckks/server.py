@@ -10,7 +10,7 @@ from tenseal import sealapi
 
 from privclust.cloud.ckks import circuit
 from privclust.cloud.ckks.arithmetic import Arithmetic
-from privclust.cloud.ckks.circuit import SCHEME, SUM_PRIMES, Request, Shape, section
+from privclust.cloud.ckks.circuit import SCHEME, SUM_PRIMES, CkksRequest, Shape, section
 from privclust.cloud.ckks.seal import Ciphertext
 from privclust.cloud.ckks.workers import spread
 from privclust.cloud.package import Header, Package, write_package
@@ -30,7 +30,7 @@ def check_table(table: Package) -> None:
 
 
 def check_request(table: Package, request: Package) -> None:
-    _check_sections(request, request.header(Request).planes, table.header(Shape).lanes, {})
+    _check_sections(request, request.header(CkksRequest).planes, table.header(Shape).lanes, {})
 
 
 def answer(table: Package, request: Package, out: BinaryIO, report: Report) -> None:
@@ -56,7 +56,7 @@ def answer(table: Package, request: Package, out: BinaryIO, report: Report) -> N
 
 class _Job:
     def __init__(self, table: Package, request: Package, scratch: Path) -> None:
-        self.shape, self.request = table.header(Shape), request.header(Request)
+        self.shape, self.request = table.header(Shape), request.header(CkksRequest)
         self.arithmetic = _arithmetic(table)
         self._scratch = scratch
         # With few chunks a mask is cheap beside the rotations, so an odd k is evened out.

@@ -28,7 +28,7 @@ MAX_PAIRS = 2_000_000
 _BLOCK_CELLS = 2**18
 
 
-class Table(Header):
+class TableHeader(Header):
     rows: int = Field(ge=1, le=MAX_ROWS)
     columns: int = Field(ge=1, le=MAX_COLUMNS)
     words: int = Field(ge=1, le=MAX_WORDS)
@@ -40,7 +40,7 @@ class Table(Header):
             yield f"rows/{number}", slice(start, min(start + step, self.rows))
 
 
-class Request(Header):
+class PpcmRequest(Header):
     method: Literal["kmeans", "hierarchical", "dbscan"]
     n_clusters: int = Field(default=8, ge=1, le=MAX_CLUSTERS)
     max_iter: int = Field(default=300, ge=1, le=10_000)
@@ -81,7 +81,7 @@ def check_shape(rows: int, columns: int) -> None:
         )
 
 
-def check_job(job: Request, rows: int, columns: int) -> None:
+def check_job(job: PpcmRequest, rows: int, columns: int) -> None:
     if job.method != "dbscan" and job.n_clusters > rows:
         raise ParameterError(
             f"{rows:,} rows cannot make {job.n_clusters:,} clusters. Ask for fewer clusters."
@@ -110,8 +110,8 @@ def check_sections(package: Package, sizes: dict[str, int]) -> None:
         raise FormatError(f"{package.name} does not hold what its PPCM header says. Make it again.")
 
 
-def open_table(package: Package) -> tuple[Table, PublicKey]:
-    table = package.header(Table)
+def open_table(package: Package) -> tuple[TableHeader, PublicKey]:
+    table = package.header(TableHeader)
     check_shape(table.rows, table.columns)
     size, width = 8 * table.words, table.columns
     sizes = {name: (part.stop - part.start) * (width + 1) * size for name, part in table.blocks()}
@@ -120,19 +120,19 @@ def open_table(package: Package) -> tuple[Table, PublicKey]:
     return table, PublicKey(from_bytes(package.read("public"), table.words, width))
 
 
-def read_rows(package: Package, table: Table) -> Iterator[tuple[slice, Exact]]:
+def read_rows(package: Package, table: TableHeader) -> Iterator[tuple[slice, Exact]]:
     for name, part in table.blocks():
         yield part, from_bytes(package.read(name), table.words, table.columns + 1)
 
 
-def coded_rows(package: Package, table: Table, public: PublicKey) -> Floats:
+def coded_rows(package: Package, table: TableHeader, public: PublicKey) -> Floats:
     points = np.empty((table.rows, table.columns))
     for part, rows in read_rows(package, table):
         points[part] = public.solve(rows)
     return points
 
 
-def read_index(package: Package, table: Table) -> Ints | None:
+def read_index(package: Package, table: TableHeader) -> Ints | None:
     """The rows in the order of the owner's k-d tree. Format 1 has none."""
     if "index" not in package.sizes:
         return None

@@ -10,7 +10,7 @@ from privclust.cloud.ppcm.formats import (
     SCHEME,
     Found,
     Search,
-    Table,
+    TableHeader,
     check_search,
     check_sections,
     coded_rows,
@@ -28,7 +28,7 @@ _loaded: dict[str, Tree] = {}
 """The last table's tree, by its digest, so that a later search does not read every row."""
 
 
-def open_search(request: Package, shape: Table) -> Search:
+def open_search(request: Package, shape: TableHeader) -> Search:
     job = request.header(Search)
     check_search(job, shape.rows)
     check_sections(request, {"queries": job.queries * (shape.columns + 1) * 8 * job.words})
@@ -36,7 +36,12 @@ def open_search(request: Package, shape: Table) -> Search:
 
 
 def answer_search(
-    table: Package, shape: Table, public: PublicKey, request: Package, out: BinaryIO, report: Report
+    table: Package,
+    shape: TableHeader,
+    public: PublicKey,
+    request: Package,
+    out: BinaryIO,
+    report: Report,
 ) -> None:
     job, tree = open_search(request, shape), tree_of(table, shape, public)
     queries = public.solve(from_bytes(request.read("queries"), job.words, shape.columns + 1))
@@ -47,7 +52,7 @@ def answer_search(
     write_package(out, "answer", SCHEME, Found(request=request.digest), sections.items())
 
 
-def tree_of(table: Package, shape: Table, public: PublicKey) -> Tree:
+def tree_of(table: Package, shape: TableHeader, public: PublicKey) -> Tree:
     """A ciphertext of format 1 has no index, so one is built here."""
     if (tree := _loaded.get(table.digest)) is None:
         _loaded.clear()

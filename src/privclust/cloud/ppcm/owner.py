@@ -11,8 +11,8 @@ from privclust.cloud.package import Package
 from privclust.cloud.ppcm.coding import new_coding
 from privclust.cloud.ppcm.formats import (
     Answer,
-    Request,
-    Table,
+    PpcmRequest,
+    TableHeader,
     check_sections,
     check_shape,
     open_table,
@@ -67,7 +67,7 @@ def encrypt(points: Floats, scale: bool, settings: Mapping[str, Any]) -> Encrypt
     coding, key = new_coding(points, bool(scale)), new_key(width, size, threshold)
     reach = int(coding.gain * width**0.5 + np.abs(coding.shift).max()) + 2
     words = words_for(product_bound(max(reach, key.most_noise), key.public.matrix))
-    table = Table(rows=count, columns=width, words=words)
+    table = TableHeader(rows=count, columns=width, words=words)
 
     def sections() -> Iterator[tuple[str, bytes]]:
         yield "public", to_bytes(key.public.values, words)
@@ -119,7 +119,7 @@ def cluster(
         ) from None
 
 
-def _read_answer(own: Secret, job: Request, answer: Package) -> Clustering:
+def _read_answer(own: Secret, job: PpcmRequest, answer: Package) -> Clustering:
     header = answer.header(Answer)
     sizes = {"labels": 4 * own.rows, "sums": header.clusters * (own.columns + 1) * 8 * header.words}
     if job.method == "hierarchical":
@@ -144,7 +144,7 @@ def _read_answer(own: Secret, job: Request, answer: Package) -> Clustering:
     return Clustering(labels, centres, header.iterations, converged, _notes(own, job, header), tree)
 
 
-def _notes(own: Secret, job: Request, header: Answer) -> tuple[str, ...]:
+def _notes(own: Secret, job: PpcmRequest, header: Answer) -> tuple[str, ...]:
     if job.method == "kmeans" and header.clusters < job.n_clusters:
         return (f"Only {header.clusters:,} of the {job.n_clusters:,} clusters have any rows.",)
     if job.radius is None and header.radius is not None:

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from privclust.cloud.package import pack
-from privclust.cloud.ppcm.formats import MAX_RADIUS, SCHEME, Request, check_job
+from privclust.cloud.ppcm.formats import MAX_RADIUS, SCHEME, PpcmRequest, check_job
 from privclust.cloud.ppcm.integers import Exact, largest, to_bytes, words_for
 from privclust.cloud.ppcm.lattice import MAX_COORDINATE
 from privclust.cloud.ppcm.secret import Secret
@@ -34,7 +34,9 @@ def given(settings: Mapping[str, Any], known: Sequence[str], what: str) -> dict[
     return {name: v.item() if isinstance(v, np.generic) else v for name, v in values.items()}
 
 
-def make_request(secret: Secret, method: str, settings: Mapping[str, Any]) -> tuple[Request, bytes]:
+def make_request(
+    secret: Secret, method: str, settings: Mapping[str, Any]
+) -> tuple[PpcmRequest, bytes]:
     check_choice("The method", method, tuple(SETTINGS))
     values, sections = given(settings, SETTINGS[method], f"PPCM's {method}"), {}
     if (eps := values.pop("eps", None)) is not None:
@@ -51,7 +53,7 @@ def make_request(secret: Secret, method: str, settings: Mapping[str, Any]) -> tu
         values["words"] = words_for(largest(start))
         sections["init"] = to_bytes(start, values["words"])
     try:
-        job = Request.model_validate({"method": method, **values}, strict=True)
+        job = PpcmRequest.model_validate({"method": method, **values}, strict=True)
     except ValidationError as error:
         problem = error.errors()[0]
         wanted = problem["msg"].removeprefix("Input ")

@@ -9,8 +9,8 @@ from privclust.cloud.ppcm.dbscan import dbscan, usual_radius
 from privclust.cloud.ppcm.formats import (
     SCHEME,
     Answer,
-    Request,
-    Table,
+    PpcmRequest,
+    TableHeader,
     check_job,
     check_sections,
     coded_rows,
@@ -46,7 +46,12 @@ def answer(table: Package, request: Package, out: BinaryIO, report: Report) -> N
 
 
 def _answer_clustering(
-    table: Package, shape: Table, public: PublicKey, request: Package, out: BinaryIO, report: Report
+    table: Package,
+    shape: TableHeader,
+    public: PublicKey,
+    request: Package,
+    out: BinaryIO,
+    report: Report,
 ) -> None:
     job, start = _open_request(request, shape, public)
     points, reference = differences(table, shape, public)
@@ -82,7 +87,7 @@ def _answer_clustering(
     report(1.0)
 
 
-def differences(table: Package, shape: Table, public: PublicKey) -> tuple[Floats, Floats]:
+def differences(table: Package, shape: TableHeader, public: PublicKey) -> tuple[Floats, Floats]:
     """Each coded row less the first, which gives all distances; and the first. Both are exact."""
     points = coded_rows(table, shape, public)
     reference = points[0].copy()
@@ -90,8 +95,10 @@ def differences(table: Package, shape: Table, public: PublicKey) -> tuple[Floats
     return points, reference
 
 
-def _open_request(request: Package, shape: Table, public: PublicKey) -> tuple[Request, Ints | None]:
-    job = request.header(Request)
+def _open_request(
+    request: Package, shape: TableHeader, public: PublicKey
+) -> tuple[PpcmRequest, Ints | None]:
+    job = request.header(PpcmRequest)
     check_job(job, shape.rows, shape.columns)
     if job.method != "kmeans" or not request.sizes:
         check_sections(request, {})

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from privclust.cloud.api import Job, Limits, Table
+from privclust.cloud.api import Job, Limits, StoredTable
 from privclust.cloud.package import Kind, Package
 from privclust.cloud.schemes import server_side
 from privclust.cloud.server.store import RefusalError, Store, now
@@ -24,17 +24,17 @@ class Account:
     limits: Limits
     owner: int
 
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[StoredTable]:
         rows = self.store.query("SELECT * FROM tables WHERE owner = ? ORDER BY rowid", self.owner)
-        return [Table(**row) for row in rows]
+        return [StoredTable(**row) for row in rows]
 
-    def table(self, digest: str) -> Table:
+    def table(self, digest: str) -> StoredTable:
         for table in self.tables():
             if table.digest == digest:
                 return table
         raise RefusalError(404, "This token has no such table. Upload it first.")
 
-    def add_table(self, digest: str, draft: Path) -> Table:
+    def add_table(self, digest: str, draft: Path) -> StoredTable:
         with _judging():
             table = _open(draft, "ciphertext")
             if table.digest != digest:

@@ -13,7 +13,7 @@ from fastapi.responses import JSONResponse, StreamingResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.concurrency import run_in_threadpool
 
-from privclust.cloud.api import Job, Limits, Table
+from privclust.cloud.api import Job, Limits, StoredTable
 from privclust.cloud.server.account import Account
 from privclust.cloud.server.intake import Body, Intake
 from privclust.cloud.server.store import RefusalError, Store
@@ -51,12 +51,12 @@ async def room(
 
 
 @v1.get("/tables")
-def tables(account: Mine) -> list[Table]:
+def tables(account: Mine) -> list[StoredTable]:
     return account.tables()
 
 
 @v1.put("/tables/{digest}", openapi_extra={"requestBody": _PACKAGE})
-async def upload(account: Mine, digest: str, request: Request) -> Table:
+async def upload(account: Mine, digest: str, request: Request) -> StoredTable:
     async with request.app.state.intake.receive(account, "ciphertext", request) as draft:
         return await run_in_threadpool(account.add_table, digest, draft)
 

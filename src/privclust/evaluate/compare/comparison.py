@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from privclust.errors import PrivclustError
 from privclust.evaluate.compare.dataset import Dataset
-from privclust.evaluate.compare.methods import METHODS, Family, Method
+from privclust.evaluate.compare.methods import Candidate, Family, candidates
 from privclust.evaluate.compare.trials import Leak, estimator
 from privclust.evaluate.membership import epsilon_lower_bound
 from privclust.evaluate.utility import utility
@@ -28,7 +28,7 @@ _AUDITED_ROWS = 500
 class Entry:
     """One method at one setting. Without `aris` it did not run, and `reason` says why."""
 
-    method: Method
+    method: Candidate
     setting: float | None
     aris: tuple[float, ...] = ()
     means: dict[str, float] | None = None
@@ -82,9 +82,10 @@ def compare(
     repeats: int,
     trials: int,
     slow: bool = False,
-    methods: Sequence[Method] = METHODS,
+    methods: Sequence[Candidate] | None = None,
     progress: Progress | None = None,
 ) -> Comparison:
+    methods = candidates() if methods is None else methods
     plan = [Entry(m, setting) for m in methods for setting in m.parameter.settings]
     entries = []
     for done, entry in enumerate(plan, 1):

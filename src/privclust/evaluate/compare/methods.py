@@ -1,22 +1,18 @@
-"""The table of methods that are compared, and the settings that each is tried at."""
+"""The methods that are compared, and the settings that each is tried at."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, fields, make_dataclass
 from functools import partial
+from pkgutil import resolve_name
 from typing import Any, Literal
 
-from privclust.estimators.clusterers import (
-    PrivateAffinityPropagation,
-    PrivateAgglomerativeClustering,
-    PrivateDBSCAN,
-    PrivateKMeans,
-    PrivateSpectralClustering,
-)
+from privclust.estimators.clusterer import PrivateClusterer
 from privclust.estimators.synthesizer import PrivateSynthesizer
-from privclust.evaluate.compare import trials as runs
+from privclust.evaluate.compare import trials
 from privclust.evaluate.compare.dataset import Dataset
 from privclust.perturb import DPAP, DPSC, IDPSC, DPDisAP
-from privclust.protect import AKA, GCCG, MDAV, UPA
+from privclust.runs.registry import GROUPING, PRIVATE, SYNTHETIC
 
 Family = Literal["plain", "private", "synthetic", "perturbed", "grouped", "mapped", "outsourced"]
 
@@ -43,39 +39,48 @@ STRENGTH = Parameter("strength", (5, 3, 1), 1)
 
 
 @dataclass(frozen=True)
-class Method:
+class Candidate:
     name: str
     family: Family
     parameter: Parameter
-    run: Callable[[Dataset, float | None], runs.Run]
+    run: Callable[[Dataset, float | None], trials.Trial]
     audited: Any = None
     """The class of a private estimator, for the membership test."""
     slow: bool = False
     """It runs only on request, and once."""
 
 
-def _private(name: str, kind: Any) -> Method:
-    return Method(name, "private", EPSILON, partial(runs.private, kind), audited=kind)
+def candidates() -> list[Candidate]:
+    """Every private or grouping method of the registry, and those with a trial of their own."""
+    return [
+        Candidate("plain k-means", "plain", FIXED, trials.plain),
+        *map(_private, PRIVATE),
+        Candidate(SYNTHETIC, "synthetic", EPSILON, trials.synthetic, audited=PrivateSynthesizer),
+        Candidate("dp-sc", "perturbed", FEWER_EPSILONS, partial(trials.noisy_graph, DPSC)),
+        Candidate("idp-sc", "perturbed", FEWER_EPSILONS, partial(trials.noisy_graph, IDPSC)),
+        Candidate("dp-ap", "perturbed", FEWER_EPSILONS, partial(trials.noisy_messages, DPAP)),
+        Candidate("dp-disap", "perturbed", FEWER_EPSILONS, partial(trials.noisy_messages, DPDisAP)),
+        *(
+            Candidate(name, "grouped", GROUP_SIZE, partial(trials.grouped, resolve_name(path)))
+            for name, path in GROUPING.items()
+        ),
+        Candidate("rppp", "mapped", STRENGTH, trials.rppp),
+        Candidate("rbt", "mapped", FIXED, trials.rbt),
+        Candidate("ppcm", "outsourced", FIXED, partial(trials.outsourced, "ppcm")),
+        Candidate("ckks", "outsourced", FIXED, partial(trials.outsourced, "ckks"), slow=True),
+    ]
 
 
-METHODS = (
-    Method("plain k-means", "plain", FIXED, runs.plain),
-    _private("kmeans", PrivateKMeans),
-    _private("spectral", PrivateSpectralClustering),
-    _private("affinity", PrivateAffinityPropagation),
-    _private("dbscan", PrivateDBSCAN),
-    _private("hierarchical", PrivateAgglomerativeClustering),
-    Method("synthetic", "synthetic", EPSILON, runs.synthetic, audited=PrivateSynthesizer),
-    Method("dp-sc", "perturbed", FEWER_EPSILONS, partial(runs.noisy_graph, DPSC)),
-    Method("idp-sc", "perturbed", FEWER_EPSILONS, partial(runs.noisy_graph, IDPSC)),
-    Method("dp-ap", "perturbed", FEWER_EPSILONS, partial(runs.noisy_messages, DPAP)),
-    Method("dp-disap", "perturbed", FEWER_EPSILONS, partial(runs.noisy_messages, DPDisAP)),
-    Method("mdav", "grouped", GROUP_SIZE, partial(runs.grouped, MDAV)),
-    Method("gccg", "grouped", GROUP_SIZE, partial(runs.grouped, GCCG)),
-    Method("aka", "grouped", GROUP_SIZE, partial(runs.grouped, AKA)),
-    Method("upa", "grouped", GROUP_SIZE, partial(runs.grouped, UPA)),
-    Method("rppp", "mapped", STRENGTH, runs.rppp),
-    Method("rbt", "mapped", FIXED, runs.rbt),
-    Method("ppcm", "outsourced", FIXED, partial(runs.outsourced, "ppcm")),
-    Method("ckks", "outsourced", FIXED, partial(runs.outsourced, "ckks"), slow=True),
-)
+def _private(name: str) -> Candidate:
+    """With an estimator made for it, as a method need not have one."""
+    method = resolve_name(PRIVATE[name])
+    estimator = make_dataclass(
+        method.__name__,
+        [(each.name, each.type, copy(each)) for each in fields(method)],
+        bases=(PrivateClusterer,),
+        namespace={"_kind": method},
+        eq=False,
+        repr=False,
+        kw_only=True,
+    )
+    return Candidate(name, "private", EPSILON, partial(trials.private, estimator), estimator)

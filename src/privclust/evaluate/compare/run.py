@@ -14,6 +14,7 @@ from privclust.evaluate.compare.page import comparison_page, comparison_sheet
 from privclust.exact.observed import Observed, scaled
 from privclust.handover.subjects import Subjects
 from privclust.runs.folder import only_confidential, spare_inputs
+from privclust.schema.columns import by_kind
 from privclust.support.checks import check_clusters, check_whole
 from privclust.support.files import write_file, write_folder
 from privclust.support.html import counted
@@ -87,7 +88,7 @@ def compare_table(
 
 def _dataset(subjects: Subjects, clusters: int | None, most: int) -> tuple[Dataset, list[str]]:
     table, classes, notes = subjects.table, subjects.classes, []
-    numeric = {name: column for name, column in table.columns.items() if not column.categories}
+    numeric = by_kind(table.columns).numbers
     if not numeric:
         raise TableError("The comparison needs numeric columns, and this table has none. Add one.")
     if categories := [name for name in table.columns if name not in numeric]:

@@ -36,7 +36,7 @@ class Leak(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Run:
+class Trial:
     labels: Ints
     guarantee: Guarantee
     iterations: int | None = None
@@ -45,9 +45,9 @@ class Run:
     """Both are put off, so that they do not count towards the method's time."""
 
 
-def plain(dataset: Dataset, _: float | None) -> Run:
+def plain(dataset: Dataset, _: float | None) -> Trial:
     labels, _centres, iterations = _kmeans(dataset.points, dataset)
-    return Run(labels, Guarantee(kind="none"), iterations)
+    return Trial(labels, Guarantee(kind="none"), iterations)
 
 
 def estimator(kind: Any, dataset: Dataset, epsilon: float | None) -> Any:
@@ -57,42 +57,42 @@ def estimator(kind: Any, dataset: Dataset, epsilon: float | None) -> Any:
     return model.set_params(**{name: known[name] for name in known.keys() & model.get_params()})
 
 
-def private(kind: Any, dataset: Dataset, epsilon: float | None) -> Run:
+def private(kind: Any, dataset: Dataset, epsilon: float | None) -> Trial:
     model = estimator(kind, dataset, epsilon).fit(dataset.points)
-    return Run(model.labels_, model.release_.guarantee, getattr(model, "n_iter_", None))
+    return Trial(model.labels_, model.release_.guarantee, model.release_.iterations)
 
 
-def synthetic(dataset: Dataset, epsilon: float | None) -> Run:
+def synthetic(dataset: Dataset, epsilon: float | None) -> Trial:
     model = estimator(PrivateSynthesizer, dataset, epsilon).fit(dataset.points)
     _, centres, iterations = _kmeans(model.sample(), dataset)
-    return Run(pairwise_distances_argmin(dataset.points, centres), model.guarantee_, iterations)
+    return Trial(pairwise_distances_argmin(dataset.points, centres), model.guarantee_, iterations)
 
 
-def noisy_graph(kind: Any, dataset: Dataset, epsilon: float | None) -> Run:
+def noisy_graph(kind: Any, dataset: Dataset, epsilon: float | None) -> Trial:
     model = estimator(kind, dataset, epsilon).fit(dataset.points)
 
     def leak() -> Leak:
         return Leak(neighbours_shown(model, dataset.points), "share of neighbour links shown")
 
-    return Run(model.labels_, model.guarantee_, model.n_iter_, leak=leak)
+    return Trial(model.labels_, model.guarantee_, model.n_iter_, leak=leak)
 
 
-def noisy_messages(kind: Any, dataset: Dataset, epsilon: float | None) -> Run:
+def noisy_messages(kind: Any, dataset: Dataset, epsilon: float | None) -> Trial:
     model = estimator(kind, dataset, epsilon).fit(dataset.points)
 
     def leak() -> Leak:
         share = verbatim_share(model.cluster_centers_, dataset.points)
         return Leak(share, "share of exemplars that are real rows")
 
-    return Run(model.labels_, model.guarantee_, model.n_iter_, leak=leak)
+    return Trial(model.labels_, model.guarantee_, model.n_iter_, leak=leak)
 
 
-def rppp(dataset: Dataset, strength: float | None) -> Run:
+def rppp(dataset: Dataset, strength: float | None) -> Trial:
     model, frame = RPPP(strength=int(strength or 1), scale=False), _frame(dataset)
     copy = model.fit(frame, dataset.truth).transform(frame)
     # Filtered rows get their nearest centre, so that every method is scored on the same rows.
     _, centres, iterations = _kmeans(copy[model.kept(frame, dataset.clusters)], dataset)
-    return Run(
+    return Trial(
         pairwise_distances_argmin(copy, centres),
         model.guarantee_,
         iterations,
@@ -101,14 +101,14 @@ def rppp(dataset: Dataset, strength: float | None) -> Run:
     )
 
 
-def rbt(dataset: Dataset, _: float | None) -> Run:
+def rbt(dataset: Dataset, _: float | None) -> Trial:
     model, points = RBT(scale=False), dataset.points
     copy = model.fit_transform(points)
     known = points.shape[1] + 1
     return _on_copy(copy, dataset, model.guarantee_, lambda: _recovery(points, copy, known))
 
 
-def grouped(kind: Any, dataset: Dataset, size: float | None) -> Run:
+def grouped(kind: Any, dataset: Dataset, size: float | None) -> Trial:
     model, frame = kind(int(size or 5)), _frame(dataset)
     copy = model.fit_transform(frame, dataset.truth)
 
@@ -121,7 +121,7 @@ def grouped(kind: Any, dataset: Dataset, size: float | None) -> Run:
     return _on_copy(copy, dataset, model.guarantee_, leak)
 
 
-def outsourced(scheme: str, dataset: Dataset, _: float | None) -> Run:
+def outsourced(scheme: str, dataset: Dataset, _: float | None) -> Trial:
     points = dataset.points
     with TemporaryDirectory(prefix="privclust-") as scratch:  # which has mode 0700
         ciphertext = Path(scratch, "table.enc")
@@ -133,13 +133,13 @@ def outsourced(scheme: str, dataset: Dataset, _: float | None) -> Run:
             return None
         return _recovery(points, ppcm_server_view(points), points.shape[1] + 1)
 
-    return Run(found.labels, key.side.GUARANTEE, found.iterations, leak=leak)
+    return Trial(found.labels, key.side.GUARANTEE, found.iterations, leak=leak)
 
 
-def _on_copy(copy: Floats, dataset: Dataset, promise: Guarantee, leak: Callable[[], Leak]) -> Run:
+def _on_copy(copy: Floats, dataset: Dataset, promise: Guarantee, leak: Callable[[], Leak]) -> Trial:
     labels, _, iterations = _kmeans(copy, dataset)
     loss = partial(distance_distortion, dataset.points, copy)
-    return Run(labels, promise, iterations, loss, leak)
+    return Trial(labels, promise, iterations, loss, leak)
 
 
 def _kmeans(rows: Floats, dataset: Dataset) -> tuple[Ints, Floats, int]:

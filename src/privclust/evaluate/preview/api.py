@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from privclust.errors import ParameterError, PrivclustWarning
-from privclust.evaluate.preview.plan import Plan
+from privclust.evaluate.preview.plan import PreviewPlan
 from privclust.evaluate.preview.result import Preview
 from privclust.evaluate.preview.rows import like_data, made_up
 from privclust.support.progress import current_progress, shown_progress
@@ -68,7 +68,7 @@ def preview(
     >>> found.recommend(2, "age")
     1.0
     """
-    plan = Plan.checked(method, settings, n_clusters, delta, epsilons, runs, random_state)
+    plan = PreviewPlan.checked(method, settings, n_clusters, delta, epsilons, runs, random_state)
     schema = as_schema(schema)
     if like is not None:
         stand_in = like_data(like, tables, schema, people, n_clusters, _warn)

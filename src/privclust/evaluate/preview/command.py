@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from privclust.errors import ParameterError
-from privclust.evaluate.preview.plan import Plan
+from privclust.evaluate.preview.plan import PreviewPlan
 from privclust.evaluate.preview.result import Preview, checked_column
 from privclust.evaluate.preview.rows import like_file, made_up
 from privclust.runs.bounds import DeclaredBounds
@@ -47,7 +47,7 @@ def parse_epsilons(texts: Sequence[str]) -> list[float]:
 
 
 def preview_files(
-    plan: Plan,
+    plan: PreviewPlan,
     like: str | None,
     *,
     people: int | None,

@@ -13,14 +13,14 @@ from privclust.curator.local import LocalCurator
 from privclust.curator.queries.base import Block, OfPoints, Query
 from privclust.curator.queries.counts import Hashes
 from privclust.model.space import Space
-from privclust.schema.columns import OTHER, Columns
+from privclust.schema.columns import OTHER, Columns, by_kind
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats, Ints
 
 _NO_POINTS = Tiles(np.empty(0), 0)
 
 
-class Group(NamedTuple):
+class WeightedRows(NamedTuple):
     rows: Floats
     units: int
     """How many the rows stand for, in equal parts."""
@@ -33,7 +33,9 @@ class Group(NamedTuple):
 class Crowd(Backend):
     """A row counts many times, so the noise protects nobody."""
 
-    def __init__(self, known: Columns, groups: list[Group], generator: np.random.Generator) -> None:
+    def __init__(
+        self, known: Columns, groups: list[WeightedRows], generator: np.random.Generator
+    ) -> None:
         """`known` are the columns with all their levels, by which the rows are coded."""
         self.groups, self._known, self._generator = groups, known, generator
         self._discovered: list[str] = []
@@ -51,20 +53,21 @@ class Crowd(Backend):
 
     def count_levels(self) -> tuple[list[tuple[str, str]], Ints]:
         keys, counts = [], []
-        for at, (name, column) in enumerate(self._known.items()):
-            for code, level in enumerate(
-                column.categories[:-1] if name in self._discovered else ()
-            ):
+        known = by_kind(self._known).categories
+        for at, name in enumerate(self._known):
+            levels = known[name].categories[:-1] if name in self._discovered else ()
+            for code, level in enumerate(levels):
                 keys.append((name, level))
                 counts.append(sum(g.weight * (g.rows[:, at] == code).sum() for g in self.groups))
         return keys, _whole(counts)
 
     def declare(self, columns: Columns) -> None:
         self.groups = [group._replace(rows=group.rows.copy()) for group in self.groups]
-        for at, (name, column) in enumerate(columns.items()):
+        known, found = by_kind(self._known).categories, by_kind(columns).categories
+        for at, name in enumerate(columns):
             if name in self._discovered:
-                codes = {level: code for code, level in enumerate(column.categories)}
-                new = [codes.get(level, codes[OTHER]) for level in self._known[name].categories]
+                codes = {level: code for code, level in enumerate(found[name].categories)}
+                new = [codes.get(level, codes[OTHER]) for level in known[name].categories]
                 for cells in (group.rows[:, at] for group in self.groups):
                     cells[~np.isnan(cells)] = np.take(new, cells[~np.isnan(cells)].astype(int))
         self._known, self._points = columns, {}

@@ -25,7 +25,7 @@ _LEAST_RUNS = 10  # fewer have no worst tenth
 
 
 @dataclass(frozen=True)
-class Plan:
+class PreviewPlan:
     publisher: Publisher
     delta: float | None
     epsilons: tuple[float, ...]

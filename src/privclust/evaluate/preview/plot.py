@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
-from privclust.evaluate.preview.rehearsal import SMALLEST, Line
+from privclust.evaluate.preview.rehearsal import SMALLEST, Forecast
 from privclust.evaluate.preview.text import HEADINGS, in_shares, rounded
 from privclust.report.figures import GREY, HUES, literal, new_figure
 from privclust.support.html import shortened
@@ -15,8 +15,8 @@ from privclust.support.html import shortened
 
 def plot_preview(
     title: str,
-    lines: Sequence[Line],
-    judged: Sequence[Line],
+    lines: Sequence[Forecast],
+    judged: Sequence[Forecast],
     precision: float,
     epsilon: float | None,
 ) -> Figure:
@@ -44,7 +44,7 @@ def plot_preview(
     return figure
 
 
-def _draw(panel: Axes, lines: Sequence[Line], colour: str, percent: bool) -> None:
+def _draw(panel: Axes, lines: Sequence[Forecast], colour: str, percent: bool) -> None:
     epsilons = np.array([line.epsilon for line in lines])
     values = np.array([(line.typical, line.worst_tenth) for line in lines]).T
     typical, worst = np.where(np.isfinite(values) & (values > 0), values, np.nan)

@@ -4,17 +4,17 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 import numpy as np
 
 from privclust.errors import TooFewRowsError
-from privclust.evaluate.preview.crowd import Crowd, Group
+from privclust.evaluate.preview.crowd import Crowd, WeightedRows
 from privclust.evaluate.preview.stand_in import StandIn
 from privclust.evaluate.preview.threshold import thresholds
 from privclust.model.record import Record
 from privclust.publish.pipeline import Publisher
-from privclust.schema.columns import Columns
+from privclust.schema.columns import CategoryColumn, Columns, NumberColumn, by_kind
 
 SMALLEST = "smallest_segment"
 _CHANCES = (0.5, 0.9)
@@ -23,7 +23,7 @@ Key = tuple[str, str | None]
 """A statistic and its column, or None for all columns."""
 
 
-class Line(NamedTuple):
+class Forecast(NamedTuple):
     epsilon: float
     statistic: str
     column: str | None
@@ -41,18 +41,18 @@ class Rehearsal:
     ran: Callable[[], None] = lambda: None
     """Called after each run, of which an ε takes twice `runs`."""
 
-    def lines(self, epsilon: float) -> Iterator[Line]:
+    def lines(self, epsilon: float) -> Iterator[Forecast]:
         # Every ε meets the same tables, so that its figures differ by the ε alone.
         runs = [self._widths(epsilon, self._generator(0, run)) for run in range(self.runs)]
         for key in self._keys():
             widths = [run.get(key, math.inf) for run in runs]
-            yield Line(epsilon, *key, *np.quantile(widths, _CHANCES, method="higher").tolist())
+            yield Forecast(epsilon, *key, *np.quantile(widths, _CHANCES, method="higher").tolist())
         trials = (self._generator(1, run) for run in range(self.runs))
         most = max(self.stand_in.units // 2, 1)
         sizes = thresholds(
             lambda n: self._finds(n, epsilon, next(trials)), most, _CHANCES, self.runs
         )
-        yield Line(epsilon, SMALLEST, None, *sizes)
+        yield Forecast(epsilon, SMALLEST, None, *sizes)
 
     def _generator(self, *run: int) -> np.random.Generator:
         return np.random.default_rng([self.seed, *run])
@@ -60,9 +60,15 @@ class Rehearsal:
     def _keys(self) -> list[Key]:
         own: list[Key] = []
         for name, column in self.stand_in.known.items():
-            own.append(("share" if column.categories else "mean", name))
-            if column.quartiles or column.scale == "log":
-                own.append(("median", name))
+            match column:
+                case NumberColumn():
+                    own.append(("mean", name))
+                    if column.quartiles or column.scale == "log":
+                        own.append(("median", name))
+                case CategoryColumn():
+                    own.append(("share", name))
+                case _:
+                    assert_never(column)
         pooled = sorted({statistic for statistic, _ in own} - {"median"})
         return [(statistic, None) for statistic in ("size", *pooled)] + own
 
@@ -94,7 +100,7 @@ class Rehearsal:
     def _run(
         self,
         publisher: Publisher,
-        groups: list[Group],
+        groups: list[WeightedRows],
         epsilon: float,
         generator: np.random.Generator,
     ) -> tuple[Record | None, Crowd]:
@@ -115,12 +121,13 @@ def half_widths(release: Record, columns: Columns) -> dict[Key, float]:
     """
     assert release.description
     widths: dict[Key, list[float]] = defaultdict(list)
+    bounds = {name: column.bounds for name, column in by_kind(columns).numbers.items()}
     for figures in release.description.figures:
         halves = (np.array(figures.highs, float) - np.array(figures.lows, float)) / 2
         halves[np.isnan(halves)] = math.inf
         widths[figures.statistic, figures.column] += halves.tolist()
         if figures.column is not None:
-            lower, upper = columns[figures.column].bounds or (0, 1)
+            lower, upper = bounds.get(figures.column) or (0, 1)
             if upper > lower:
                 widths[figures.statistic, None] += (halves / (upper - lower)).tolist()
     return {key: float(np.median(halves)) for key, halves in widths.items()}

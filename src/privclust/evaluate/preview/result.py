@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from privclust.errors import ParameterError
-from privclust.evaluate.preview.rehearsal import Line
+from privclust.evaluate.preview.rehearsal import Forecast
 from privclust.evaluate.preview.text import MEANING, advice, overview
 from privclust.support.checks import check_number
 from privclust.support.html import render
@@ -34,7 +34,7 @@ class Preview:
 
     title: str
     notes: tuple[str, ...]
-    lines: tuple[Line, ...]
+    lines: tuple[Forecast, ...]
 
     def to_polars(self) -> pl.DataFrame:
         """The figures, in a `typical` run and at the edge of the `worst_tenth` of runs.
@@ -49,7 +49,7 @@ class Preview:
         polars.DataFrame
             A line for each `epsilon`, `statistic` and `column`.
         """
-        types = {name: _TYPES.get(name, pl.Float64) for name in Line._fields}
+        types = {name: _TYPES.get(name, pl.Float64) for name in Forecast._fields}
         return pl.DataFrame(self.lines, types, orient="row")
 
     def recommend(self, precision: float = 0.02, column: str | None = None) -> float | None:
@@ -114,7 +114,7 @@ class Preview:
             self.title, self.lines, judged, precision, self.recommend(precision, column)
         )
 
-    def _judged(self, precision: float, column: str | None) -> list[Line]:
+    def _judged(self, precision: float, column: str | None) -> list[Forecast]:
         """For each ε, the line that a precision is held against."""
         names = list(dict.fromkeys(line.column for line in self.lines if line.column))
         column = checked_column(precision, column, names)

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 
 from privclust.errors import SchemaError, TableError
-from privclust.evaluate.preview.crowd import Group
+from privclust.evaluate.preview.crowd import WeightedRows
 from privclust.evaluate.preview.made_up import Maker
 from privclust.model.space import width_of
-from privclust.schema.columns import MAX_CATEGORIES, OTHER, Column, Columns
+from privclust.schema.columns import MAX_CATEGORIES, OTHER, CategoryColumn, Columns, by_kind
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats
 from privclust.support.names import category_key, listed
@@ -45,8 +45,8 @@ class StandIn:
 
     @classmethod
     def made_up(cls, schema: Schema, people: int, clusters: int | None) -> Self:
-        columns = schema.columns
-        if unbounded := [n for n, c in columns.items() if not (c.bounds or c.categories)]:
+        kinds = by_kind(schema.columns)
+        if unbounded := [name for name, column in kinds.numbers.items() if not column.bounds]:
             raise SchemaError(
                 "Rows cannot be made up without bounds, and there are none for "
                 f"{listed(unbounded)}. Declare them from what you know of the subject, as in "
@@ -54,7 +54,8 @@ class StandIn:
                 "public or synthetic table, with --like."
             )
         levels = [f"level {number}" for number in range(MADE_UP_LEVELS)]
-        known = {name: _with_levels(column, levels) for name, column in columns.items()}
+        found = {name: _with_levels(column, levels) for name, column in kinds.categories.items()}
+        known = {**schema.columns, **found}
         units = round(people * (1 + (schema.rows_per_person or 1)) / 2)
         return cls(schema, known, people, units, clusters or USUAL_GROUPS)
 
@@ -67,13 +68,14 @@ class StandIn:
             commonest = [keys[at] for at in np.argsort(-counts, kind="stable")]
             found = {
                 name: _with_levels(column, (level for of, level in commonest if of == name))
-                for name, column in known.items()
+                for name, column in by_kind(known).categories.items()
                 if column.discover
             }
             table, known = table.undiscovered.declared(found), known | found
         rows = np.concatenate(list(table.blocks.run(np.asarray, "Reading")))
-        for cells, (name, column) in zip(rows.T, known.items(), strict=True):
-            if not (column.bounds or column.categories):
+        for name, column in by_kind(known).numbers.items():
+            if not column.bounds:
+                cells = rows[:, list(known).index(name)]
                 if not len(values := cells[np.isfinite(cells)]):
                     raise TableError(f"{name!r} has no values and no bounds. Leave it out.")
                 ends = tuple(np.clip([values.min(), values.max()], -1e300, 1e300).tolist())
@@ -81,7 +83,7 @@ class StandIn:
         units = round(people / own * len(rows))
         return cls(schema, known, people, units, clusters or USUAL_GROUPS, rows)
 
-    def draw(self, generator: np.random.Generator, apart: int = 0) -> list[Group]:
+    def draw(self, generator: np.random.Generator, apart: int = 0) -> list[WeightedRows]:
         """One run's units. So many of them are in a last group, `apart` from the others."""
         units = self.units - apart
         count = min(units, max(_MOST_ROWS, _ROWS_A_GROUP * self.groups))
@@ -90,16 +92,16 @@ class StandIn:
         else:
             rows = generator.choice(self.rows, min(count, len(self.rows)), replace=False)
         if not apart:
-            return [Group(rows, units)]
+            return [WeightedRows(rows, units)]
         few = self._maker.apart(min(apart, 5 * _ROWS_A_GROUP), rows, generator)
-        return [Group(rows, units), Group(few, apart)]
+        return [WeightedRows(rows, units), WeightedRows(few, apart)]
 
     @cached_property
     def _maker(self) -> Maker:
         return Maker(self.known, self.groups)
 
 
-def _with_levels(column: Column, levels: Iterable[str]) -> Column:
+def _with_levels(column: CategoryColumn, levels: Iterable[str]) -> CategoryColumn:
     if not column.discover:
         return column
     spellings = dict.fromkeys(map(category_key, ("", OTHER, *column.missing)), "")

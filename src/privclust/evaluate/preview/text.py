@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from privclust.evaluate.preview.rehearsal import SMALLEST, Line
+from privclust.evaluate.preview.rehearsal import SMALLEST, Forecast
 from privclust.evaluate.preview.stand_in import MADE_UP_LEVELS, StandIn
+from privclust.schema.columns import by_kind
 from privclust.support.html import counted, shortened
 from privclust.support.names import listed
 from privclust.support.numbers import UNKNOWN
@@ -35,6 +36,7 @@ def title_of(stand_in: StandIn, method: str, clusters: int | None, delta: float)
 
 def notes_on(stand_in: StandIn) -> tuple[str, ...]:
     columns, made_up = stand_in.schema.columns, stand_in.rows is None
+    kinds = by_kind(columns)
     notes = [
         f"The rows are made up: {counted(stand_in.groups, 'group')} within the bounds, with no "
         "value missing. A column that is often missing gets wider intervals, and where the real "
@@ -43,15 +45,15 @@ def notes_on(stand_in: StandIn) -> tuple[str, ...]:
         if made_up
         else PUBLIC_ONLY
     ]
-    if made_up and (unknown := [name for name, column in columns.items() if column.discover]):
+    if made_up and (unknown := [name for name, c in kinds.categories.items() if c.discover]):
         notes.append(f"{MADE_UP_LEVELS} levels are assumed for {listed(unknown)}.")
-    logged = [name for name, c in columns.items() if c.scale == "log" and c.role == "cluster"]
+    logged = [name for name, c in kinds.numbers.items() if c.scale == "log" and c.role == "cluster"]
     if made_up and logged:
         notes.append(
             f"The tails of {listed(logged)}, on a log scale, can widen every column's intervals, "
             "and can only be guessed at. A public table gives a surer preview."
         )
-    if unbounded := [name for name, c in columns.items() if not (c.bounds or c.categories)]:
+    if unbounded := [name for name, c in kinds.numbers.items() if not c.bounds]:
         notes.append(
             f"No bounds are declared for {listed(unbounded)}, so each run spent part of its ε on "
             "estimating them, or was refused. Ranges here are the given table's."
@@ -62,7 +64,7 @@ def notes_on(stand_in: StandIn) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def overview(lines: Sequence[Line]) -> list[list[str]]:
+def overview(lines: Sequence[Forecast]) -> list[list[str]]:
     """The columns of a table with a row for each ε, headings first."""
     strips = [["ε", *dict.fromkeys(f"{line.epsilon:g}" for line in lines)]]
     for statistic, heading in HEADINGS.items():
@@ -71,7 +73,7 @@ def overview(lines: Sequence[Line]) -> list[list[str]]:
     return strips
 
 
-def by_column(lines: Sequence[Line], epsilon: float) -> list[list[str]]:
+def by_column(lines: Sequence[Forecast], epsilon: float) -> list[list[str]]:
     """The same, with a row for each column's figure at one ε."""
     own = [line for line in lines if line.epsilon == epsilon and line.column]
     return [
@@ -81,7 +83,7 @@ def by_column(lines: Sequence[Line], epsilon: float) -> list[list[str]]:
     ]
 
 
-def advice(judged: Sequence[Line], precision: float, epsilon: float | None) -> str:
+def advice(judged: Sequence[Forecast], precision: float, epsilon: float | None) -> str:
     """`judged` are the lines that the precision was held against, by rising ε."""
     first, last = judged[0], judged[-1]
     goal = f"{HEADINGS[first.statistic]}{f' of {first.column!r}' if first.column else ''}"
@@ -97,7 +99,7 @@ def advice(judged: Sequence[Line], precision: float, epsilon: float | None) -> s
     return f"For {goal} in nine runs of ten, take ε = {epsilon:g}.{less}{weak}"
 
 
-def in_shares(line: Line) -> bool:
+def in_shares(line: Forecast) -> bool:
     return line.statistic == "share" or (line.statistic == "mean" and line.column is None)
 
 
@@ -113,7 +115,7 @@ def rounded(value: float) -> str:
     return f"{value:,.0f}" if value >= 10 else np.format_float_positional(value, trim="-")
 
 
-def _cell(line: Line) -> str:
+def _cell(line: Forecast) -> str:
     def shown(value: float, sign: str = "") -> str:
         if math.isinf(value):
             return UNKNOWN

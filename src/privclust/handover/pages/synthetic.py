@@ -8,7 +8,7 @@ import polars as pl
 from privclust.estimators.synthesizer import PrivateSynthesizer
 from privclust.handover.pages.copy import cards_of
 from privclust.report.spending import steps_of
-from privclust.schema.columns import DateColumn
+from privclust.schema.columns import CategoryColumn, DateColumn
 from privclust.support.html import render
 from privclust.support.numbers import format_value
 
@@ -50,9 +50,10 @@ def synthetic_page(model: PrivateSynthesizer, some: pl.DataFrame, digest: str) -
 
 
 def _kept(model: PrivateSynthesizer, name: str) -> Kept:
-    column, bounds = model.columns_[name], model.bounds_.get(name)
-    if bounds is None:
+    column = model.columns_[name]
+    if isinstance(column, CategoryColumn):
         return Kept(name, "category", f"{len(column.categories):,} levels")
+    bounds = model.bounds_[name]
     form = f"{column.since} since a date" if isinstance(column, DateColumn) else "number"
     if bounds.source == "unknown":
         return Kept(name, form, "left empty")
