@@ -75,6 +75,7 @@ nav:
       - The privacy promise: explanation/privacy.md
       - How the methods work: explanation/method.md
       - Figures and intervals: explanation/describing.md
+      - Studies across sites: explanation/studies.md
       - k-anonymity: explanation/k-anonymity.md
       - CKKS: explanation/ckks.md
       - The papers:
@@ -98,6 +99,8 @@ nav:
           - privclust.cloud: reference/api/cloud.md
           - privclust.perturb: reference/api/perturb.md
           - privclust.errors: reference/api/errors.md
+      - Stored files: reference/files.md
+      - The server: reference/server.md
       - Formats and stability: reference/formats.md
       - Benchmarks: reference/benchmarks.md
       - Against the peers: benchmarks/README.md
