@@ -17,7 +17,7 @@ from privclust import PrivateKMeans
 from privclust.publish import tuning
 
 NAMES = [name for name in vars(tuning) if name.isupper()]
-SHIPPED = {name: getattr(tuning, name) for name in NAMES[: NAMES.index("SAMPLE_UNITS")]}
+SHIPPED = {name: getattr(tuning, name) for name in NAMES[: NAMES.index("MOST_UNSEEN")]}
 SPREAD = 0.12
 
 

@@ -127,5 +127,5 @@ def test_a_wide_table_gains_from_being_searched_along_its_main_directions(monkey
         return adjusted_rand_score(truth, publish(PrivateKMeans, rows, 40).predict(rows))
 
     projected = score()
-    monkeypatch.setattr("privclust.publish.tuning.PROJECTION_SIGNAL", 0)
+    monkeypatch.setattr("privclust.publish.summary.projecting._PROJECTION_SIGNAL", 0)
     assert projected > score() + 0.1

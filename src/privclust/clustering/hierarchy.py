@@ -8,14 +8,14 @@ from privclust.support.arrays import Floats, Ints
 from privclust.support.jit import kernel
 
 
-def ward(points: Floats, weights: Floats, slack: float = 0.0) -> Floats:
+def ward(points: Floats, weights: Floats, tolerance: float = 0.0) -> Floats:
     """The tree of merges, in the form of `scipy.cluster.hierarchy.linkage`.
 
-    Heights within `slack` of each other are tied, and a tie goes by the points' order.
+    Heights within `tolerance` of each other are tied, and a tie goes by the points' order.
     """
     if not (np.all(abs(points) < 1e100) and np.all((weights > 0) & (weights < 1e30))):
         raise ValueError("The search for a nearest group needs finite costs.")
-    return linkage_of(_ward_merges(by_column(points), np.array(weights, float), float(slack)))
+    return linkage_of(_ward_merges(by_column(points), np.array(weights, float), float(tolerance)))
 
 
 def linkage_of(merges: Floats) -> Floats:
@@ -65,7 +65,7 @@ def squared_distances(columns: Floats, slot: int, out: Floats) -> None:
             out[other] += step * step
 
 
-def _ward_merges(columns: Floats, weights: Floats, slack: float) -> Floats:
+def _ward_merges(columns: Floats, weights: Floats, tolerance: float) -> Floats:
     """The nearest-neighbour chain. A merged group takes one slot, and the other weighs nothing."""
     count = len(weights)
     merges, costs = np.empty((count - 1, 3)), np.empty(count)
@@ -82,7 +82,7 @@ def _ward_merges(columns: Floats, weights: Floats, slack: float) -> Floats:
             chain[0], length = np.argmax(weights > 0), 1
         tip = chain.item(length - 1)
         squared_distances(columns, tip, costs)
-        nearest, least = _cheapest(costs, weights, chain, length, slack)
+        nearest, least = _cheapest(costs, weights, chain, length, tolerance)
         if length == 1 or nearest != chain[length - 2]:
             chain[length] = nearest
             length += 1
@@ -99,7 +99,7 @@ def _ward_merges(columns: Floats, weights: Floats, slack: float) -> Floats:
 
 @kernel
 def _cheapest(
-    costs: Floats, weights: Floats, chain: Ints, length: int, slack: float
+    costs: Floats, weights: Floats, chain: Ints, length: int, tolerance: float
 ) -> tuple[int, float]:
     """Whom the chain's tip best joins, and at what cost. `costs` come in as squared distances."""
     weight = weights[chain[length - 1]]
@@ -112,6 +112,8 @@ def _cheapest(
         costs[chain[at]] = np.inf
     for other in range(len(costs)):
         cost = costs[other]
-        if cost < least and (not slack or math.sqrt(2 * cost) < math.sqrt(2 * least) - slack):
+        if cost < least and (
+            not tolerance or math.sqrt(2 * cost) < math.sqrt(2 * least) - tolerance
+        ):
             nearest, least = other, cost
     return nearest, least

@@ -70,7 +70,7 @@ class Microclusters:
         return np.array(found)
 
 
-def shaken(points: Floats, lengths: Floats, generator: np.random.Generator) -> Floats:
+def jitter_points(points: Floats, lengths: Floats, generator: np.random.Generator) -> Floats:
     """Each point moved at random, by about its length."""
     steps = generator.normal(size=points.shape) * (lengths / np.sqrt(points.shape[1]))[:, None]
     return np.asarray(np.clip(points + steps, -100, 200))

@@ -17,7 +17,7 @@ from privclust.privacy.guarantee import Draw
 from privclust.privacy.ledger import Charge, Ledger
 from privclust.privacy.noise import ExactNoise, SeededNoise
 from privclust.privacy.parties import Parties
-from privclust.schema.columns import Columns
+from privclust.schema.columns import Columns, by_kind
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats, Ints
 from privclust.support.checks import check_seed
@@ -96,7 +96,8 @@ class Curator(ABC):
         self.schema = schema
         self.generator = terms.seeded or np.random.default_rng()
         """For a method's own choices. They need not be secret."""
-        self.discovered = [name for name, column in self.schema.columns.items() if column.discover]
+        categories = by_kind(self.schema.columns).categories
+        self.discovered = [name for name, column in categories.items() if column.discover]
         self.terms = terms
         self.delta = float(DEFAULT_DELTA if terms.delta is None else terms.delta)
         self._limits = None

@@ -16,7 +16,7 @@ from privclust.errors import PrivclustWarning
 from privclust.estimators.docstrings import PARAMETERS
 from privclust.privacy.ledger import Ledger
 from privclust.publish.prepare.steps import prepare
-from privclust.publish.statement import counting, of_a_copy
+from privclust.publish.statement import counting_notes, guarantee_of_copy
 from privclust.publish.synthesis.measuring import measure, needs_of
 from privclust.support.arrays import Floats
 from privclust.support.checks import check_whole, sharing
@@ -115,12 +115,12 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
             The fitted synthesizer.
         """
         prepared = prepare(curator, needs_of(curator))
-        self.notes_ = prepared.notes + counting(curator.schema)
+        self.notes_ = prepared.notes + counting_notes(curator.schema)
         self.bounds_ = bounds = prepared.bounds
         self.population_ = measure(curator, bounds, prepared.count)
         self.n_lines_ = round(self.population_.sizes.sum())
         self.columns_ = curator.schema.columns
-        self.guarantee_ = of_a_copy(curator, list(bounds.values()))
+        self.guarantee_ = guarantee_of_copy(curator, list(bounds.values()))
         self._form, self._generator = form, curator.terms.seeded
         if unknown := [name for name, each in bounds.items() if each.source == "unknown"]:
             self.notes_.append(

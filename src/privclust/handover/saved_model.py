@@ -12,7 +12,7 @@ from privclust.estimators.synthesizer import PrivateSynthesizer
 from privclust.model.space import Bounds
 from privclust.privacy.guarantee import Guarantee
 from privclust.publish.synthesis.links import Link
-from privclust.publish.synthesis.margins import Margin
+from privclust.publish.synthesis.margins import Marginal
 from privclust.publish.synthesis.population import Population
 from privclust.schema.columns import Columns
 
@@ -46,7 +46,7 @@ class _Population(_Part):
     noise: tuple[float, float]
 
     def restored(self) -> Population:
-        margins = [Margin(**dict(margin)) for margin in self.margins]
+        margins = [Marginal(**dict(margin)) for margin in self.margins]
         links = {child: Link(*link) for child, link in self.links.items()}
         return Population(margins, self.sizes, self.shares, self.correlations, links, self.noise)
 

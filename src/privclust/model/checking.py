@@ -62,15 +62,15 @@ def _shapes(release: "Record") -> list[tuple[str, Any, tuple[int, ...]]]:
 
 
 def _check_cells(release: "Record") -> None:
-    cells = len(release.summary.counts if release.summary else release.sizes)
-    labels = [0] * cells if release.cell_clusters is None else release.cell_clusters
-    if len(labels) != cells or not -1 <= min(labels) <= max(labels) < len(release.centers):
-        raise ValueError("each cell needs one of the clusters, or -1")
+    count = len(release.summary.counts if release.summary else release.sizes)
+    labels = [0] * count if release.cell_clusters is None else release.cell_clusters
+    if len(labels) != count or not -1 <= min(labels) <= max(labels) < len(release.centers):
+        raise ValueError("each microcluster needs one of the clusters, or -1")
     merged = np.reshape(release.tree, (-1, 4))[:, :2]
     if release.tree and not (
-        sorted(merged.flat) == list(range(2 * cells - 2))
-        and (merged.max(axis=1) < np.arange(cells, 2 * cells - 1)).all()
+        sorted(merged.flat) == list(range(2 * count - 2))
+        and (merged.max(axis=1) < np.arange(count, 2 * count - 1)).all()
     ):
-        raise ValueError("the tree does not join the cells")
-    if max(release.exemplars, default=0) >= cells:
-        raise ValueError("an exemplar is not a cell")
+        raise ValueError("the tree does not join the microclusters")
+    if max(release.exemplars, default=0) >= count:
+        raise ValueError("an exemplar is not a microcluster")

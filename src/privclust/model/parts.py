@@ -57,7 +57,7 @@ class Decrypted(Guarantee):
 
 
 class Summary(Stored):
-    """The noisy cells, in the coordinates of the release's `Space`."""
+    """The noisy microclusters, in the coordinates of the release's `Space`."""
 
     centers: list[list[Annotated[float, Field(ge=-1e3, le=1e3)]]]
     counts: list[Annotated[float, Field(ge=1e-9, le=1e18)]]
@@ -65,16 +65,16 @@ class Summary(Stored):
     errors: list[Amount]
     count_errors: list[Amount]
     bin_width: Annotated[float, Field(ge=1e-6, le=100)] | None = None
-    """The side of each cell, if the cells are bins of a grid."""
+    """The side of each bin, if the microclusters are bins of a grid."""
 
     @classmethod
-    def of(cls, cells: Microclusters, bin_width: float | None = None) -> Self:
+    def of(cls, micro: Microclusters, bin_width: float | None = None) -> Self:
         return cls(
-            centers=cells.centres.tolist(),
-            counts=cells.counts.tolist(),
-            radii=cells.radii.tolist(),
-            errors=cells.errors.tolist(),
-            count_errors=cells.count_errors.tolist(),
+            centers=micro.centres.tolist(),
+            counts=micro.counts.tolist(),
+            radii=micro.radii.tolist(),
+            errors=micro.errors.tolist(),
+            count_errors=micro.count_errors.tolist(),
             bin_width=bin_width,
         )
 
@@ -96,5 +96,5 @@ class Summary(Stored):
     @model_validator(mode="after")
     def _one_of_each(self) -> Self:
         if not self.centers or len(set(map(len, self._fields))) > 1:
-            raise ValueError("each cell needs a centre, a count, a radius and their errors")
+            raise ValueError("each microcluster needs a centre, a count, a radius and their errors")
         return self

@@ -78,17 +78,17 @@ class Record(Stored, Coded):
     rule_: AnyRule | None = Field(default=None, alias="rule", exclude_if=lambda rule: not rule)
     """What gives each unit its segment's place, unless the nearest centre or microcluster does."""
     cell_clusters: list[int] | None = None
-    """Each cell's cluster, or -1, where a row follows its nearest cell and not a centre."""
+    """Each microcluster's cluster, or -1, where a row follows the nearest one and not a centre."""
     precedence: list[NonNegativeInt] | None = None
     """Of centres that are equally near, the first in this list wins; by default, the lowest."""
     reach: PositiveFloat | None = None
-    """A row further than this from every cell has no cluster."""
+    """A row further than this from every microcluster has no cluster."""
     eigenvalues: list[Annotated[float, Field(ge=-1e18, le=1e18)]] = Field(default_factory=list)
     """The smallest of spectral clustering's graph."""
     tree: list[tuple[float, float, float, float]] = Field(default_factory=list)
-    """The merges of the cells, in the form of `scipy.cluster.hierarchy.linkage`."""
+    """The merges of the microclusters, in the form of `scipy.cluster.hierarchy.linkage`."""
     exemplars: list[NonNegativeInt] = Field(default_factory=list)
-    """The cells that affinity propagation chose."""
+    """The microclusters that affinity propagation chose."""
     iterations: NonNegativeInt | None = None
     """How many affinity propagation took."""
     structure: Structure | None = None
@@ -143,9 +143,7 @@ class Record(Stored, Coded):
     def doubtful(self) -> list[bool]:
         """For each segment, whether it is so small that the noise alone could have made it."""
         least = 1.4 * np.array(self.size_margins)
-        if (
-            self.summary and self.summary.bin_width
-        ):  # a grid can vouch for a segment whose size is rough
+        if self.summary and self.summary.bin_width:  # a grid can vouch for a rough size
             counted = np.bincount(self.cell_labels + 1, self.summary.counts, len(self.sizes) + 1)
             least[counted[1:] > 2 * self.summary.least_cluster] /= 3
         return list(map(bool, self.sizes < least))
@@ -169,14 +167,14 @@ class Record(Stored, Coded):
 
     @property
     def cell_labels(self) -> Ints:
-        """The place of each cell's segment."""
+        """The place of each microcluster's segment."""
         if self.cell_clusters is not None:
             return np.array(self.cell_clusters, np.int32)
         return np.asarray(cdist(cells_of(self).centres, self.points).argmin(axis=1))
 
     @property
     def cell_numbers(self) -> Ints:
-        """The number of each cell's segment, or -1 for none."""
+        """The number of each microcluster's segment, or -1 for none."""
         return np.array([*self.numbers, -1], np.int32)[self.cell_labels]
 
     def reordered(self, order: Sequence[int] | Ints) -> Self:

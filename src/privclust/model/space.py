@@ -13,7 +13,7 @@ from privclust.clustering.projection import Projection
 from privclust.clustering.sample import Sample
 from privclust.clustering.scaling import Scaler, bent
 from privclust.clustering.tiles import Tiles
-from privclust.schema.columns import CategoryColumn, Column, Columns
+from privclust.schema.columns import Column, Columns, by_kind
 from privclust.support.arrays import Floats
 
 
@@ -91,10 +91,12 @@ def categories_of(columns: Columns) -> list[Category]:
     weights = {
         n: usual if c.weight is None else c.weight for n, c in without_outcomes(columns).items()
     }
+    positions = {name: at for at, name in enumerate(columns)}
     return [
-        Category(name, at, len(column.categories), weights.get(name, 0.0), column.placed)
-        for at, (name, column) in enumerate(columns.items())
-        if isinstance(column, CategoryColumn)
+        Category(
+            name, positions[name], len(column.categories), weights.get(name, 0.0), column.placed
+        )
+        for name, column in by_kind(columns).categories.items()
     ]
 
 
@@ -115,7 +117,7 @@ def are_places(places: Sequence[int], count: int) -> bool:
 
 def numeric_names(columns: Columns) -> list[str]:
     """Of the columns to cluster on."""
-    return [name for name, column in without_outcomes(columns).items() if not column.categories]
+    return list(by_kind(without_outcomes(columns)).numbers)
 
 
 def width_of(columns: Columns) -> int:

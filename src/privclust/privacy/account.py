@@ -194,7 +194,7 @@ def as_written(number: float) -> Decimal:
 
 
 @dataclass(frozen=True)
-class Line:
+class LedgerLine:
     label: str
     amounts: dict[str, str]
     """By the column's heading."""
@@ -202,24 +202,26 @@ class Line:
     purpose: str = ""
 
 
-def charges(account: Account) -> list[Line]:
+def charges(account: Account) -> list[LedgerLine]:
     """A line for each run, and a negative one under it for a refund."""
     lines = []
     for entry in account.entries:
         minute = entry.time[:16].replace("T", " ")
         paid = _columns(account, entry.reserved)
-        lines.append(Line(f"Run {entry.number}", paid, minute, entry.purpose))
+        lines.append(LedgerLine(f"Run {entry.number}", paid, minute, entry.purpose))
         if entry.kept is not None:
             reason = f"run {entry.number} stopped before drawing this"
-            lines.append(Line("Refund", _sums(account, entry.kept - entry.reserved), "", reason))
+            lines.append(
+                LedgerLine("Refund", _sums(account, entry.kept - entry.reserved), "", reason)
+            )
     return lines
 
 
-def totals(account: Account) -> list[Line]:
+def totals(account: Account) -> list[LedgerLine]:
     return [
-        Line("Spent", _sums(account, account.spent)),
-        Line("Left", _sums(account, account.left)),
-        Line("Budget", _columns(account, account.total)),
+        LedgerLine("Spent", _sums(account, account.spent)),
+        LedgerLine("Left", _sums(account, account.left)),
+        LedgerLine("Budget", _columns(account, account.total)),
     ]
 
 

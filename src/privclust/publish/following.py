@@ -10,9 +10,9 @@ from privclust.model.parts import LAST_NUMBER
 from privclust.model.record import Record
 from privclust.model.space import without_outcomes
 from privclust.publish.matching import matches
-from privclust.publish.statement import cost_of_following, following
+from privclust.publish.statement import add_following, cost_of_following
 from privclust.publish.verdict import with_phantoms_noted
-from privclust.schema.columns import Column
+from privclust.schema.columns import Column, by_kind
 from privclust.schema.schema import Schema
 from privclust.support.names import find, listed
 
@@ -90,7 +90,7 @@ def followed(release: Record, earlier: Record, *, its_source: bool = False) -> R
     changes = {
         "numbers_": sorted(numbers.values()),
         "earlier": record,
-        "guarantee": following(release.guarantee, record),
+        "guarantee": add_following(release.guarantee, record),
     }
     release = release.model_copy(update=changes)
     # The vanished keep their names, so that a new segment cannot pass for one of them.
@@ -125,11 +125,14 @@ def _comparable(description: Description | None, was: Schema, now: Schema) -> De
     if description is None:
         return None
     old, new = was.columns, now.columns
+    old_levels, new_levels = by_kind(old).categories, by_kind(new).categories
     names = {n: own for n in old if (own := find(n, list(new))) and _same(old[n], new[own])}
 
     def agree(name: str, level: str | None) -> bool:
         """A share is among the listed levels, and that of "other" depends on all the rest."""
-        both = old[name], new[names[name]]
+        if name not in old_levels:
+            return True
+        both = old_levels[name], new_levels[names[name]]
         return set(both[0].categories) == set(both[1].categories) or all(
             column.other and level in column.categories[:-1] for column in both
         )

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from privclust.clustering.microclusters import shaken
+from privclust.clustering.microclusters import jitter_points
 from privclust.model.record import Record, cells_of
+from privclust.schema.columns import by_kind
 from privclust.support.arrays import Floats, Ints, Mask
 from privclust.support.names import category_key, find
 
@@ -79,23 +80,25 @@ class _StandIns:
             points[self.segments == segment] = own.centres
             lengths[self.segments == segment] = np.hypot(own.radii, own.errors)
         space, clustered = release.space, release.clustered
-        values = space.values(shaken(points, lengths, generator)).T
+        values = space.values(jitter_points(points, lengths, generator)).T
         self._cells = {n: v for n, v in zip(release.columns, values, strict=True) if n in clustered}
-        self._levels = {}
+        self._levels, categories = {}, by_kind(release.schema_.columns).categories
         for name, shares in space.levels(points).items():
             totals = np.cumsum(np.clip(shares, 1e-9, 1), axis=1)
             chosen = totals[:, -1:] * generator.random((len(totals), 1))
             self._cells[name] = (totals < chosen).sum(axis=1)
-            self._levels[name] = release.schema_.columns[name].categories
+            self._levels[name] = categories[name].categories
 
     def block_for(self, release: Record) -> Floats:
         """As `release` reads a table, where what it cannot place is missing."""
         columns = release.schema_.columns
         block = np.full((len(self.segments), len(columns)), np.nan)
-        for at, (name, column) in enumerate(columns.items()):
+        categories = by_kind(columns).categories
+        for at, name in enumerate(columns):
             if own := find(name, list(self._cells)):
                 block[:, at] = self._cells[own]
             if own in self._levels:
+                column = categories[name]
                 codes = {category_key(level): n for n, level in enumerate(column.categories)}
                 rest = len(codes) - 1 if column.other else np.nan
                 theirs = [codes.get(category_key(level), rest) for level in self._levels[own]]

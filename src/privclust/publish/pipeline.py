@@ -13,15 +13,14 @@ from privclust.model.parts import Summary
 from privclust.model.record import Record
 from privclust.model.space import Bounds, categories_of, numeric_names, width_of
 from privclust.privacy.guarantee import Guarantee
-from privclust.publish import tuning
 from privclust.publish.following import check_alike, followed, to_follow
-from privclust.publish.methods.base import Method
-from privclust.publish.prepare.bounds import caveats
+from privclust.publish.methods.base import USUAL_CLUSTERS, Method
+from privclust.publish.prepare.bounds import bounds_notes
 from privclust.publish.prepare.steps import Prepared, prepare
-from privclust.publish.statement import counting, guarantee_of, unfollowed
+from privclust.publish.statement import counting_notes, drop_following, guarantee_of
 from privclust.publish.statistics.plan import describe
 from privclust.publish.summary.grow import signal_of
-from privclust.publish.summary.merge import pooled, summary_of
+from privclust.publish.summary.merge import merge_summaries, summary_of
 from privclust.publish.verdict import with_phantoms_noted
 from privclust.schema.schema import Schema
 from privclust.support.checks import as_float
@@ -30,6 +29,8 @@ from privclust.support.sentences import Sentence
 
 _ROUGH_SIZES = "Sizes are added up from the microclusters, so they are rougher than a fresh run's."
 _NO_PROFILES = "Category profiles need a pass over the rows, so this result has none."
+_DESCRIBE_SHARES = {4: 0.1, 15: 0.3, 50: 0.5, 200: 0.55}
+"""The description's share, by each cluster's signal: narrow intervals, against good segments."""
 
 
 @dataclass(frozen=True)
@@ -70,14 +71,14 @@ class Publisher:
             partition = self.method.add_verdict(partition, curator.generator)
 
         schema, bounds = curator.schema, prepared.clustered_bounds
-        notes = caveats(list(prepared.recorded), bounds, prepared.bounds_share)
-        notes = [*prepared.notes, *notes, *counting(schema)]
+        notes = bounds_notes(list(prepared.recorded), bounds, prepared.bounds_share)
+        notes = [*prepared.notes, *notes, *counting_notes(schema)]
         record = partition.record(self.method.name, schema, bounds, notes, Guarantee(kind="none"))
         if reserved:
             record = describe(record, curator, prepared.bounds, np.array(record.sizes, np.float64))
-            record = _at_their_means(record.reordered(_largest_first(record)))
+            record = _centre_at_means(record.reordered(_largest_first(record)))
         guarantee = guarantee_of(curator, list(prepared.bounds.values()))
-        return _finished(record.model_copy(update={"guarantee": guarantee}), earlier)
+        return _finish_record(record.model_copy(update={"guarantee": guarantee}), earlier)
 
     def recluster(self, record: Record) -> Record:
         return self._on_summary(summary_of(record), record.schema_, record.bounds, record.guarantee)
@@ -85,7 +86,7 @@ class Publisher:
     def merge(self, records: Sequence[Record], *, disjoint: bool) -> Record:
         if not isinstance(disjoint, bool | np.bool_):
             raise ParameterError(f"disjoint must be True or False, not {disjoint!r}.")
-        return self._on_summary(*pooled(records, disjoint=disjoint))
+        return self._on_summary(*merge_summaries(records, disjoint=disjoint))
 
     def _on_summary(
         self, summary: Summary, schema: Schema, bounds: list[Bounds], guarantee: Guarantee
@@ -95,11 +96,11 @@ class Publisher:
         earlier = self._earlier(schema, guarantee.shareable)
         generator = np.random.default_rng(0)
         partition = self.method.add_verdict(self.method.cluster(summary, generator), generator)
-        notes = caveats(numeric_names(schema.columns), bounds, spent=0)
+        notes = bounds_notes(numeric_names(schema.columns), bounds, spent=0)
         notes.append(Sentence(_ROUGH_SIZES, Code.UNDESCRIBED))
         if categories_of(schema.columns):
             notes.append(Sentence(_NO_PROFILES, Code.UNDESCRIBED))
-        return _finished(
+        return _finish_record(
             partition.record(self.method.name, schema, bounds, notes, guarantee), earlier
         )
 
@@ -117,15 +118,15 @@ class Publisher:
             return self.describe_share and float(np.clip(self.describe_share, 1e-3, 1 - 1e-3))
         curator, width = prepared.curator, prepared.space.width
         signal = signal_of(curator.allowance, width, prepared.noisy_count, curator.left)
-        each = signal / (self.method.clusters or 4)
-        signals, shares = zip(*tuning.DESCRIBE_SHARES.items(), strict=True)
+        each = signal / (self.method.clusters or USUAL_CLUSTERS)
+        signals, shares = zip(*_DESCRIBE_SHARES.items(), strict=True)
         share = float(np.interp(np.log(each), np.log(signals), shares))
         return self.method.laplace_discount * share if curator.allowance.pure else share
 
 
-def _finished(record: Record, earlier: Record | None) -> Record:
+def _finish_record(record: Record, earlier: Record | None) -> Record:
     record = with_phantoms_noted(record)
-    record = record.model_copy(update={"guarantee": unfollowed(record.guarantee)})
+    record = record.model_copy(update={"guarantee": drop_following(record.guarantee)})
     try:
         if earlier:
             return followed(record, earlier)
@@ -140,7 +141,7 @@ def _largest_first(record: Record) -> list[int]:
     return sorted(range(len(record.sizes)), key=lambda place: -record.sizes[place])
 
 
-def _at_their_means(record: Record) -> Record:
+def _centre_at_means(record: Record) -> Record:
     """A column that was set aside has no say in the segments, so its centres can be its means."""
     assert record.description
     centres, margins = np.array(record.centers), np.array(record.margins)

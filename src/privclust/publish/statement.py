@@ -14,6 +14,7 @@ from privclust.model.space import Bounds
 from privclust.privacy.account import Account, Amount, as_written
 from privclust.privacy.guarantee import Guarantee, Run, Source, Unit, treating_as_public
 from privclust.privacy.parties import Parties
+from privclust.schema.columns import by_kind
 from privclust.schema.schema import Schema
 from privclust.support.names import listed
 from privclust.support.numbers import exactly
@@ -85,7 +86,7 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
     public = ["The column names and the settings of the run are treated as public."]
     if any(column.source == "declared" for column in bounds):
         public.append("Declared bounds are treated as public: they must not come from the data.")
-    if any(column.categories for n, column in columns.items() if n not in curator.discovered):
+    if by_kind(columns).categories.keys() - curator.discovered:
         public.append(
             "Declared categories are treated as public: they must not come from the data."
         )
@@ -173,7 +174,7 @@ def _of_a_study(guarantee: Guarantee, parties: Parties) -> Guarantee:
     return guarantee.model_copy(update=changes)
 
 
-def of_a_copy(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
+def guarantee_of_copy(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
     own = guarantee_of(curator, bounds)
     if not own.shareable:
         return own
@@ -187,7 +188,7 @@ def of_a_copy(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
     return own.model_copy(update=changes)
 
 
-def counting(schema: Schema) -> list[str]:
+def counting_notes(schema: Schema) -> list[str]:
     """A note if the sizes count neither people nor all rows."""
     most = schema.rows_per_person
     note = (
@@ -275,7 +276,7 @@ def cost_of_following(
     return max(_at_least(total.epsilon), 0), max(_at_least(total.delta), 0)
 
 
-def following(guarantee: Guarantee, earlier: Earlier) -> Guarantee:
+def add_following(guarantee: Guarantee, earlier: Earlier) -> Guarantee:
     cost = (
         f"It and any that it followed spent at most ε = {exactly(earlier.epsilon)} and δ = "
         f"{exactly(earlier.delta)} that are not counted here. Add those for anyone who is in "
@@ -287,10 +288,10 @@ def following(guarantee: Guarantee, earlier: Earlier) -> Guarantee:
         "An earlier release is treated as published: this one takes its numbers and names, and "
         f"repeats its figures. {cost}"
     )
-    return treating_as_public(unfollowed(guarantee), Sentence(sentence, Code.FOLLOWS))
+    return treating_as_public(drop_following(guarantee), Sentence(sentence, Code.FOLLOWS))
 
 
-def unfollowed(guarantee: Guarantee) -> Guarantee:
+def drop_following(guarantee: Guarantee) -> Guarantee:
     return guarantee.model_copy(update={"public": without_codes(guarantee.public, Code.FOLLOWS)})
 
 

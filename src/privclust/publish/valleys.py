@@ -13,9 +13,13 @@ DEEP = 0.35
 """The density between two groups that stand apart, over that of the thinner."""
 FEW_ROWS = 10
 """So few say little of their spread, and stand apart by chance."""
-_CLEAR_GAP = 3.5
+_CLEAR_GAP = 3.5  # in spreads: chance gaps, against missed rings
 _NEIGHBOURS = 6
 _STEPS = np.linspace(-0.3, 1.3, 33)
+_MOST_SPREAD = 1.7  # in radii: long groups stay whole, against near ones merging
+_SPREAD_TO_NEIGHBOUR = 0.6  # of the way there: no false valley, against a filled true one
+_GRID_BLUR = 0.1  # what a grid's blur adds to a valley
+_CHANCE_VALLEYS = 5  # for small groups: false valleys, against missed ones
 
 
 def groups_of(summary: Summary, labels: Ints, wary: bool) -> Ints:
@@ -45,7 +49,7 @@ def stand_apart(micro: Microclusters, one: Mask, other: Mask, wary: bool = False
     density = np.exp(-(((_STEPS[:, None] - places) / spreads) ** 2) / 2) @ (micro.counts / spreads)
     rims = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
     fewest = min(micro.counts[one].sum(), micro.counts[~one].sum())
-    deep = DEEP / (1 + wary * 5 * FEW_ROWS / fewest)
+    deep = DEEP / (1 + wary * _CHANCE_VALLEYS * FEW_ROWS / fewest)
     return bool(np.any((density < deep * rims) & (abs(_STEPS - 0.5) < 0.5)))
 
 
@@ -53,8 +57,8 @@ def _spreads(micro: Microclusters, gaps: Floats) -> Floats:
     """How far each may stretch in any one direction. Its neighbours in its segment show that."""
     np.fill_diagonal(gaps, np.inf)
     nearest, width = gaps.min(axis=1), np.sqrt(micro.centres.shape[1])
-    most = np.where(micro.counts < FEW_ROWS, np.inf, 1.7 * micro.radii)
-    between = np.clip(0.6 * nearest, micro.radii / width, most)
+    most = np.where(micro.counts < FEW_ROWS, np.inf, _MOST_SPREAD * micro.radii)
+    between = np.clip(_SPREAD_TO_NEIGHBOUR * nearest, micro.radii / width, most)
     spreads = np.where(np.isinf(nearest), micro.radii, between)
     return np.asarray(np.maximum(np.hypot(spreads, micro.errors / width), 1e-9))
 
@@ -77,4 +81,6 @@ def _joined_bins(summary: Summary, labels: Ints) -> Mask:
     one, other = within(summary, touching_distance(summary)).nonzero()
     one, other = (ends[inside[one] & inside[other]] for ends in (one, other))
     np.maximum.at(saddles, (labels[one], labels[other]), np.minimum(counts[one], counts[other]))
-    return np.asarray(saddles > (DEEP + 0.1) * np.minimum.outer(moments / sizes, moments / sizes))
+    return np.asarray(
+        saddles > (DEEP + _GRID_BLUR) * np.minimum.outer(moments / sizes, moments / sizes)
+    )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from privclust.clustering.density import typical
-from privclust.clustering.microclusters import Microclusters, shaken
+from privclust.clustering.microclusters import Microclusters, jitter_points
 from privclust.model.codes import Code
 from privclust.model.parts import Structure, Summary
 from privclust.model.record import Record
@@ -22,16 +22,20 @@ _UNFOUNDED = {
     "unclear": "This ε is too small to tell groups or shapes apart, so the number of segments is a "
     "guess.",
 }
+_SHARP_BINS = 11  # across a grid, to show a gap: "continuous" in error, against "unclear"
+_SHARP_COUNT = 10  # the same, in microclusters
+_SHARP_ERROR = 0.6  # and a centre's typical error, in radii
+_BLURRED_NOISE = 0.4  # the part of a bin's noise that the blur leaves
 
 
-def judged(
+def add_verdict(
     segments: Partition,
     summary: Summary,
     again: Callable[[Summary], Partition],
     chosen: bool,
     generator: np.random.Generator,
 ) -> Partition:
-    """With a structure and stabilities. `again` clusters a summary as these segments were.
+    """Add the structure and stabilities. `again` clusters a summary as these segments were.
 
     If their number was `chosen` for the user, a note says where it rests on nothing.
     """
@@ -52,12 +56,12 @@ def judged(
 
 def with_phantoms_noted(release: Record) -> Record:
     notes = without_codes(release.notes, Code.DOUBTFUL)
-    phantoms, count = np.array(release.numbers)[release.doubtful], len(release.sizes)
-    which = f"segment{'s' * (len(phantoms) > 1)} {', '.join(map(str, phantoms))}"
+    doubtful, count = np.array(release.numbers)[release.doubtful], len(release.sizes)
+    which = f"segment{'s' * (len(doubtful) > 1)} {', '.join(map(str, doubtful))}"
     note = f"The noise alone could have made {which}."
     if Code.SHORTFALL not in map(code_of, notes):
-        note += f" At this ε the table supports only {count - len(phantoms)} of the {count}."
-    if len(phantoms):
+        note += f" At this ε the table supports only {count - len(doubtful)} of the {count}."
+    if len(doubtful):
         notes += (Sentence(note, Code.DOUBTFUL),)
     return release.model_copy(update={"notes": notes})
 
@@ -81,8 +85,13 @@ def _is_sharp(summary: Summary) -> bool:
     micro = summary.cells
     if summary.bin_width:
         across = np.ptp(micro.centres, axis=0).max() / summary.bin_width
-        return bool(across >= 11 and typical(micro.counts, micro.counts) > micro.count_errors[0])
-    return len(micro) >= 10 and typical(micro.errors / micro.radii.clip(1e-9), micro.counts) < 0.6
+        return bool(
+            across >= _SHARP_BINS and typical(micro.counts, micro.counts) > micro.count_errors[0]
+        )
+    return (
+        len(micro) >= _SHARP_COUNT
+        and typical(micro.errors / micro.radii.clip(1e-9), micro.counts) < _SHARP_ERROR
+    )
 
 
 def _stability(
@@ -94,7 +103,7 @@ def _stability(
     """The mean overlap (Jaccard's) of each segment with its best match under fresh noise."""
     micro, count = summary.cells, len(segments.clusters)
     drawn = micro[generator.choice(len(micro), _STAND_INS, p=micro.counts / micro.counts.sum())]
-    rows = shaken(drawn.centres, drawn.radii, generator)
+    rows = jitter_points(drawn.centres, drawn.radii, generator)
 
     def labels(found: Partition) -> Ints:
         anchors, own = found.anchors
@@ -113,7 +122,11 @@ def _stability(
 def _with_noise(summary: Summary, generator: np.random.Generator) -> Summary:
     micro: Microclusters = summary.cells
     # A grid's counts were blurred, which leaves a part of their noise, and its bins stay put.
-    noise = generator.normal(0, micro.count_errors * (0.4 if summary.bin_width else 1))
-    centres = micro.centres if summary.bin_width else shaken(micro.centres, micro.errors, generator)
+    noise = generator.normal(0, micro.count_errors * (_BLURRED_NOISE if summary.bin_width else 1))
+    centres = (
+        micro.centres
+        if summary.bin_width
+        else jitter_points(micro.centres, micro.errors, generator)
+    )
     counts = np.maximum(micro.counts + noise, 0.5)
     return Summary.of(replace(micro, centres=centres, counts=counts), summary.bin_width)

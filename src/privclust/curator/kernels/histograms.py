@@ -1,4 +1,4 @@
-"""Counts in bins. Whatever its value, a cell falls in one bin or in none."""
+"""Counts in bins. Whatever its value, a number falls in one bin or in none."""
 
 from collections.abc import Sequence
 

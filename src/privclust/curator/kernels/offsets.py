@@ -12,15 +12,15 @@ ONE = 1 << 14
 """Fixed-point 1. Sums of 64 bits then hold 2**48 units."""
 
 
-def cut_offsets(points: Tiles, centres: Floats, reaches: Floats, pure: bool) -> Ints:
-    """For each centre: the sums of its units' offsets, the sum of their slack, and their count."""
+def cut_offsets(points: Tiles, centres: Floats, clip_radii: Floats, pure: bool) -> Ints:
+    """For each centre: the sums of its units' offsets and remainders, and their count."""
     nearest = np.maximum(points.nearest(centres), 0).view(np.uint32)
     count, width = centres.shape
-    centres, reaches = np.ascontiguousarray(centres, np.float32), reaches.astype(np.float32)
+    centres, clip_radii = np.ascontiguousarray(centres, np.float32), clip_radii.astype(np.float32)
     floats = np.zeros((width + 1, TILE), np.float32)
     fixed = np.ones((width + 2, TILE), np.int32)
     tallies = np.zeros((count, width + 2), np.int64)
-    _tally(points.values, nearest, centres, reaches, pure, floats, fixed, tallies)
+    _tally(points.values, nearest, centres, clip_radii, pure, floats, fixed, tallies)
     return tallies
 
 
@@ -29,7 +29,7 @@ def _tally(
     values: Floats,
     labels: Ints,
     centres: Floats,
-    reaches: Floats,
+    clip_radii: Floats,
     pure: bool,
     offsets: Floats,
     fixed: Ints,
@@ -51,8 +51,8 @@ def _tally(
                 offsets[j, i] = gap = gap if value == value else zero
                 stretch[i] += abs(gap) if pure else gap * gap
         for i in range(len(nearest)):
-            length, reach = stretch[i] if pure else math.sqrt(stretch[i]), reaches[nearest[i]]
-            stretch[i] = np.float32(ONE - 1) / (length if length > reach else reach)
+            length, radius = stretch[i] if pure else math.sqrt(stretch[i]), clip_radii[nearest[i]]
+            stretch[i] = np.float32(ONE - 1) / (length if length > radius else radius)
         # Floats only propose an offset. The bound is kept here, in integers, whatever they are.
         for j in range(width):
             for i in range(TILE):

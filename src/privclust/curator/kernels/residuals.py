@@ -10,7 +10,7 @@ from privclust.support.jit import kernel
 REACH = 1 << 20
 """Fixed-point 1. Sums of 64 bits then hold 2**42 units."""
 LENGTHS = 2.0 ** (np.arange(-2, 21) / 2)
-"""The edges of the bins of `lengths`, in reaches."""
+"""The edges of the bins of `lengths`, in clipping radii."""
 
 
 def lengths(

@@ -220,7 +220,7 @@ class Places(OfPlaces):
 
 
 class Pairs(OfPlaces):
-    """A table of each pair of columns, end to end. A unit adds one to one cell of each."""
+    """A table of each pair of columns, end to end. A unit adds one to one bin of each."""
 
     pairs: Annotated[tuple[tuple[NonNegativeInt, NonNegativeInt], ...], Field(min_length=1)]
 

@@ -49,11 +49,11 @@ class Moments(OfPoints):
 
 
 class Offsets(OfPoints):
-    """For each centre, the sums of its nearest units' offsets, of their slack, and of their weight.
+    """For each centre, the sums of its nearest units' offsets, remainders and weights.
 
-    An offset is the step from the centre to the unit, in reaches, cut to length ONE: in L1 if
-    `pure`, otherwise in L2. The slack is what the offset leaves of that length, so it measures the
-    spread without adding to the sensitivity.
+    An offset is the step from the centre to the unit, over the centre's clipping radius (in
+    `reaches`), clipped to length ONE: in L1 if `pure`, otherwise in L2. The remainder is what the
+    offset leaves of that length, so it measures the spread without adding to the sensitivity.
     """
 
     centres: Matrix

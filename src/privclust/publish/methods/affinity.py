@@ -17,6 +17,9 @@ from privclust.publish.summary.grow import MAX_MICROCLUSTERS
 from privclust.support.checks import check_number
 
 _MOST_TRIES = 6
+_PATIENCE = 25  # unchanged iterations that count as convergence: certainty, against time
+_STEP_DECAY = 0.7  # of the preference's search, as a power: precision, against range
+_WIDEST_RATIO = 20  # of the two merge costs that the first preference lies between
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Affinity(SummaryMethod):
 
         def run(preference: float) -> Propagation:
             np.fill_diagonal(similarity, preference)
-            return propagate(similarity, self.damping, int(self.max_iter), patience=25)
+            return propagate(similarity, self.damping, int(self.max_iter), patience=_PATIENCE)
 
         if self.preference is None:
             preference, best, scores = _search(micro, summary.least_cluster, run)
@@ -77,13 +80,13 @@ def _search(
     choice = choose_cut(micro, tree, least)
     costs = np.append(tree[::-1, 2] ** 2 / 2, [0, 0])
     dearer, cheaper = costs[max(choice.clusters - 2, 0)], costs[choice.clusters - 1]
-    price, step, tried = max(np.sqrt(dearer * max(cheaper, dearer / 20)), 1e-9), 2.0, []
+    price, step, tried = max(np.sqrt(dearer * max(cheaper, dearer / _WIDEST_RATIO)), 1e-9), 2.0, []
     for _ in range(_MOST_TRIES):
         result = run(-price)
         excess = len(result.exemplars) - choice.clusters
         tried.append((len(result.exemplars) < 2, not result.converged, abs(excess), price, result))
         if result.converged and not excess:
             break
-        price, step = price * step ** (1 if excess > 0 else -1), step**0.7
+        price, step = price * step ** (1 if excess > 0 else -1), step**_STEP_DECAY
     *_, price, best = min(tried, key=lambda each: each[:3])
     return -float(price), best, choice.scores

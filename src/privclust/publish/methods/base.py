@@ -12,6 +12,8 @@ from privclust.publish.methods.partition import Partition
 from privclust.publish.prepare.steps import Needs, Prepared
 from privclust.schema.columns import Columns
 
+USUAL_CLUSTERS = 4  # to plan the budget for, where no number is given
+
 
 @dataclass(frozen=True)
 class Method(ABC):

@@ -12,7 +12,9 @@ from privclust.support.arrays import Floats, Ints
 MOST_CHOSEN_CLUSTERS = 150
 _PRICE = 0.015
 """Of each doubling of k, in silhouette. A featureless cloud scores about the same at every k."""
-_NEARLY = 0.15
+_NEARLY = 0.15  # the silhouette that may be given up to keep groups whole
+_SIZABLE = 0.6  # of the least size, for a split's parts: specks, against small groups
+_ALWAYS_TRIED = 30  # cuts; past that, parts of one microcluster would flatter the silhouette
 
 
 class Choice(NamedTuple):
@@ -30,7 +32,7 @@ def scores_of(micro: Microclusters, partitions: list[Ints], least: float) -> Flo
 
 def choose_cut(micro: Microclusters, tree: Floats, least: float) -> Choice:
     """The cut with the best score, or one near it where the groups that stand apart are whole."""
-    most = min(len(micro), max(30, 2 * len(micro) // 3), MOST_CHOSEN_CLUSTERS)
+    most = min(len(micro), max(_ALWAYS_TRIED, 2 * len(micro) // 3), MOST_CHOSEN_CLUSTERS)
     if most < 2:
         return Choice(1, [])
     cuts = [cut(tree, clusters) for clusters in range(2, most + 1)]
@@ -51,5 +53,7 @@ def choose_cut(micro: Microclusters, tree: Floats, least: float) -> Choice:
 def _divides(micro: Microclusters, coarse: Ints, fine: Ints, least: float) -> bool:
     parents = coarse[np.unique(fine, return_index=True)[1]]
     one, other = (fine == part for part in np.flatnonzero(np.bincount(parents)[parents] > 1))
-    sizable = min(micro.counts[one].sum(), micro.counts[other].sum()) > max(0.6 * least, FEW_ROWS)
+    sizable = min(micro.counts[one].sum(), micro.counts[other].sum()) > max(
+        _SIZABLE * least, FEW_ROWS
+    )
     return bool(sizable) and stand_apart(micro, one, other)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from privclust.model.parts import Summary
-from privclust.publish.methods.on_summary import ShapeMethod, lacks_grid
+from privclust.publish.methods.on_summary import ShapeMethod, grid_notes
 from privclust.publish.methods.partition import Partition
 from privclust.publish.summary.neighbours import dense_parts, touching_distance, within
 from privclust.support.arrays import Ints
@@ -29,17 +29,17 @@ class Dbscan(ShapeMethod):
                 check_number(name, value, above=0)
 
     def cluster(self, summary: Summary, generator: np.random.Generator) -> Partition:
-        micro, notes = summary.cells, lacks_grid(summary)
+        micro, notes = summary.cells, grid_notes(summary)
         touching = touching_distance(summary)
         radius = self.eps or touching
         if self.min_samples is None:
-            reach = radius + touching
+            farthest = radius + touching
             labels = dense_parts(summary, within(summary, radius), summary.least_cluster)
-            labels = _with_borders(summary, labels, reach)
+            labels = _attach_borders(summary, labels, farthest)
         else:
             from sklearn.cluster import DBSCAN  # slow to load, and seldom needed
 
-            reach = touching
+            farthest = touching
             weights = np.minimum(micro.counts, self.min_samples) / self.min_samples
             labels = DBSCAN(radius, min_samples=1).fit_predict(micro.centres, sample_weight=weights)
         if labels.max() < 0:
@@ -48,11 +48,11 @@ class Dbscan(ShapeMethod):
                 "No neighbourhood is dense enough, so only the heaviest microcluster is a cluster. "
                 "Lower min_samples or raise eps; reclustering the release costs nothing."
             )
-        return Partition.of_microclusters(summary, labels, notes, reach=reach)
+        return Partition.of_microclusters(summary, labels, notes, reach=farthest)
 
 
-def _with_borders(summary: Summary, labels: Ints, reach: float) -> Ints:
-    """Attach each unlabelled microcluster to the nearest labelled one within reach."""
+def _attach_borders(summary: Summary, labels: Ints, farthest: float) -> Ints:
+    """Attach each unlabelled microcluster to the nearest labelled one, if that is near enough."""
     centres, inside = np.array(summary.centers), labels >= 0
     gaps, nearest = KDTree(centres[inside]).query(centres)
-    return np.where(gaps <= reach, labels[inside][nearest], -1)
+    return np.where(gaps <= farthest, labels[inside][nearest], -1)

@@ -9,7 +9,7 @@ from privclust.clustering.hierarchy import cut, ward
 from privclust.model.parts import Summary
 from privclust.publish.methods.choosing import Choice, choose_cut
 from privclust.publish.methods.on_summary import SummaryMethod
-from privclust.publish.methods.partition import Partition, shortfall
+from privclust.publish.methods.partition import Partition, shortfall_notes
 from privclust.support.checks import check_choice, check_clusters
 
 
@@ -34,7 +34,7 @@ class Hierarchical(SummaryMethod):
             choice = choose_cut(micro, tree, summary.least_cluster)
         wanted = choice.clusters
         labels = cut(tree, min(wanted, len(micro)))
-        notes = shortfall(micro.merged(labels), wanted)
+        notes = shortfall_notes(micro.merged(labels), wanted)
         return Partition.of_microclusters(
             summary, labels, notes, tree=tree.tolist(), scores=choice.scores
         )

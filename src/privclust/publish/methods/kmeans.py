@@ -11,10 +11,12 @@ from privclust.model.parts import Summary
 from privclust.publish.methods.base import Method
 from privclust.publish.methods.choosing import Choice, choose_cut
 from privclust.publish.methods.on_summary import SummaryMethod
-from privclust.publish.methods.partition import Partition, shortfall
+from privclust.publish.methods.partition import Partition, shortfall_notes
 from privclust.publish.summary.grow import MAX_MICROCLUSTERS, grow, split
 from privclust.publish.summary.search import Search
 from privclust.support.checks import check_clusters
+
+_MICROCLUSTERS_EACH, _FEWEST = 6, 64  # for a cluster, and in all: a good start, against time
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,13 @@ class KMeans(SummaryMethod):
     def _aim(self) -> tuple[int, int]:
         """The clusters to plan for, and the most microclusters worth growing for them."""
         if self.n_clusters is None:
-            return 4, 256
-        return self.n_clusters, max(
-            min(max(6 * self.n_clusters, 64), MAX_MICROCLUSTERS), self.n_clusters
-        )
+            return super()._aim
+        most = min(max(_MICROCLUSTERS_EACH * self.n_clusters, _FEWEST), MAX_MICROCLUSTERS)
+        return self.n_clusters, max(most, self.n_clusters)
 
     def cluster(self, summary: Summary, generator: np.random.Generator) -> Partition:
         choice, clusters = self._merge(summary, generator)
-        notes = shortfall(clusters, choice.clusters)
+        notes = shortfall_notes(clusters, choice.clusters)
         return Partition(clusters.heaviest_first(), summary, notes, {"scores": choice.scores})
 
     def _merge(
@@ -65,8 +66,8 @@ class KMeans(SummaryMethod):
         clusters = search.measure(clusters, search.left, "Final centres")
         return Partition(
             split(search, clusters, wanted, stride=2).heaviest_first(),
-            Summary.of(search.topped_up(summary) if len(summary) > len(clusters) else clusters),
-            shortfall(clusters, wanted),
+            Summary.of(search.restore_total(summary) if len(summary) > len(clusters) else clusters),
+            shortfall_notes(clusters, wanted),
             {"scores": choice.scores},
         )
 

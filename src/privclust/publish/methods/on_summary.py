@@ -9,16 +9,20 @@ import numpy as np
 from privclust.model.parts import Summary
 from privclust.model.space import numeric_names, width_of
 from privclust.privacy.allowance import Allowance
-from privclust.publish.methods.base import Method
+from privclust.publish.methods.base import USUAL_CLUSTERS, Method
 from privclust.publish.methods.partition import Partition
 from privclust.publish.prepare.steps import Needs, Prepared
 from privclust.publish.summary.grid import MOST_BINS_A_SIDE, grid_summary
 from privclust.publish.summary.grow import grow, quieter_allowance
 from privclust.publish.summary.search import Search
-from privclust.publish.verdict import judged
+from privclust.publish.verdict import add_verdict
 from privclust.schema.columns import Columns
 
 _MOST_MICROCLUSTERS = 256
+_LEAST_FILLED = 0.1  # of a declared range: a squeezed column, against overriding the user's scale
+_LEAST_FILLED_ON_GRID = 0.4  # a grid wastes its bins on empty space
+_LEAST_COMPLETE = 0.4  # of the units, for a grid: shapes, against units left out
+_SOLID_DEVIATIONS = 2  # for a microcluster to be kept: false ones, against small groups
 
 
 class SummaryMethod(Method):
@@ -41,7 +45,7 @@ class SummaryMethod(Method):
     def add_verdict(self, partition: Partition, generator: np.random.Generator) -> Partition:
         assert partition.summary
         again = partial(self._repeating(partition).cluster, generator=generator)
-        return judged(partition, partition.summary, again, not self.clusters, generator)
+        return add_verdict(partition, partition.summary, again, not self.clusters, generator)
 
     def _repeating(self, partition: Partition) -> Method:
         """This method, with whatever it chose for these segments fixed."""
@@ -53,13 +57,13 @@ class SummaryMethod(Method):
         return False
 
     def _least_filled(self, width: int) -> float:
-        """The share of its declared range below which a column is too loose."""
-        return 0.1
+        """The fraction of its declared range below which a column is too loose."""
+        return _LEAST_FILLED
 
     @property
     def _aim(self) -> tuple[int, int]:
         """The clusters to plan for, and the most microclusters worth growing for them."""
-        clusters = self.clusters or 4
+        clusters = self.clusters or USUAL_CLUSTERS
         return clusters, max(_MOST_MICROCLUSTERS, 2 * clusters)
 
     def _allowance(
@@ -73,8 +77,10 @@ class SummaryMethod(Method):
     def _summarise(self, search: Search) -> Summary:
         micro, _ = grow(search, *self._aim, reserve=False)
         # A microcluster that may be all noise would bridge clusters, or pass for one.
-        solid = (micro.counts > 2 * micro.count_errors) | (micro.counts == micro.counts.max())
-        return Summary.of(search.topped_up(micro[solid]))
+        solid = (micro.counts > _SOLID_DEVIATIONS * micro.count_errors) | (
+            micro.counts == micro.counts.max()
+        )
+        return Summary.of(search.restore_total(micro[solid]))
 
 
 class ShapeMethod(SummaryMethod):
@@ -91,17 +97,19 @@ class ShapeMethod(SummaryMethod):
         return super()._allowance(columns, allowances, noisy_count)
 
     def _least_filled(self, width: int) -> float:
-        return 0.4 if width in MOST_BINS_A_SIDE else super()._least_filled(width)
+        return _LEAST_FILLED_ON_GRID if width in MOST_BINS_A_SIDE else super()._least_filled(width)
 
     def _summarise(self, search: Search) -> Summary:
-        complete = search.recorded.prod() > 0.4  # a unit that lacks a value is in no bin
+        complete = (
+            search.recorded.prod() > _LEAST_COMPLETE
+        )  # a unit that lacks a value is in no bin
         numeric = search.extent.any() and not search.space.weighted
         if numeric and complete and search.width in MOST_BINS_A_SIDE:
             return grid_summary(search)
         return super()._summarise(search)
 
 
-def lacks_grid(summary: Summary) -> list[str]:
+def grid_notes(summary: Summary) -> list[str]:
     """A note if a fresh run would have used a grid, which this summary is not."""
     if summary.bin_width or len(summary.centers[0]) not in MOST_BINS_A_SIDE:
         return []

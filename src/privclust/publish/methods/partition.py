@@ -19,6 +19,9 @@ from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats, Ints
 from privclust.support.sentences import Sentence
 
+_WELL_PLACED = 0.5  # a centre's error, in radii: needless notes, against guesses unflagged
+_SMALL_ERROR = 0.02  # in ranges; so little is good enough for any radius
+
 
 @dataclass(frozen=True)
 class Partition:
@@ -96,9 +99,9 @@ class Partition:
         )
 
 
-def shortfall(measured: Microclusters, wanted: int) -> tuple[str, ...]:
+def shortfall_notes(measured: Microclusters, wanted: int) -> tuple[str, ...]:
     """A note if fewer than the wanted clusters were placed to within half their radius."""
-    placed = int(np.sum(measured.errors < np.maximum(0.5 * measured.radii, 0.02)))
+    placed = int(np.sum(measured.errors < np.maximum(_WELL_PLACED * measured.radii, _SMALL_ERROR)))
     if placed >= wanted:
         return ()
     note = (

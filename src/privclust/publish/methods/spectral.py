@@ -14,15 +14,17 @@ from privclust.clustering.kmeans import weighted_kmeans
 from privclust.clustering.spectral import spectral_embedding, unit_rows
 from privclust.model.parts import Summary
 from privclust.publish.methods.choosing import Choice, choose_cut
-from privclust.publish.methods.on_summary import ShapeMethod, lacks_grid
-from privclust.publish.methods.partition import Partition, shortfall
+from privclust.publish.methods.on_summary import ShapeMethod, grid_notes
+from privclust.publish.methods.partition import Partition, shortfall_notes
 from privclust.publish.summary.grow import MAX_MICROCLUSTERS
 from privclust.publish.summary.neighbours import dense_parts, touching_distance, within
 from privclust.support.arrays import Mask
 from privclust.support.checks import check_clusters
 
 _MOST_TRIES = 6
-_REACHED = 0.15
+_NEIGHBOURHOOD = 0.15  # of an average cluster's rows: a connected graph, against blurred shapes
+_SPECK = 0.3  # of an average cluster: outliers as clusters, against small groups
+_ACROSS_VALLEYS = 0.01  # an edge's weight there: cuts in valleys, against a broken graph
 
 
 @dataclass(frozen=True)
@@ -34,18 +36,18 @@ class Spectral(ShapeMethod):
         check_clusters(self.n_clusters)
 
     def cluster(self, summary: Summary, generator: np.random.Generator) -> Partition:
-        cells, notes = summary.cells, lacks_grid(summary)
+        whole, notes = summary.cells, grid_notes(summary)
         choice = Choice(self.n_clusters, []) if self.n_clusters else _choose(summary)
         wanted = choice.clusters
         graph, nodes = (_grid_graph if summary.bin_width else _microcluster_graph)(summary, wanted)
-        least = min(summary.least_cluster, 0.3 * cells.counts.sum() / wanted)
+        least = min(summary.least_cluster, _SPECK * whole.counts.sum() / wanted)
         # Specks would each take a cluster, so they are set aside and join their neighbours.
         parts = connected_components(graph)[1]
-        weights = np.bincount(parts, cells.counts * nodes)
-        solid = weights >= min(max(SMALLEST_SHARE * cells.counts.sum(), least), weights.max())
+        weights = np.bincount(parts, whole.counts * nodes)
+        solid = weights >= min(max(SMALLEST_SHARE * whole.counts.sum(), least), weights.max())
         rest = nodes & solid[parts]
         for _ in range(_MOST_TRIES):
-            nodes, micro = rest.copy(), cells[rest]
+            nodes, micro = rest.copy(), whole[rest]
             count = max(min(2 * wanted, 60), wanted, 10) + 1
             values, vectors = spectral_embedding(graph[nodes][:, nodes], count, micro.counts)
             places = unit_rows(vectors[:, :wanted])
@@ -58,7 +60,7 @@ class Spectral(ShapeMethod):
                 f"The summary falls into {solid.sum()} unconnected parts, more than the {wanted} "
                 "clusters, so unrelated parts share a cluster."
             )
-        notes += shortfall(micro.merged(labels), wanted)
+        notes += shortfall_notes(micro.merged(labels), wanted)
         nearest = KDTree(micro.centres).query(summary.centers)[1]
         return Partition.of_microclusters(
             summary, labels[nearest], notes, eigenvalues=values.tolist(), scores=choice.scores
@@ -66,7 +68,7 @@ class Spectral(ShapeMethod):
 
 
 def _grid_graph(summary: Summary, clusters: int) -> tuple[csr_array, Mask]:
-    """Touching bins, joined as strongly as the thinner is dense, and weakly across valleys."""
+    """An edge's weight is the lower of its two bins' densities, squared; less across a valley."""
     counts, near = summary.cells.counts, within(summary, touching_distance(summary))
     usual, hill = typical(counts, counts), dense_parts(summary, near, 0)
     one, other = near.nonzero()
@@ -75,18 +77,18 @@ def _grid_graph(summary: Summary, clusters: int) -> tuple[csr_array, Mask]:
         strength = np.sqrt(counts[one] * counts[other]) / usual
     else:
         strength = np.minimum(np.minimum(counts[one], counts[other]) / usual, 1) ** 2
-    strength *= np.where(hill[one] == hill[other], 1, 0.01)
+    strength *= np.where(hill[one] == hill[other], 1, _ACROSS_VALLEYS)
     joined = (hill[one] >= 0) & (hill[other] >= 0)
     edges = usual * strength[joined], (one[joined], other[joined])
     return csr_array(edges, shape=near.shape), hill >= 0
 
 
 def _microcluster_graph(summary: Summary, clusters: int) -> tuple[csr_array, Mask]:
-    """Each reaches a set share of a cluster's rows, so that less noise never breaks the graph."""
+    """A kernel spans a fixed fraction of a cluster's rows, so less noise never breaks the graph."""
     micro = summary.cells
     gaps = cdist(micro.centres, micro.centres)
     order = gaps.argsort(axis=1)
-    enough = micro.counts[order].cumsum(axis=1) >= _REACHED * micro.counts.sum() / clusters
+    enough = micro.counts[order].cumsum(axis=1) >= _NEIGHBOURHOOD * micro.counts.sum() / clusters
     own = np.arange(len(micro))
     spans = np.maximum(micro.radii, 0.5 * gaps[own, order[own, enough.argmax(axis=1)]])
     closeness = np.exp(-((gaps / np.maximum(spans + spans[:, None], 1e-9)) ** 2))

@@ -12,9 +12,8 @@ from privclust.curator.queries.counts import Beyond, Histogram, Magnitudes
 from privclust.errors import TooFewRowsError
 from privclust.model.space import Bounds, numeric_names, width_of
 from privclust.privacy.allowance import COUNT_SHARE
-from privclust.publish import tuning
 from privclust.publish.statement import cost_of_refusing
-from privclust.schema.columns import Column, Columns
+from privclust.schema.columns import Columns, NumberColumn, by_kind
 from privclust.support.arrays import Floats, Mask
 from privclust.support.names import listed
 
@@ -26,12 +25,29 @@ _ZOOM_BINS = 8
 _MOST_ZOOMS = 4
 _SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.35)
 _MOST_SHARE = 0.5
+_FALSE_BIN = 1e-3  # the chance in a run; one would stretch a column beyond use
+_GOOD_THRESHOLD = 0.05  # of the units, to aim for: thin tails, against budget
+_LEAST_UNITS = 2.5  # in thresholds: tables refused, against budget spent in vain
+_LIKELY = 0.002  # the chance of a false bin near a true one: wide bounds, against cut tails
+_POSSIBLE = 0.07  # the same, right beside one
+_LATER_SHARE = 0.4  # of the first histogram's, for each later query
+_MOST_BEYOND_SHARE = 0.06  # of the budget, for counting the values beyond
+_TRIMMABLE = 0.01  # of the units, that a zoom may trim to be rid of stray bins
+_WARY_TRIM = 0.02  # of the units; if a trimmed bin may hide more, a bin is left spare
+_CROWDED = 0.9  # of the units in two bins, to zoom again: tight bounds, against budget
+_ROUGH_SHARE = 0.45  # of the budget; bounds that took more get a note
+_FALSE_MINORITY = 2e-3  # the chance for a side of a column: wide bounds, against a missed minority
+_DOUBT_FAR = 0.25  # in deviations, the evidence needed for each doubling past the column's span
+_DOUBT_NEAR = 0.1  # and for each halving
+_LEAST_EVIDENCE = 3  # in deviations, where there is no span to go by
+_SURE_EVIDENCE = 4  # for a bin to count alone
+_NEXT_EVIDENCE = 1.3  # for the next bin to be taken in too
 
 
 def declared_bounds(columns: Columns) -> dict[str, Bounds]:
     return {
         name: _on_its_scale(column, *column.bounds, "declared")
-        for name, column in columns.items()
+        for name, column in by_kind(columns).numbers.items()
         if column.bounds
     }
 
@@ -45,24 +61,24 @@ def find_bounds(
 ) -> dict[str, Bounds]:
     """Each numeric column's bounds: as declared, or else estimated at the budget's expense."""
     columns = curator.schema.columns
-    declared = {name: column.bounds for name, column in columns.items() if not column.categories}
+    numbers = by_kind(columns).numbers
     found = declared_bounds(columns) | dict(known or {})
-    if undeclared := [name for name in declared if name not in found]:
+    if undeclared := [name for name in numbers if name not in found]:
         remedy = _remedy(undeclared[0], known is not None or bool(curator.terms.parties))
-        estimates = _estimate(curator, undeclared, noisy_count, remedy)
+        estimates = _estimate_bounds(curator, undeclared, noisy_count, remedy)
         found |= dict(zip(undeclared, estimates, strict=True))
         unknown = sum(found[name].source == "unknown" for name in numeric_names(columns))
-        categories = levels_suffice and len(declared) < len(columns)
+        categories = levels_suffice and len(numbers) < len(columns)
         if unknown == width_of(columns) and not categories:
             spent = "spent up to two thirds of the budget; a ledger keeps the whole charge"
             raise TooFewRowsError(
                 "No column has enough values to estimate its bounds, and finding that out "
                 f"{cost_of_refusing(curator, spent)}. {remedy}"
             )
-    return {name: found[name] for name in declared}
+    return {name: found[name] for name in numbers}
 
 
-def caveats(names: list[str], bounds: list[Bounds], spent: float) -> list[str]:
+def bounds_notes(names: list[str], bounds: list[Bounds], spent: float) -> list[str]:
     """What a reader should know about the estimated bounds, which took `spent` of the budget."""
     notes = [
         f"Too few values of {name!r} stood out from the noise to estimate its bounds. It took "
@@ -85,7 +101,7 @@ def caveats(names: list[str], bounds: list[Bounds], spent: float) -> list[str]:
             "Some declared bounds are far wider than the values. To find the segments, columns "
             "were scaled by the ranges that a noisy histogram showed them to fill."
         )
-    if spent > 0.45:
+    if spent > _ROUGH_SHARE:
         notes.append(
             "Bounds estimated from so few rows are rough and may cut off a column's tail, which "
             "pulls centres inward. Declaring them would give better centres."
@@ -93,18 +109,21 @@ def caveats(names: list[str], bounds: list[Bounds], spent: float) -> list[str]:
     return notes
 
 
-def _estimate(curator: Curator, names: list[str], noisy_count: float, remedy: str) -> list[Bounds]:
+def _estimate_bounds(
+    curator: Curator, names: list[str], noisy_count: float, remedy: str
+) -> list[Bounds]:
     width = len(names)
     positions = tuple(at for at, name in enumerate(curator.schema.columns) if name in names)
     magnitudes = Magnitudes(positions=positions)
 
-    def level(share: float, chance: float) -> float:
+    def threshold(share: float, chance: float) -> float:
         return curator.allowance.threshold(magnitudes.sensitivity, share, chance)
 
-    # One false bin would stretch a column beyond use, so allow one in a thousand runs.
-    rare = 1e-3 / (width * _BINS)
-    share = next((s for s in _SHARES if level(s, rare) < 0.05 * noisy_count), _SHARES[-1])
-    if noisy_count < (needed := 2.5 * level(share, rare)):
+    rare = _FALSE_BIN / (width * _BINS)
+    share = next(
+        (s for s in _SHARES if threshold(s, rare) < _GOOD_THRESHOLD * noisy_count), _SHARES[-1]
+    )
+    if noisy_count < (needed := _LEAST_UNITS * threshold(share, rare)):
         cost = cost_of_refusing(curator, f"spent {COUNT_SHARE:.0%} of the budget")
         raise TooFewRowsError(
             f"The table is too small to estimate bounds privately: at this epsilon {width} "
@@ -112,16 +131,16 @@ def _estimate(curator: Curator, names: list[str], noisy_count: float, remedy: st
             f"found fewer. {remedy}"
         )
     noisy = curator.ask(magnitudes, share, "Bounds, order of magnitude").values
-    levels = level(share, rare), level(share, 0.002), level(share, 0.07)
-    ranges = np.array([_magnitude_range(counts, *levels) for counts in noisy])
+    thresholds = threshold(share, rare), threshold(share, _LIKELY), threshold(share, _POSSIBLE)
+    ranges = np.array([_magnitude_range(counts, *thresholds) for counts in noisy])
     known = ~np.isnan(ranges[:, 0])
     lower, highest_lower, lowest_upper, upper = np.nan_to_num(ranges).T
 
-    columns = [curator.schema.columns[name] for name in names]
+    columns = [c for name, c in by_kind(curator.schema.columns).numbers.items() if name in names]
     deviation = curator.allowance.deviation(magnitudes.sensitivity, share)
     knees = np.array(
         [
-            _knee(column, counts, low, high, deviation)
+            _choose_log_threshold(column, counts, low, high, deviation)
             for column, counts, low, high in zip(columns, noisy, lower, upper, strict=True)
         ]
     )
@@ -129,24 +148,31 @@ def _estimate(curator: Curator, names: list[str], noisy_count: float, remedy: st
     lower, highest_lower, lowest_upper, upper = np.where(
         knees, [lower, lower, upper, upper], [lower, highest_lower, lowest_upper, upper]
     )
-    zoom_share = 0.4 * share
-    # Be stricter with stray bins where that cannot trim more than a hundredth of the rows.
-    floor = np.clip(0.01 * noisy_count, level(zoom_share, 0.01), level(zoom_share, 1e-4))
-    for zoom in range(min(_MOST_ZOOMS, max(1, int((_MOST_SHARE - share - 0.06) / zoom_share)))):
+    zoom_share = _LATER_SHARE * share
+    floor = np.clip(
+        _TRIMMABLE * noisy_count, threshold(zoom_share, 0.01), threshold(zoom_share, 1e-4)
+    )
+    for zoom in range(
+        min(_MOST_ZOOMS, max(1, int((_MOST_SHARE - share - _MOST_BEYOND_SHARE) / zoom_share)))
+    ):
         step = (upper - lower) / _ZOOM_BINS
         query = Histogram(positions=positions, limits=np.array([lower, upper]), bins=_ZOOM_BINS)
         noisy = curator.ask(query, zoom_share, f"Bounds, zoom {zoom + 1}").values
-        first, last = np.array([occupied(row, floor) for row in noisy]).T
+        first, last = np.array([occupied_range(row, floor) for row in noisy]).T
         start, end = lower + first * step, lower + (last + 1) * step
-        if floor > 0.02 * noisy_count:  # a trimmed bin may hide many rows, so trim warily
+        if floor > _WARY_TRIM * noisy_count:
             start = np.maximum(np.minimum(start, highest_lower) - step, lower)
             end = np.minimum(np.maximum(end, lowest_upper) + step, upper)
         lower, upper = np.where(knees, [lower, upper], [start, end])
-        crowded = np.sort(noisy)[:, -2:].sum(axis=1) > 0.9 * noisy.sum(axis=1)
+        crowded = np.sort(noisy)[:, -2:].sum(axis=1) > _CROWDED * noisy.sum(axis=1)
         if not np.any(crowded & (step > 0) & (knees == 0)):
             break
-    lower, upper = _widened(
-        curator, positions, np.array([lower, upper]), known, min(0.4 * share, 0.06)
+    lower, upper = _widen_limits(
+        curator,
+        positions,
+        np.array([lower, upper]),
+        known,
+        min(_LATER_SHARE * share, _MOST_BEYOND_SHARE),
     )
     return [
         _on_its_scale(column, low, high, "estimated" if is_known else "unknown", knee)
@@ -157,7 +183,7 @@ def _estimate(curator: Curator, names: list[str], noisy_count: float, remedy: st
 
 
 def _on_its_scale(
-    column: Column, lower: float, upper: float, source: Any, knee: float = 0
+    column: NumberColumn, lower: float, upper: float, source: Any, knee: float = 0
 ) -> Bounds:
     size = max(-lower, upper)
     if column.scale == "log" and not knee:
@@ -171,8 +197,19 @@ def _on_its_scale(
     )
 
 
-def _knee(column: Column, noisy: Floats, lower: float, upper: float, deviation: float) -> float:
-    """The size of a column's small values, if it is to be on a log scale; or else 0."""
+# What puts a column on a log scale: extremes that rule the distance, against a distorted shape.
+_LONG_TAIL = 2.3  # doublings from the median to the 95th percentile
+_FAIR_TAIL, _WIDE_SPREAD, _FEW_ZEROS = 0.8 * _LONG_TAIL, 5.5, 0.03  # which together will also do
+_LEAST_SPREAD = 4  # doublings from the 5th to the 95th: a few small whole numbers are no scale
+_MOST_NOT_POSITIVE = 0.3  # more would make a group of their own
+_MOST_NEGATIVE = 0.12  # more than refunds: small sizes then come from crossing zero
+_LEAST_FOR_TAIL = 60  # units, in noise deviations; with fewer, noise could have made the tail
+
+
+def _choose_log_threshold(
+    column: NumberColumn, noisy: Floats, lower: float, upper: float, deviation: float
+) -> float:
+    """The size below which a column's log scale turns linear; or 0, for a linear scale."""
     inside = (_EDGES[1:] > lower) & (_EDGES[:-1] < upper) & (noisy > deviation)
     counts = np.where(inside, noisy, 0)
     sizes = counts[OCTAVES + 1 :] + counts[OCTAVES - 1 :: -1]
@@ -185,18 +222,18 @@ def _knee(column: Column, noisy: Floats, lower: float, upper: float, deviation: 
     negative, zero = counts[:OCTAVES].sum() / counts.sum(), counts[OCTAVES] / counts.sum()
     tail, spread = large - middle, large - least
     skewed = (
-        (tail > tuning.LOG_SKEW or (tail > 0.8 * tuning.LOG_SKEW and spread > 5.5 and zero < 0.03))
-        and spread > 4  # a few small whole numbers are no scale
-        and zero + negative < 0.3  # they would make a group of their own
-        and negative < 0.12  # more than refunds: small sizes then come from crossing zero
-        and sizes.sum() > 60 * deviation  # or the noise could have made the tail
+        (tail > _LONG_TAIL or (tail > _FAIR_TAIL and spread > _WIDE_SPREAD and zero < _FEW_ZEROS))
+        and spread > _LEAST_SPREAD
+        and zero + negative < _MOST_NOT_POSITIVE
+        and negative < _MOST_NEGATIVE
+        and sizes.sum() > _LEAST_FOR_TAIL * deviation
     )
     if not (skewed or column.scale == "log"):
         return 0
     return float(2 ** (small if zero + negative > 0.05 else least))
 
 
-def _widened(
+def _widen_limits(
     curator: Curator, positions: tuple[int, ...], limits: Floats, known: Mask, share: float
 ) -> Floats:
     """The limits, moved out to take in any minority beyond them.
@@ -205,8 +242,10 @@ def _widened(
     """
     query = Beyond(positions=positions, limits=limits, pure=curator.allowance.pure)
     counts = curator.ask(query, share, "Bounds, values beyond").values
-    level = curator.allowance.threshold(query.sensitivity, share, min(2e-3, 0.01 / len(positions)))
-    passed = (counts > level) & known
+    threshold = curator.allowance.threshold(
+        query.sensitivity, share, min(_FALSE_MINORITY, 0.01 / len(positions))
+    )
+    passed = (counts > threshold) & known
     if not (which := np.flatnonzero(passed.any(axis=0))).size:
         return limits
     excess = Magnitudes(positions=tuple(positions[at] for at in which), limits=limits[:, which])
@@ -228,16 +267,16 @@ def _distances(scores: Floats, span: float) -> tuple[float, float]:
     """Where the furthest magnitude that likely holds a minority begins and ends."""
     # It is known to be there, and is likelier to lie a few spans away than a few million.
     octaves = np.log2(_POWERS / (span or 64))
-    doubt = np.maximum(0.25 * octaves, -0.1 * octaves)
+    doubt = np.maximum(_DOUBT_FAR * octaves, -_DOUBT_NEAR * octaves)
     runs = {n: np.convolve(scores, np.ones(n))[: len(scores)] / math.sqrt(n) for n in (1, 2, 4, 8)}
     evidence = np.max(list(runs.values()), axis=0) - doubt
     last = int(np.argmax(evidence))
-    if not span and evidence[last] < 3:
+    if not span and evidence[last] < _LEAST_EVIDENCE:
         return 0, 0  # a guess could be out by any factor, so the column's figures stay blank
-    last = max(last, np.flatnonzero(scores > 4 + doubt).max(initial=0))
+    last = max(last, np.flatnonzero(scores > _SURE_EVIDENCE + doubt).max(initial=0))
     while scores[last] < 1 and last and scores[last - 1] > scores[last]:  # a run may overshoot
         last -= 1
-    while last + 1 < len(scores) and scores[last + 1] > 1.3:
+    while last + 1 < len(scores) and scores[last + 1] > _NEXT_EVIDENCE:
         last += 1
     return _POWERS[last] / 2, _POWERS[last]
 
@@ -265,12 +304,12 @@ def _magnitude_range(noisy: Floats, sure: float, likely: float, possible: float)
     return [lower, *inner, 0.0 if last == OCTAVES else _EDGES[last + 1]]
 
 
-def occupied(noisy: Floats, level: float) -> tuple[int, int]:
+def occupied_range(noisy: Floats, threshold: float) -> tuple[int, int]:
     """The first and last bin left when the ends that hold only noise are trimmed."""
 
     def trimmed(counts: Floats) -> int:
         running = counts.cumsum() / np.sqrt(np.arange(1, len(counts) + 1))
-        return int(np.argmax((counts > level) | (running > level)))
+        return int(np.argmax((counts > threshold) | (running > threshold)))
 
     first, last = trimmed(noisy), len(noisy) - 1 - trimmed(noisy[::-1])
     return min(first, last), max(first, last)

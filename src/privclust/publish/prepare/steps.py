@@ -8,9 +8,9 @@ from privclust.curator.queries.counts import Count
 from privclust.model.space import Bounds, Space, numeric_names, width_of
 from privclust.privacy.allowance import Allowance
 from privclust.publish.prepare.bounds import find_bounds
-from privclust.publish.prepare.focus import focused
+from privclust.publish.prepare.focus import narrow_bounds
 from privclust.publish.prepare.levels import discover_levels, place_commonest
-from privclust.publish.prepare.recorded import recorded_shares, setting_aside
+from privclust.publish.prepare.recorded import measure_recorded, set_aside_sparse
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Needs:
     clusters: int | None = None
     """To be sought by distance. Rare levels and mostly missing columns are then left out of it."""
     least_filled: float | None = None
-    """If a column fills less than this share of its declared range, the ranges are narrowed."""
+    """If a column fills less than this fraction of its declared range, the ranges are narrowed."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Prepared:
     bounds_share: float
     """Of the allowance, that went to estimating them."""
     recorded: dict[str, float]
-    """For each numeric column to cluster on, the share of the units that have a value."""
+    """For each numeric column to cluster on, the fraction of the units that have a value."""
     notes: list[str]
 
     @property
@@ -69,8 +69,8 @@ def prepare(curator: Curator, needs: Needs) -> Prepared:
     notes, recorded = discover_levels(curator, noisy_count), dict.fromkeys(names, 1.0)
     if needs.clusters:
         notes += place_commonest(curator, needs.clusters)
-        recorded = recorded_shares(curator, names, noisy_count)
-        bounds = setting_aside(bounds, recorded, width_of(curator.schema.columns) > len(names))
+        recorded = measure_recorded(curator, names, noisy_count)
+        bounds = set_aside_sparse(bounds, recorded, width_of(curator.schema.columns) > len(names))
     if needs.least_filled:
-        bounds = focused(curator, bounds, noisy_count, needs.least_filled)
+        bounds = narrow_bounds(curator, bounds, noisy_count, needs.least_filled)
     return Prepared(curator, count, bounds, bounds_share, recorded, notes)

@@ -8,12 +8,17 @@ from scipy.ndimage import gaussian_filter
 from privclust.clustering.microclusters import Microclusters
 from privclust.curator.queries.counts import Grid
 from privclust.model.parts import Summary
+from privclust.model.space import without_outcomes
 from privclust.privacy.allowance import Sensitivity
 from privclust.publish.summary.search import Search
+from privclust.schema.columns import by_kind
 from privclust.support.arrays import Floats
 
 MOST_BINS_A_SIDE = {1: 128, 2: 96, 3: 24}
-_UNITS_A_BIN = 2
+_UNITS_A_BIN = 2  # in noise deviations: a fine grid, against bins that stand out
+_BLUR_SIDES = [8, 30]  # bins a side, between which the blur grows
+_BLURS = [0.45, 0.8]  # in bins: less noise, against gaps that fill in
+_KEPT_DEVIATIONS = 2.5  # for a bin to be kept: false bins, against thin shapes
 
 
 def grid_summary(search: Search) -> Summary:
@@ -24,10 +29,10 @@ def grid_summary(search: Search) -> Summary:
     side = int(np.clip(bins ** (1 / width), 2, MOST_BINS_A_SIDE[width]))
     noisy = search.curator.ask(Grid(space=search.space, side=side), search.left, "Grid").values
     # Coarse bins are full, and a gap is few of them.
-    blur = float(np.interp(side, [8, 30], [0.45, 0.8]))
+    blur = float(np.interp(side, _BLUR_SIDES, _BLURS))
     smooth = gaussian_filter(_without_tails(noisy, search), blur)
     left = float(np.linalg.norm(gaussian_filter(np.eye(9)[4], blur)))  # of the noise, by column
-    kept = smooth > max(2.5 * deviation * left**width, 0.5)
+    kept = smooth > max(_KEPT_DEVIATIONS * deviation * left**width, 0.5)
     kept.flat[smooth.argmax()] = True
 
     counts = np.maximum(smooth[kept], 0.5)
@@ -43,11 +48,12 @@ def grid_summary(search: Search) -> Summary:
 
 def _without_tails(counts: Floats, search: Search) -> Floats:
     """Where loose bounds were narrowed, the tails pile up on the rim and would pass for groups."""
-    columns, space = list(search.curator.schema.columns.values()), search.space
+    columns, space = search.curator.schema.columns, search.space
+    declared = [column.bounds for column in by_kind(without_outcomes(columns)).numbers.values()]
     counts = counts.copy()
     for way, at in enumerate(np.flatnonzero(space.extent)):
         bins, axis = np.moveaxis(counts, way, 0), space.axes[at]
-        lower, upper = columns[space.numeric[at]].bounds or (axis.lower, axis.upper)
+        lower, upper = declared[at] or (axis.lower, axis.upper)
         for narrowed, rim, inner in ((axis.lower > lower, 0, 1), (axis.upper < upper, -1, -2)):
             if narrowed:
                 bins[rim] = np.minimum(bins[rim], bins[inner])

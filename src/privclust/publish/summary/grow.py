@@ -11,17 +11,26 @@ from privclust.clustering.microclusters import Microclusters
 from privclust.model.space import width_of
 from privclust.privacy.allowance import Allowance
 from privclust.publish import tuning
-from privclust.publish.summary.projecting import projected
+from privclust.publish.summary.projecting import project_search
 from privclust.publish.summary.search import Precision, Search
-from privclust.schema.columns import Columns
+from privclust.schema.columns import Columns, by_kind
 from privclust.support.arrays import Floats, Ints
 
 MAX_MICROCLUSTERS = 512
 _MOST_REPEATS = 8
+_SAMPLE_UNITS = 150_000  # the least that early rounds read: speed, against rare groups
+_SAMPLE_SIGNAL = 40  # the least that the sample leaves each microcluster
+_MOST_SPARE = 50  # signal for each microcluster, past which more rounds gain nothing
+_ROUND_UP = 0.15  # a round too many costs less than one too few
+_FIRST_ERROR = 0.1  # in diagonals, how far the mean is expected to lie from the box's middle
+_AMPLE_SIGNAL = 250  # for each microcluster, past which rounds are added only as needed
+_MOST_SAMPLED = 0.5  # a larger sample saves too little time for what it loses
+_FAST_SHRINKING = 0.3  # a round's ratio of radii that earns a repeat: convergence, against time
+_SPLIT_GAIN = 0.3  # of an ideal split's: smaller clipping radii, against more clipping
 
 
 @dataclass(frozen=True)
-class Plan:
+class GrowthPlan:
     """How many microclusters to aim for, in how many rounds."""
 
     signal: float
@@ -42,9 +51,11 @@ class Plan:
 
     @property
     def rounds(self) -> int:
-        spare = 0 if self.ample else math.log2(min(self.signal, 50 * self.size) / self.size)
+        spare = (
+            0 if self.ample else math.log2(min(self.signal, _MOST_SPARE * self.size) / self.size)
+        )
         needed = tuning.ROUNDS_PER_DOUBLING * math.log2(self.size)
-        return max(0, round(needed + tuning.ROUNDS_PER_SPARE_DOUBLING * spare + 0.15))
+        return max(0, round(needed + tuning.ROUNDS_PER_SPARE_DOUBLING * spare + _ROUND_UP))
 
     def size_in(self, round_: int) -> int:
         return round(math.pow(self.size, min((round_ + 4) / (self.rounds + 3), 1)))
@@ -64,41 +75,40 @@ def quieter_allowance(
     allowances: list[Allowance], columns: Columns, noisy_count: float, clusters: int, most: int
 ) -> Allowance:
     """The one with less noise in each round. Laplace noise wins for few rounds on few columns."""
-    if any(each.discover or not (each.bounds or each.categories) for each in columns.values()):
-        return allowances[
-            -1
-        ]  # estimated bounds and levels rest on thresholds, which thin tails keep low
+    numbers, categories = by_kind(columns)
+    if any(not c.bounds for c in numbers.values()) or any(c.discover for c in categories.values()):
+        return allowances[-1]  # finding those takes thresholds, which Gaussian tails keep low
     width = width_of(columns)
     if len(columns) > width + 2:
         return allowances[-1]  # describing many columns takes many tallies
-    rounds = Plan(signal_of(allowances[-1], width, noisy_count), clusters, most).rounds + 1
+    rounds = GrowthPlan(signal_of(allowances[-1], width, noisy_count), clusters, most).rounds + 1
     return min(allowances, key=lambda allowance: Precision.of(allowance, width, 1 / rounds).offset)
 
 
-def grow(search: Search, clusters: int, most: int, reserve: bool) -> tuple[Microclusters, Plan]:
+def grow(
+    search: Search, clusters: int, most: int, reserve: bool
+) -> tuple[Microclusters, GrowthPlan]:
     """Spend the budget on a summary; with `reserve`, keep enough for one more round."""
     diagonal, population = np.array([[search.space.diagonal], [max(search.population, 1)]])
     micro = Microclusters(
         search.space.middle[None],
         population,
         tuning.FIRST_RADIUS * diagonal,
-        0.1 * diagonal,
+        _FIRST_ERROR * diagonal,
         population,
     )
     if reserve:  # only a further round can measure the directions that a projection leaves out
-        micro = projected(search, micro, clusters)
+        micro = project_search(search, micro, clusters)
     available = search.left
     signal = partial(signal_of, search.curator.allowance, search.width, share=available)
-    ample = signal(search.population) > 250 * most
-    rate = max(
-        tuning.SAMPLE_SIGNAL * most / signal(search.population), tuning.SAMPLE_UNITS / population[0]
-    )
-    if rate < 0.5 and not search.curator.terms.parties:  # sites take no sample
+    ample = signal(search.population) > _AMPLE_SIGNAL * most
+    rate = max(_SAMPLE_SIGNAL * most / signal(search.population), _SAMPLE_UNITS / population[0])
+    if rate < _MOST_SAMPLED and not search.curator.terms.parties:  # sites take no sample
         search.try_sample(rate)
     done = repeats = 0
     while True:
         # Each round sharpens the noisy count, so the plan is made afresh.
-        plan = Plan(signal(search.population), clusters, most, ample)
+        plan = GrowthPlan(signal(search.population), clusters, most, ample)
         if done + (not reserve) >= plan.rounds:
             search.sample = None  # the last round reads every unit
         if reserve and done >= plan.rounds:
@@ -111,7 +121,7 @@ def grow(search: Search, clusters: int, most: int, reserve: bool) -> tuple[Micro
         if not reserve and done + 1 >= plan.rounds:  # that round took all that was left
             return micro, plan
         # Those that shrink this fast are still closing in, on rows that fill little of the bounds.
-        closing_in = typical(micro.radii, micro.counts) < 0.3 * expected
+        closing_in = typical(micro.radii, micro.counts) < _FAST_SHRINKING * expected
         if ample and closing_in and repeats < _MOST_REPEATS:
             repeats += 1
         else:
@@ -121,7 +131,7 @@ def grow(search: Search, clusters: int, most: int, reserve: bool) -> tuple[Micro
 def split(
     search: Search, micro: Microclusters, target: int, smallest: float = 0, stride: float = 1
 ) -> Microclusters:
-    """Divide the costliest, up to `target` in all, into parts of `smallest` units or more."""
+    """Split by greatest count × radius, into `target` parts in all, none under `smallest`."""
     parts = np.ones(len(micro), int)
     costs = micro.counts * micro.radii
     for _ in range(target - len(micro)):
@@ -140,7 +150,7 @@ def split(
     return Microclusters(
         np.clip(parents.centres + steps, 0, search.extent),
         parents.counts / siblings,
-        parents.radii * np.sqrt(1 - 0.3 * between),
+        parents.radii * np.sqrt(1 - _SPLIT_GAIN * between),
         np.hypot(parents.errors, 0.5 * parents.radii * np.sqrt(between)),
         np.hypot(parents.count_errors, (siblings > 1) * parents.counts / siblings / 2),
     )

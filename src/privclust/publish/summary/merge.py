@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain, combinations
-from typing import Any
+from typing import Any, assert_never
 
 import numpy as np
 
@@ -16,12 +16,12 @@ from privclust.model.space import Bounds, Space, slopes, without_outcomes
 from privclust.privacy.guarantee import Guarantee, Source
 from privclust.publish.statement import merged_guarantee
 from privclust.publish.summary.grow import MAX_MICROCLUSTERS
-from privclust.schema.columns import Column
+from privclust.schema.columns import CategoryColumn, Column, NumberColumn
 from privclust.schema.schema import About, Schema
 from privclust.support.names import listed
 
 
-def pooled(
+def merge_summaries(
     releases: Sequence[Record], *, disjoint: bool
 ) -> tuple[Summary, Schema, list[Bounds], Guarantee]:
     """`disjoint` is the user's word that nobody is in two of the releases."""
@@ -41,7 +41,7 @@ def pooled(
     schema = first.published(first.person, columns).without_layouts()
     if any(release.schema_.about != first.about for release in releases):
         schema = schema.model_copy(update={"about": About()})
-    parts = [_moved(release, Space.of(columns, bounds), bounds) for release in releases]
+    parts = [_move_to_space(release, Space.of(columns, bounds), bounds) for release in releases]
     fields = zip(*(vars(part).values() for part in parts), strict=True)
     micro = Microclusters(*map(np.concatenate, fields))
     summary = Summary.of(micro.coarsened(MAX_MICROCLUSTERS).heaviest_first())
@@ -116,7 +116,7 @@ def _check_alike(releases: Sequence[Record]) -> None:
 
 
 def _meaning(release: Record) -> dict[str, Any]:
-    """What must agree. How a cell was written, and the bounds, may differ."""
+    """What must agree. How a value was written, and the bounds, may differ."""
     schema, free = release.schema_, {"bounds", "cluster_on", "scale", "missing", "date_format"}
     columns = without_outcomes(schema.columns)
     return {
@@ -127,13 +127,17 @@ def _meaning(release: Record) -> dict[str, Any]:
 
 
 def _common(columns: Sequence[Column]) -> Column:
-    ranges = [column.bounds for column in columns if column.bounds]
-    if not columns[0].bounds:
-        return columns[0]
-    spanning = (np.min(ranges).item(), np.max(ranges).item())
-    return columns[0].model_copy(
-        update={"bounds": spanning if len(ranges) == len(columns) else None}
-    )
+    """A number's declared bounds span those of all releases, if all declare any."""
+    match first := columns[0]:
+        case NumberColumn():
+            ranges = [c.bounds for c in columns if isinstance(c, NumberColumn) and c.bounds]
+            declared = len(ranges) == len(columns)
+            spanning = (np.min(ranges).item(), np.max(ranges).item()) if declared else None
+            return first.model_copy(update={"bounds": spanning})
+        case CategoryColumn():
+            return first
+        case _:
+            assert_never(first)
 
 
 def _spanning(each: Sequence[Bounds]) -> Bounds:
@@ -151,7 +155,7 @@ def _spanning(each: Sequence[Bounds]) -> Bounds:
     )
 
 
-def _moved(release: Record, space: Space, bounds: list[Bounds]) -> Microclusters:
+def _move_to_space(release: Record, space: Space, bounds: list[Bounds]) -> Microclusters:
     """A release's microclusters, in the common space."""
     micro, own = summary_of(release).cells.coarsened(MAX_MICROCLUSTERS), release.space
     values = own.values(micro.centres)

@@ -8,6 +8,10 @@ from privclust.clustering.density import hills, joined_at_necks, typical
 from privclust.model.parts import Summary
 from privclust.support.arrays import Floats, Ints
 
+_VALLEY = 0.65  # the density that parts two hills, over their own: false splits, against merges
+_GRID_VALLEY = 0.75  # a grid's densities are surer
+_TOUCHING_RADII = 3  # in three columns: joined shapes, against bridged gaps
+
 
 def touching_distance(summary: Summary) -> float:
     """It takes in a bin's diagonal neighbours, or those that a typical microcluster borders."""
@@ -15,7 +19,7 @@ def touching_distance(summary: Summary) -> float:
         return 1.5 * summary.bin_width
     micro = summary.cells
     # The more columns, the larger a microcluster's radius is beside the step to the next.
-    stretch = 3 * np.sqrt(3 / min(micro.centres.shape[1], 6))
+    stretch = _TOUCHING_RADII * np.sqrt(3 / min(micro.centres.shape[1], 6))
     return max(float(stretch) * typical(micro.radii, micro.counts), 1e-9)
 
 
@@ -30,8 +34,8 @@ def dense_parts(summary: Summary, near: csr_array, least: float) -> Ints:
     """Each microcluster's hill of density, or -1."""
     heights = density(summary)
     if not summary.bin_width:
-        return hills(near, heights, summary.cells.counts, least, valley=0.65)
-    return joined_at_necks(hills(near, heights, heights, least, valley=0.75), near, heights)
+        return hills(near, heights, summary.cells.counts, least, valley=_VALLEY)
+    return joined_at_necks(hills(near, heights, heights, least, valley=_GRID_VALLEY), near, heights)
 
 
 def density(summary: Summary) -> Floats:

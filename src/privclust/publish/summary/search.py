@@ -17,15 +17,24 @@ from privclust.privacy.allowance import Allowance
 from privclust.publish import tuning
 from privclust.support.arrays import Floats
 
+_SAMPLE_REPEATS = 20  # equals of a unit, on average, past which a sample would miss whole groups
+_HASHES_SHARE = 0.005  # of the budget, to check for those
+_UNSEEN_WITHIN = 0.85  # of the spread outside a projection, what is taken to lie within clusters
+_UNSEEN_BETWEEN = 0.5  # and between them: longer last steps, against their noise
+_LEAST_RECORDED = 0.05  # caps how far a sparse column's steps, and their noise, are scaled up
+_MOST_SHRINKING = 0.1  # a radius over the clipping radius, so that noise cannot collapse it
+_CLIPPING_LOSS = 1.5  # how fast clipping lowers the expected squared length
+_L1_GROWTH = 0.6  # near the 2/π of Gaussian offsets: less clipping, against more noise
+
 
 @dataclass(frozen=True)
 class Precision:
     """The noise in one round's tallies, as standard deviations counted in units."""
 
     count: float
-    slack: float
+    remainder: float
     offset: float
-    """Of the whole offset vector, in reaches. So few units have an error of one reach."""
+    """Of the whole offset vector, in clipping radii. So few units have an error of one radius."""
 
     @classmethod
     def of(cls, allowance: Allowance, width: int, share: float) -> "Precision":
@@ -48,7 +57,7 @@ class Search:
     ) -> None:
         self._reserved = reserved
         self.recorded = np.ones(len(space.extent))
-        """The share of the units that have each coordinate."""
+        """The fraction of the units that have each coordinate."""
         self.recorded[: len(recorded)] = np.where(space.numbers.extent, recorded, 1)
         self.sample: Sample | None = None
         """The units that the next round reads, if not all."""
@@ -74,11 +83,13 @@ class Search:
         return Precision(*(part / self._rate for part in astuple(whole)))
 
     def try_sample(self, rate: float) -> None:
-        """Read only this share of the units from now on, unless so many are equal that it would
+        """Read only this fraction of the units from now on, unless so many are equal that it would
         not be like the table."""
         key = int(self.generator.integers(2**63))
-        counts = self.curator.ask(Hashes(key=key), 0.005 * self.left, "Repeated values").values
-        if counts.var() < tuning.SAMPLE_REPEATS * counts.mean():
+        counts = self.curator.ask(
+            Hashes(key=key), _HASHES_SHARE * self.left, "Repeated values"
+        ).values
+        if counts.var() < _SAMPLE_REPEATS * counts.mean():
             self.sample = Sample(rate, key)
 
     def narrow(self, projection: Projection) -> None:
@@ -87,7 +98,7 @@ class Search:
     def widen(self, *found: Microclusters) -> list[Microclusters]:
         """Return to all directions, of which these microclusters know only some."""
         self.projection, self.width = None, self.space.width
-        within, between = 0.85 * self.unseen, 0.5 * self.unseen
+        within, between = _UNSEEN_WITHIN * self.unseen, _UNSEEN_BETWEEN * self.unseen
         return [
             replace(each, radii=np.hypot(each.radii, within), errors=np.hypot(each.errors, between))
             for each in found
@@ -98,16 +109,16 @@ class Search:
         return self.sample.rate if self.sample else 1
 
     def measure(self, micro: Microclusters, share: float, purpose: str) -> Microclusters:
-        """The microclusters at their rows' noisy means, less any that the noise has drowned."""
+        """The microclusters at their rows' noisy means, less any too small to tell from noise."""
         allowance, precision = self.curator.allowance, self.precision(share)
         support = micro.counts / precision.offset
-        radii = tuning.SHORTEST_REACH + tuning.REACH_GROWTH * np.log1p(support)
-        reaches = np.maximum(np.hypot(micro.radii, micro.errors) * radii, 1e-6)
+        radii = tuning.LEAST_CLIP + tuning.CLIP_GROWTH * np.log1p(support)
+        clip_radii = np.maximum(np.hypot(micro.radii, micro.errors) * radii, 1e-6)
         ratio, weight = _norm_ratio(allowance, self.width), _count_weight(allowance, self.width)
         query = Offsets(
             space=replace(self.space, sample=self.sample, projection=self.projection),
             centres=self.projection.of(micro.centres) if self.projection else micro.centres,
-            reaches=reaches * ratio,
+            reaches=clip_radii * ratio,
             pure=allowance.pure,
             count_weight=weight,
         )
@@ -116,7 +127,7 @@ class Search:
         counts = noisy[:, -1] / weight
         if not self.sample:
             self._update_population(counts.sum(), len(micro) * precision.count**2)
-        kept = counts > max(tuning.DROWNED * precision.offset, 0.5)
+        kept = counts > max(tuning.LEAST_SIZE * precision.offset, 0.5)
         kept[counts.argmax()] = True
         if len(micro) == 1:
             counts[0] = self.population
@@ -124,64 +135,64 @@ class Search:
         means = noisy[:, :-1] / ONE / counts[:, None]
         steps = means[:, :-1] @ self.projection.basis if self.projection else means[:, :-1]
         offsets: Floats = steps * ratio * (self.extent > 0)
-        offsets = self._despite_gaps(micro.centres, counts, offsets, reaches[:, None])
-        fill = np.clip(1 - means[:, -1], 0, 1) ** (2 if allowance.pure else 1)
-        moved = self._moved(micro, reaches, counts, offsets, fill, precision)
+        offsets = self._correct_for_gaps(micro.centres, counts, offsets, clip_radii[:, None])
+        squares = np.clip(1 - means[:, -1], 0, 1) ** (2 if allowance.pure else 1)
+        moved = self._move_centres(micro, clip_radii, counts, offsets, squares, precision)
         return moved[kept].heaviest_first()
 
-    def topped_up(self, micro: Microclusters) -> Microclusters:
+    def restore_total(self, micro: Microclusters) -> Microclusters:
         """The microclusters, sharing among them the units of those that were dropped."""
         counts = micro.counts * max(self.population, 1) / micro.counts.sum()
         errors = np.hypot(micro.count_errors, counts - micro.counts)
         return replace(micro, counts=counts, count_errors=errors)
 
-    def _despite_gaps(
-        self, centres: Floats, counts: Floats, offsets: Floats, reaches: Floats
+    def _correct_for_gaps(
+        self, centres: Floats, counts: Floats, offsets: Floats, clip_radii: Floats
     ) -> Floats:
         """The offsets that full columns would give.
 
         A centre that strays in a sparse column repels the very units that would bring it back.
         So the sparser a column, the more its centres are drawn together.
         """
-        shares, weights = np.maximum(self.recorded, 0.05), counts / counts.sum()
-        steps, pull = offsets * reaches, (1 - shares) ** 3
+        recorded, weights = np.maximum(self.recorded, _LEAST_RECORDED), counts / counts.sum()
+        steps, pull = offsets * clip_radii, (1 - recorded) ** 3
         common = weights @ steps
-        own = (steps - common - pull * (centres - weights @ centres)) / (shares + pull)
-        return np.where(shares < 1, (common / shares + own) / reaches, offsets)
+        own = (steps - common - pull * (centres - weights @ centres)) / (recorded + pull)
+        return np.where(recorded < 1, (common / recorded + own) / clip_radii, offsets)
 
-    def _moved(
+    def _move_centres(
         self,
         micro: Microclusters,
-        reaches: Floats,
+        clip_radii: Floats,
         counts: Floats,
         offsets: Floats,
-        fill: Floats,
+        squares: Floats,
         precision: Precision,
     ) -> Microclusters:
-        """Weigh what was measured against what was expected. Lengths here are in reaches.
+        """Weigh what was measured against what was expected. Lengths here are in clipping radii.
 
-        `fill` is the mean squared length of the cut offsets: near 1, most of them were cut.
+        `squares` is the mean squared length of the clipped offsets: near 1, most were clipped.
         """
-        uncut = np.minimum((micro.radii**2 + micro.errors**2) / reaches**2, 1)
-        trust = 1 / (1 + (2 * precision.slack / counts) ** 2)
-        fill = trust * fill + (1 - trust) * uncut / (1 + 1.5 * uncut**3)
+        unclipped = np.minimum((micro.radii**2 + micro.errors**2) / clip_radii**2, 1)
+        trust = 1 / (1 + (2 * precision.remainder / counts) ** 2)
+        squares = trust * squares + (1 - trust) * unclipped / (1 + _CLIPPING_LOSS * unclipped**3)
 
         noise = (precision.offset / counts) ** 2
         seen = np.maximum((offsets**2).sum(axis=1) - noise, 0)
-        expected = (micro.errors**2 + (tuning.EXPECTED_MOVE * micro.radii) ** 2) / reaches**2
+        expected = (micro.errors**2 + (tuning.EXPECTED_MOVE * micro.radii) ** 2) / clip_radii**2
         prior = tuning.PRIOR_WEIGHT
         distance = (prior * expected + self.width * seen) / (prior + self.width)
         shrink = distance / (distance + noise)
-        steps = offsets * (shrink * (1 + tuning.STEP_BOOST * fill**3))[:, None]
+        steps = offsets * (shrink * (1 + tuning.STEP_BOOST * squares**3))[:, None]
 
-        radii = np.sqrt(fill * (1 + tuning.RADIUS_BOOST * fill**3))
+        radii = np.sqrt(squares * (1 + tuning.RADIUS_BOOST * squares**3))
         errors = np.sqrt(shrink * noise)
-        centres = np.clip(micro.centres + steps * reaches[:, None], 0, self.extent)
+        centres = np.clip(micro.centres + steps * clip_radii[:, None], 0, self.extent)
         return Microclusters(
             centres,
             counts,
-            np.maximum(radii, 0.1) * reaches,
-            errors * reaches,
+            np.maximum(radii, _MOST_SHRINKING) * clip_radii,
+            errors * clip_radii,
             np.full(len(micro), precision.count),
         )
 
@@ -199,4 +210,4 @@ def _count_weight(allowance: Allowance, width: int) -> int:
 
 def _norm_ratio(allowance: Allowance, width: int) -> float:
     """A typical offset's length in the allowance's norm over its Euclidean length."""
-    return math.sqrt(1 + 0.6 * (width - 1)) if allowance.pure else 1.0
+    return math.sqrt(1 + _L1_GROWTH * (width - 1)) if allowance.pure else 1.0

@@ -8,15 +8,18 @@ from scipy.sparse.csgraph import breadth_first_order, connected_components, mini
 
 from privclust.curator.curator import Curator
 from privclust.curator.queries.counts import Pairs
-from privclust.publish import tuning
-from privclust.publish.synthesis.denoising import settled
-from privclust.publish.synthesis.margins import Margin
+from privclust.publish.synthesis.denoising import denoise_counts
+from privclust.publish.synthesis.margins import Marginal
 from privclust.support.arrays import Floats
 
 _MOST_PAIRS = 200
-_MOST_CELLS = 2500
+_MOST_BINS = 2500
 """In one pair's table."""
 Pair = tuple[int, int]
+SCREENING_WEIGHT, LINKS_WEIGHT = 0.2, 0.5  # shares: choosing the pairs, against measuring them
+_WEAKEST_LINK = 0.03  # beside the strongest: more links, against noise in each
+_NOISE_FLOOR = 3  # in deviations, so that nearly empty bins do not rule the choice
+_FITTING_ROUNDS = 15  # of proportional fitting: a close fit, against time
 
 
 class Link(NamedTuple):
@@ -25,18 +28,22 @@ class Link(NamedTuple):
     """By segment and the parent's coarse bin, the shares of the child's."""
 
 
-def candidates(margins: list[Margin], generator: np.random.Generator) -> list[Pair]:
+def candidates(margins: list[Marginal], generator: np.random.Generator) -> list[Pair]:
     sizes = [len(margin.coarse_shares) for margin in margins]
     pairs = [
         (a, b)
         for a, b in combinations(range(len(margins)), 2)
-        if (margins[a].levels or margins[b].levels) and sizes[a] * sizes[b] <= _MOST_CELLS
+        if (margins[a].levels or margins[b].levels) and sizes[a] * sizes[b] <= _MOST_BINS
     ]
     return [pairs[at] for at in generator.permutation(len(pairs))[:_MOST_PAIRS]]
 
 
 def find_links(
-    curator: Curator, margins: list[Margin], pairs: list[Pair], sizes: Floats, shares: list[Floats]
+    curator: Curator,
+    margins: list[Marginal],
+    pairs: list[Pair],
+    sizes: Floats,
+    shares: list[Floats],
 ) -> dict[int, Link]:
     """Each child's link, parents first. They form a forest. This spends all that is left."""
 
@@ -49,34 +56,34 @@ def find_links(
         return {pair: part.reshape(expected[pair].shape) for pair, part in tables}, deviation
 
     expected = {(a, b): (shares[a].T * sizes) @ shares[b] for a, b in pairs}
-    part = tuning.SCREENING_WEIGHT / (tuning.SCREENING_WEIGHT + tuning.LINKS_WEIGHT)
+    part = SCREENING_WEIGHT / (SCREENING_WEIGHT + LINKS_WEIGHT)
     rough, noise = ask(pairs, part * curator.left, "Pairs, screening")
     gains = np.zeros((len(margins),) * 2)
     for pair in pairs:  # SciPy takes a weight near zero for no edge
         gains[pair] = max(_surprise(rough[pair], expected[pair], noise), 1e-3)
     forest = -minimum_spanning_tree(-gains).toarray()
-    forest[forest < 0.03 * forest.max()] = 0
+    forest[forest < _WEAKEST_LINK * forest.max()] = 0
     chosen = [pair for pair in pairs if forest[pair] or forest[pair[::-1]]]
     fine, deviation = ask(chosen, curator.left, "Pairs, measuring")
     weight, tables = noise**2 / (noise**2 + deviation**2), {}
     for pair in chosen:
         both = weight * fine[pair] + (1 - weight) * rough[pair]
-        tables[pair] = settled(both, deviation * weight**0.5, expected[pair])
+        tables[pair] = denoise_counts(both, deviation * weight**0.5, expected[pair])
         tables[pair[::-1]] = tables[pair].T
     return {
-        child: Link(parent, _fitted(tables[parent, child], sizes, shares[parent], shares[child]))
+        child: Link(parent, _fit_joint(tables[parent, child], sizes, shares[parent], shares[child]))
         for parent, child in _outward(forest, margins)
     }
 
 
 def _surprise(noisy: Floats, expected: Floats, deviation: float) -> float:
     """Like χ², less what the noise adds to it, and less its standard error."""
-    weights = 1 / (expected + 3 * deviation)
+    weights = 1 / (expected + _NOISE_FLOOR * deviation)
     excess = np.sum(((noisy - expected) ** 2 - deviation**2) * weights)
     return float(excess - deviation**2 * np.sqrt(2 * np.sum(weights**2)))
 
 
-def _outward(forest: Floats, margins: list[Margin]) -> list[Pair]:
+def _outward(forest: Floats, margins: list[Marginal]) -> list[Pair]:
     """Each tree from a category, so that numbers tend to be drawn last, by their copula."""
     trees, edges = connected_components(forest, directed=False)[1], []
     for tree in np.unique(trees):
@@ -86,10 +93,10 @@ def _outward(forest: Floats, margins: list[Margin]) -> list[Pair]:
     return edges
 
 
-def _fitted(table: Floats, sizes: Floats, parent: Floats, child: Floats) -> Floats:
+def _fit_joint(table: Floats, sizes: Floats, parent: Floats, child: Floats) -> Floats:
     """A joint table for each segment that keeps its two columns' shares, and adds up to `table`."""
     joint = sizes[:, None, None] * parent[:, :, None] * child[:, None, :] + 1e-12
-    for _ in range(15):
+    for _ in range(_FITTING_ROUNDS):
         joint *= (table + 1e-6) / joint.sum(axis=0)
         joint *= ((sizes[:, None] * child + 1e-9) / joint.sum(axis=1))[:, None, :]
         joint *= ((sizes[:, None] * parent + 1e-9) / joint.sum(axis=2))[:, :, None]

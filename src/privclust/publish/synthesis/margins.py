@@ -3,19 +3,20 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, assert_never
 
 import numpy as np
 
 from privclust.clustering.scaling import bent, unbent
 from privclust.model.space import Bounds
-from privclust.publish import tuning
-from privclust.schema.columns import Column, NumberColumn
+from privclust.schema.columns import CategoryColumn, Column, NumberColumn
 from privclust.support.arrays import Floats, Ints
+
+COARSE_BINS = 20  # of a number in a segment: detail, against noise in each
 
 
 @dataclass(frozen=True)
-class Margin:
+class Marginal:
     """Arrays with an entry for each bin end with one for the missing cells."""
 
     levels: tuple[str, ...]
@@ -29,23 +30,21 @@ class Margin:
     @classmethod
     def of(cls, column: Column, bounds: Bounds | None, bins: int) -> Self:
         """With even shares, until they are measured."""
-        whole, knee = True, 0.0
-        ends = np.arange(len(column.categories) + 1) - 0.5
-        if bounds and isinstance(column, NumberColumn):
-            lower, upper = bounds.focus or (bounds.lower, bounds.upper)
-            knee = bounds.knee or 0
-            first, last = bent(np.array([lower, upper]), knee)
-            inner = unbent(np.linspace(first, last, bins + 1), knee)[1:-1]
-            atoms = np.array([lower, upper, *[0.0] * (lower < 0 < upper)])
-            whole = column.is_whole and math.ceil(lower) <= upper
-            if whole:
-                atoms = np.clip(atoms.round(), np.ceil(lower), np.floor(upper))
-                inner = np.ceil(inner).clip(atoms[0], atoms[1])
-                ends = np.unique(np.hstack([inner, atoms, atoms + 1])) - 0.5
-            else:
-                atoms = np.unique(atoms)
-                ends = np.sort(np.hstack([np.union1d(inner.clip(lower, upper), atoms), atoms]))
-        return cls(column.categories, ends, knee, whole, np.full(len(ends), 1 / len(ends)))
+        levels: tuple[str, ...] = ()
+        match column:
+            case CategoryColumn(categories=levels):
+                ends, knee, whole = np.arange(len(levels) + 1) - 0.5, 0.0, True
+            case NumberColumn():
+                assert bounds
+                (lower, upper), knee = (
+                    bounds.focus or (bounds.lower, bounds.upper),
+                    bounds.knee or 0,
+                )
+                whole = column.is_whole and math.ceil(lower) <= upper
+                ends = _bin_ends(lower, upper, knee, whole, bins)
+            case _:
+                assert_never(column)
+        return cls(levels, ends, knee, whole, np.full(len(ends), 1 / len(ends)))
 
     @property
     def cuts(self) -> Floats:
@@ -73,7 +72,7 @@ class Margin:
             return np.arange(len(self.shares))
         shares = self.shares[:-1] / max(self.shares[:-1].sum(), 1e-12)
         along = (shares.cumsum() - shares / 2 + self.places) / 2
-        groups = np.unique((along * tuning.COPY_BINS).astype(int), return_inverse=True)[1]
+        groups = np.unique((along * COARSE_BINS).astype(int), return_inverse=True)[1]
         return np.append(groups, groups[-1] + 1)
 
     @property
@@ -103,6 +102,19 @@ class Margin:
         step = self.knee or (self.ends[-1] / 2 - self.ends[0] / 2) or 1
         digits = int(np.clip(4 - np.floor(np.log10(step)), 0, 300))  # more would only be noise
         return values.round(digits).clip(self.ends[0], self.ends[-1])
+
+
+def _bin_ends(lower: float, upper: float, knee: float, whole: bool, bins: int) -> Floats:
+    """Even on the column's scale. The bounds and zero, where values pile up, get their own bins."""
+    first, last = bent(np.array([lower, upper]), knee)
+    inner = unbent(np.linspace(first, last, bins + 1), knee)[1:-1]
+    atoms = np.array([lower, upper, *[0.0] * (lower < 0 < upper)])
+    if whole:
+        atoms = np.clip(atoms.round(), np.ceil(lower), np.floor(upper))
+        inner = np.ceil(inner).clip(atoms[0], atoms[1])
+        return np.asarray(np.unique(np.hstack([inner, atoms, atoms + 1])) - 0.5)
+    atoms = np.unique(atoms)
+    return np.sort(np.hstack([np.union1d(inner.clip(lower, upper), atoms), atoms]))
 
 
 def on_simplex(noisy: Floats, total: float) -> Floats:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import assert_never
 
 import numpy as np
 from scipy.special import ndtri
@@ -16,23 +17,34 @@ from privclust.errors import TooFewRowsError
 from privclust.model.rules import Nearest
 from privclust.model.space import Bounds, Category, Space
 from privclust.privacy.allowance import COUNT_SHARE, Sensitivity
-from privclust.publish import tuning
-from privclust.publish.prepare.recorded import setting_aside
+from privclust.publish.prepare.levels import MOST_PLACED
+from privclust.publish.prepare.recorded import set_aside_sparse
 from privclust.publish.prepare.steps import Needs
 from privclust.publish.summary.grow import grow
 from privclust.publish.summary.search import Search
-from privclust.publish.synthesis.denoising import bumps, raked, settled
-from privclust.publish.synthesis.links import candidates, find_links
-from privclust.publish.synthesis.margins import Margin
+from privclust.publish.synthesis.denoising import denoise_counts, fit_bumps, rake_counts
+from privclust.publish.synthesis.links import LINKS_WEIGHT, SCREENING_WEIGHT, candidates, find_links
+from privclust.publish.synthesis.margins import COARSE_BINS, Marginal
 from privclust.publish.synthesis.population import Population
+from privclust.schema.columns import CategoryColumn, NumberColumn
 from privclust.support.arrays import Floats
 
-_LEAST_SIGNAL = 15
+_LEAST_SIGNAL = 15  # for each segment
 _MOST_SEGMENTS = 64
-_MOST_CELLS = 60_000
+_MOST_BINS = 60_000
 """In all segments' histograms. Each takes time to make noisy."""
-_MOST_PLACED = 32
 _MOST_CORRELATED = 200
+_COPY_SEGMENTS = 1.0  # times the root of the signal: following the shape, against noise in each
+_FINE_SIGNAL = 200  # for each further COARSE_BINS bins of a whole column
+_CENTRE_DRIFT = 0.1  # in radii, how far a segment's mean may lie from the search's centre
+_LEVELS_APART = 0.35  # in finding segments, unless the schema says: levels, against numbers
+# Each step's share of the budget, beside 1 for the segments' histograms:
+_POOLED_WEIGHT, _FINDING_WEIGHT, _COPULA_WEIGHT = 0.4, 0.55, 0.12
+_COPULA_SIGNAL = 100  # with less, correlations are not worth their share
+_LINKS_SIGNAL = 200  # the same, for pairs of columns
+_LEAST_FILLED = 0.2  # of a declared range: wasted bins, against cut tails
+_SURE_GAPS = 4  # in noise deviations: false missing values, against lost ones
+_SIZE_DRIFT = 0.3  # how far a segment's size may lie from the search's count
 
 
 def needs_of(curator: Curator) -> Needs:
@@ -45,7 +57,7 @@ def needs_of(curator: Curator) -> Needs:
                 "the budget, found fewer. Use fewer columns, or raise epsilon."
             )
 
-    return Needs(check_count=check_count, levels_suffice=True, least_filled=0.2)
+    return Needs(check_count=check_count, levels_suffice=True, least_filled=_LEAST_FILLED)
 
 
 def signal_of(curator: Curator, noisy_count: float) -> float:
@@ -56,17 +68,17 @@ def signal_of(curator: Curator, noisy_count: float) -> float:
 
 def measure(curator: Curator, bounds: Mapping[str, Bounds], count: Answer) -> Population:
     columns, signal = curator.schema.columns, signal_of(curator, count.values[0])
-    bins = tuning.COPY_BINS * int(np.clip(signal / tuning.FINE_SIGNAL, 1, 8))
-    margins = [Margin.of(column, bounds.get(name), bins) for name, column in columns.items()]
-    correlated = 1 < len(bounds) <= _MOST_CORRELATED and signal > 100
-    linked = len(margins) > max(len(bounds), 1) and signal > 200
-    pairing = linked * (tuning.SCREENING_WEIGHT + tuning.LINKS_WEIGHT)
-    within = 1 + correlated * tuning.COPULA_WEIGHT + pairing
-    unit = curator.left / (tuning.POOLED_WEIGHT + tuning.FINDING_WEIGHT + within)
+    bins = COARSE_BINS * int(np.clip(signal / _FINE_SIGNAL, 1, 8))
+    margins = [Marginal.of(column, bounds.get(name), bins) for name, column in columns.items()]
+    correlated = 1 < len(bounds) <= _MOST_CORRELATED and signal > _COPULA_SIGNAL
+    linked = len(margins) > max(len(bounds), 1) and signal > _LINKS_SIGNAL
+    pairing = linked * (SCREENING_WEIGHT + LINKS_WEIGHT)
+    within = 1 + correlated * _COPULA_WEIGHT + pairing
+    unit = curator.left / (_POOLED_WEIGHT + _FINDING_WEIGHT + within)
 
-    margins, pooled_noise = _pooled(curator, margins, count, tuning.POOLED_WEIGHT * unit)
-    cells = sum(len(margin.coarse_shares) for margin in margins)
-    wanted = min(tuning.COPY_SEGMENTS * math.sqrt(signal), signal / 15, _MOST_CELLS / cells)
+    margins, pooled_noise = _measure_marginals(curator, margins, count, _POOLED_WEIGHT * unit)
+    all_bins = sum(len(margin.coarse_shares) for margin in margins)
+    wanted = min(_COPY_SEGMENTS * math.sqrt(signal), signal / _LEAST_SIGNAL, _MOST_BINS / all_bins)
     most = round(float(np.clip(wanted, 1, _MOST_SEGMENTS)))
     space, recorded = _space(curator, margins, bounds)
     search = Search(curator, space, recorded, within * unit, count)
@@ -87,15 +99,15 @@ def measure(curator: Curator, bounds: Mapping[str, Bounds], count: Answer) -> Po
     ]
     correlations = None
     if correlated:
-        share = tuning.COPULA_WEIGHT * unit if pairs else curator.left
+        share = _COPULA_WEIGHT * unit if pairs else curator.left
         correlations = _correlations(curator, labeller, margins, shares, share)
     links = find_links(curator, margins, pairs, sizes, shares) if pairs else {}
     return Population(margins, sizes, shares, correlations, links, (pooled_noise, noise))
 
 
-def _pooled(
-    curator: Curator, margins: list[Margin], count: Answer, share: float
-) -> tuple[list[Margin], float]:
+def _measure_marginals(
+    curator: Curator, margins: list[Marginal], count: Answer, share: float
+) -> tuple[list[Marginal], float]:
     cuts = tuple(tuple(margin.cuts.tolist()) for margin in margins)
     query = Places(positions=tuple(range(len(margins))), cuts=cuts)
     (noisy,), deviation = curator.ask(query, share, "Columns' histograms")
@@ -103,49 +115,52 @@ def _pooled(
     totals, weights = [own.sum() for own in each], 1 / (np.array(query.sizes) * deviation**2)
     total = np.average([*totals, *count.values], weights=[*weights, count.deviation**-2])
     for own in each:  # a complete column must not gain gaps
-        own[-1] = own[-1] if own[-1] > 4 * deviation else -1e18
+        own[-1] = own[-1] if own[-1] > _SURE_GAPS * deviation else -1e18
     measured = (m.measured(own, max(float(total), 1)) for m, own in zip(margins, each, strict=True))
     return list(measured), deviation
 
 
 def _space(
-    curator: Curator, margins: list[Margin], bounds: Mapping[str, Bounds]
+    curator: Curator, margins: list[Marginal], bounds: Mapping[str, Bounds]
 ) -> tuple[Space, list[float]]:
     """Every column takes part, outcomes too, since the copy is to keep how all of them relate."""
     numeric, recorded, categories = [], {}, []
     for at, (name, column) in enumerate(curator.schema.columns.items()):
         shares = margins[at].shares
-        if column.categories:
-            common = np.sort(np.argsort(-shares[:-1])[:_MOST_PLACED])
-            weight = column.weight or tuning.COPY_LEVELS_WEIGHT
-            categories.append(Category(name, at, len(shares) - 1, weight, tuple(common.tolist())))
-        else:
-            numeric.append(at)
-            recorded[name] = 1 - float(shares[-1])
-    axes = (each.axis for each in setting_aside(bounds, recorded, bool(categories)).values())
+        match column:
+            case CategoryColumn():
+                common = tuple(np.sort(np.argsort(-shares[:-1])[:MOST_PLACED]).tolist())
+                weight = column.weight or _LEVELS_APART
+                categories.append(Category(name, at, len(shares) - 1, weight, common))
+            case NumberColumn():
+                numeric.append(at)
+                recorded[name] = 1 - float(shares[-1])
+            case _:
+                assert_never(column)
+    axes = (each.axis for each in set_aside_sparse(bounds, recorded, bool(categories)).values())
     return Space(tuple(numeric), tuple(axes), tuple(categories)), list(recorded.values())
 
 
 def _sizes(tables: list[Floats], noise: float, micro: Microclusters, population: float) -> Floats:
     """Each histogram adds up to its segment's size."""
     weights = [1 / (table.shape[1] * noise**2) for table in tables]
-    weights.append(1 / np.mean(micro.count_errors**2 + (0.3 * micro.counts) ** 2))
+    weights.append(1 / np.mean(micro.count_errors**2 + (_SIZE_DRIFT * micro.counts) ** 2))
     sizes = np.average([*(table.sum(axis=1) for table in tables), micro.counts], 0, weights)
     return np.asarray(sizes.clip(1) * max(population, 1) / sizes.clip(1).sum())
 
 
-def _means(space: Space, micro: Microclusters, at: int, margin: Margin) -> tuple[Floats, Floats]:
+def _means(space: Space, micro: Microclusters, at: int, margin: Marginal) -> tuple[Floats, Floats]:
     """What the search says of a column's means, from 0 to 1, and how far that can be trusted."""
     if margin.levels or not space.extent[axis := space.numeric.index(at)]:
         return np.zeros(len(micro)), np.full(len(micro), np.inf)
     start, end = bent(margin.ends[[0, -1]], margin.knee)
     means = (bent(space.values(micro.centres)[:, axis], margin.knee) - start) / (end - start)
-    errors = np.hypot(micro.errors, tuning.CENTRE_DRIFT * micro.radii) / math.sqrt(space.width)
+    errors = np.hypot(micro.errors, _CENTRE_DRIFT * micro.radii) / math.sqrt(space.width)
     return means, errors / space.extent[axis] + 0.005
 
 
 def _shares(
-    margin: Margin,
+    margin: Marginal,
     noisy: Floats,
     noise: float,
     pooled_noise: float,
@@ -156,18 +171,18 @@ def _shares(
     expected = np.outer(sizes, pooled)
     if not margin.levels:
         filled = sizes * (1 - pooled[-1])
-        shapes = bumps(noisy[:, :-1], noise, filled, pooled[:-1], margin.coarse_places, means)
+        shapes = fit_bumps(noisy[:, :-1], noise, filled, pooled[:-1], margin.coarse_places, means)
         expected[:, :-1] = filled[:, None] * (0.998 * shapes + 0.002 * pooled[:-1])
-    counts = settled(noisy, noise, expected) * (pooled > 0)
+    counts = denoise_counts(noisy, noise, expected) * (pooled > 0)
     # A bin that few segments share is known better from those than from the pooled histogram.
     ours = noise**2 * (np.minimum(counts / noise, 1) + 0.1).sum(axis=0)
     theirs = pooled_noise**2 * np.bincount(margin.groups)
     totals = (theirs * counts.sum(axis=0) + ours * pooled * sizes.sum()) / (ours + theirs)
-    return raked(counts, sizes, totals * sizes.sum() / totals.sum()) / sizes[:, None]
+    return rake_counts(counts, sizes, totals * sizes.sum() / totals.sum()) / sizes[:, None]
 
 
 def _correlations(
-    curator: Curator, labeller: Nearest, margins: list[Margin], shares: list[Floats], share: float
+    curator: Curator, labeller: Nearest, margins: list[Marginal], shares: list[Floats], share: float
 ) -> Floats:
     numeric, scores = labeller.space.numeric, []
     for at in numeric:

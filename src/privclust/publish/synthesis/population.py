@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from privclust.publish.synthesis.links import Link
-from privclust.publish.synthesis.margins import Margin
+from privclust.publish.synthesis.margins import Marginal
 from privclust.support.arrays import Floats, Ints
 
 _BLOCK_CELLS = 4_000_000
@@ -14,7 +14,7 @@ _BLOCK_CELLS = 4_000_000
 
 @dataclass(frozen=True)
 class Population:
-    margins: list[Margin]
+    margins: list[Marginal]
     sizes: Floats
     """Of the segments."""
     shares: list[Floats]
@@ -51,7 +51,9 @@ class Population:
             margin, link = self.margins[at], self.links.get(at)
             chances = link.chances[segment] if link else self.shares[at][segment, None]
             groups = coarse[link.parent] if link else np.zeros(scores.shape[1], np.int16)
-            order, bins, fractions = _dealt(margin.refined(chances), groups, scores[at], generator)
+            order, bins, fractions = _deal_quantiles(
+                margin.refined(chances), groups, scores[at], generator
+            )
             values[at, order], coarse[at, order] = (
                 margin.values(bins, fractions),
                 margin.groups[bins],
@@ -59,7 +61,7 @@ class Population:
         return values
 
 
-def _dealt(
+def _deal_quantiles(
     chances: Floats, groups: Ints, scores: Floats, generator: np.random.Generator
 ) -> tuple[Ints, Ints, Floats]:
     """Deal out each group's even quantiles in the order of its scores: there is no sampling noise.
