@@ -11,7 +11,7 @@ import polars as pl
 from privclust.engines import Blocks
 from privclust.errors import TableError
 from privclust.exact.units import Units
-from privclust.schema.columns import NumberColumn, by_kind, source_of
+from privclust.schema.columns import NumberColumn, by_kind, holds_numbers, source_of
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats, Ints
 from privclust.support.names import category_key, is_identifier, listed, locate
@@ -115,7 +115,7 @@ def _withheld(
         named = [name for name in located(wanted) if may_name_people(name) and name not in gone]
         # Renaming an identifier hides nothing, while counting identifiers gives none away.
         numbers = by_kind(declared).numbers
-        copies = [n for n in derived if n not in numbers or numbers[n].holds_numbers]
+        copies = [n for n in derived if n not in numbers or holds_numbers(numbers[n])]
         named += (n for n in copies if n in wanted and may_name_people(declared[n].source or n))
         yield "named like identifiers", named
         return

@@ -26,7 +26,7 @@ from privclust.support.files import slots_of, write_file
 from privclust.support.progress import Notify
 from privclust.tables.declared import with_bounds
 from privclust.tables.options import ReadOptions
-from privclust.tables.people.labels import check_one_label_each, with_person_notices
+from privclust.tables.people.labels import check_one_label_each
 from privclust.tables.read import TableFile, open_table
 from privclust.tables.repeats.refusal import check_unit
 from privclust.tables.table import Table
@@ -74,7 +74,7 @@ def cluster_table(
         if method.settings is not None:
             check_unit(table)
         if per_person:
-            table, sheet = with_person_notices(table), PersonSheet(table_file, keep, table)
+            sheet = PersonSheet(table_file, keep, table)
         table = replace(table, notices=(*table.notices, *table_file.unit_notices()))
         notify(table.notices)
         table = with_bounds(table, bounds)

@@ -11,7 +11,7 @@ from privclust.model.space import without_outcomes
 from privclust.release import Release
 from privclust.runs.folder import RELEASE, find_file, spare_inputs
 from privclust.runs.labels import FOR_ROWS, LabelSheet, PersonSheet
-from privclust.schema.columns import Column, by_kind, source_of
+from privclust.schema.columns import Column, is_count, source_of
 from privclust.schema.schema import Schema
 from privclust.support.files import write_parts
 from privclust.support.names import find, locate
@@ -19,7 +19,7 @@ from privclust.support.progress import Notify
 from privclust.support.scratch import scratch_folder
 from privclust.tables.options import ReadOptions
 from privclust.tables.people.identifiers import locate_person
-from privclust.tables.people.labels import check_one_label_each, with_person_notices
+from privclust.tables.people.labels import check_one_label_each
 from privclust.tables.read import TableFile, open_table
 from privclust.tables.writing.formats import CSV, XLSX, extension, extension_notices, write_table
 
@@ -57,7 +57,7 @@ def predict_table(
         table = released.table(stack.enter_context(scratch_folder(out.parent)))
         sizes, lines = table.input_sizes, sum(table.input_sizes)
         if per_person:
-            table, sheet = with_person_notices(table), PersonSheet(table_file, keep, table)
+            sheet = PersonSheet(table_file, keep, table)
             lines = table.units
         notify(table.notices)
         labels = table.row_labels(release.labeller(table.columns))
@@ -84,9 +84,8 @@ def as_saved(table_file: TableFile, saved: Schema, holder: str) -> Schema:
 
     columns = dict(released.columns)
     allowed = set(locate(options.columns or places, places)) - set(locate(options.exclude, places))
-    counts = [name for name, c in by_kind(released.columns).numbers.items() if c.is_count]
     for at, (name, column) in _located(released.columns, places).items():
-        if at not in allowed and name not in counts:
+        if at not in allowed and not is_count(column):
             raise ParameterError(
                 f"The {holder} needs the column {name!r}. Drop --columns and --exclude: "
                 "other columns are ignored anyway."

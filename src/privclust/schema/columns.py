@@ -142,30 +142,13 @@ class NumberColumn(_Column):
         return bounds
 
     @property
-    def is_count(self) -> bool:
-        """Whether it stands for rows alone, and has no cells of its own."""
-        rows_chosen = bool(self.where or self.table)
-        return self.source is None and (
-            self.aggregate == "count" or (self.aggregate == "any" and rows_chosen)
-        )
-
-    @property
     def is_whole(self) -> bool:
         return self.whole or self.aggregate in ("count", "any", "distinct")
-
-    @property
-    def holds_numbers(self) -> bool:
-        """Whether the column is read from cells that are numbers."""
-        return self.aggregate not in ("count", "any", "distinct")
 
 
 class DateColumn(NumberColumn):
     since: Literal["years", "months", "days"]
     """The unit of the time from each date to the schema's `as_of`."""
-
-    @property
-    def holds_numbers(self) -> bool:
-        return False
 
 
 class CategoryColumn(_Column):
@@ -183,8 +166,6 @@ class CategoryColumn(_Column):
     bounds: ClassVar[None] = None
     scale: ClassVar[None] = None
     quartiles: ClassVar[bool] = False
-    is_count: ClassVar[bool] = False
-    holds_numbers: ClassVar[bool] = False
 
     @model_validator(mode="before")
     @classmethod
@@ -249,10 +230,11 @@ class CategoryColumn(_Column):
         return tuple(sorted(map(self.categories.index, set(self.cluster_on))))
 
 
-_MISPLACED = {
-    "scale": "Only numbers have a scale. Remove it, or the categories.",
-    "bounds": "A column has categories or bounds, never both. Remove one.",
-    "quartiles": "Only numbers have quartiles. Remove them, or the categories.",
+_CATEGORY_KEYS = ("categories", "discover", "other")
+_NUMBER_KEYS = {  # each with its value when unset, and the error for a category that sets it
+    "scale": (None, "Only numbers have a scale. Remove it, or the categories."),
+    "bounds": (None, "A column has categories or bounds, never both. Remove one."),
+    "quartiles": (False, "Only numbers have quartiles. Remove them, or the categories."),
 }
 
 
@@ -262,14 +244,13 @@ def _of_its_kind(settings: Any) -> Any:
         return settings
     if not isinstance(settings, Mapping):
         raise ValueError("This must be a table.")
-    kind: type[_Column] = DateColumn if "since" in settings else NumberColumn
-    if settings.get("categories", ()) not in ((), []):
-        kind = CategoryColumn
-    foreign = [key for key in settings if key in kind.__class_vars__]
-    for key in foreign:
-        if key in _MISPLACED and settings[key] != getattr(kind, key):
-            raise ValueError(_MISPLACED[key])
-    return kind(**{key: value for key, value in settings.items() if key not in foreign})
+    if settings.get("categories", ()) in ((), []):
+        kind = DateColumn if "since" in settings else NumberColumn
+        return kind(**{key: value for key, value in settings.items() if key not in _CATEGORY_KEYS})
+    for key, (unset, error) in _NUMBER_KEYS.items():
+        if settings.get(key, unset) != unset:
+            raise ValueError(error)
+    return CategoryColumn(**{key: v for key, v in settings.items() if key not in _NUMBER_KEYS})
 
 
 Column: TypeAlias = Annotated[
@@ -278,9 +259,28 @@ Column: TypeAlias = Annotated[
 Columns: TypeAlias = Mapping[str, Column]
 
 
+def holds_numbers(column: Column) -> bool:
+    """Whether it is read from cells that are numbers."""
+    match column:
+        case DateColumn() | CategoryColumn():
+            return False
+        case NumberColumn():
+            return column.aggregate not in ("count", "any", "distinct")
+        case _:
+            assert_never(column)
+
+
+def is_count(column: Column) -> bool:
+    """Whether it stands for rows alone, and has no cells of its own."""
+    rows_chosen = bool(column.where or column.table)
+    return column.source is None and (
+        column.aggregate == "count" or (column.aggregate == "any" and rows_chosen)
+    )
+
+
 def source_of(name: str, column: Column) -> str | None:
     """The column of the main table that holds its cells, if one does."""
-    return None if column.is_count or column.table else column.source or name
+    return None if is_count(column) or column.table else column.source or name
 
 
 def is_derived(column: Column) -> bool:
@@ -311,3 +311,8 @@ def by_kind(columns: Columns) -> Kinds:
             case _:
                 assert_never(column)
     return kinds
+
+
+def to_discover(columns: Columns) -> dict[str, CategoryColumn]:
+    """The columns whose levels are yet to be found."""
+    return {name: column for name, column in by_kind(columns).categories.items() if column.discover}

@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from privclust.errors import SchemaError
-from privclust.schema.columns import Column, Columns, DateColumn
+from privclust.schema.columns import Column, Columns, DateColumn, by_kind
 from privclust.schema.section import Section
 from privclust.support.names import is_url, suggestion
 
@@ -166,7 +166,7 @@ class Schema(Section):
     @field_validator("columns")
     @classmethod
     def _not_too_many(cls, columns: dict[str, Column]) -> dict[str, Column]:
-        count = sum(len(column.categories) for column in columns.values())
+        count = sum(len(column.categories) for column in by_kind(columns).categories.values())
         if count > MAX_CATEGORIES_IN_ALL:
             raise ValueError(
                 f"There are {count:,} categories in all, and the limit is "

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from privclust.errors import ParameterError
+from privclust.schema.columns import by_kind
 from privclust.schema.schema import Schema
 from privclust.support.names import locate
 from privclust.tables.frames import as_table
@@ -33,9 +34,7 @@ def declared_table(
     if bounds is None:
         return table
     if not isinstance(bounds, Mapping):
-        bounds = _by_name(
-            bounds, [n for n, column in table.columns.items() if not column.categories]
-        )
+        bounds = _by_name(bounds, list(by_kind(table.columns).numbers))
     return with_bounds(table, {str(name): _checked(name, pair) for name, pair in bounds.items()})
 
 
@@ -60,7 +59,7 @@ def as_schema(given: Any, person: object = None) -> Schema:
 def with_bounds(table: Table, declared: Mapping[Any, tuple[float, float]]) -> Table:
     """The table with these bounds in place of its schema's. None names all the other columns."""
     names = list(table.columns)
-    numeric = [name for name in names if not table.columns[name].categories]
+    numeric = by_kind(table.columns).numbers
     chosen = dict.fromkeys(numeric, declared[None]) if None in declared else {}
     for name, bounds in declared.items():
         if name is not None:

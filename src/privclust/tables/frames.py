@@ -13,27 +13,25 @@ import polars as pl
 from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
 from privclust.errors import ParameterError, TableError
-from privclust.schema.columns import Columns, NumberColumn
+from privclust.schema.columns import Columns, NumberColumn, holds_numbers
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats
 from privclust.support.forks import check_polars_runs, spare_openmp
 from privclust.support.names import tidy, unnamed
+from privclust.tables.assembly import TableRows, assemble, check_declared
 from privclust.tables.cells.checking import check
 from privclust.tables.cells.numbers import Style
 from privclust.tables.cells.rows import Reader
 from privclust.tables.cells.selection import (
-    Selection,
     block_rows,
     check_no_aggregates,
     check_width,
     columns_of,
-    further_tables,
     select_named,
     select_numeric,
     sources_in,
 )
 from privclust.tables.cells.series import is_instance, is_number, to_series
-from privclust.tables.further import check_declared, in_table, naming
 from privclust.tables.layout.marks import pinned_decimal
 from privclust.tables.options import ReadOptions
 from privclust.tables.people.grouping import Input
@@ -256,7 +254,7 @@ def _by_name(
 ) -> Table:
     person = None if schema.person is None else locate_person(schema.person, names)
     selection = select_named(names, schema, person=person)
-    inferred = [_DTYPES if selection else "which columns are numeric, from their dtypes"]
+    inferred = _DTYPES if selection else "which columns are numeric, from their dtypes"
     numeric = {at for at, kind in enumerate(kinds) if kind in "biufc"}
     selection = selection or select_numeric(
         names, numeric, () if person is None else [names[person]]
@@ -264,39 +262,31 @@ def _by_name(
     own = columns_of(None, selection.columns)
     _check_real(kinds[names.index(name)] for name, _ in sources_in(names, own) if name)
     table, rows = _read(parts, sample, names, own, schema)
-    notices = [*selection.notices, *table.notices]
-    inputs: dict[str | None, Input] = {}
-    for name in further_tables(selection.columns):
-        with naming(name):
-            further, inputs[name] = _further(name, tables, selection, schema, parts.engine)
-        notices += (in_table(name, notice) for notice in further.notices)
-        inferred.append(f"{_DTYPES} in the table {name!r}")
-    table = replace(table, columns=selection.columns, repeats=repeats)
-    table = replace(table, inferred=tuple(inferred), notices=tuple(notices))
-    return table if rows is None else with_units(table, {None: rows, **inputs})
+    table = replace(
+        table,
+        columns=selection.columns,
+        inferred=(inferred,),
+        notices=(*selection.notices, *table.notices),
+        repeats=repeats,
+    )
+    return assemble(TableRows(table, rows), partial(_read_further, tables, parts.engine), schema)
 
 
-def _further(
-    name: str, tables: Mapping[str, Any], selection: Selection, schema: Schema, engine: Engine
-) -> tuple[Table, Input]:
+def _read_further(
+    tables: Mapping[str, Any], engine: Engine, name: str, schema: Schema, columns: Columns
+) -> TableRows:
     if name not in tables:
         raise ParameterError(f"The table {name!r} is needed. Pass tables={{{name!r}: frame}}.")
     sample, parts = _open(tables[name], engine)
     if not hasattr(sample, "columns"):
         raise TableError("Its columns have no names. Pass a data frame.")
-    declared = schema.tables[name]
-    own = Schema(
-        person=declared.person or schema.person, layout=declared.layout, as_of=schema.as_of
-    )
-    names = tidy(map(str, sample.columns))
-    table, rows = _read(parts, sample, names, columns_of(name, selection.columns), own)
-    assert rows
-    return table, rows
+    table, rows = _read(parts, sample, tidy(map(str, sample.columns)), columns, schema)
+    return TableRows(replace(table, inferred=(_DTYPES,)), rows)
 
 
 def _read(
     parts: Blocks[Any], sample: Any, names: Sequence[str], columns: Columns, schema: Schema
-) -> tuple[Table, Input | None]:
+) -> TableRows:
     """The rows of one frame. Plain numbers are units already, and so are no input to more work."""
     person = None if schema.person is None else names[locate_person(schema.person, names)]
     # Nothing is inferred, so that no cell decides how another reads.
@@ -304,16 +294,15 @@ def _read(
     reader = Reader(sources_in(names, columns), person, style, schema.as_of)
     positions = {name: at for at, name in enumerate(names)}
     rows = parts.map(partial(_Rows, positions))
-    plain = all(column.holds_numbers and not column.where for column in columns.values())
+    plain = all(holds_numbers(column) and not column.where for column in columns.values())
     if plain and not person and not schema.rows_per_person:
         places = [positions[name] for name, _ in reader.columns]
         if all(map(is_number, _dtypes(sample, places))):
             if not _numpy_converts(reader, places, sample):
                 check_polars_runs()
             # With no cell to tell the holder of, the checking pass is spared.
-            return Table(
-                dict(columns), rows.map(partial(_numbers, reader, places)), schema=schema
-            ), None
+            blocks = rows.map(partial(_numbers, reader, places))
+            return TableRows(Table(dict(columns), blocks, schema=schema), None)
 
     check_polars_runs()
     checked = check(rows, reader)
@@ -321,7 +310,7 @@ def _read(
     notices = checked.cell_notices(dict(enumerate(columns)), marks)
     blocks = checked.blocks.map(attrgetter("values"))
     table = Table(dict(columns), blocks, notices=notices, person=person, schema=schema)
-    return table, Input(tuple(columns), checked.blocks, checked.sizes, style.decimal)
+    return TableRows(table, Input(tuple(columns), checked.blocks, checked.sizes, style.decimal))
 
 
 def _dtypes(part: Any, positions: Iterable[int]) -> list[Any]:

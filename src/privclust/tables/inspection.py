@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from privclust.engines import Engine
+from privclust.schema.columns import by_kind, to_discover
 from privclust.support.arrays import Floats, Ints
 from privclust.support.progress import Notify
 from privclust.tables.options import ReadOptions
@@ -31,7 +32,9 @@ def check_table(
     table = file.table()
     notify((*table.notices, *file.unit_notices(), *discovery_notices(table)))
     columns = table.columns
-    lower, upper = np.transpose([each.bounds or (-np.inf, np.inf) for each in columns.values()])
+    bounds = {name: c.bounds for name, c in by_kind(columns).numbers.items() if c.bounds}
+    lower, upper = np.transpose([bounds.get(name, (-np.inf, np.inf)) for name in columns])
+    unknown = to_discover(columns)
 
     def counts(block: Floats) -> Ints:
         cells = np.ones(block.shape, bool), ~np.isnan(block), (block < lower) | (block > upper)
@@ -44,8 +47,8 @@ def check_table(
         int(units[0]),
         bool(table.person and not table.schema.rows_per_person),
         {
-            n: None if c.discover else int(f)
-            for (n, c), f in zip(columns.items(), filled, strict=True)
+            name: None if name in unknown else int(n)
+            for name, n in zip(columns, filled, strict=True)
         },
-        {n: int(b) for (n, c), b in zip(columns.items(), beyond, strict=True) if c.bounds},
+        {name: int(n) for name, n in zip(columns, beyond, strict=True) if name in bounds},
     )

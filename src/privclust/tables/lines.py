@@ -1,11 +1,11 @@
 """From values back to a table as users have it, with levels as text and gaps as nulls."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, assert_never
 
 import numpy as np
 import polars as pl
 
-from privclust.schema.columns import Column, Columns, NumberColumn
+from privclust.schema.columns import CategoryColumn, Column, Columns, NumberColumn, by_kind
 from privclust.support.arrays import Floats
 from privclust.support.forks import check_polars_runs
 
@@ -19,7 +19,7 @@ def form_of(data: Any) -> Form:
 
 
 def in_form(values: Floats, columns: Columns, form: Form) -> Any:
-    if form == "array" and not any(column.categories for column in columns.values()):
+    if form == "array" and len(by_kind(columns).numbers) == len(columns):
         return values
     frame = frame_of(values, columns)
     if form == "polars":
@@ -35,7 +35,11 @@ def frame_of(values: Floats, columns: Columns) -> pl.DataFrame:
 
 def _cells(values: Floats, column: Column) -> pl.Series:
     cells = pl.Series(values, nan_to_null=True)
-    if not isinstance(column, NumberColumn):
-        return pl.Series(column.categories).gather(cells.cast(pl.Int64))
-    fits = ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
-    return cells.cast(pl.Int64) if column.is_whole and fits else cells
+    match column:
+        case NumberColumn():
+            fits = ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
+            return cells.cast(pl.Int64) if column.is_whole and fits else cells
+        case CategoryColumn():
+            return pl.Series(column.categories).gather(cells.cast(pl.Int64))
+        case _:
+            assert_never(column)

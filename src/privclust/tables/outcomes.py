@@ -6,7 +6,7 @@ from functools import partial
 
 from privclust.engines import Blocks
 from privclust.errors import SchemaError
-from privclust.schema.columns import Columns
+from privclust.schema.columns import Columns, by_kind, to_discover
 from privclust.support.arrays import Floats, Ints
 from privclust.support.names import listed
 from privclust.tables.table import Table
@@ -21,13 +21,13 @@ def leave_out_outcomes(table: Table, *, carry: bool = False) -> tuple[Table, tup
         )
     outcomes = [name for name, column in table.columns.items() if column.role == "describe"]
     outcomes = [] if carry else outcomes
-    unknown = [name for name, c in table.columns.items() if c.discover and name not in outcomes]
+    unknown = [name for name in to_discover(table.columns) if name not in outcomes]
     columns = {name: c for name, c in table.columns.items() if name not in outcomes + unknown}
     if table.columns and all(column.role == "describe" for column in columns.values()):
         remedy = "List a column's categories" if unknown else 'Take role = "describe" off a column'
         raise SchemaError(f"No column is left to cluster on. {remedy}.")
     if not (outcomes or unknown):
-        return table, _unscaled(columns)
+        return table, _unused_scale_notices(columns)
     take = partial(_take, [at for at, name in enumerate(table.columns) if name in columns])
 
     def row_labels(label: Callable[[Floats], Ints]) -> Blocks[Ints]:
@@ -46,14 +46,14 @@ def leave_out_outcomes(table: Table, *, carry: bool = False) -> tuple[Table, tup
         "only the private methods discover categories": unknown,
     }
     left_out = (f"Left out as {why}: {listed(names)}." for why, names in reasons.items() if names)
-    return narrow, (*left_out, *_unscaled(columns))
+    return narrow, (*left_out, *_unused_scale_notices(columns))
 
 
-def _unscaled(columns: Columns) -> tuple[str, ...]:
+def _unused_scale_notices(columns: Columns) -> tuple[str, ...]:
     names = [
         name
-        for name, column in columns.items()
-        if not column.categories and (column.scale == "log" or column.weight not in (None, 1))
+        for name, column in by_kind(columns).numbers.items()
+        if column.scale == "log" or column.weight not in (None, 1)
     ]
     notice = f"Only the private methods use a log scale or a number's weight: {listed(names)}."
     return (notice,) if names else ()

@@ -14,10 +14,11 @@ import polars as pl
 from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
 from privclust.errors import NoColumnError, ParameterError, TableError
-from privclust.schema.columns import Columns, NumberColumn
+from privclust.schema.columns import Columns, NumberColumn, holds_numbers
 from privclust.schema.schema import Schema
 from privclust.support.forks import check_polars_runs
 from privclust.support.names import find, locate
+from privclust.tables.assembly import TableRows, assemble, check_declared
 from privclust.tables.cells.checking import Checked, check, load
 from privclust.tables.cells.numbers import Style, looks_like_text
 from privclust.tables.cells.rows import Reader, Rows, Wanted
@@ -30,7 +31,6 @@ from privclust.tables.cells.selection import (
     sources_in,
 )
 from privclust.tables.cells.suspects import spelling_notices
-from privclust.tables.further import check_declared, in_table, naming
 from privclust.tables.layout.choices import mark_choices, text_choices, workbook_choices
 from privclust.tables.layout.marks import (
     count_shapes,
@@ -42,7 +42,6 @@ from privclust.tables.layout.marks import (
 from privclust.tables.options import NO_PERSON, ReadOptions
 from privclust.tables.people.grouping import Input
 from privclust.tables.people.identifiers import locate_person
-from privclust.tables.people.units import with_units
 from privclust.tables.repeats.keys import Load, Values
 from privclust.tables.repeats.refusal import repeat_notices
 from privclust.tables.repeats.search import RepeatSearch
@@ -121,28 +120,24 @@ class TableFile:
         selection = select_named(
             self.names, options.schema, options.columns, options.exclude, person_at
         )
-        declared = self._declared_numeric()
+        declared = self._stored_numeric()
         by_type = selection is None and declared is not None
         if selection is None and declared is not None:
             selection = select_numeric(self.names, declared, self._excluded)
         check_declared(options.further, self._schema.tables)
-        table, main = self._read(columns_of(None, selection.columns) if selection else None)
-        inputs: dict[str | None, Input] = {None: main}
-        columns, notices = table.columns, list(table.notices)
+        table, rows = self._read(columns_of(None, selection.columns) if selection else None)
         if selection:
-            columns = selection.columns
-            notices += selection.notices
-        inferred = [_STORED_KINDS] if by_type else list(table.inferred)
-        for name in further_tables(columns):
-            with naming(name):
-                further, inputs[name] = self._further(name)._read(columns_of(name, columns))
-            inferred += (f"{choice} in the table {name!r}" for choice in further.inferred)
-            notices += (in_table(name, notice) for notice in further.notices)
-            notices += self._elsewhere(name)
-        table = replace(table, columns=columns, inferred=tuple(inferred), notices=tuple(notices))
-        return with_units(replace(table, repeats=self.repeats), inputs, scratch)
+            elsewhere = (
+                n for t in further_tables(selection.columns) for n in self._other_folder_notices(t)
+            )
+            notices = (*table.notices, *selection.notices, *elsewhere)
+            table = replace(table, columns=selection.columns, notices=notices)
+        if by_type:
+            table = replace(table, inferred=(_STORED_KINDS,))
+        main = TableRows(replace(table, repeats=self.repeats), rows)
+        return assemble(main, self._read_further, self._schema, scratch)
 
-    def _elsewhere(self, name: str) -> list[str]:
+    def _other_folder_notices(self, name: str) -> list[str]:
         """A schema that is used on next year's export still names last year's further tables."""
         file = self._schema.tables[name].file
         if not file or name in self.options.further or is_database(file) or not self.files:
@@ -154,23 +149,22 @@ class TableFile:
             f"lies in another folder. To read another, give --with {name}=FILE."
         ]
 
-    def _further(self, name: str) -> "TableFile":
+    def _read_further(self, name: str, schema: Schema, columns: Columns) -> TableRows:
         declared, file = self._schema.tables[name], self.options.further_files.get(name)
         if file is None and declared.name is None:
             raise ParameterError(
                 f"The table {name!r} has no file. Give --with {name}=FILE, or in Python "
                 f"tables={{{name!r}: path}}."
             )
-        person = declared.person or self._person
-        schema = Schema(person=person, layout=declared.layout, as_of=self._schema.as_of)
         options = ReadOptions(
             schema, table=declared.name if not file or is_database(file) else None
         )
-        return open_table(file or self.origin, options, self.parts.engine)
+        return open_table(file or self.origin, options, self.parts.engine)._read(columns)
 
-    def _read(self, columns: Columns | None) -> tuple[Table, Input]:
+    def _read(self, columns: Columns | None) -> TableRows:
         """The rows of this table alone: these columns, or those that prove to be numeric."""
-        layout, declared = self.options.layout, self._declared_numeric()
+        layout, declared = self.options.layout, self._stored_numeric()
+        chosen_by_user = columns is not None
         positions = () if columns else self._candidates()
         wanted = sources_in(
             self.names, columns or {self.names[at]: NumberColumn() for at in positions}
@@ -179,13 +173,13 @@ class TableFile:
         found = [choice for source in self.sources for choice in source.inferred]
         inferred = list(self._layout_choices(wanted if columns else None))
         style, stored = None, {self.names[at] for at in declared or ()}
-        if all(name in stored for name, column in wanted if column.holds_numbers):
+        if all(name in stored for name, column in wanted if holds_numbers(column)):
             checked = self._check(wanted, self._stated_style(declared))
         else:
             style, checked = self._check_in_style(wanted)
             found += inferred_marks(style, layout)
         # Whatever the stored types are, since one cell can turn a column of numbers into text.
-        if any(column.holds_numbers for _, column in wanted):
+        if any(holds_numbers(column) for _, column in wanted):
             inferred += mark_choices(layout)
 
         used, rows, left_out = list(range(len(wanted))), checked.blocks, list[str]()
@@ -202,7 +196,7 @@ class TableFile:
             *dict.fromkeys(notice for source in self.sources for notice in source.notices),
             *left_out,
             *checked.notices(dict(zip(used, columns, strict=True))),
-            *spelling_notices(self.sources[0].sample, wanted, _KINDS not in inferred),
+            *spelling_notices(self.sources[0].sample, wanted, chosen_by_user),
         )
         table = Table(
             dict(columns),
@@ -215,7 +209,7 @@ class TableFile:
             schema=self._schema.without_layouts(),
         )
         decimal = (style or self._stated_style(declared)).decimal
-        return table, Input(tuple(columns), rows, checked.sizes, decimal)
+        return TableRows(table, Input(tuple(columns), rows, checked.sizes, decimal))
 
     def unit_notices(self) -> tuple[str, ...]:
         """A warning if rows seem not to be people. It is `check_unit` that refuses them."""
@@ -259,7 +253,7 @@ class TableFile:
             return Style()
         return Style(pinned_decimal(layout) or ".", layout.thousands or "")
 
-    def _declared_numeric(self) -> set[int] | None:
+    def _stored_numeric(self) -> set[int] | None:
         """The columns that are numeric by the metadata of every file, if all have metadata."""
         kinds = [source.numeric for source in self.sources if source.numeric is not None]
         if len(kinds) < len(self.sources):

@@ -6,7 +6,7 @@ from decimal import Decimal
 import numpy as np
 import polars as pl
 
-from privclust.schema.columns import Column
+from privclust.schema.columns import CategoryColumn
 from privclust.support.arrays import Floats, Mask
 from privclust.support.names import category_key
 from privclust.tables.cells.spellings import MISSING
@@ -16,7 +16,7 @@ _NAMED_IN_NOTICE = 12
 _WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
 
 
-def to_places(cells: pl.Series, column: Column, decimal: str = ".") -> tuple[Floats, int]:
+def to_places(cells: pl.Series, column: CategoryColumn, decimal: str = ".") -> tuple[Floats, int]:
     """Each text cell's place among the categories or NaN, and how many cells were undeclared."""
     known = dict.fromkeys(map(category_key, (*MISSING, *column.missing)), np.nan)
     known |= {category_key(category): at for at, category in enumerate(column.categories)}

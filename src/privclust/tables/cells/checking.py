@@ -9,6 +9,7 @@ import polars as pl
 
 from privclust.engines import Blocks
 from privclust.errors import TableError
+from privclust.schema.columns import by_kind, holds_numbers
 from privclust.support.arrays import Ints, Mask
 from privclust.support.names import listed
 from privclust.tables.cells.categories import counted_notices, undeclared_notices
@@ -55,7 +56,8 @@ class Checked:
         `marks` says where the holder sets the decimal and thousands marks.
         """
         counts = {at: (name, int(self.unreadable[at])) for at, name in used.items()}
-        numeric = [at for at in used if self.columns[at][1].holds_numbers]
+        numeric = [at for at in used if holds_numbers(self.columns[at][1])]
+        kinds = by_kind({name: self.columns[at][1] for at, name in used.items()})
         undated: dict[str, int] = {}
         for each in self.dates:  # columns that share a source may each read other rows of it
             undated[each.name] = max(each.unreadable, undated.get(each.name, 0))
@@ -63,7 +65,9 @@ class Checked:
             *counted_notices(
                 "Cells that are not numbers count as missing", [counts[at] for at in numeric]
             ),
-            *undeclared_notices(counts[at] for at in used if self.columns[at][1].categories),
+            *undeclared_notices(
+                counts[at] for at, name in used.items() if name in kinds.categories
+            ),
             *code_notices(self.codes, {at: used[at] for at in numeric}),
             *counted_notices(
                 "Cells that cannot be read as dates, or to choose or order rows, count as missing",
@@ -114,7 +118,7 @@ class Checked:
             )
         # Totals come from spreadsheets, so large tables are spared the extra pass.
         if self.rows <= block_rows(len(self.columns)):
-            numeric = [at for at in used if self.columns[at][1].holds_numbers]
+            numeric = [at for at in used if holds_numbers(self.columns[at][1])]
             notices += totals_notices(self.blocks, numeric)
         if not self.rows:
             notices.append("The table has no rows.")

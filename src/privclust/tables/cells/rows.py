@@ -3,12 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 import numpy as np
 import polars as pl
 
-from privclust.schema.columns import Column, DateColumn, Range
+from privclust.schema.columns import (
+    CategoryColumn,
+    Column,
+    DateColumn,
+    NumberColumn,
+    Range,
+    holds_numbers,
+    is_count,
+)
 from privclust.support.arrays import Floats, Ints, Mask
 from privclust.tables.cells.categories import among, filled_text, to_places
 from privclust.tables.cells.dates import DAYS_IN, day_number, doubtful, look_like_dates, to_days
@@ -65,7 +73,7 @@ class Reader:
 
         text = _Text(part, list(dict.fromkeys(names)), self.style)
         chosen = {at: text.chosen(c) for at, (_, c) in enumerate(self.columns) if c.where}
-        numeric = [at for at, (_, column) in enumerate(self.columns) if column.holds_numbers]
+        numeric = [at for at, (_, column) in enumerate(self.columns) if holds_numbers(column)]
         values: Floats = np.ones((len(text), len(self.columns)))  # what a row adds to a count
         counts = np.zeros((4, len(self.columns)), np.int64)
         if numeric:
@@ -81,11 +89,11 @@ class Reader:
         extras = {} if self.person is None else {PERSON: text.cells(self.person)}
         for at, (name, column) in enumerate(self.columns):
             rows = chosen.get(at)
-            if column.is_count and rows is not None:
+            if is_count(column) and rows is not None:
                 values[~rows, at] = np.nan
             elif _is_text(column):
                 values[:, at], counts[1, at] = self._values(text, name, column, rows)
-            if column.discover or (column.aggregate == "distinct" and not _is_date(column)):
+            if _keeps_text(column):
                 extras[TEXT.format(at)] = filled_text(text.cells(name, rows), column.missing)
             if column.order_by:
                 extras[ORDER.format(at)] = pl.Series(text.order(column.order_by, column, rows))
@@ -96,19 +104,25 @@ class Reader:
     ) -> tuple[Floats, int]:
         """And how many cells match no category."""
         cells = text.cells(name, rows)
-        if column.categories and not column.discover:
-            return to_places(cells, column, self.style.decimal)
-        cells = filled_text(cells, column.missing)
-        if isinstance(column, DateColumn) and column.aggregate not in ("count", "any"):
-            assert self.as_of
-            days = np.floor(text.counted(cells, to_days(cells, column.date_format), column))
-            return (day_number(self.as_of) - days) / DAYS_IN[column.since], 0
-        counts = cells.is_not_null().to_numpy()
-        if column.discover:  # its one level so far takes every filled cell
-            return np.where(counts, 0.0, np.nan), 0
-        if column.aggregate == "any":
-            counts = counts & ~among(cells, _FALSE, self.style.decimal)
-        return np.where(counts, 1.0, np.nan), 0
+        match column:
+            case CategoryColumn(discover=False):
+                return to_places(cells, column, self.style.decimal)
+            case CategoryColumn():  # its one level so far takes every filled cell
+                filled = filled_text(cells, column.missing).is_not_null().to_numpy()
+                return np.where(filled, 0.0, np.nan), 0
+            case DateColumn() if column.aggregate not in ("count", "any"):
+                assert self.as_of
+                cells = filled_text(cells, column.missing)
+                days = np.floor(text.counted(cells, to_days(cells, column.date_format), column))
+                return (day_number(self.as_of) - days) / DAYS_IN[column.since], 0
+            case NumberColumn():
+                cells = filled_text(cells, column.missing)
+                counts = cells.is_not_null().to_numpy()
+                if column.aggregate == "any":
+                    counts = counts & ~among(cells, _FALSE, self.style.decimal)
+                return np.where(counts, 1.0, np.nan), 0
+            case _:
+                assert_never(column)
 
     def _numbers(self, columns: Wanted, part: Cells, *chosen: Mask | None) -> Rows:
         read_as = self.style.read_as(columns)
@@ -188,11 +202,20 @@ class _Text:
 
 
 def _is_text(column: Column) -> bool:
-    return not (column.holds_numbers or column.is_count)
+    return not (holds_numbers(column) or is_count(column))
 
 
-def _is_date(column: Column) -> bool:
-    return isinstance(column, DateColumn)
+def _keeps_text(column: Column) -> bool:
+    """Whether a later step needs its cells as text."""
+    match column:
+        case DateColumn():
+            return False
+        case NumberColumn():
+            return column.aggregate == "distinct"
+        case CategoryColumn():
+            return column.discover
+        case _:
+            assert_never(column)
 
 
 def _only(cells: pl.Series, rows: Mask | None) -> pl.Series:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from privclust.errors import NoColumnError, SchemaError, TableError
-from privclust.schema.columns import Column, NumberColumn, source_of
+from privclust.schema.columns import Column, NumberColumn, is_count, source_of
 from privclust.schema.schema import Schema
 from privclust.support.names import find, is_identifier, listed, locate
 
@@ -79,7 +79,7 @@ def sources_in(names: Sequence[str], columns: Mapping[str, Column]) -> list[tupl
     """Each column beside its source, with every name spelled as in this table."""
     found = []
     for name, column in columns.items():
-        asked = [*column.consulted, *([] if column.is_count else [column.source or name])]
+        asked = [*column.consulted, *([] if is_count(column) else [column.source or name])]
         try:
             spelled = {n: names[at] for n, at in zip(asked, locate(asked, names), strict=True)}
         except TableError as error:
@@ -91,7 +91,7 @@ def sources_in(names: Sequence[str], columns: Mapping[str, Column]) -> list[tupl
         if column.consulted:
             order_by = column.order_by and spelled[column.order_by]
             column = column.model_copy(update={"where": where, "order_by": order_by})
-        found.append(("" if column.is_count else spelled[asked[-1]], column))
+        found.append(("" if is_count(column) else spelled[asked[-1]], column))
     return found
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from privclust.errors import TableError
-from privclust.schema.columns import Column
+from privclust.schema.columns import Column, holds_numbers
 from privclust.schema.schema import Layout
 from privclust.support.arrays import Ints
 from privclust.support.names import listed
@@ -34,7 +34,7 @@ def witnesses(
     columns: Sequence[tuple[str, Column]], sample: pl.DataFrame, layout: Layout
 ) -> list[str]:
     """The columns that have a say in the file's marks: those with none of their own."""
-    names = [name for name, column in columns if column.holds_numbers and not own_decimal(column)]
+    names = [name for name, column in columns if holds_numbers(column) and not own_decimal(column)]
     for name in () if pinned_decimal(layout) else names:
         if lists_boxes(sample[name]):
             raise _doubt(f"Column {name!r} has cells like 3,4, which may be lists of ticked boxes.")

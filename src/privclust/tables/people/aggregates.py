@@ -5,11 +5,12 @@
 
 from collections.abc import Sequence
 from hashlib import blake2s
+from typing import assert_never
 
 import numpy as np
 import polars as pl
 
-from privclust.schema.columns import Column
+from privclust.schema.columns import CategoryColumn, Column, NumberColumn
 from privclust.support.arrays import Floats, Ints
 from privclust.tables.people.kernels import add_up
 from privclust.tables.people.ties import MOST_TIES, packed
@@ -19,16 +20,24 @@ def aggregate(
     column: Column, cells: Floats, order: Floats | None, owners: Ints, names: pl.Series
 ) -> Floats:
     """A value for each of the people `names`. A most frequent level has its ties packed in."""
-    people, kind = len(names), column.aggregate
-    if kind in ("mean", "sum") and not column.categories:
+    if order is not None:
+        return _at_end(cells, order, owners, len(names), last=column.aggregate == "last")
+    match column:
+        case NumberColumn():
+            return _aggregate_numbers(column, cells, owners, len(names))
+        case CategoryColumn():
+            return most_frequent(cells, owners, len(names), names)
+        case _:
+            assert_never(column)
+
+
+def _aggregate_numbers(column: NumberColumn, cells: Floats, owners: Ints, people: int) -> Floats:
+    kind = column.aggregate
+    if kind in ("mean", "sum"):
         result = add_up(cells, owners, people, kind == "mean")
         if kind == "sum" and (column.where or column.table):  # no purchases cost nothing
             result[np.isnan(result)] = 0
         return result
-    if order is not None:
-        return _at_end(cells, order, owners, people, last=kind == "last")
-    if column.categories:
-        return most_frequent(cells, owners, people, names)
 
     filled = ~np.isnan(cells) & (owners >= 0)
     cells, owners = cells[filled], owners[filled]
@@ -86,7 +95,7 @@ def most_frequent(
 
 def without_ties(columns: Sequence[Column], people: Floats) -> Floats:
     """A person's level is the first of their tied ones."""
-    levels = [bool(column.categories) for column in columns]
+    levels = [isinstance(column, CategoryColumn) for column in columns]
     return np.where(levels, np.floor(people), people) if any(levels) else people
 
 

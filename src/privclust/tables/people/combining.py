@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from privclust.engines import Blocks
-from privclust.schema.columns import Column, Columns
+from privclust.schema.columns import Column, Columns, to_discover
 from privclust.support.arrays import Floats, Ints
 from privclust.tables.cells.rows import ORDER, TEXT
 from privclust.tables.cells.selection import KEEP_BYTES
@@ -68,10 +68,11 @@ def by_person(table: Table, inputs: Mapping[str | None, Input], scratch: Path | 
         if not rows
     ]
     if left_out := sum(main.sizes) - named:
-        notices.append(left_out_notice(table.person, left_out))
-    found = People(
-        total, left_out, partial(person_lines, main, groups.map(itemgetter(None)), scratch)
-    )
+        notices.append(
+            f"Rows with no {table.person!r} are left out, and get the label {NO_LABEL}, or no line "
+            f"in the labels for each person: {left_out:,}."
+        )
+    found = People(total, partial(person_lines, main, groups.map(itemgetter(None)), scratch))
     table = replace(table, notices=(*table.notices, *notices), people=found)
 
     def of_people(columns: Columns, people: Blocks[_People]) -> Table:
@@ -88,13 +89,9 @@ def by_person(table: Table, inputs: Mapping[str | None, Input], scratch: Path | 
         columns = table.columns | dict(columns)
         return of_people(columns, _people(groups, columns, len(main.sizes)))
 
-    unknown = {name: column for name, column in table.columns.items() if column.discover}
+    unknown = to_discover(table.columns)
     undiscovered = Undiscovered(groups.map(partial(_levels, unknown)), declared)
     return replace(of_people(table.columns, people), undiscovered=undiscovered if unknown else None)
-
-
-def left_out_notice(person: str | None, rows: int, outcome: str = f"the label {NO_LABEL}") -> str:
-    return f"Rows with no {person!r} are left out, and get {outcome}: {rows:,}."
 
 
 def _counts(people: _People) -> list[int]:

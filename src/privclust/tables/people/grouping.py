@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from privclust.engines import Blocks
-from privclust.schema.columns import Columns
+from privclust.schema.columns import CategoryColumn, Columns
 from privclust.support.arrays import Floats, Ints
 from privclust.tables.cells.categories import to_places
 from privclust.tables.cells.rows import PERSON, TEXT, Rows
@@ -61,7 +61,7 @@ class Group(NamedTuple):
     def cells(self, name: str, columns: Columns) -> Floats:
         """A column's values. Levels that were found after the reading are matched now."""
         column, text = columns[name], self.extra(TEXT, name)
-        if column.categories and not column.discover and text is not None:
+        if isinstance(column, CategoryColumn) and not column.discover and text is not None:
             return to_places(text, column, self.decimal)[0]
         return np.array(self.values[:, self.names.index(name)])
 

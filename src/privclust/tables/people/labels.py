@@ -1,14 +1,12 @@
 """Labels one to a person."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import polars as pl
 
 from privclust.errors import ParameterError
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats, Ints
-from privclust.tables.people.combining import left_out_notice
 from privclust.tables.table import Table
 
 
@@ -48,14 +46,6 @@ def distinct_names(names: Sequence[str]) -> list[str]:
             name = f"input_{name}"
         header[name] = None
     return list(header)
-
-
-def with_person_notices(table: Table) -> Table:
-    """The table, whose notice on rows with no identifier now says that they get no line."""
-    assert table.person is not None and table.people
-    old = left_out_notice(table.person, table.people.unnamed_rows)
-    new = left_out_notice(table.person, table.people.unnamed_rows, "no line in the labels")
-    return replace(table, notices=tuple(new if each == old else each for each in table.notices))
 
 
 def label_people(table: Table, label: Callable[[Floats], Ints]) -> pl.DataFrame:

@@ -11,7 +11,7 @@ import polars as pl
 
 from privclust.engines import Blocks
 from privclust.errors import SchemaError
-from privclust.schema.columns import Columns
+from privclust.schema.columns import Columns, to_discover
 from privclust.support.arrays import Floats
 from privclust.tables.cells.rows import PERSON, TEXT
 from privclust.tables.cells.selection import KEEP_BYTES
@@ -48,7 +48,7 @@ def with_units(
             table = replace(table, notices=(*table.notices, notice))
 
     declared = partial(_declared, table, units, rows)
-    unknown = [name for name, column in table.columns.items() if column.discover]
+    unknown = list(to_discover(table.columns))
     undiscovered = Undiscovered(units.map(partial(_levels, unknown)), declared)
     return replace(declared({}), undiscovered=undiscovered if unknown else None)
 
