@@ -1,3 +1,4 @@
+from collections import Counter
 from datetime import date
 
 import numpy as np
@@ -292,7 +293,8 @@ def test_levels_wait_to_be_discovered(unit, keys, levels, places):
     frame = pl.DataFrame({"id": [1, 1, 2, 2, 2, 3], "x": [1, 2, 1, 2, 3, 1], "kind": cells})
     columns = {"kind": {"categories": "discover", **keys}, "x": {}}
     table = as_table(frame, Schema(**unit, columns=columns))
-    assert list(table.undiscovered.levels.run(dict, "")) == [{"kind": levels}]
+    (counted,) = table.undiscovered.levels.run(dict, "")
+    assert dict(counted["kind"].select("level", "units").rows()) == Counter(filter(None, levels))
 
     found = {"categories": ("b", "other"), "discover": False}
     known = table.undiscovered.declared({"kind": table.columns["kind"].model_copy(update=found)})

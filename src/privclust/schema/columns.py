@@ -283,15 +283,6 @@ def source_of(name: str, column: Column) -> str | None:
     return None if is_count(column) or column.table else column.source or name
 
 
-def is_derived(column: Column) -> bool:
-    """Whether it says more about how it is read than a schema of format 1 could."""
-    keys = (column.source, column.table, column.where, isinstance(column, DateColumn))
-    own_reading = isinstance(column, NumberColumn) and (
-        column.decimal or column.censored != "missing"
-    )
-    return any((*keys, own_reading)) or column.aggregate not in ("mean", "sum", "count")
-
-
 class Kinds(NamedTuple):
     """Columns by their kind, each kind in order."""
 

@@ -21,7 +21,7 @@ def empty_like(data: Any) -> Any:
     """A frame or array with the same columns and index, and no rows. Nothing is computed."""
     if hasattr(data, "columns"):
         import pandas as pd
-        from dask.dataframe.utils import make_meta
+        from dask.dataframe.dispatch import make_meta
 
         return pd.DataFrame(columns=data.columns, index=make_meta(data).index).astype(data.dtypes)
     return np.empty((0, *data.shape[1:]), data.dtype)
