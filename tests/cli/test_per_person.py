@@ -59,7 +59,7 @@ def test_each_person_has_one_line_in_order_of_first_appearance(done, visits, mon
         (f"predict rows {table} --out people.csv", "people.csv"),
     ):
         said = done(f"{line} --per-person --keep who,^w.*$").err
-        assert "no line in the labels for each person: 80." in said
+        assert "no line in the labels: 80." in said
         assert "label -1" not in said
         pd.testing.assert_frame_equal(text(labels), expected)
     assert not list(Path().rglob(".privclust*"))

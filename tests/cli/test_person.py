@@ -47,10 +47,7 @@ def spilled(monkeypatch, tmp_path):
 
 @pytest.mark.usefixtures("fixed_chance")
 def test_rows_get_their_persons_label_and_predict_agrees(privclust, visits):
-    assert (
-        "get the label -1, or no line in the labels for each person: 1."
-        in privclust(CLUSTER, "--keep", "who").err
-    )
+    assert "get the label -1: 1." in privclust(CLUSTER, "--keep", "who").err
     labels = pl.read_csv("out/confidential/labels.csv")
     pairs = set(labels.select(pl.col("who") % 2, "cluster").rows())
     assert pairs in ({(0, 0), (1, 1), (None, -1)}, {(0, 1), (1, 0), (None, -1)})

@@ -72,7 +72,7 @@ def test_people_are_combined_as_pandas_would(load, visits, small_blocks):
     table = load(visits)
     assert table.person == "who"
     assert_allclose(by_x(values(table)), by_x(expected))
-    assert f"each person: {visits['who'].isna().sum()}." in table.notices[-1]
+    assert f"label -1: {visits['who'].isna().sum()}." in table.notices[-1]
 
     labels = list(table.row_labels(visit_count).run(np.asarray, ""))
     assert len(labels) > 1

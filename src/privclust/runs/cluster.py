@@ -70,7 +70,7 @@ def cluster_table(
         if per_person:
             options = table_file.options
             check_one_label_each(options.person_column, options.schema, FOR_ROWS)
-        table = table_file.table(scratch=draft.root)
+        table = table_file.table(scratch=draft.root, per_person=per_person)
         if method.settings is not None:
             check_unit(table)
         if per_person:

@@ -54,7 +54,8 @@ def predict_table(
         else:
             writer = stack.enter_context(write_table(out, overwrite=force))
             notify(extension_notices(out))
-        table = released.table(stack.enter_context(scratch_folder(out.parent)))
+        scratch = stack.enter_context(scratch_folder(out.parent))
+        table = released.table(scratch, per_person=per_person)
         sizes, lines = table.input_sizes, sum(table.input_sizes)
         if per_person:
             sheet = PersonSheet(table_file, keep, table)

@@ -10,6 +10,7 @@ from privclust.schema.columns import Columns
 from privclust.schema.schema import Schema
 from privclust.support.names import suggestion
 from privclust.tables.cells.selection import columns_of, further_tables
+from privclust.tables.people.combining import NO_LABEL
 from privclust.tables.people.grouping import Input
 from privclust.tables.people.units import with_units
 from privclust.tables.table import Table
@@ -28,6 +29,8 @@ def assemble(
     read_further: Callable[[str, Schema, Columns], TableRows],
     schema: Schema,
     scratch: Path | None = None,
+    *,
+    per_person: bool = False,
 ) -> Table:
     """`main.table` lists all the columns in use, of which its rows hold only its own.
 
@@ -51,7 +54,12 @@ def assemble(
         inferred += (f"{choice} in the table {name!r}" for choice in further.inferred)
         notices += (f"In the table {name!r}: {notice}" for notice in further.notices)
     table = replace(table, inferred=tuple(inferred), notices=tuple(notices))
-    return with_units(table, inputs, scratch)
+    table = with_units(table, inputs, scratch)
+    if not table.people or not (left_out := table.people.unnamed_rows):
+        return table
+    outcome = "no line in the labels" if per_person else f"the label {NO_LABEL}"
+    notice = f"Rows with no {table.person!r} are left out, and get {outcome}: {left_out:,}."
+    return replace(table, notices=(*table.notices, notice))
 
 
 def check_declared(given: Iterable[str], declared: Collection[str]) -> None:

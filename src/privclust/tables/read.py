@@ -110,10 +110,11 @@ class TableFile:
         """The file that each block comes from."""
         return self.parts.map(attrgetter("file"))
 
-    def table(self, scratch: Path | None = None) -> Table:
+    def table(self, scratch: Path | None = None, *, per_person: bool = False) -> Table:
         """The selected columns as numbers, after a pass that raises any error in the files.
 
         Grouping by person may write in `scratch`, a private folder that must outlast the table.
+        With `per_person`, the notices speak of labels for each person, and not for each row.
         """
         options, person = self.options, self._person
         person_at = None if person is None else self.names.index(person)
@@ -135,7 +136,7 @@ class TableFile:
         if by_type:
             table = replace(table, inferred=(_STORED_KINDS,))
         main = TableRows(replace(table, repeats=self.repeats), rows)
-        return assemble(main, self._read_further, self._schema, scratch)
+        return assemble(main, self._read_further, self._schema, scratch, per_person=per_person)
 
     def _other_folder_notices(self, name: str) -> list[str]:
         """A schema that is used on next year's export still names last year's further tables."""

@@ -25,6 +25,7 @@ class People(NamedTuple):
     """For the holder alone, where each unit is a person."""
 
     total: int
+    unnamed_rows: int
     lines: Callable[[Sequence[str], Blocks[pl.DataFrame]], Blocks[pl.DataFrame]]
     """From a header and a line for each input row, a line for each person: see `person_lines`."""
 

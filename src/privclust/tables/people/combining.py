@@ -67,12 +67,8 @@ def by_person(table: Table, inputs: Mapping[str | None, Input], scratch: Path | 
         for name, rows in zip(list(inputs)[1:], shared, strict=True)
         if not rows
     ]
-    if left_out := sum(main.sizes) - named:
-        notices.append(
-            f"Rows with no {table.person!r} are left out, and get the label {NO_LABEL}, or no line "
-            f"in the labels for each person: {left_out:,}."
-        )
-    found = People(total, partial(person_lines, main, groups.map(itemgetter(None)), scratch))
+    lines = partial(person_lines, main, groups.map(itemgetter(None)), scratch)
+    found = People(total, sum(main.sizes) - named, lines)
     table = replace(table, notices=(*table.notices, *notices), people=found)
 
     def of_people(columns: Columns, people: Blocks[_People]) -> Table:
