@@ -1,17 +1,95 @@
 """What a release says about the people of each segment."""
 
-from collections.abc import Iterator
-from typing import Literal, NamedTuple, Self
+from collections.abc import Callable, Iterable, Iterator
+from enum import Enum, auto
+from typing import NamedTuple, Self, assert_never
 
 from pydantic import NonNegativeFloat, model_validator
 
 from privclust.model.parts import Stored, in_order
 from privclust.model.space import Bounds
-from privclust.schema.columns import Columns
+from privclust.schema.columns import CategoryColumn, Column, Columns, NumberColumn, by_kind
 
-Statistic = Literal["size", "mean", "recorded", "q1", "median", "q3", "share"]
 Key = tuple[str | None, str | None, str]
 """A figure's column, level and statistic."""
+
+SIZES_PURPOSE, LEVELS_PURPOSE = "Sizes", "Levels"
+"""The stored names of two draws, by which a report finds the noise on its counts."""
+
+
+class Quantity(Enum):
+    COUNT = auto()
+    SHARE = auto()
+    VALUE = auto()
+    """In the column's own units."""
+
+
+class FigureKind(NamedTuple):
+    """What the file, the pages and the terminal must know of a figure's statistic."""
+
+    label: str
+    quantity: Quantity
+    describes: Callable[[Column, Bounds | None], bool]
+    """Whether a column, with these bounds, has such figures."""
+    meaning: str = ""
+    """For the reader. `{units}` stands for "rows" or "people"."""
+    main: bool = False
+    """Whether it stands for its column, and so is shown under the column's name alone."""
+    average: bool = False
+    """Whether it is a mean of bounded values, so that its sampling error can be bounded too."""
+    required: bool = False
+    """Whether a file without it is damaged. Never so for a new kind, which older files lack."""
+
+
+def _is_number(column: Column, bounds: Bounds | None) -> bool:
+    return isinstance(column, NumberColumn)
+
+
+def _has_quartiles(column: Column, bounds: Bounds | None) -> bool:
+    return isinstance(column, NumberColumn) and bool(column.quartiles or (bounds and bounds.knee))
+
+
+FIGURE_KINDS = {
+    "size": FigureKind("size", Quantity.COUNT, lambda *_: False, required=True),
+    "mean": FigureKind(
+        "mean",
+        Quantity.VALUE,
+        _is_number,
+        "A number is the mean over the segment's {units} that have a value, after clipping to "
+        "any declared bounds.",
+        main=True,
+        average=True,
+        required=True,
+    ),
+    "q1": FigureKind("lower quartile", Quantity.VALUE, _has_quartiles, required=True),
+    "median": FigureKind(
+        "median",
+        Quantity.VALUE,
+        _has_quartiles,
+        "A quarter of the values lie below the lower quartile, half below the median, and three "
+        "quarters below the upper quartile.",
+        required=True,
+    ),
+    "q3": FigureKind("upper quartile", Quantity.VALUE, _has_quartiles, required=True),
+    "share": FigureKind(
+        "share",
+        Quantity.SHARE,
+        lambda column, _: isinstance(column, CategoryColumn),
+        "A level's share is among those with a listed level.",
+        main=True,
+        average=True,
+        required=True,
+    ),
+    "recorded": FigureKind(
+        "recorded",
+        Quantity.SHARE,
+        _is_number,
+        "“Recorded” is the share that has a value.",
+        average=True,
+        required=True,
+    ),
+}
+"""By the statistic's stored name, in the order that a column's figures are stored and shown."""
 
 
 class Figure(NamedTuple):
@@ -25,18 +103,22 @@ class Figure(NamedTuple):
 class Figures(Stored):
     """One statistic, with a value for each segment."""
 
-    statistic: Statistic
+    statistic: str
     column: str | None = None
     level: str | None = None
     estimates: list[float | None]
     lows: list[float | None]
     highs: list[float | None]
     margins: list[NonNegativeFloat | None]
-    """The interval's longer half, before any side was opened or cut at what is possible."""
+    """The interval's longer half, before any side was opened or clipped to what is possible."""
 
     @property
     def key(self) -> Key:
         return self.column, self.level, self.statistic
+
+    @property
+    def kind(self) -> FigureKind:
+        return FIGURE_KINDS[self.statistic]
 
     def __getitem__(self, segment: int) -> Figure:
         return Figure(self.estimates[segment], self.lows[segment], self.highs[segment])
@@ -45,39 +127,65 @@ class Figures(Stored):
         return in_order(self, order, "estimates", "lows", "highs", "margins")
 
     @model_validator(mode="after")
-    def _one_of_each(self) -> Self:
+    def _consistent(self) -> Self:
+        if self.statistic not in FIGURE_KINDS:
+            raise ValueError(f"{self.statistic!r:.40} is not a known statistic")
         if len({len(self.estimates), len(self.lows), len(self.highs), len(self.margins)}) > 1:
             raise ValueError("each estimate needs its two sides and its margin")
         values = (abs(value or 0) for value in (*self.estimates, *self.lows, *self.highs))
-        if self.statistic in ("size", "recorded", "share") and max(values, default=0) > 1e18:
+        if self.kind.quantity is not Quantity.VALUE and max(values, default=0) > 1e18:
             raise ValueError("a size or a share is too large")
         return self
 
 
+def in_stored_order(figures: Iterable[Figures], columns: Columns) -> list[Figures]:
+    """The sizes, and then each column's figures, by kind."""
+    places = {name: at for at, name in enumerate([None, *columns])}
+    kinds = list(FIGURE_KINDS)
+    return sorted(figures, key=lambda each: (places[each.column], kinds.index(each.statistic)))
+
+
 class Description(Stored):
     figures: list[Figures]
-    """The sizes, and then each column's statistics in the schema's order."""
     bounds: dict[str, Bounds]
     """Of each numeric column, outcomes too."""
     notes: tuple[str, ...] = ()
     """Those of the release's notes that are about these figures, and go when they do."""
 
-    def of(self, statistic: Statistic, column: str | None = None) -> Iterator[Figures]:
+    def of(self, statistic: str, column: str | None = None) -> Iterator[Figures]:
         """The figures of this statistic: for all columns, or for one."""
         return (f for f in self.figures if f.statistic == statistic and column in (None, f.column))
 
     def check(self, columns: Columns) -> None:
         """Raise a ValueError unless it describes these columns."""
-        wanted: list[tuple[str, str | None, str | None]] = [("size", None, None)]
-        for name, column in columns.items():
-            logged = name in self.bounds and self.bounds[name].knee
-            ranks = ("q1", "median", "q3") if column.quartiles or logged else ()
-            numeric = [(statistic, name, None) for statistic in ("mean", *ranks, "recorded")]
-            wanted += [("share", name, level) for level in column.categories] or numeric
-        numbers = {name for name, column in columns.items() if not column.categories}
-        found = [(each.statistic, each.column, each.level) for each in self.figures]
-        if found != wanted or set(self.bounds) != numbers:
+        described = [
+            (name, statistic)
+            for name, column in columns.items()
+            for statistic, kind in FIGURE_KINDS.items()
+            if kind.describes(column, self.bounds.get(name))
+        ]
+        required: list[Key] = [(None, None, "size")]
+        for name, statistic in described:
+            if FIGURE_KINDS[statistic].required:
+                required += [(name, level, statistic) for level in _levels(columns[name])]
+        optional = {(f.column, f.statistic) for f in self.figures if not f.kind.required}
+        if (
+            [each.key for each in self.figures if each.kind.required] != required
+            or not optional <= set(described)
+            or len({each.key for each in self.figures}) < len(self.figures)
+            or set(self.bounds) != set(by_kind(columns).numbers)
+        ):
             raise ValueError("the description is not of its schema's columns")
+
+
+def _levels(column: Column) -> tuple[str | None, ...]:
+    match column:
+        case NumberColumn():
+            return (None,)
+        case CategoryColumn():
+            return column.categories
+        case _:
+            assert_never(column)
 
 
 class Profile(Stored):

@@ -9,6 +9,7 @@ import polars as pl
 from privclust.errors import ParameterError
 from privclust.model.earlier import Change, Earlier
 from privclust.model.figures import Figure, Key, Profile
+from privclust.schema.columns import by_kind
 
 if TYPE_CHECKING:
     from privclust.model.record import Record
@@ -69,10 +70,11 @@ def changes_in(release: "Record", earlier: Earlier, number: int) -> dict[Key, Ch
 
 def centre_categories(release: "Record") -> list[Profile]:
     """The categories of a release with no description: its profiles, or else its centres' own."""
+    columns = by_kind(release.schema_.columns).categories
     return release.categories or [
         Profile(
             name=category.name,
-            levels=release.schema_.columns[category.name].categories,
+            levels=columns[category.name].categories,
             weight=category.weight,
             shares=np.clip(release.center_levels[category.name], 0, 1).tolist(),
             margins=[1] * len(release.sizes),

@@ -18,7 +18,13 @@ if TYPE_CHECKING:
 
 LONGEST = 100
 _LEAST_GAP = 0.04
-"""Of a column's range."""
+"""Of a column's range: names for more segments, against names for trifles."""
+_LOW, _HIGH = 0.3, 0.7
+"""Where "mid" starts and ends, from the lowest segment at 0 to the highest at 1."""
+_LEVEL_STRENGTH = 0.5
+"""A gap in a level's share, beside the same gap in a number's range."""
+_CENTRE_MARGIN = 0.1
+"""Assumed for a level's share where there is no interval."""
 _MOST_TRAITS = 3
 _MOST_COLUMNS = 200
 _COUNTS = ("count", "distinct", "any")
@@ -36,9 +42,9 @@ def suggested_names(release: "Record", taken: Mapping[int, str] | None = None) -
     taken, names = taken or {}, []
     used = set(taken.values())
     traits = _traits(release)
-    short = Counter(_worded(own[:2]) for own in traits)
+    short = Counter(_joined(own[:2]) for own in traits)
     for number, own in zip(release.numbers, traits, strict=True):
-        name = _worded(own[:2] if short[_worded(own[:2])] == 1 else own) or f"Segment {number}"
+        name = _joined(own[:2] if short[_joined(own[:2])] == 1 else own) or f"Segment {number}"
         while name in used:
             name = f"{name} ({number})"
         names.append(taken.get(number, name))
@@ -77,7 +83,7 @@ def _checked(name: object) -> str:
     return name.strip()
 
 
-def _worded(traits: list[_Trait]) -> str:
+def _joined(traits: list[_Trait]) -> str:
     words = ", ".join(trait.words for trait in traits)
     return words[:1].upper() + words[1:]
 
@@ -91,13 +97,13 @@ def _traits(release: "Record") -> list[list[_Trait]]:
         best: dict[int, _Trait] = {}
         for name, level, (places, lows, highs) in column:
             known = np.flatnonzero(real & ~np.isnan(places + lows + highs))
-            each = _standing(places[known], lows[known], highs[known], sizes[known])
+            each = _standing_out(places[known], lows[known], highs[known], sizes[known])
             for at, strength, word in each:
                 if level is None:
                     trait = _Trait(strength, f"{word} {name}")
                 elif word == "high":
                     word = "mostly" if lows[known[at]] > 0.5 else "more"
-                    trait = _Trait(0.5 * strength, f"{word} {_level(name, level)}")
+                    trait = _Trait(_LEVEL_STRENGTH * strength, f"{word} {_level(name, level)}")
                 else:
                     continue
                 best[known[at]] = max(trait, best.get(known[at], trait))
@@ -106,7 +112,7 @@ def _traits(release: "Record") -> list[list[_Trait]]:
     return [sorted(own, key=lambda trait: -trait.strength)[:_MOST_TRAITS] for own in found]
 
 
-def _standing(
+def _standing_out(
     places: Floats, lows: Floats, highs: Floats, sizes: Floats
 ) -> Iterator[tuple[int, float, str]]:
     """The segments that are high, low or in the middle on one figure, beyond their intervals."""
@@ -119,11 +125,11 @@ def _standing(
     alone = np.minimum(steps[:-1], steps[1:])[np.argsort(order)]
     above, below = lows > highs.min() + _LEAST_GAP, highs < lows.max() - _LEAST_GAP
     for at, gap in enumerate(places - others):
-        if rank[at] > 0.7 and above[at] and gap > 0:
+        if rank[at] > _HIGH and above[at] and gap > 0:
             yield at, gap + alone[at], "high"
-        elif rank[at] < 0.3 and below[at] and gap < 0:
+        elif rank[at] < _LOW and below[at] and gap < 0:
             yield at, alone[at] - gap, "low"
-        elif 0.3 <= rank[at] <= 0.7 and above[at] and below[at]:
+        elif _LOW <= rank[at] <= _HIGH and above[at] and below[at]:
             yield at, alone[at], "mid"
 
 
@@ -147,10 +153,10 @@ def _numbers(release: "Record") -> Iterator[list[_Figure]]:
     spread = np.nan_to_num(np.fmax.reduce(places[0]) - np.fmin.reduce(places[0]))
     for at in np.argsort(-spread, kind="stable")[:_MOST_COLUMNS]:
         if release.columns[at] in clustered:
-            yield [(_meaning(release, release.columns[at]), None, places[:, :, at])]
+            yield [(_column_label(release, release.columns[at]), None, places[:, :, at])]
 
 
-def _meaning(release: "Record", name: str) -> str:
+def _column_label(release: "Record", name: str) -> str:
     """For the young, "low BIRTHDATE" would read backwards."""
     column = release.schema_.columns[name]
     unnamed = (column.source or name).lower() in name.lower()
@@ -163,7 +169,7 @@ def _levels(release: "Record") -> Iterator[list[_Figure]]:
     for category in centre_categories(release):
         if category.weight:
             shares, margins = np.array(category.shares).T, np.array(category.margins)
-            margins = margins if release.categories else np.full(len(margins), 0.1)
+            margins = margins if release.categories else np.full(len(margins), _CENTRE_MARGIN)
             yield [
                 (category.name, level, np.array([own, own - margins, own + margins]))
                 for level, own in zip(category.levels, shares, strict=True)

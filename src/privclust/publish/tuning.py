@@ -41,14 +41,3 @@ RADIUS_BOOST = 1.6
 """The same, for the radius."""
 COUNT_WEIGHT = 0.95
 """A round's precision in counts, against its precision in offsets."""
-
-# Not fitted:
-MOST_UNSEEN = 0.05
-"""The share of units that may be too few to see, and so be cut: narrow means, against safe ones."""
-# Each step's share of the description, beside 1 for the means:
-SIZES_WEIGHT = 0.25
-LEVELS_WEIGHT = 0.2
-BEYOND_WEIGHT = 0.04
-OUTCOMES_WEIGHT = 0.5
-REACH_WEIGHT = 0.2
-QUARTILES_WEIGHT = 0.8

@@ -7,7 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from privclust.model.figures import Description
+from privclust.model.figures import LEVELS_PURPOSE, SIZES_PURPOSE, Description, Quantity
 from privclust.model.record import Record
 from privclust.report.measures import Measure, is_exact, weights_of
 from privclust.support.arrays import Floats, Mask
@@ -34,7 +34,7 @@ def differences(release: Record, measures: Sequence[Measure]) -> list[list[Trait
     found: list[list[Trait]] = [[] for _ in release.sizes]
     if release.description is None and not is_exact(release):
         return found
-    bar = _Bar(release, release.description) if release.description else None
+    threshold = _Threshold(release, release.description) if release.description else None
     sizes = weights_of(release)
     for measure in measures:
         usable = _usable(measure)
@@ -43,10 +43,10 @@ def differences(release: Record, measures: Sequence[Measure]) -> list[list[Trait
         weights, values, margins = sizes[usable], measure.values[usable], measure.margins[usable]
         others, others_margins = _of_others(values, weights), _of_others(margins, weights)
         gaps, needed = values - others, np.full(len(values), SMALLEST_GAP * measure.span)
-        if bar:
+        if threshold:
             if measure.bounds:
                 needed = np.minimum(needed, SMALLEST_GAP * np.maximum(abs(values), abs(others)))
-            needed = np.maximum(needed, bar.height(measure, usable, weights))
+            needed = np.maximum(needed, threshold.least_gap(measure, usable, weights))
         for at in np.flatnonzero(abs(gaps) > needed):
             logged = measure.bounds and measure.bounds.knee
             places = measure.place(values[at]) - measure.place(others[at])
@@ -58,7 +58,7 @@ def differences(release: Record, measures: Sequence[Measure]) -> list[list[Trait
 
 def _usable(measure: Measure) -> Mask:
     """Blank and open figures prove nothing, and nothing bounds a quartile's sampling error."""
-    if not measure.span or measure.statistic in ("q1", "median", "q3"):
+    if not measure.span or not measure.kind.average:
         return np.zeros(len(measure.values), bool)
     if (figures := measure.figures) is None:
         return np.ones(len(measure.values), bool)
@@ -69,37 +69,37 @@ def _of_others(values: Floats, weights: Floats) -> Floats:
     return np.asarray((values @ weights - values * weights) / (weights.sum() - weights))
 
 
-class _Bar:
-    """What a gap must pass. Each figure gets an equal part of the page's false alarms."""
+class _Threshold:
+    """What a gap must pass, with Bonferroni's correction over the page's figures."""
 
     def __init__(self, release: Record, description: Description) -> None:
         chance = FALSE_ALARM / (len(release.sizes) * len(description.figures))
         draws = release.guarantee.draws
         self._z = -NormalDist().inv_cdf(chance / 2)
         # Laplace tails are the longer, so they also stand in where the draws are not listed.
-        gaussian = {draw.noise for draw in draws if draw.purpose == "Sizes"} == {"gaussian"}
+        gaussian = {draw.noise for draw in draws if draw.purpose == SIZES_PURPOSE} == {"gaussian"}
         self._widening = self._z / 1.96 if gaussian else math.log(chance, 0.05)
         (sizes,) = description.of("size")
         self._sizes = _or_zero(sizes.lows)
         self._alike = release.schema_.rows_per_person or 1  # a person's rows vary together
         self._recorded = {each.column: _or_zero(each.lows) for each in description.of("recorded")}
-        levels = [draw.scale / draw.sensitivity for draw in draws if draw.purpose == "Levels"]
+        levels = [draw.scale / draw.sensitivity for draw in draws if draw.purpose == LEVELS_PURPOSE]
         self._level_noise = min(levels, default=math.inf) * math.sqrt(len(release.categories) or 1)
 
-    def height(self, measure: Measure, usable: Mask, weights: Floats) -> Floats:
+    def least_gap(self, measure: Measure, usable: Mask, weights: Floats) -> Floats:
         values, margins = measure.values[usable], measure.margins[usable]
-        # The others' margins add up in full, as estimates that were cut at a bound err one way.
+        # The others' margins add up in full, as estimates that were clipped err one way.
         others, theirs = _of_others(values, weights), _of_others(margins, weights)
         low = np.minimum(values - margins, others - theirs)
         high = np.maximum(values + margins, others + theirs)
         counts = np.maximum(self._fewest(measure)[usable] / self._alike, 1)
         inverse = 1 / counts + _of_others(weights / counts, weights) / (weights.sum() - weights)
-        sampling = _deviation(measure, low, high) * np.sqrt(inverse)
+        sampling = _largest_deviation(measure, low, high) * np.sqrt(inverse)
         return np.asarray(np.hypot(self._widening * np.hypot(margins, theirs), self._z * sampling))
 
     def _fewest(self, measure: Measure) -> Floats:
         """How few values each segment's figure may rest on."""
-        if measure.statistic == "mean":
+        if measure.kind.quantity is Quantity.VALUE:
             return np.asarray(self._sizes * self._recorded[measure.name])
         if measure.statistic == "share":
             # Those with a level are not counted, but a share's margin is at least 1.4 times a
@@ -109,7 +109,7 @@ class _Bar:
         return self._sizes
 
 
-def _deviation(measure: Measure, low: Floats, high: Floats) -> Floats:
+def _largest_deviation(measure: Measure, low: Floats, high: Floats) -> Floats:
     """The most that values within the bounds can spread, if their mean is from `low` to `high`."""
     bounds = measure.bounds
     room = _OVERHANG if bounds and bounds.source != "declared" else 0

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from privclust.model.figures import FIGURE_KINDS
 from privclust.model.record import Record
-from privclust.report.measures import Measure, is_exact
+from privclust.report.measures import Measure, Shown, is_exact
 from privclust.support.numbers import UNKNOWN
 
 
@@ -19,22 +20,18 @@ def meaning_of(release: Record, measures: Sequence[Measure]) -> list[str]:
         ]
     units = "rows" if release.schema_.person is None else "people"
     statistics = {measure.statistic for measure in measures}
-    cells = {measure.shown(n).value for measure in measures for n in range(len(release.sizes))}
+    shown = {measure.shown(n) for measure in measures for n in range(len(release.sizes))}
+    kinds = [kind for name, kind in FIGURE_KINDS.items() if name in statistics and kind.meaning]
     terms = {
-        f"A number is the mean over the segment's {units} that have a value, after clipping to "
-        "any declared bounds.": "mean" in statistics,
-        "A quarter of the values lie below the lower quartile, half below the median, and three "
-        "quarters below the upper quartile.": "median" in statistics,
-        "A level's share is among those with a listed level.": "share" in statistics,
-        "“Recorded” is the share that has a value.": "recorded" in statistics,
         "An outcome took no part in finding the segments.": any(m.outcome for m in measures),
-        "A dash means that the data give no figure at this ε.": UNKNOWN in cells,
+        "A dash means that the data give no figure at this ε.": Shown(UNKNOWN) in shown,
         "“At least” or “at most” means that the other side is not known.": any(
-            cell.startswith("at ") for cell in cells
+            each.one_sided for each in shown
         ),
     }
     return [
         "Every figure includes noise, and comes with an interval that holds the segment's true "
         "value in about 95% of runs.",
+        *(kind.meaning.format(units=units) for kind in kinds),
         *(term for term, needed in terms.items() if needed),
     ]

@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple, assert_never
 
 import numpy as np
 
 from privclust.clustering.scaling import bent
-from privclust.model.figures import Description, Figures, Statistic
+from privclust.model.figures import Description, FigureKind, Figures, Quantity
 from privclust.model.lines import centre_categories
 from privclust.model.record import Record
 from privclust.model.space import Bounds
@@ -28,26 +28,26 @@ _AGGREGATES = {
     "distinct": "different values in a person's rows",
     "any": "1 for a person with any such row",
 }
-_SUFFIXES = {
-    "q1": ", lower quartile",
-    "median": ", median",
-    "q3": ", upper quartile",
-    "recorded": ", recorded",
-}
+_CENTRE = FigureKind("centre", Quantity.VALUE, lambda *_: False, main=True, average=True)
 
 
 class Shown(NamedTuple):
     value: str
     interval: str = ""
+    one_sided: bool = False
 
     def __str__(self) -> str:
         return f"{self.value} ({self.interval})" if self.interval else self.value
 
 
+def _one_sided(words: str, side: str) -> Shown:
+    return Shown(f"{words} {side}", one_sided=True)
+
+
 @dataclass(frozen=True)
 class Measure:
     name: str
-    statistic: Statistic | Literal["centre"]
+    statistic: str
     values: Floats
     """NaN where blank."""
     figures: Figures | None = None
@@ -58,6 +58,10 @@ class Measure:
     remarks: tuple[str, ...] = ()
     clustered: bool = False
     outcome: bool = False
+
+    @property
+    def kind(self) -> FigureKind:
+        return self.figures.kind if self.figures else _CENTRE
 
     @property
     def span(self) -> float:
@@ -72,7 +76,7 @@ class Measure:
 
     @property
     def suffix(self) -> str:
-        return _SUFFIXES.get(self.statistic, "")
+        return "" if self.kind.main else f", {self.kind.label}"
 
     def label(self, most: int = 1000) -> str:
         level = "" if self.level is None else f" = {shortened(self.level, most)}"
@@ -129,9 +133,9 @@ class Measure:
 
         # Beside an open side the estimate may be far out, so it is not shown.
         if high is None:
-            return Shown(UNKNOWN if low is None else f"at least {side(low, up=False)}")
+            return Shown(UNKNOWN) if low is None else _one_sided("at least", side(low, up=False))
         if low is None:
-            return Shown(f"at most {side(high, up=True)}")
+            return _one_sided("at most", side(high, up=True))
         return Shown(self.show(value, margin), f"{side(low, up=False)} to {side(high, up=True)}")
 
     def _scale(self, value: float, margin: float) -> float:
@@ -169,14 +173,14 @@ def weights_of(release: Record) -> Floats:
 def _described(release: Record, description: Description) -> Iterator[Measure]:
     clustered = release.clustered | {each.name for each in release.categories if each.weight}
     for figures in description.figures:
-        name, statistic = figures.column, figures.statistic
+        name, statistic, kind = figures.column, figures.statistic, figures.kind
         if name is None or (statistic == "recorded" and not _surely_incomplete(figures)):
             continue
         outcome = release.schema_.columns[name].role == "describe"
-        bounds = None if statistic in ("share", "recorded") else description.bounds[name]
+        bounds = _axis(release, description, name, kind.quantity)
         remarks: tuple[str, ...] = ()
-        if statistic in ("mean", "share"):
-            remarks = (statistic, *(_range(release, name, bounds) if bounds else ()))
+        if kind.main:
+            remarks = (kind.label, *(_range(release, name, bounds) if bounds else ()))
             remarks += () if outcome or name in clustered else ("not clustered on",)
         yield Measure(
             name,
@@ -186,9 +190,23 @@ def _described(release: Record, description: Description) -> Iterator[Measure]:
             bounds,
             figures.level,
             remarks,
-            clustered=name in clustered and statistic in ("mean", "share"),
+            clustered=name in clustered and kind.main,
             outcome=outcome,
         )
+
+
+def _axis(
+    release: Record, description: Description, name: str, quantity: Quantity
+) -> Bounds | None:
+    match quantity:
+        case Quantity.SHARE:
+            return None
+        case Quantity.VALUE:
+            return description.bounds[name]
+        case Quantity.COUNT:
+            return Bounds(lower=0, upper=max(release.sizes), source="declared")
+        case _:
+            assert_never(quantity)
 
 
 def _surely_incomplete(recorded: Figures) -> bool:

@@ -9,6 +9,7 @@ from privclust.clustering.scaling import bent
 from privclust.model.record import Record, cells_of
 from privclust.report.axes import Axis
 from privclust.report.measures import span_of
+from privclust.schema.columns import by_kind
 from privclust.support.arrays import Floats
 from privclust.support.html import shortened
 
@@ -46,7 +47,7 @@ def map_microclusters(release: Record) -> MicroclusterMap | None:
     centres, counts = microclusters.centres, microclusters.counts
     known = [at for at, b in enumerate(release.bounds) if span_of(b) and not b.set_aside]
     width = len(release.columns)
-    columns = release.schema_.columns
+    columns = by_kind(release.schema_.columns).categories
     levels = [
         f"{c.name} = {columns[c.name].categories[at]}"
         for c in release.space.weighted
@@ -77,9 +78,9 @@ def map_microclusters(release: Record) -> MicroclusterMap | None:
     ]
     numbered = release.numbers[:MOST_LABELS]
     exemplars = [marks[place] for place in release.exemplars]
-    reach = points if sides is None else np.vstack([points - sides / 2, points + sides / 2])
+    extent = points if sides is None else np.vstack([points - sides / 2, points + sides / 2])
     x, y = (
-        Axis.around(titles[n], reach[:, n], numbered=kept is None, knee=knees[n]) for n in (0, 1)
+        Axis.around(titles[n], extent[:, n], numbered=kept is None, knee=knees[n]) for n in (0, 1)
     )
     return MicroclusterMap(
         x,

@@ -13,6 +13,8 @@ from privclust.schema.columns import Columns
 from privclust.support.arrays import Floats, Mask
 
 _HUGE = 1e150  # squares stay finite
+CONSTANT = 500
+"""Bounds that are this many times their distance apart are taken for those of a constant."""
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,7 @@ class Numbers:
     spans: Floats
     """The unit in which each column is measured. It is 0 where nothing is known of its scale."""
     knees: Floats
+    """Where each log scale turns linear, as in symlog; 0 for a linear scale."""
 
     @classmethod
     def of(cls, columns: Columns, bounds: Mapping[str, Bounds]) -> Self:
@@ -33,7 +36,7 @@ class Numbers:
         lower, upper = np.clip([[b.lower for b in each], [b.upper for b in each]], -_HUGE, _HUGE)
         declared = np.array([b.source == "declared" for b in each], bool)
         # A column that looks constant may hide a few other values, as far off as zero.
-        constant = ~declared & (upper - lower < abs(upper) / 500)
+        constant = ~declared & (upper - lower < abs(upper) / CONSTANT)
         spans = np.where(constant, abs(upper), upper - lower)
         knees = np.array([b.knee or 0 for b in each], np.float64)
         return cls(list(places), tuple(places.values()), lower, upper, declared, spans, knees)
@@ -49,10 +52,10 @@ class Numbers:
             self.knees[which],
         )
 
-    def limits(self, spans: float) -> Floats:
-        """Where values are clipped: at declared bounds, and so many spans past estimated ones."""
-        room = np.where(self.declared, 0, spans * self.spans)
-        return np.array([self.lower - room, self.upper + room])
+    def limits(self, room: float) -> Floats:
+        """Where values are clipped: at declared bounds, and `room` spans past estimated ones."""
+        past = np.where(self.declared, 0, room * self.spans)
+        return np.array([self.lower - past, self.upper + past])
 
     def edges(self, count: int) -> Floats:
         """For each column, so many values from bound to bound, evenly on its scale."""

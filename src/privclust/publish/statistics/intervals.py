@@ -15,6 +15,10 @@ class Noisy(NamedTuple):
     values: Floats
     deviation: float
 
+    def exceeds(self, threshold: float) -> Mask:
+        """Whether each is so many deviations above zero."""
+        return self.values > threshold * self.deviation
+
 
 class Interval(NamedTuple):
     """Arrays of one shape. A blank figure is NaN, and an open side is infinite."""
@@ -24,7 +28,7 @@ class Interval(NamedTuple):
     high: Floats
 
     def figures(self, lower: float, upper: float, **names: Any) -> Figures:
-        """Cut to what is possible."""
+        """Clipped to what is possible."""
         sides = np.abs([self.high - self.estimate, self.estimate - self.low])
         margins = np.where(np.isinf(sides), 0, sides).max(axis=0)
         estimates, lows, highs = (
@@ -35,24 +39,26 @@ class Interval(NamedTuple):
             estimates=estimates, lows=lows, highs=highs, margins=_listed(margins), **names
         )
 
+    def share_figures(self, **names: Any) -> Figures:
+        return self.blank_if_wide(0, 1, 1).figures(0, 1, **names)
+
     def blank(self, where: Mask) -> "Interval":
         return self._replace(estimate=np.where(where, np.nan, self.estimate))
 
-    def if_within(self, lower: float, upper: float, span: float) -> "Interval":
+    def blank_if_wide(self, lower: float, upper: float, span: float) -> "Interval":
         """Blank where, of what is possible, it takes in nearly the whole span."""
         width = np.clip(self.high, lower, upper) - np.clip(self.low, lower, upper)
         return self.blank(width > WIDEST * span)
 
 
-def deviations(pure: bool) -> float:
-    """So many hold 96% of the noise, which leaves a little for cut values and chosen blanks."""
+def critical_value(pure: bool) -> float:
+    """So many deviations hold 96% of the noise, which leaves a little for clipping and blanks."""
     return 2.3 if pure else 2.1
 
 
-def ratio(top: Noisy, bottom: Noisy, z: float, sure: float, covariance: float = 0) -> Interval:
-    """Fieller's interval. It is blank unless the denominator is `sure` deviations above zero."""
-    known = bottom.values > sure * bottom.deviation
-    x, y = top.values, np.where(known, bottom.values, np.nan)
+def ratio(top: Noisy, bottom: Noisy, z: float, threshold: float, covariance: float = 0) -> Interval:
+    """Fieller's interval. It is blank unless the denominator exceeds the threshold."""
+    x, y = top.values, np.where(bottom.exceeds(threshold), bottom.values, np.nan)
     a = y**2 - (z * bottom.deviation) ** 2
     b = x * y - z**2 * covariance
     root = np.sqrt(np.maximum(b**2 - a * (x**2 - (z * top.deviation) ** 2), 0))

@@ -17,7 +17,7 @@ from privclust.publish.prepare.steps import Needs, prepare
 from privclust.publish.statement import later_guarantee
 from privclust.publish.statistics.plan import describe
 from privclust.publish.verdict import with_phantoms_noted
-from privclust.schema.columns import Column, source_of
+from privclust.schema.columns import Column, by_kind, source_of
 from privclust.schema.schema import Schema
 from privclust.support.names import find, listed
 from privclust.support.sentences import without_codes
@@ -83,13 +83,16 @@ def schema_for(
 def overruled(release: Record, given: Schema | None) -> list[str]:
     """A notice if the schema tries to change what the segments were found with."""
     defining = without_outcomes(release.schema_.columns)
+    columns = given.columns if given else {}
+    categories = by_kind(defining).categories
+    undiscovered = {name for name, column in by_kind(columns).categories.items() if column.discover}
     names = [
         same
-        for name, column in (given.columns if given else {}).items()
+        for name, column in columns.items()
         if (same := find(name, list(defining)))
-        and not (column.discover and defining[same].categories)
+        and not (name in undiscovered and same in categories)
         and any(
-            getattr(column, key) != getattr(defining[same], key)
+            getattr(column, key) != getattr(defining[same], key, None)
             for key in column.model_fields_set - {"missing", "quartiles"}
         )
     ]
@@ -114,7 +117,7 @@ def describe_later(release: Record, curator: Curator, earlier: Record | None = N
     _check_table(release.schema_, curator.schema)
     # The partition's bounds are paid for. An outcome's are found afresh, as its values may move.
     known = dict(zip(release.columns, release.bounds, strict=True))
-    prepared = prepare(curator, Needs(partial(_quieter, curator.schema), known_bounds=known))
+    prepared = prepare(curator, Needs(partial(_least_noisy, curator.schema), known_bounds=known))
     bounds, noisy_count, discovered = prepared.bounds, prepared.noisy_count, prepared.notes
     sizes = np.maximum(release.sizes, 1.0)
     notes = without_codes(release.notes, Code.UNDESCRIBED)
@@ -134,8 +137,8 @@ def describe_later(release: Record, curator: Curator, earlier: Record | None = N
 
 def _amended(own: Column, given: Column) -> Column:
     missing = tuple(dict.fromkeys(own.missing + given.missing))
-    asked = "quartiles" in given.model_fields_set
-    return _changed(own, missing=missing, quartiles=(given if asked else own).quartiles)
+    asked = given.model_dump(include={"quartiles"}, exclude_unset=True)
+    return _changed(own, missing=missing, **asked)
 
 
 def _changed(column: Column, **changes: Any) -> Column:
@@ -157,7 +160,7 @@ def _check_table(own: Schema, read: Schema) -> None:
         raise ParameterError(f"The release needs the columns {listed(needed)}, in that order.")
 
 
-def _quieter(schema: Schema, allowances: list[Allowance], noisy_count: float) -> Allowance:
+def _least_noisy(schema: Schema, allowances: list[Allowance], noisy_count: float) -> Allowance:
     """A description asks many things at once, which favours Gaussian noise unless δ is tiny."""
     usual = Sensitivity.of_counts(max(4, len(schema.columns)))
     return min(allowances, key=lambda allowance: allowance.deviation(usual, 0.1))

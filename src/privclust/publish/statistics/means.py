@@ -1,137 +1,147 @@
-"""Means, from each segment's summed residuals. One cut on a unit's whole residual bounds them."""
+"""Each segment's means, from noisy sums of clipped residuals."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+import math
+from collections.abc import Generator, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from privclust.clustering.density import typical
-from privclust.curator.curator import Answer
-from privclust.curator.kernels.residuals import LENGTHS, REACH
-from privclust.model.record import Record, cells_of
-from privclust.model.rules import Rule
-from privclust.model.space import slopes
-from privclust.publish.statistics.columns import Numbers
-from privclust.publish.statistics.intervals import Interval, Noisy, ratio
+from privclust.curator.curator import Answer, Question
+from privclust.curator.kernels.histograms import PARTS
+from privclust.curator.queries.counts import Beyond
+from privclust.curator.queries.sums import Lengths, Residuals
+from privclust.model.figures import Figures
+from privclust.publish.statistics.base import Ask, Measured, Measuring, Stage, Statistic
+from privclust.publish.statistics.clipping import MOST_ROOM, ROOM, Clipping
 from privclust.support.arrays import Floats
 
-_FINE_ENOUGH = 0.004
-"""In a segment's radii, the noise on a mean below which a longer reach costs nothing of use."""
+# The purposes of its draws, as releases store them.
+CLUSTERED, OUTCOMES = "Means", "Means of outcomes"
+RADIUS, OUTLIERS = "Means, their reach", "Values beyond the bounds"
 
-_STEP = float(np.log(LENGTHS[1] / LENGTHS[0]))
+OUTCOMES_WEIGHT = 0.5
+"""Times the root of their number: narrow means of outcomes, against those of the other columns."""
+RADIUS_WEIGHT = 0.2
+"""A well chosen clipping radius, against the sums that it is for."""
+OUTLIERS_WEIGHT = 0.04
+"""Noticing a few values beyond the limits, against narrow means."""
+OUTLIERS_CAUTION = 0.3
+"""Deviations added to the threshold for those: few false alarms, against few missed outliers."""
+MOST_UNSEEN = 0.05 / 3
+"""The noise on the residuals' histogram, as a share of all units, above which no radius is chosen
+from it: narrow means, against safe ones."""
+MOST_CLIPPED = 0.03
+"""The most units that an interval allows to be clipped unseen: coverage, against width."""
+UNCLIPPED_ROOM = 0.5
+"""In spans past estimated bounds, where no radius is chosen: less bias, against less noise."""
+CLEAR_BIN, RECOUNTED_BIN = 4.5, 3.5
+"""In deviations, a bin that needs no recount, and one that survives it: flukes, against tails."""
+RECOUNT_FACTOR = 3
+"""How much doubtful bins must lengthen the radius to be recounted: noise, against its cost."""
 
 
-@dataclass(frozen=True)
-class Frame:
-    """Where residuals are measured from, and how long they may be before they are cut."""
-
-    labeller: Rule
-    numbers: Numbers
-    pure: bool
-    centres: Floats
-    """For each segment and column, in the column's own units."""
-    spans: Floats
-    """The same: the step that counts as 1. On a log scale it grows with the centre."""
-    reaches: Floats
-    """For each segment, in spans."""
-    limits: Floats
-    unseen: float = 0
-    """The share of units that may lie beyond the reach without standing out."""
-
-    @classmethod
-    def at_centres(cls, release: Record, labeller: Rule, numbers: Numbers, pure: bool) -> Self:
-        """For columns that were clustered on, and so lie near the release's centres."""
-        which = [release.columns.index(name) for name in numbers.names]
-        centres, bounds = np.array(release.centers)[:, which], [release.bounds[at] for at in which]
-        constant = numbers.spans > numbers.upper - numbers.lower
-        spans = np.where(constant, numbers.spans, slopes(bounds, centres))
-        radii = _radii(release) * (np.sqrt(0.7 * len(numbers.names)) if pure else 1)
-        return cls(labeller, numbers, pure, centres, spans, radii, numbers.limits(4))
-
-    @classmethod
-    def uncut(cls, labeller: Rule, numbers: Numbers, pure: bool, noise: float) -> Self:
-        """For outcomes, whose few far values are often what matters. `noise` is in ranges."""
-        room = float(np.clip(0.1 * _FINE_ENOUGH / noise, 0.25, 1000))
-        centres = np.tile(numbers.limits(room).mean(axis=0), (labeller.segments, 1))
-        frame = cls(labeller, numbers, pure, centres, centres, np.empty(0), numbers.limits(room))
-        return frame.reaching_corners(room)
-
-    def reaching_corners(self, room: float) -> Self:
-        """Where nothing is cut, each column is best measured in its whole range."""
-        frame = replace(self, spans=np.tile(self.numbers.spans, (len(self.centres), 1)))
-        return replace(frame, reaches=frame.corners(room))
-
-    @property
-    def query(self) -> dict[str, Any]:
-        """The fields of a query about residuals."""
+class Means(Statistic):
+    def weights(self) -> dict[str, float]:
+        clustered, outcomes = self._split_columns()
         return {
-            "labeller": self.labeller,
-            "positions": self.numbers.positions,
-            "limits": self.limits,
-            "centres": self.centres,
-            "units": self.reaches[:, None] * self.spans,
-            "pure": self.pure,
+            OUTLIERS: OUTLIERS_WEIGHT * bool(clustered or outcomes),
+            OUTCOMES: OUTCOMES_WEIGHT * math.sqrt(len(outcomes)),
+            RADIUS: RADIUS_WEIGHT * bool(clustered),
+            CLUSTERED: float(bool(clustered)),
         }
 
-    def corners(self, spans: float) -> Floats:
-        """The reaches that cut nothing within the bounds, or so many spans past estimated ones."""
-        lower, upper = self.numbers.limits(spans)
-        furthest = np.maximum(self.centres - lower, upper - self.centres)
-        steps = furthest / np.where(self.spans > 0, self.spans, np.inf)
-        return np.asarray(np.linalg.norm(steps, 1 if self.pure else 2, axis=1).clip(1e-9))
+    def measure(self, budgets: dict[str, float]) -> Measuring:
+        context, numbers = self.context, self.context.numbers
+        (clustered, outcomes), limits = self._split_columns(), numbers.limits(0)
+        clippings: dict[str, Clipping] = {}
+        if clustered:
+            first = Clipping.at_centres(context, numbers.only(clustered))
+            clippings[CLUSTERED], spare = yield from self._choose_radii(first, budgets)
+            budgets = budgets | {CLUSTERED: budgets[CLUSTERED] + spare}
+            limits[:, clustered] = clippings[CLUSTERED].limits
+        if outcomes:
+            noise = context.noise(budgets[OUTCOMES]) / max(context.rough_sizes.min(), 1)
+            clippings[OUTCOMES] = Clipping.at_limits(context, numbers.only(outcomes), noise)
+            limits[:, outcomes] = clippings[OUTCOMES].limits
 
-    def free_reaches(self, sizes: Floats, deviation: float) -> Floats:
-        """Reaches so short beside the segments' sizes that their noise does not matter."""
-        return np.asarray(_FINE_ENOUGH * self.reaches * np.maximum(sizes, 1) / deviation)
+        queries = {
+            OUTLIERS: Beyond(positions=numbers.positions, limits=limits, pure=context.pure),
+            **{purpose: Residuals(**each.query_fields) for purpose, each in clippings.items()},
+        }
+        beyond, *sums = yield Ask([Question(q, budgets[why], why) for why, q in queries.items()])
+        outliers = self._significant(beyond)
+        figures = [
+            self._figures(name, clipping, answer, outliers)
+            for clipping, answer in zip(clippings.values(), sums, strict=True)
+            for name in clipping.numbers.names
+        ]
+        return Measured(figures, list(self._notes(outliers)))
 
-    def reaches_from(self, lengths: Answer, sizes: Floats, bar: float = 2.8) -> Floats:
-        """Reaches beyond all the residuals that stand out, and the further the longer their tail.
-
-        Too few to stand out may lie further still, and a long tail is the sign of them. `bar` is
-        in deviations.
-        """
-        counts, deviation = lengths
-        useful = np.searchsorted(LENGTHS, (self.corners(4) / self.reaches).max()) + 1
-        counts = counts[:useful]
-        runs = [np.convolve(counts, np.ones(n))[n - 1 :] / np.sqrt(n) for n in (1, 2, 4)]
-        last = np.flatnonzero(np.max(runs, axis=0) > bar * deviation).max(initial=0)
-        tail = max(counts[last : last + 4].sum(), 2.8 * deviation)
-        before = max(counts[last - 1], 0) if last else 0
-        decay = min(tail / (tail + before), 4 * deviation / tail, 0.6)
-        # If the tail goes on falling so, this is the excess that a reach at its edge would cut.
-        excess = tail * decay * _STEP / (-np.log(decay) - _STEP)
-        further = max(np.log(8 * excess / deviation) / -np.log(decay), 0)
-        factor = LENGTHS[min(last, len(LENGTHS) - 1)] * np.exp(_STEP * further)
-        # A small segment could lie wholly in the tail, and not be seen.
-        return np.asarray(self.reaches * factor * np.clip(10 * deviation / sizes.clip(1), 1, 4))
-
-    def means(self, sums: Answer, name: str, recorded: Noisy, z: float, sure: float) -> Interval:
-        at = self.numbers.names.index(name)
-        steps = ratio(Noisy(sums.values[:, at] / REACH, sums.deviation / REACH), recorded, z, sure)
-        rounding = np.array([0, -1, 1])[:, None] / REACH
-        units = self.reaches * self.spans[:, at]
-        centres = self.centres[:, at]
-        estimate, low, high = centres + (np.array(steps) + rounding) * units
-        lower, upper = self.numbers.limits(1.5)[:, at]
-        if self.numbers.knees[at]:  # its bounds say little about how far one segment's values go
-            lower, upper = (
-                np.maximum(lower, centres - 3 * units),
-                np.minimum(upper, centres + 3 * units),
-            )
-        return Interval(
-            estimate,
-            low - self.unseen * np.maximum(centres - units - lower, 0),
-            high + self.unseen * np.maximum(upper - centres - units, 0),
+    def _split_columns(self) -> tuple[list[int], list[int]]:
+        """The numeric columns that were clustered on, and the others."""
+        names, clustered = self.context.numbers.names, self.context.release.clustered
+        return (
+            [at for at, name in enumerate(names) if name in clustered],
+            [at for at, name in enumerate(names) if name not in clustered],
         )
 
+    def _choose_radii(
+        self, clipping: Clipping, budgets: dict[str, float]
+    ) -> Generator[Ask, list[Answer], tuple[Clipping, float]]:
+        """The shortest radii that clip little, and the budget that was saved or overrun."""
+        context, sizes, budget = self.context, self.context.rough_sizes, budgets[RADIUS]
+        free = clipping.free_radii(context.noise(budgets[CLUSTERED]))
+        room = float(np.clip(free.min(), ROOM, MOST_ROOM))
+        clipping = replace(clipping, limits=clipping.numbers.limits(room))
+        unseen, spare = context.noise(budget) / max(sizes.sum(), 1), budget
+        if (free >= clipping.covering_radii(ROOM)).all():
+            radii = free
+        elif unseen > MOST_UNSEEN:
+            clipping = clipping.covering(UNCLIPPED_ROOM)
+            radii = free = clipping.radii
+        else:
+            query = Lengths(**clipping.query_fields)
+            (first,) = yield Ask([Question(query, budget, RADIUS)], Stage.PILOT)
+            radii, spare = clipping.radii_from(first), 0
+            # Recount a barely significant outer bin: a false one would inflate the clipping
+            # radius, and so every mean's noise.
+            if not (radii < RECOUNT_FACTOR * clipping.radii_from(first, CLEAR_BIN)).all():
+                (second,) = yield Ask([Question(query, budget, f"{RADIUS} again")], Stage.PILOT)
+                both = Answer((first.values + second.values) / 2, first.deviation / 2**0.5)
+                radii, spare = clipping.radii_from(both, RECOUNTED_BIN), -budget
+            radii = np.minimum(radii, clipping.covering_radii(ROOM))
+        radii = np.minimum(np.maximum(radii, free), clipping.covering_radii(MOST_ROOM))
+        return replace(clipping, radii=radii, unseen=min(2 * unseen, MOST_CLIPPED)), spare
 
-def _radii(release: Record) -> Floats:
-    """Each segment's spread by the summary, but none far below the usual, which may be chance."""
-    micro, labels = cells_of(release), release.cell_labels
-    inside = labels >= 0
-    present, compact = np.unique(labels[inside], return_inverse=True)
-    merged = micro[inside].merged(compact)
-    usual = max(typical(merged.radii, merged.counts), 1e-3)
-    radii = np.full(len(release.centers), usual)
-    radii[present] = np.maximum(np.hypot(merged.radii, merged.errors), 0.7 * usual)
-    return radii
+    def _significant(self, beyond: Answer) -> Floats:
+        """For each side and column, the fewest units past the limits, or 0 if not significant."""
+        values, deviation = beyond
+        fewest = np.floor((values - self.context.z * deviation) / PARTS)
+        significant = values > (self.context.threshold + OUTLIERS_CAUTION) * deviation
+        return np.where(significant, np.maximum(fewest, 0), 0)
+
+    def _figures(self, name: str, clipping: Clipping, sums: Answer, outliers: Floats) -> Figures:
+        context, numbers = self.context, self.context.numbers
+        at = numbers.names.index(name)
+        mean = clipping.means(sums, name, context.counts.recorded(at))
+        mean = mean.blank_if_wide(-np.inf, np.inf, numbers.spans[at] or np.inf)
+        if not numbers.declared[at]:
+            below, above = np.where(outliers[:, at] > 0, np.inf, 0)
+            mean = mean._replace(low=mean.low - below, high=mean.high + above)
+        mean = mean.blank(context.unmeasurable(at))
+        return mean.figures(*numbers.possible(at), statistic="mean", column=name)
+
+    def _notes(self, outliers: Floats) -> Iterator[str]:
+        numbers, counts = self.context.numbers, outliers.sum(axis=0)
+        for name, declared, count in zip(numbers.names, numbers.declared, counts, strict=True):
+            if count and declared:
+                yield (
+                    f"At least {count:,.0f} values of {name!r} lie beyond its declared bounds, "
+                    "and were clipped to them."
+                )
+            elif count:
+                yield (
+                    f"At least {count:,.0f} values of {name!r} lie far beyond its estimated "
+                    "bounds, so its means are open on that side. Declare its bounds, or list "
+                    "such values as missing if they are codes."
+                )

@@ -1,0 +1,155 @@
+"""Clipping for means: a unit's residual, over all columns, is clipped to its segment's radius.
+
+The norm is L1 under pure ε, and otherwise L2. *Room* is how far past its estimated bounds, in
+spans, a value is followed.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from privclust.clustering.density import typical
+from privclust.curator.curator import Answer
+from privclust.curator.kernels.residuals import LENGTHS, REACH
+from privclust.model.record import Record, cells_of
+from privclust.model.space import slopes
+from privclust.publish.statistics.base import Context
+from privclust.publish.statistics.columns import Numbers
+from privclust.publish.statistics.intervals import Interval, Noisy, ratio
+from privclust.support.arrays import Floats
+
+LEAST_ROOM, ROOM, MOST_ROOM = 0.25, 4, 1000
+"""As the noise allows: less bias from far values, against less noise."""
+NEGLIGIBLE_NOISE = 0.004
+"""On a mean, in its segment's spreads. Up to it, a longer radius is taken to cost nothing."""
+NEGLIGIBLE_FOR_OUTCOMES = 0.1 * NEGLIGIBLE_NOISE
+"""The same, in an outcome's spans."""
+L1_GROWTH = 0.7
+"""A residual's squared L1 norm over its squared L2 norm, for each column. It is 2/π if normal."""
+LEAST_SPREAD = 0.7
+"""Of the typical segment's, as a smaller one may be chance: less clipping, against less noise."""
+SIGNIFICANT_BIN = 2.8
+"""In deviations, for the histogram of norms: seeing a thin tail, against following a fluke."""
+TAIL_BINS, SLOWEST_DECAY = 4, 0.6
+"""The bins that make up the tail, and the most that each is taken to be of the one before."""
+BIAS_AVERSION = 8
+"""How many times smaller than a count's noise the tail's clipped excess should be."""
+VISIBLE_SIZE, MOST_STRETCH = 10, 4
+"""A segment of fewer deviations could hide in the tail, so its radius grows, up to this factor."""
+UNSEEN_ROOM, UNSEEN_RADII = 1.5, 3
+"""How far off clipped values may lie, in room and, on a log scale, in radii: coverage, or width."""
+
+_LOG_BIN_WIDTH = float(np.log(LENGTHS[1] / LENGTHS[0]))
+
+
+@dataclass(frozen=True)
+class Clipping:
+    """Where residuals are measured from, and how long they may be."""
+
+    context: Context
+    numbers: Numbers
+    centres: Floats
+    """For each segment and column, in the column's own units."""
+    spans: Floats
+    """The same: the step that counts as 1. On a log scale it grows with the centre."""
+    radii: Floats
+    """Each segment's clipping radius, in spans."""
+    limits: Floats
+    """What each value is clipped to first."""
+    unseen: float = 0
+    """The share of units that may lie beyond the radius, hidden by the noise."""
+
+    @classmethod
+    def at_centres(cls, context: Context, numbers: Numbers) -> Self:
+        """For columns that were clustered on, and so lie near the release's centres."""
+        release = context.release
+        which = [release.columns.index(name) for name in numbers.names]
+        centres, bounds = np.array(release.centers)[:, which], [release.bounds[at] for at in which]
+        constant = numbers.spans > numbers.upper - numbers.lower
+        spans = np.where(constant, numbers.spans, slopes(bounds, centres))
+        radii = _spreads(release) * (np.sqrt(L1_GROWTH * len(which)) if context.pure else 1)
+        return cls(context, numbers, centres, spans, radii, numbers.limits(ROOM))
+
+    @classmethod
+    def at_limits(cls, context: Context, numbers: Numbers, noise: float) -> Self:
+        """For outcomes, whose few far values are often what matters. `noise` is in spans."""
+        room = float(np.clip(NEGLIGIBLE_FOR_OUTCOMES / noise, LEAST_ROOM, MOST_ROOM))
+        limits = numbers.limits(room)
+        centres = np.tile(limits.mean(axis=0), (context.rule.segments, 1))
+        return cls(context, numbers, centres, centres, np.empty(0), limits).covering(room)
+
+    def covering(self, room: float) -> Self:
+        """With radii that clip nothing. Each column is then best measured in its whole range."""
+        whole = replace(self, spans=np.tile(self.numbers.spans, (len(self.centres), 1)))
+        return replace(whole, radii=whole.covering_radii(room))
+
+    @property
+    def query_fields(self) -> dict[str, Any]:
+        return {
+            "labeller": self.context.rule,
+            "positions": self.numbers.positions,
+            "limits": self.limits,
+            "centres": self.centres,
+            "units": self.radii[:, None] * self.spans,
+            "pure": self.context.pure,
+        }
+
+    def covering_radii(self, room: float) -> Floats:
+        """The radii that clip nothing within the bounds and this much room."""
+        lower, upper = self.numbers.limits(room)
+        furthest = np.maximum(self.centres - lower, upper - self.centres)
+        steps = furthest / np.where(self.spans > 0, self.spans, np.inf)
+        return np.asarray(np.linalg.norm(steps, 1 if self.context.pure else 2, axis=1).clip(1e-9))
+
+    def free_radii(self, deviation: float) -> Floats:
+        """Radii so short beside the segments' sizes that their noise is negligible."""
+        sizes = np.maximum(self.context.rough_sizes, 1)
+        return np.asarray(NEGLIGIBLE_NOISE * self.radii * sizes / deviation)
+
+    def radii_from(self, norms: Answer, threshold: float = SIGNIFICANT_BIN) -> Floats:
+        """Radii past the last significant bin of a histogram of norms, extrapolated by its tail."""
+        counts, deviation = norms
+        useful = np.searchsorted(LENGTHS, (self.covering_radii(ROOM) / self.radii).max()) + 1
+        counts = counts[:useful]
+        windows = [np.convolve(counts, np.ones(n))[n - 1 :] / np.sqrt(n) for n in (1, 2, TAIL_BINS)]
+        last = np.flatnonzero(np.max(windows, axis=0) > threshold * deviation).max(initial=0)
+        tail = max(counts[last : last + TAIL_BINS].sum(), SIGNIFICANT_BIN * deviation)
+        before = max(counts[last - 1], 0) if last else 0
+        decay = min(tail / (tail + before), TAIL_BINS * deviation / tail, SLOWEST_DECAY)
+        # If the tail goes on falling so, this is the excess that a radius at its edge would clip.
+        excess = tail * decay * _LOG_BIN_WIDTH / (-np.log(decay) - _LOG_BIN_WIDTH)
+        further = max(np.log(BIAS_AVERSION * excess / deviation) / -np.log(decay), 0)
+        factor = LENGTHS[min(last, len(LENGTHS) - 1)] * np.exp(_LOG_BIN_WIDTH * further)
+        stretch = VISIBLE_SIZE * deviation / self.context.rough_sizes.clip(1)
+        return np.asarray(self.radii * factor * np.clip(stretch, 1, MOST_STRETCH))
+
+    def means(self, sums: Answer, name: str, recorded: Noisy) -> Interval:
+        """The interval allows for the noise, the sums' rounding, and the units clipped unseen."""
+        at, context = self.numbers.names.index(name), self.context
+        total = Noisy(sums.values[:, at] / REACH, sums.deviation / REACH)
+        residuals = ratio(total, recorded, context.z, context.threshold)
+        rounding = np.array([0, -1, 1])[:, None] / REACH
+        centres, radii = self.centres[:, at], self.radii * self.spans[:, at]
+        estimate, low, high = centres + (np.array(residuals) + rounding) * radii
+        lower, upper = self.numbers.limits(UNSEEN_ROOM)[:, at]
+        if self.numbers.knees[at]:  # a log scale's bounds say little of one segment's values
+            lower = np.maximum(lower, centres - UNSEEN_RADII * radii)
+            upper = np.minimum(upper, centres + UNSEEN_RADII * radii)
+        return Interval(
+            estimate,
+            low - self.unseen * np.maximum(centres - radii - lower, 0),
+            high + self.unseen * np.maximum(upper - centres - radii, 0),
+        )
+
+
+def _spreads(release: Record) -> Floats:
+    """Each segment's spread about its centre, by the summary."""
+    micro, labels = cells_of(release), release.cell_labels
+    inside = labels >= 0
+    present, compact = np.unique(labels[inside], return_inverse=True)
+    merged = micro[inside].merged(compact)
+    usual = max(typical(merged.radii, merged.counts), 1e-3)
+    spreads = np.full(len(release.centers), usual)
+    spreads[present] = np.maximum(np.hypot(merged.radii, merged.errors), LEAST_SPREAD * usual)
+    return spreads

@@ -1,0 +1,64 @@
+"""The share of each segment that has each level of a category."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from privclust.curator.curator import Question
+from privclust.curator.kernels.histograms import PARTS
+from privclust.curator.queries.counts import Levels
+from privclust.model.figures import LEVELS_PURPOSE, Figures
+from privclust.model.space import categories_of
+from privclust.publish.statistics.base import Ask, Measured, Measuring, Statistic
+from privclust.publish.statistics.intervals import Noisy, ratio
+from privclust.schema.columns import by_kind
+from privclust.support.arrays import Floats
+
+WEIGHT = 0.2
+"""Times the root of the number of categories: narrow shares, against narrow means."""
+
+
+class Shares(Statistic):
+    def weights(self) -> dict[str, float]:
+        return {LEVELS_PURPOSE: WEIGHT * math.sqrt(len(self.context.described_by("share")))}
+
+    def measure(self, budgets: dict[str, float]) -> Measuring:
+        columns = self.context.columns
+        query = Levels(labeller=self.context.rule, categories=tuple(categories_of(columns)))
+        (answer,) = yield Ask([Question(query, budgets[LEVELS_PURPOSE], LEVELS_PURPOSE)])
+        figures: list[Figures] = []
+        counts, deviation = answer.values / PARTS, answer.deviation / PARTS
+        for name, column in by_kind(columns).categories.items():
+            own, counts = np.hsplit(counts, [len(column.categories) + 1])
+            figures += self._figures(name, column.categories, own, deviation)
+        return Measured(figures)
+
+    def _figures(
+        self, name: str, levels: tuple[str, ...], counts: Floats, deviation: float
+    ) -> Iterator[Figures]:
+        """`counts` are of each level, and then of the units that have none."""
+        context, sizes = self.context, self.context.counts.sizes
+        counts, missing = counts[:, :-1], counts[:, -1]
+        # The denominator is the levels' sum, and also the size less the missing: weight the two
+        # by their inverse variances.
+        by_sum, by_size = len(levels) * deviation**2, sizes.deviation**2 + deviation**2
+        weight = by_size / (by_sum + by_size)
+        totals = weight * counts.sum(axis=1) + (1 - weight) * (sizes.values - missing)
+        recorded, covariance = Noisy(totals, math.sqrt(weight * by_sum)), weight * deviation**2
+        shares = np.array([_onto_simplex(row) for row in counts / np.maximum(totals, 1)[:, None]])
+        for level, count, projected in zip(levels, counts.T, shares.T, strict=True):
+            top = Noisy(count, deviation)
+            share = ratio(top, recorded, context.z, context.threshold, covariance)
+            share = share._replace(estimate=np.clip(projected, share.low, share.high))
+            yield share.share_figures(statistic="share", column=name, level=level)
+
+
+def _onto_simplex(values: Floats) -> Floats:
+    """The nearest shares that are not negative and add up to one.
+
+    Clipping alone would hand every empty level some of the noise, at the large levels' expense.
+    """
+    falling = np.sort(values)[::-1]
+    excess = (falling.cumsum() - 1) / np.arange(1, len(values) + 1)
+    return np.asarray(np.maximum(values - excess.max(), 0))
