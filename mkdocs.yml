@@ -10,7 +10,7 @@ exclude_docs: |
 theme:
   name: material
   font: false
-  features: [content.code.copy, navigation.footer, navigation.indexes, toc.follow]
+  features: [content.code.copy, navigation.footer, toc.follow]
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default
@@ -91,7 +91,7 @@ nav:
       - Columns and the schema: reference/columns.md
       - The release and its report: reference/release.md
       - Python:
-          - reference/api/README.md
+          - Overview: reference/api/README.md
           - Private estimators: reference/api/estimators.md
           - Releases, schemas and ledgers: reference/api/releases.md
           - privclust.sites: reference/api/sites.md
