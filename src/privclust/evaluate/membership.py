@@ -11,7 +11,7 @@ import numpy as np
 from scipy.stats import beta
 
 from privclust.errors import ParameterError, TooFewRowsError
-from privclust.model.record import cells_of
+from privclust.model.record import microclusters_of
 from privclust.release import Release
 from privclust.support.arrays import Floats, Ints
 from privclust.support.checks import check_whole
@@ -78,7 +78,7 @@ def _of_release(release: Release, planted: Floats, middle: Floats, spread: Float
     They are the bounds, the total size, the centre and the sum along the planted row's direction,
     and the weight of the microclusters near it.
     """
-    space, microclusters = release.space, cells_of(release)
+    space, microclusters = release.space, microclusters_of(release)
     planted, middle, spread = (v[list(space.numeric)] for v in (planted, middle, spread))
     middle = np.nan_to_num(middle)
     direction = np.nan_to_num(planted - middle) / spread**2

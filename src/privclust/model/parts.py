@@ -79,7 +79,7 @@ class Summary(Stored):
         )
 
     @property
-    def cells(self) -> Microclusters:
+    def microclusters(self) -> Microclusters:
         return Microclusters(*map(np.array, self._fields))
 
     @property

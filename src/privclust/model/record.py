@@ -170,7 +170,7 @@ class Record(Stored, Coded):
         """The place of each microcluster's segment."""
         if self.cell_clusters is not None:
             return np.array(self.cell_clusters, np.int32)
-        return np.asarray(cdist(cells_of(self).centres, self.points).argmin(axis=1))
+        return np.asarray(cdist(microclusters_of(self).centres, self.points).argmin(axis=1))
 
     @property
     def cell_numbers(self) -> Ints:
@@ -238,7 +238,7 @@ class Record(Stored, Coded):
             places = self.precedence or list(range(len(self.centers)))
             anchors, reach = self.points[places], None
         else:
-            places, anchors, reach = self.cell_clusters, cells_of(self).centres, self.reach
+            places, anchors, reach = self.cell_clusters, microclusters_of(self).centres, self.reach
         return Nearest(
             space=self.space,
             anchors=anchors,
@@ -268,9 +268,9 @@ class Record(Stored, Coded):
         return self
 
 
-def cells_of(record: Record) -> Microclusters:
+def microclusters_of(record: Record) -> Microclusters:
     """The summary's microclusters; or with none, a point for each segment."""
     if record.summary:
-        return record.summary.cells
+        return record.summary.microclusters
     sizes, zeros = np.maximum(record.sizes, 1.0), np.zeros(len(record.sizes))
     return Microclusters(record.points, sizes, zeros, zeros, zeros)

@@ -11,7 +11,7 @@ from privclust.model.record import Record
 from privclust.model.space import without_outcomes
 from privclust.publish.matching import matches
 from privclust.publish.statement import add_following, cost_of_following
-from privclust.publish.verdict import with_phantoms_noted
+from privclust.publish.verdict import note_doubtful
 from privclust.schema.columns import Column, by_kind
 from privclust.schema.schema import Schema
 from privclust.support.names import find, listed
@@ -95,9 +95,7 @@ def followed(release: Record, earlier: Record, *, its_source: bool = False) -> R
     release = release.model_copy(update=changes)
     # The vanished keep their names, so that a new segment cannot pass for one of them.
     names = dict(zip(earlier.numbers, earlier.names, strict=True))
-    return with_phantoms_noted(
-        release.model_copy(update={"names_": suggested_names(release, names)})
-    )
+    return note_doubtful(release.model_copy(update={"names_": suggested_names(release, names)}))
 
 
 def still_comparable(release: Record, schema: Schema) -> Earlier | None:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from privclust.clustering.microclusters import jitter_points
-from privclust.model.record import Record, cells_of
+from privclust.model.record import Record, microclusters_of
 from privclust.schema.columns import by_kind
 from privclust.support.arrays import Floats, Ints, Mask
 from privclust.support.names import category_key, find
@@ -68,7 +68,7 @@ class _StandIns:
     """Made-up units that are spread as a release's summary is, as many for each segment."""
 
     def __init__(self, release: Record, generator: np.random.Generator) -> None:
-        cells, labels, count = cells_of(release), release.cell_labels, len(release.sizes)
+        cells, labels, count = microclusters_of(release), release.cell_labels, len(release.sizes)
         each = max(_STAND_INS // count, 30)
         self.segments: Ints = np.repeat(np.arange(count), each)
         sizes = np.maximum(release.sizes, 1)

@@ -21,7 +21,7 @@ from privclust.publish.statement import counting_notes, drop_following, guarante
 from privclust.publish.statistics.plan import describe
 from privclust.publish.summary.grow import signal_of
 from privclust.publish.summary.merge import merge_summaries, summary_of
-from privclust.publish.verdict import with_phantoms_noted
+from privclust.publish.verdict import note_doubtful
 from privclust.schema.schema import Schema
 from privclust.support.checks import as_float
 from privclust.support.forks import spare_openmp
@@ -125,7 +125,7 @@ class Publisher:
 
 
 def _finish_record(record: Record, earlier: Record | None) -> Record:
-    record = with_phantoms_noted(record)
+    record = note_doubtful(record)
     record = record.model_copy(update={"guarantee": drop_following(record.guarantee)})
     try:
         if earlier:

@@ -64,7 +64,7 @@ def _spreads(micro: Microclusters, gaps: Floats) -> Floats:
 
 
 def _joined_balls(summary: Summary, labels: Ints, wary: bool) -> Mask:
-    micro, labels = summary.cells[labels >= 0], labels[labels >= 0]
+    micro, labels = summary.microclusters[labels >= 0], labels[labels >= 0]
     centres = micro.merged(labels).centres
     joined = np.zeros((len(centres),) * 2, bool)
     nearest = cdist(centres, centres).argsort(axis=1)[:, : _NEIGHBOURS + 1]
@@ -74,7 +74,7 @@ def _joined_balls(summary: Summary, labels: Ints, wary: bool) -> Mask:
 
 
 def _joined_bins(summary: Summary, labels: Ints) -> Mask:
-    counts, inside = summary.cells.counts, labels >= 0
+    counts, inside = summary.microclusters.counts, labels >= 0
     sizes, moments = (np.bincount(labels[inside], counts[inside] ** power) for power in (1, 2))
     # A bin that was dropped may hold as many as the least that was kept.
     saddles = np.full((len(sizes),) * 2, counts.min() if len(counts) > len(sizes) else 0.0)

@@ -54,7 +54,7 @@ def add_verdict(
     )
 
 
-def with_phantoms_noted(release: Record) -> Record:
+def note_doubtful(release: Record) -> Record:
     notes = without_codes(release.notes, Code.DOUBTFUL)
     doubtful, count = np.array(release.numbers)[release.doubtful], len(release.sizes)
     which = f"segment{'s' * (len(doubtful) > 1)} {', '.join(map(str, doubtful))}"
@@ -69,7 +69,7 @@ def with_phantoms_noted(release: Record) -> Record:
 def _structure(summary: Summary, labels: Ints) -> tuple[Structure, int]:
     inside = labels >= 0
     labels[inside] = np.unique(labels[inside], return_inverse=True)[1]
-    sizes = np.bincount(labels[inside], summary.cells.counts[inside])
+    sizes = np.bincount(labels[inside], summary.microclusters.counts[inside])
 
     def groups(wary: bool) -> int:
         totals = np.bincount(groups_of(summary, labels, wary), sizes)
@@ -82,7 +82,7 @@ def _structure(summary: Summary, labels: Ints) -> tuple[Structure, int]:
 
 def _is_sharp(summary: Summary) -> bool:
     """Whether it would show the gaps between groups, if there were any."""
-    micro = summary.cells
+    micro = summary.microclusters
     if summary.bin_width:
         across = np.ptp(micro.centres, axis=0).max() / summary.bin_width
         return bool(
@@ -101,7 +101,7 @@ def _stability(
     generator: np.random.Generator,
 ) -> Floats:
     """The mean overlap (Jaccard's) of each segment with its best match under fresh noise."""
-    micro, count = summary.cells, len(segments.clusters)
+    micro, count = summary.microclusters, len(segments.clusters)
     drawn = micro[generator.choice(len(micro), _STAND_INS, p=micro.counts / micro.counts.sum())]
     rows = jitter_points(drawn.centres, drawn.radii, generator)
 
@@ -120,7 +120,7 @@ def _stability(
 
 
 def _with_noise(summary: Summary, generator: np.random.Generator) -> Summary:
-    micro: Microclusters = summary.cells
+    micro: Microclusters = summary.microclusters
     # A grid's counts were blurred, which leaves a part of their noise, and its bins stay put.
     noise = generator.normal(0, micro.count_errors * (_BLURRED_NOISE if summary.bin_width else 1))
     centres = (

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from privclust.clustering.scaling import bent
-from privclust.model.record import Record, cells_of
+from privclust.model.record import Record, microclusters_of
 from privclust.report.axes import Axis
 from privclust.report.measures import span_of
 from privclust.schema.columns import by_kind
@@ -42,7 +42,7 @@ class MicroclusterMap:
 
 def map_microclusters(release: Record) -> MicroclusterMap | None:
     """None where the microclusters have nothing to show."""
-    microclusters, scaler = cells_of(release), release.space.numbers
+    microclusters, scaler = microclusters_of(release), release.space.numbers
     bin_width = release.summary.bin_width if release.summary else None
     centres, counts = microclusters.centres, microclusters.counts
     known = [at for at, b in enumerate(release.bounds) if span_of(b) and not b.set_aside]

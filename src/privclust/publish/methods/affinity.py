@@ -40,8 +40,8 @@ class Affinity(SummaryMethod):
         check_number("max_iter", self.max_iter, above=0.5)
 
     def cluster(self, summary: Summary, generator: np.random.Generator) -> Partition:
-        groups = summary.cells.coarse_labels(MAX_MICROCLUSTERS)
-        micro = summary.cells.merged(groups)
+        groups = summary.microclusters.coarse_labels(MAX_MICROCLUSTERS)
+        micro = summary.microclusters.merged(groups)
         # A microcluster speaks for all its rows, so dense places make the better exemplars.
         similarity = -micro.counts[:, None] * cdist(micro.centres, micro.centres, "sqeuclidean")
 

@@ -29,7 +29,7 @@ class Dbscan(ShapeMethod):
                 check_number(name, value, above=0)
 
     def cluster(self, summary: Summary, generator: np.random.Generator) -> Partition:
-        micro, notes = summary.cells, grid_notes(summary)
+        micro, notes = summary.microclusters, grid_notes(summary)
         touching = touching_distance(summary)
         radius = self.eps or touching
         if self.min_samples is None:

@@ -24,7 +24,7 @@ class Hierarchical(SummaryMethod):
         check_choice("linkage", self.linkage, ("ward", "complete", "single"))
 
     def cluster(self, summary: Summary, generator: np.random.Generator) -> Partition:
-        micro = summary.cells
+        micro = summary.microclusters
         if self.linkage == "ward" or len(micro) == 1:
             tree = ward(micro.centres, micro.counts)
         else:

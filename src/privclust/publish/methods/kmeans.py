@@ -44,7 +44,7 @@ class KMeans(SummaryMethod):
     def _merge(
         self, summary: Summary, generator: np.random.Generator
     ) -> tuple[Choice, Microclusters]:
-        micro, choice = summary.cells, Choice(self.n_clusters or 0, [])
+        micro, choice = summary.microclusters, Choice(self.n_clusters or 0, [])
         if not self.n_clusters:
             few = micro.coarsened(MAX_MICROCLUSTERS)
             choice = choose_cut(few, ward(few.centres, few.counts), summary.least_cluster)

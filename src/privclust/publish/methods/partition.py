@@ -58,7 +58,7 @@ class Partition:
         """Sets of microclusters. `labels` may have gaps, and -1 for no cluster."""
         inside = labels >= 0
         compact = np.unique(labels[inside], return_inverse=True)[1]
-        clusters = summary.cells[inside].merged(compact)
+        clusters = summary.microclusters[inside].merged(compact)
         order = np.argsort(-clusters.counts, kind="stable")
         ranked = np.full(len(labels), -1)
         ranked[inside] = np.argsort(order)[compact]

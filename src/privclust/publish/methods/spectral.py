@@ -36,7 +36,7 @@ class Spectral(ShapeMethod):
         check_clusters(self.n_clusters)
 
     def cluster(self, summary: Summary, generator: np.random.Generator) -> Partition:
-        whole, notes = summary.cells, grid_notes(summary)
+        whole, notes = summary.microclusters, grid_notes(summary)
         choice = Choice(self.n_clusters, []) if self.n_clusters else _choose(summary)
         wanted = choice.clusters
         graph, nodes = (_grid_graph if summary.bin_width else _microcluster_graph)(summary, wanted)
@@ -69,7 +69,7 @@ class Spectral(ShapeMethod):
 
 def _grid_graph(summary: Summary, clusters: int) -> tuple[csr_array, Mask]:
     """An edge's weight is the lower of its two bins' densities, squared; less across a valley."""
-    counts, near = summary.cells.counts, within(summary, touching_distance(summary))
+    counts, near = summary.microclusters.counts, within(summary, touching_distance(summary))
     usual, hill = typical(counts, counts), dense_parts(summary, near, 0)
     one, other = near.nonzero()
     if len(np.unique(hill[hill >= 0])) < clusters:
@@ -85,7 +85,7 @@ def _grid_graph(summary: Summary, clusters: int) -> tuple[csr_array, Mask]:
 
 def _microcluster_graph(summary: Summary, clusters: int) -> tuple[csr_array, Mask]:
     """A kernel spans a fixed fraction of a cluster's rows, so less noise never breaks the graph."""
-    micro = summary.cells
+    micro = summary.microclusters
     gaps = cdist(micro.centres, micro.centres)
     order = gaps.argsort(axis=1)
     enough = micro.counts[order].cumsum(axis=1) >= _NEIGHBOURHOOD * micro.counts.sum() / clusters
@@ -105,5 +105,5 @@ def _choose(summary: Summary) -> Choice:
         near = within(summary, touching_distance(summary))
         if (hills := dense_parts(summary, near, summary.least_cluster).max() + 1) > 1:
             return Choice(int(hills), [])
-    micro = summary.cells.coarsened(MAX_MICROCLUSTERS)
+    micro = summary.microclusters.coarsened(MAX_MICROCLUSTERS)
     return choose_cut(micro, ward(micro.centres, micro.counts), summary.least_cluster)

@@ -12,7 +12,7 @@ import numpy as np
 from privclust.clustering.density import typical
 from privclust.curator.curator import Answer
 from privclust.curator.kernels.residuals import LENGTHS, REACH
-from privclust.model.record import Record, cells_of
+from privclust.model.record import Record, microclusters_of
 from privclust.model.space import slopes
 from privclust.publish.statistics.base import Context
 from privclust.publish.statistics.columns import Numbers
@@ -145,7 +145,7 @@ class Clipping:
 
 def _spreads(release: Record) -> Floats:
     """Each segment's spread about its centre, by the summary."""
-    micro, labels = cells_of(release), release.cell_labels
+    micro, labels = microclusters_of(release), release.cell_labels
     inside = labels >= 0
     present, compact = np.unique(labels[inside], return_inverse=True)
     merged = micro[inside].merged(compact)

@@ -16,7 +16,7 @@ from privclust.publish.following import check_alike, followed, still_comparable,
 from privclust.publish.prepare.steps import Needs, prepare
 from privclust.publish.statement import later_guarantee
 from privclust.publish.statistics.plan import describe
-from privclust.publish.verdict import with_phantoms_noted
+from privclust.publish.verdict import note_doubtful
 from privclust.schema.columns import Column, by_kind, source_of
 from privclust.schema.schema import Schema
 from privclust.support.names import find, listed
@@ -129,7 +129,7 @@ def describe_later(release: Record, curator: Curator, earlier: Record | None = N
     )
     guarantee = later_guarantee(release, curator, list(bounds.values()))
     changes = {"guarantee": guarantee, "earlier": still_comparable(release, curator.schema)}
-    described = with_phantoms_noted(described).model_copy(update=changes)
+    described = note_doubtful(described).model_copy(update=changes)
     if earlier is None:
         return described
     return followed(described, earlier, its_source=earlier.digest == release.digest)

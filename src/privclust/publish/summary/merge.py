@@ -157,7 +157,7 @@ def _spanning(each: Sequence[Bounds]) -> Bounds:
 
 def _move_to_space(release: Record, space: Space, bounds: list[Bounds]) -> Microclusters:
     """A release's microclusters, in the common space."""
-    micro, own = summary_of(release).cells.coarsened(MAX_MICROCLUSTERS), release.space
+    micro, own = summary_of(release).microclusters.coarsened(MAX_MICROCLUSTERS), release.space
     values = own.values(micro.centres)
     before, after = slopes(release.bounds, values), slopes(bounds, values)
     squares = np.divide(before, after, out=np.zeros_like(after), where=after > 0) ** 2

@@ -17,7 +17,7 @@ def touching_distance(summary: Summary) -> float:
     """It takes in a bin's diagonal neighbours, or those that a typical microcluster borders."""
     if summary.bin_width:
         return 1.5 * summary.bin_width
-    micro = summary.cells
+    micro = summary.microclusters
     # The more columns, the larger a microcluster's radius is beside the step to the next.
     stretch = _TOUCHING_RADII * np.sqrt(3 / min(micro.centres.shape[1], 6))
     return max(float(stretch) * typical(micro.radii, micro.counts), 1e-9)
@@ -34,12 +34,12 @@ def dense_parts(summary: Summary, near: csr_array, least: float) -> Ints:
     """Each microcluster's hill of density, or -1."""
     heights = density(summary)
     if not summary.bin_width:
-        return hills(near, heights, summary.cells.counts, least, valley=_VALLEY)
+        return hills(near, heights, summary.microclusters.counts, least, valley=_VALLEY)
     return joined_at_necks(hills(near, heights, heights, least, valley=_GRID_VALLEY), near, heights)
 
 
 def density(summary: Summary) -> Floats:
-    micro = summary.cells
+    micro = summary.microclusters
     if summary.bin_width:
         return micro.counts
     gaps = cdist(micro.centres, micro.centres) / touching_distance(summary)
