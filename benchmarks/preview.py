@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 
 import privclust
+from privclust.schema.columns import by_kind
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 PUBLIC = {"breast-cancer": 2, "diabetes": 2, "s1": 15, "pendigits": 10, "letter": 26, "adult": 4}
@@ -49,7 +50,8 @@ class Case(NamedTuple):
 
     @property
     def ranges(self):
-        return {name: each.bounds for name, each in self.schema.columns.items() if each.bounds}
+        numbers = by_kind(self.schema.columns).numbers
+        return {name: each.bounds for name, each in numbers.items() if each.bounds}
 
 
 def public(folder, name, clusters):

@@ -62,7 +62,7 @@ def test_made_up_rows_keep_to_every_kind_of_column():
     assert len(rows) <= 10_000
     cells = dict(zip(stand_in.known, np.vstack([rows, few]).T, strict=True))
     for name, column in stand_in.known.items():
-        lower, upper = column.bounds or (0, len(column.categories) - 1)
+        lower, upper = getattr(column, "bounds", None) or (0, len(column.categories) - 1)
         assert lower <= cells[name].min() < cells[name].max() <= upper
     assert (cells["emergencies"] % 1 == 0).all()
     assert (cells["diagnosis"] % 1 == 0).all()

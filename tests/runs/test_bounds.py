@@ -40,4 +40,4 @@ def test_named_bounds_beat_bare_ones_which_beat_the_schema(texts, expected):
 def test_bare_bounds_skip_categories():
     table = Table({"a": NumberColumn(), "sex": CategoryColumn(categories=("F", "M"))}, TABLE.blocks)
     columns = with_bounds(table, parse_bounds(["4:5"])).columns
-    assert [column.bounds for column in columns.values()] == [(4, 5), None]
+    assert columns == {"a": NumberColumn(bounds=(4, 5)), "sex": table.columns["sex"]}

@@ -11,6 +11,7 @@ import pytest
 
 from privclust import PrivateKMeans
 from privclust.errors import TableError
+from privclust.schema.columns import NumberColumn
 from privclust.schema.schema import Schema
 from privclust.tables.cells import selection
 from privclust.tables.options import ReadOptions
@@ -45,7 +46,7 @@ def survey(request, tmp_path):
 def test_missing_codes_are_missing_and_labels_declare_nothing(survey):
     table, values = read(survey)
     np.testing.assert_array_equal(values, [[41.5, 2], [NAN, 1], [67, 7]])
-    assert all(c.bounds is None and not c.categories for c in table.columns.values())
+    assert all(c == NumberColumn() for c in table.columns.values())
     assert table.inferred == ("which columns are numeric, from their stored types",)
 
 

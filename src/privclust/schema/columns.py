@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from datetime import UTC, date, datetime
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias, assert_never
+from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, assert_never
 
 import polars as pl
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -119,9 +119,6 @@ class NumberColumn(_Column):
     """Its own decimal mark, in a file that mixes them."""
     censored: Literal["missing", "limit", "half"] = "missing"
     """How to read `<5` and `>500`. With "half", the first is 2.5."""
-    categories: ClassVar[tuple[str, ...]] = ()
-    discover: ClassVar[bool] = False
-    other: ClassVar[bool] = False
 
     @field_validator("bounds", mode="before")
     @classmethod
@@ -163,9 +160,6 @@ class CategoryColumn(_Column):
     """Whether the levels are yet to be found. Until then, "other" is the only one."""
     cluster_on: tuple[str, ...] = ()
     """The levels to tell apart when clustering, if not all."""
-    bounds: ClassVar[None] = None
-    scale: ClassVar[None] = None
-    quartiles: ClassVar[bool] = False
 
     @model_validator(mode="before")
     @classmethod
