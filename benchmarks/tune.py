@@ -16,8 +16,7 @@ from threadpoolctl import threadpool_limits
 from privclust import PrivateKMeans
 from privclust.publish import tuning
 
-NAMES = [name for name in vars(tuning) if name.isupper()]
-SHIPPED = {name: getattr(tuning, name) for name in NAMES[: NAMES.index("MOST_UNSEEN")]}
+SHIPPED = {name: value for name, value in vars(tuning).items() if name.isupper()}
 SPREAD = 0.12
 
 
