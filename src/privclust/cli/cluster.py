@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from privclust.cli import terminal
 from privclust.cli.options import (
     Bounds,
     Clusters,
@@ -12,28 +11,28 @@ from privclust.cli.options import (
     Epsilon,
     Follow,
     Force,
-    Keep,
     LedgerPath,
-    NoLabels,
     OutFolder,
-    PerPerson,
     Seed,
     Settings,
     TablePath,
     reads_table,
     runs_anywhere,
-    split_names,
+    table_input,
+    writes_labels,
 )
 from privclust.runs.parameters import parse_settings
 from privclust.runs.registry import DEFAULT_METHOD, PERTURBING, PRIVATE
 
 if TYPE_CHECKING:
     from privclust.cli.options import OpenEngine
+    from privclust.runs.inputs import LabelOptions
     from privclust.tables.options import ReadOptions
 
 
 @reads_table
 @runs_anywhere
+@writes_labels
 def cluster(
     table: TablePath,
     *,
@@ -54,15 +53,13 @@ def cluster(
     seed: Seed = None,
     follow: Follow = None,
     out: OutFolder,
-    keep: Keep = None,
-    per_person: PerPerson = False,
-    no_labels: NoLabels = False,
+    labels: "LabelOptions",
     force: Force = False,
     reading: "ReadOptions",
     open_engine: "OpenEngine",
 ) -> None:
     """Find segments in a table, with differential privacy by default."""
-    with terminal.progress_bar() as progress, open_engine(progress) as engine:
+    with table_input(table, reading, open_engine) as given:
         from privclust.cli.results import show_result
         from privclust.runs.bounds import parse_bounds
         from privclust.runs.cluster import cluster_table
@@ -79,17 +76,6 @@ def cluster(
             random_state=seed,
             follow=release_to_follow(follow, out),
         )
-        result = cluster_table(
-            table,
-            chosen,
-            out,
-            reading=reading,
-            bounds=parse_bounds(bounds or ()),
-            keep=split_names(keep),
-            labels=not no_labels,
-            per_person=per_person,
-            force=force,
-            engine=engine,
-            notify=terminal.show_notices,
-        )
+        declared = parse_bounds(bounds or ())
+        result = cluster_table(given, chosen, out, bounds=declared, labels=labels, force=force)
     show_result(result)

@@ -2,32 +2,31 @@
 
 from typing import TYPE_CHECKING
 
-from privclust.cli import terminal
 from privclust.cli.options import (
     Delta,
     Epsilon,
     Follow,
     Force,
-    Keep,
     LedgerPath,
-    NoLabels,
     OutFolder,
-    PerPerson,
     ReleasePath,
     Seed,
     TablePath,
     reads_table,
     runs_anywhere,
-    split_names,
+    table_input,
+    writes_labels,
 )
 
 if TYPE_CHECKING:
     from privclust.cli.options import OpenEngine
+    from privclust.runs.inputs import LabelOptions
     from privclust.tables.options import ReadOptions
 
 
 @reads_table
 @runs_anywhere
+@writes_labels
 def describe(
     release: ReleasePath,
     table: TablePath,
@@ -38,31 +37,19 @@ def describe(
     seed: Seed = None,
     follow: Follow = None,
     out: OutFolder,
-    keep: Keep = None,
-    per_person: PerPerson = False,
-    no_labels: NoLabels = False,
+    labels: "LabelOptions",
     force: Force = False,
     reading: "ReadOptions",
     open_engine: "OpenEngine",
 ) -> None:
     """Describe a release's segments on new columns or a new table. This spends more privacy."""
-    with terminal.progress_bar() as progress, open_engine(progress) as engine:
+    with table_input(table, reading, open_engine) as given:
         from privclust.cli.results import show_result
         from privclust.curator.curator import Terms
         from privclust.runs.describe import describe_table
 
+        terms = Terms.of(epsilon, delta, "describe", ledger, seed)
         result = describe_table(
-            release,
-            table,
-            Terms.of(epsilon, delta, "describe", ledger, seed),
-            out,
-            reading=reading,
-            keep=split_names(keep),
-            labels=not no_labels,
-            per_person=per_person,
-            follow=follow,
-            force=force,
-            engine=engine,
-            notify=terminal.show_notices,
+            release, given, terms, out, labels=labels, follow=follow, force=force
         )
     show_result(result)

@@ -3,19 +3,21 @@
 import csv
 import functools
 import inspect
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 import typer
 
+from privclust.cli import terminal
 from privclust.cli.paths import output_path
 from privclust.engines import Engine
 from privclust.errors import ParameterError
 from privclust.support.progress import Progress
 
 if TYPE_CHECKING:
+    from privclust.runs.inputs import LabelOptions, TableInput
     from privclust.tables.options import ReadOptions
 
 Command: TypeAlias = Callable[..., None]
@@ -227,6 +229,25 @@ def _engine_options(
     return functools.partial(open_engine, cluster)
 
 
+def _label_options(
+    keep: Keep = None, per_person: PerPerson = False, no_labels: NoLabels = False
+) -> "LabelOptions":
+    from privclust.runs.inputs import LabelOptions
+
+    return LabelOptions(split_names(keep), per_person, skip=no_labels)
+
+
+@contextmanager
+def table_input(
+    table: str, reading: "ReadOptions", open_engine: OpenEngine
+) -> Iterator["TableInput"]:
+    """The table on its engine, with progress and notices shown in the terminal."""
+    with terminal.progress_bar() as progress, open_engine(progress) as engine:
+        from privclust.runs.inputs import TableInput
+
+        yield TableInput(table, reading, engine, terminal.show_notices)
+
+
 def _gathered(name: str, gather: Callable[..., Any], command: Command) -> Command:
     """Give a command the options of `gather`, whose result becomes its parameter `name`."""
     shared = inspect.signature(gather).parameters
@@ -244,4 +265,5 @@ def _gathered(name: str, gather: Callable[..., Any], command: Command) -> Comman
 
 
 reads_table = functools.partial(_gathered, "reading", _read_options)
+writes_labels = functools.partial(_gathered, "labels", _label_options)
 runs_anywhere = functools.partial(_gathered, "open_engine", _engine_options)

@@ -16,6 +16,7 @@ from privclust.cli.options import (
     reads_table,
     runs_anywhere,
     split_names,
+    table_input,
 )
 from privclust.cli.paths import output_path
 
@@ -47,19 +48,11 @@ def predict(
     open_engine: "OpenEngine",
 ) -> None:
     """Label each row of a table with its segment in a release. This spends no privacy."""
-    with terminal.progress_bar() as progress, open_engine(progress) as engine:
+    with table_input(table, reading, open_engine) as given:
+        from privclust.runs.inputs import LabelOptions
         from privclust.runs.predict import predict_table
 
-        predict_table(
-            release,
-            table,
-            out,
-            reading=reading,
-            keep=split_names(keep),
-            per_person=per_person,
-            force=force,
-            engine=engine,
-            notify=terminal.show_notices,
-        )
+        labels = LabelOptions(split_names(keep), per_person)
+        predict_table(release, given, out, labels=labels, force=force)
     terminal.say("Confidential, as each label comes from a raw row. Do not share:", "bold")
     terminal.say(f"  {out}")

@@ -20,6 +20,7 @@ from privclust.cli.options import (
     reads_table,
     runs_anywhere,
     split_names,
+    table_input,
 )
 from privclust.errors import ParameterError
 from privclust.runs.parameters import parse_settings
@@ -99,29 +100,22 @@ def protect(
         key=key,
         random_state=seed,
     )
-    with terminal.progress_bar() as progress, open_engine(progress) as engine:
-        shared: dict[str, Any] = {
-            "reading": reading,
-            "label": label,
-            "keep": split_names(keep),
-            "force": force,
-            "engine": engine,
-            "notify": terminal.show_notices,
-        }
+    with table_input(table, reading, open_engine) as given:
+        shared: dict[str, Any] = {"label": label, "keep": split_names(keep), "force": force}
         result: Protected | Synthesized
         if method == SYNTHETIC:
             declared = parse_bounds(bounds or ())
             result = synthesize_table(
-                table, estimator, out, bounds=declared, way_back=not copy_only, **shared
+                given, estimator, out, bounds=declared, way_back=not copy_only, **shared
             )
             lines = _of_synthetic(result)
-        elif bounds or copy_only or engine.remote:
+        elif bounds or copy_only or given.engine.remote:
             raise ParameterError(
                 f"--bounds, --copy-only and --scheduler are for --method {SYNTHETIC} alone. Drop "
                 "them. A schema can declare bounds for any method."
             )
         else:
-            result = protect_table(table, method, estimator, out, **shared)
+            result = protect_table(given, method, estimator, out, **shared)
             lines = _of_protected(result)
     for line in (*lines, ""):
         terminal.say(line)

@@ -8,20 +8,18 @@ import typer
 from privclust.cli import terminal
 from privclust.cli.options import (
     Force,
-    Keep,
     LedgerPath,
-    NoLabels,
     OutFolder,
-    PerPerson,
     TablePath,
     reads_table,
-    split_names,
+    writes_labels,
 )
 from privclust.cli.paths import output_path
 from privclust.cli.remote import AllowHttp, CaFile, tell
 from privclust.cli.serve import Host, Port, TlsCert, TlsKey
 
 if TYPE_CHECKING:
+    from privclust.runs.inputs import LabelOptions
     from privclust.tables.options import ReadOptions
 
 StudyPath = Annotated[
@@ -46,6 +44,7 @@ def key(
 
 @site.command()
 @reads_table
+@writes_labels
 def join(
     study: StudyPath,
     table: TablePath,
@@ -57,9 +56,7 @@ def join(
     allow_http: AllowHttp = False,
     ca_file: CaFile = None,
     out: OutFolder,
-    keep: Keep = None,
-    per_person: PerPerson = False,
-    no_labels: NoLabels = False,
+    labels: "LabelOptions",
     force: Force = False,
     reading: "ReadOptions",
 ) -> None:
@@ -67,23 +64,15 @@ def join(
     from privclust.cli.results import show_result
     from privclust.engines.threads import Threads
     from privclust.privacy.ledger import Ledger
+    from privclust.runs.inputs import TableInput
     from privclust.sites import SiteKey, Study
     from privclust.sites.joining import Member, line_to
     from privclust.sites.runs import join_study
 
     line, charged = line_to(server, allow_http, ca_file), Ledger(ledger) if ledger else None
-    result = join_study(
-        table,
-        Member(Study.load(study), name, SiteKey.load(key), line, charged, tell),
-        out,
-        reading,
-        keep=split_names(keep),
-        labels=not no_labels,
-        per_person=per_person,
-        force=force,
-        engine=Threads(),
-        notify=terminal.show_notices,
-    )
+    member = Member(Study.load(study), name, SiteKey.load(key), line, charged, tell)
+    given = TableInput(table, reading, Threads(), terminal.show_notices)
+    result = join_study(given, member, out, labels=labels, force=force)
     show_result(result)
 
 

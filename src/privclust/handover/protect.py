@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from privclust.engines import Engine
 from privclust.errors import PrivclustWarning
 from privclust.exact.observed import scaled
 from privclust.handover.folder import CopyFolder
@@ -40,15 +39,13 @@ from privclust.runs.folder import (
     sort_files,
     write_notes,
 )
+from privclust.runs.inputs import TableInput
 from privclust.runs.labels import LabelSheet
 from privclust.runs.registry import GROUPING
 from privclust.schema.columns import Columns, by_kind
 from privclust.support.arrays import Floats, Mask
 from privclust.support.files import write_file, write_folder
-from privclust.support.progress import Notify
 from privclust.tables.cells.selection import block_rows
-from privclust.tables.options import ReadOptions
-from privclust.tables.read import open_table
 from privclust.tables.writing.csv import write_csv
 
 _TOKEN_BYTES = 12
@@ -81,33 +78,32 @@ class _Made(NamedTuple):
 
 
 def protect_table(
-    source: str | Path,
+    given: TableInput,
     method: str,
     estimator: Any,
     out: Path,
     *,
-    reading: ReadOptions,
     label: str | None,
     keep: Sequence[str],
     force: bool,
-    engine: Engine,
-    notify: Notify,
 ) -> Protected:
-    file = open_table(source, reading, engine)
+    file = given.open()
     sheet = LabelSheet(file, keep)
     reused = getattr(estimator, "key", None)
     inputs = [*file.inputs, *([Path(reused)] if reused and Path(reused).exists() else [])]
     folder = CopyFolder(out, inputs)
 
     with write_folder(out, folder.names, overwrite=force) as draft:
-        subjects = Subjects.read(file, label, keep, draft.root, notify, grouping=method in GROUPING)
+        subjects = Subjects.read(
+            file, label, keep, draft.root, given.notify, grouping=method in GROUPING
+        )
         table = subjects.table
         make = _grouped if method in GROUPING else _obfuscated
         with warnings.catch_warnings(record=True, action="always", category=PrivclustWarning) as w:
             copy, kept, losses, uses, beside = make(method, estimator, subjects)
         notes = [*dict.fromkeys(str(one.message) for one in w), *getattr(estimator, "notes_", ())]
         notes = [note for note in notes if note not in table.notices]
-        notify(notes)
+        given.notify(notes)
         guarantee: Guarantee = estimator.guarantee_
         selected = list(map(str, estimator.selected_))
         sensitive = getattr(estimator, "sensitive_", [])
@@ -137,7 +133,7 @@ def protect_table(
         Records.of(index, subjects, sheet, tokens.set(pl.Series(~kept), None)).save(draft)
         replaced = folder.retire(draft)
         write_notes(draft, (*table.notices, *notes, *replaced))
-    notify(replaced)
+    given.notify(replaced)
     return Protected(
         "rows" if table.person is None else "people",
         len(kept),

@@ -9,7 +9,6 @@ from pathlib import Path
 import polars as pl
 
 from privclust.curator.table import TableCurator
-from privclust.engines import Engine
 from privclust.errors import ParameterError
 from privclust.estimators.synthesizer import PrivateSynthesizer
 from privclust.handover.folder import CopyFolder
@@ -31,16 +30,14 @@ from privclust.handover.subjects import Subjects, withhold
 from privclust.model.space import categories_of
 from privclust.runs.bounds import DeclaredBounds
 from privclust.runs.folder import REPORT, paid_folder, sort_files, write_notes
+from privclust.runs.inputs import TableInput
 from privclust.runs.labels import LabelSheet
 from privclust.runs.methods import settings_of
 from privclust.runs.receipt import Receipt
 from privclust.runs.registry import SYNTHETIC
 from privclust.support.files import DraftFolder, write_file
-from privclust.support.progress import Notify
 from privclust.tables.declared import with_bounds
 from privclust.tables.lines import frame_of
-from privclust.tables.options import ReadOptions
-from privclust.tables.read import open_table
 from privclust.tables.repeats.refusal import check_unit
 from privclust.tables.table import Table
 from privclust.tables.writing.csv import write_csv
@@ -57,18 +54,15 @@ class Synthesized:
 
 
 def synthesize_table(
-    source: str | Path,
+    given: TableInput,
     model: PrivateSynthesizer,
     out: Path,
     *,
-    reading: ReadOptions,
     bounds: DeclaredBounds,
     label: str | None,
     keep: Sequence[str],
     way_back: bool,
     force: bool,
-    engine: Engine,
-    notify: Notify,
 ) -> Synthesized:
     """The `way_back` is the holder's page and what `rejoin` needs. It loads the whole table."""
     if keep and not way_back:
@@ -76,13 +70,13 @@ def synthesize_table(
     receipt = Receipt(out, MODEL, settings_of(SYNTHETIC, **vars(model)))
     if not receipt.paid:
         model.check()
-    file = open_table(source, reading, engine)
+    file = given.open()
     sheet, folder = LabelSheet(file, keep), CopyFolder(out, file.inputs)
     saved = (
         f"The copy and its guarantee are saved in {out}, and can be used, but the folder is "
         "incomplete, so `privclust rejoin` may not work."
     )
-    with paid_folder(receipt, folder.names, COPY, saved, force=force, notify=notify) as draft:
+    with paid_folder(receipt, folder.names, COPY, saved, force=force, notify=given.notify) as draft:
         replaced, sample = folder.retire(draft), None
         if receipt.paid:  # written first, so that it arrives whatever has become of the table
             SavedModel.load(receipt.file).restore(model)
@@ -90,7 +84,7 @@ def synthesize_table(
         narrow, notices = withhold(file, label, keep, numbering=False)
         table = with_bounds(narrow.table(scratch=draft.root), bounds)
         check_unit(table)
-        notify(notices := [*notices, *table.notices, *file.unit_notices()])
+        given.notify(notices := [*notices, *table.notices, *file.unit_notices()])
         sheet.check()
 
         # Privacy is spent here, so every check of the user's arguments belongs above.
@@ -112,7 +106,7 @@ def synthesize_table(
                 real, sample, SYNTHETIC, model.guarantee_, note=_CLIPPED, lines=model.n_lines_
             )
             write_page(draft, BESIDE, page)
-    notify(replaced)
+    given.notify(replaced)
     return Synthesized(model, *sort_files(out, draft.files))
 
 

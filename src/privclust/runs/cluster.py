@@ -1,11 +1,9 @@
 """The main job: a table in, a folder with a release and the rows' labels out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from privclust.engines import Engine
-from privclust.errors import ParameterError
 from privclust.release import Release
 from privclust.runs.bounds import DeclaredBounds
 from privclust.runs.folder import (
@@ -19,15 +17,14 @@ from privclust.runs.folder import (
     write_notes,
     write_release,
 )
+from privclust.runs.inputs import LabelOptions, TableInput
 from privclust.runs.labels import FOR_ROWS, LabelSheet, PersonSheet
 from privclust.runs.methods import Fit, Fitter
 from privclust.runs.receipt import Receipt
 from privclust.support.files import slots_of, write_file
-from privclust.support.progress import Notify
 from privclust.tables.declared import with_bounds
-from privclust.tables.options import ReadOptions
 from privclust.tables.people.labels import check_one_label_each
-from privclust.tables.read import TableFile, open_table
+from privclust.tables.read import TableFile
 from privclust.tables.repeats.refusal import check_unit
 from privclust.tables.table import Table
 
@@ -37,49 +34,40 @@ _NO_LABELS = (
 
 
 def cluster_table(
-    source: str | Path,
+    given: TableInput,
     method: Fitter,
     out: Path,
     *,
-    reading: ReadOptions,
     bounds: DeclaredBounds,
-    keep: Sequence[str],
-    labels: bool,
+    labels: LabelOptions,
     force: bool,
-    engine: Engine,
-    notify: Notify,
-    per_person: bool = False,
     prepare: Callable[[TableFile], TableFile] = lambda file: file,
 ) -> Result:
     """`prepare` can choose the columns, once the file's names are known."""
-    if keep and not labels:
-        raise ParameterError("--keep adds to the labels, which --no-labels skips. Drop one.")
-    if per_person and not labels:
-        raise ParameterError("--per-person shapes the labels, which --no-labels skips. Drop one.")
     receipt = Receipt(out, RELEASE, method.settings)
     saved = f"The release is saved in {out}, but the result is incomplete."
-    with paid_folder(receipt, FILES, RELEASE, saved, force=force, notify=notify) as draft:
+    with paid_folder(receipt, FILES, RELEASE, saved, force=force, notify=given.notify) as draft:
         if not receipt.paid:
             method.check_funds()
-        table_file = prepare(open_table(source, reading, engine))
+        table_file = prepare(given.open())
         spare_inputs(slots_of(out, FILES), table_file.inputs)
         paid = Release.load(receipt.file) if receipt.paid else None
         if paid:  # written first, so that it arrives whatever has become of the table
             write_release(draft, paid)
-        sheet = LabelSheet(table_file, keep)
-        if per_person:
+        sheet = LabelSheet(table_file, labels.keep)
+        if labels.per_person:
             options = table_file.options
             check_one_label_each(options.person_column, options.schema, FOR_ROWS)
-        table = table_file.table(scratch=draft.root, per_person=per_person)
+        table = table_file.table(scratch=draft.root, per_person=labels.per_person)
         if method.settings is not None:
             check_unit(table)
-        if per_person:
-            sheet = PersonSheet(table_file, keep, table)
+        if labels.per_person:
+            sheet = PersonSheet(table_file, labels.keep, table)
         table = replace(table, notices=(*table.notices, *table_file.unit_notices()))
-        notify(table.notices)
+        given.notify(table.notices)
         table = with_bounds(table, bounds)
         sheet.check()
-        parts = draft.path(LABEL_PARTS) if labels and engine.remote else None
+        parts = draft.path(LABEL_PARTS) if given.engine.remote and not labels.skip else None
         if parts:
             sheet.prepare_parts(parts)
 
@@ -93,7 +81,7 @@ def cluster_table(
 
         if parts:
             sheet.write_parts(parts, fit.labels, table.input_sizes)
-        elif labels:
+        elif not labels.skip:
             with write_file(draft.path(LABELS), private=True) as file:
                 sheet.write(file, fit.labels, table.input_sizes)
         write_notes(draft, table.notices)

@@ -1,13 +1,11 @@
 """A saved release and a table in; out, a folder with the same segments, described on that table."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from privclust.curator.curator import Terms
 from privclust.curator.table import TableCurator
-from privclust.engines import Engine
 from privclust.errors import ParameterError
 from privclust.model.record import Record
 from privclust.model.space import without_outcomes
@@ -21,9 +19,9 @@ from privclust.publish.statistics.later import (
 from privclust.release import Release, as_release
 from privclust.runs.cluster import cluster_table
 from privclust.runs.folder import RELEASE, Result, find_file
+from privclust.runs.inputs import LabelOptions, TableInput
 from privclust.runs.methods import Fit, settings_of
 from privclust.runs.recluster import release_to_follow, spare_release
-from privclust.support.progress import Notify
 from privclust.tables.cells.selection import select_named
 from privclust.tables.options import ReadOptions
 from privclust.tables.people.identifiers import locate_person
@@ -61,17 +59,12 @@ class _Describing:
 
 def describe_table(
     release_path: Path,
-    source: str | Path,
+    given: TableInput,
     terms: Terms,
     out: Path,
     *,
-    reading: ReadOptions,
-    keep: Sequence[str],
-    labels: bool,
+    labels: LabelOptions,
     force: bool,
-    engine: Engine,
-    notify: Notify,
-    per_person: bool = False,
     follow: Path | None = None,
 ) -> Result:
     release_path = find_file(release_path, RELEASE)
@@ -79,21 +72,9 @@ def describe_table(
     check_describable(release, terms)
     spare_release(release_path, out)
     earlier = also_follow(release, release_to_follow(follow, out))
-    notify(overruled(release, reading.schema))
-    return cluster_table(
-        source,
-        _Describing(release, terms, earlier),
-        out,
-        reading=reading,
-        bounds={},
-        keep=keep,
-        labels=labels,
-        per_person=per_person,
-        force=force,
-        engine=engine,
-        notify=notify,
-        prepare=partial(_as_released, release),
-    )
+    given.notify(overruled(release, given.reading.schema))
+    method, prepare = _Describing(release, terms, earlier), partial(_as_released, release)
+    return cluster_table(given, method, out, bounds={}, labels=labels, force=force, prepare=prepare)
 
 
 def _as_released(release: Release, file: TableFile) -> TableFile:

@@ -5,68 +5,60 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from privclust.engines import Engine
 from privclust.errors import ParameterError
 from privclust.model.space import without_outcomes
 from privclust.release import Release
 from privclust.runs.folder import RELEASE, find_file, spare_inputs
+from privclust.runs.inputs import LabelOptions, TableInput
 from privclust.runs.labels import FOR_ROWS, LabelSheet, PersonSheet
 from privclust.schema.columns import Column, is_count, source_of
 from privclust.schema.schema import Schema
 from privclust.support.files import write_parts
 from privclust.support.names import find, locate
-from privclust.support.progress import Notify
 from privclust.support.scratch import scratch_folder
 from privclust.tables.options import ReadOptions
 from privclust.tables.people.identifiers import locate_person
 from privclust.tables.people.labels import check_one_label_each
-from privclust.tables.read import TableFile, open_table
+from privclust.tables.read import TableFile
 from privclust.tables.writing.formats import CSV, XLSX, extension, extension_notices, write_table
 
 
 def predict_table(
-    release_path: Path,
-    source: str | Path,
-    out: Path,
-    *,
-    reading: ReadOptions,
-    keep: Sequence[str],
-    force: bool,
-    engine: Engine,
-    notify: Notify,
-    per_person: bool = False,
+    release_path: Path, given: TableInput, out: Path, *, labels: LabelOptions, force: bool
 ) -> None:
     release_path = find_file(release_path, RELEASE)
     release = Release.load(release_path)
-    table_file = open_table(source, reading, engine)
-    sheet = LabelSheet(table_file, keep)
-    options = ReadOptions(as_saved(table_file, release.schema_, "release"), further=reading.further)
+    table_file = given.open()
+    sheet = LabelSheet(table_file, labels.keep)
+    options = ReadOptions(
+        as_saved(table_file, release.schema_, "release"), further=given.reading.further
+    )
     released = replace(table_file, options=options)
-    if per_person:
+    if labels.per_person:
         check_one_label_each(options.person_column, release.schema_, FOR_ROWS)
     files = (*table_file.inputs, *released.inputs)
     spare_inputs([out], (release_path, *files, *(file.parent for file in files)))
     with ExitStack() as stack:
         writer = None
-        if engine.remote and extension(out) not in (CSV, XLSX):
+        if given.engine.remote and extension(out) not in (CSV, XLSX):
             folder = stack.enter_context(write_parts(out, overwrite=force))
             sheet.prepare_parts(folder)
         else:
             writer = stack.enter_context(write_table(out, overwrite=force))
-            notify(extension_notices(out))
+            given.notify(extension_notices(out))
         scratch = stack.enter_context(scratch_folder(out.parent))
-        table = released.table(scratch, per_person=per_person)
+        table = released.table(scratch, per_person=labels.per_person)
         sizes, lines = table.input_sizes, sum(table.input_sizes)
-        if per_person:
-            sheet = PersonSheet(table_file, keep, table)
+        if labels.per_person:
+            sheet = PersonSheet(table_file, labels.keep, table)
             lines = table.units
-        notify(table.notices)
-        labels = table.row_labels(release.labeller(table.columns))
+        given.notify(table.notices)
+        found = table.row_labels(release.labeller(table.columns))
         if writer:
             writer.check_size(lines, len(sheet.header))
-            writer.write(sheet.header, sheet.lines(labels, sizes))
+            writer.write(sheet.header, sheet.lines(found, sizes))
         else:
-            sheet.write_parts(folder, labels, sizes)
+            sheet.write_parts(folder, found, sizes)
 
 
 def as_saved(table_file: TableFile, saved: Schema, holder: str) -> Schema:

@@ -9,13 +9,13 @@ from privclust.errors import OutputError, ParameterError
 from privclust.release import Release
 from privclust.runs.cluster import cluster_table
 from privclust.runs.folder import FILES, RELEASE, Result, find_file, write_release
+from privclust.runs.inputs import LabelOptions, TableInput
 from privclust.runs.methods import Fit, settings_of
 from privclust.sites import Study, coordinate
 from privclust.sites.joining import Member
 from privclust.sites.journal import RELEASE as RECORDED
 from privclust.sites.journal import Journal
 from privclust.support.files import CONFIDENTIAL, check_finished, check_slots, write_folder
-from privclust.tables.options import ReadOptions
 from privclust.tables.table import Table
 
 _RECORD = Path(CONFIDENTIAL, "study")
@@ -41,17 +41,17 @@ class _AtSite:
 
 
 def join_study(
-    source: str, member: Member, out: Path, reading: ReadOptions, **options: Any
+    given: TableInput, member: Member, out: Path, *, labels: LabelOptions, force: bool
 ) -> Result:
-    """`options` are the rest of `cluster_table`'s."""
+    reading = given.reading
     if reading.schema or reading.columns or reading.exclude or reading.person:
         raise ParameterError(
             "The study's schema chooses the columns and the person for all sites. Drop --schema, "
             "--columns, --exclude and --person."
         )
-    reading = replace(reading, schema=member.study.schema)
+    given = replace(given, reading=replace(reading, schema=member.study.schema))
     method = _AtSite(member, out / _RECORD)
-    result = cluster_table(source, method, out, reading=reading, bounds={}, **options)
+    result = cluster_table(given, method, out, bounds={}, labels=labels, force=force)
     return replace(result, confidential=(*result.confidential, out / _RECORD))
 
 
