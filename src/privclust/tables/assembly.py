@@ -1,18 +1,27 @@
-"""From a main table and the schema's further tables to one table of units, for files and frames."""
+"""The one path from an opened file or frame, and its further tables, to a table of units."""
 
-from collections.abc import Callable, Collection, Iterable
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 from privclust.errors import ParameterError, TableError
 from privclust.schema.columns import Columns
 from privclust.schema.schema import Schema
 from privclust.support.names import suggestion
-from privclust.tables.cells.selection import columns_of, further_tables
+from privclust.tables.cells.selection import (
+    columns_of,
+    further_tables,
+    select_named,
+    select_numeric,
+)
+from privclust.tables.options import ReadOptions
 from privclust.tables.people.combining import NO_LABEL
 from privclust.tables.people.grouping import Input
+from privclust.tables.people.identifiers import locate_person
 from privclust.tables.people.units import with_units
+from privclust.tables.repeats.search import RepeatSearch
 from privclust.tables.table import Table
 
 
@@ -24,19 +33,74 @@ class TableRows(NamedTuple):
     """None for plain numbers with no person column, whose rows are the units already."""
 
 
-def assemble(
-    main: TableRows,
-    read_further: Callable[[str, Schema, Columns], TableRows],
-    schema: Schema,
-    scratch: Path | None = None,
-    *,
-    per_person: bool = False,
-) -> Table:
-    """`main.table` lists all the columns in use, of which its rows hold only its own.
+class Opened(ABC):
+    """A file or a frame whose names are known, and whose rows are yet to be read."""
 
-    `read_further` is given each further table's name, its own schema, and its columns.
-    """
-    table = main.table
+    options: ReadOptions
+    search: RepeatSearch | None
+    by_stored_type: ClassVar[str]
+    """What the guarantee says was inferred, if the stored types choose the columns."""
+
+    @property
+    @abstractmethod
+    def names(self) -> tuple[str, ...]: ...
+
+    @abstractmethod
+    def stored_numeric(self) -> set[int] | None:
+        """The places of the columns that are stored as numbers, if it stores any types."""
+
+    @abstractmethod
+    def read(self, columns: Columns | None) -> TableRows:
+        """Its own rows alone: these columns, or with None those that prove to be numeric."""
+
+    @abstractmethod
+    def read_further(self, name: str, schema: Schema, columns: Columns) -> TableRows:
+        """These columns of a further table, which has this schema of its own."""
+
+    @property
+    def schema(self) -> Schema:
+        return self.options.schema or Schema()
+
+    @property
+    def person(self) -> str | None:
+        """The person column, as this table spells it."""
+        person = self.options.person_column
+        return None if person is None else self.names[locate_person(person, self.names)]
+
+    @property
+    def excluded(self) -> Sequence[str]:
+        return (*self.options.exclude, *filter(None, [self.person]))
+
+    @property
+    def repeats(self) -> RepeatSearch | None:
+        """None once the unit is stated."""
+        return None if self.person is not None or self.schema.states_unit else self.search
+
+    def table(self, scratch: Path | None = None, *, per_person: bool = False) -> Table:
+        """The selected columns as numbers. Any error in the rows is raised here.
+
+        Grouping by person may write in `scratch`, a private folder that must outlast the table.
+        With `per_person`, the notices speak of labels for each person, and not for each row.
+        """
+        options, names, numeric = self.options, self.names, self.stored_numeric()
+        person_at = None if self.person is None else names.index(self.person)
+        named = select_named(names, options.schema, options.columns, options.exclude, person_at)
+        selection = named
+        if named is None and numeric is not None:
+            selection = select_numeric(names, numeric, self.excluded)
+        check_declared(options.further, self.schema.tables)
+        table, rows = self.read(columns_of(None, selection.columns) if selection else None)
+        if selection:
+            notices = (*table.notices, *selection.notices)
+            inferred = table.inferred if named else (self.by_stored_type,)
+            table = replace(table, columns=selection.columns, inferred=inferred, notices=notices)
+        main = TableRows(replace(table, repeats=self.repeats), rows)
+        return _assemble(main, self, scratch, per_person)
+
+
+def _assemble(main: TableRows, opened: Opened, scratch: Path | None, per_person: bool) -> Table:
+    """`main.table` lists all the columns in use, of which its rows hold only its own."""
+    table, schema = main.table, opened.schema
     if main.rows is None:
         return table
     inputs: dict[str | None, Input] = {None: main.rows}
@@ -46,7 +110,7 @@ def assemble(
         person = declared.person or table.person
         own = Schema(person=person, layout=declared.layout, as_of=schema.as_of)
         try:
-            further, rows = read_further(name, own, columns_of(name, table.columns))
+            further, rows = opened.read_further(name, own, columns_of(name, table.columns))
         except TableError as error:
             raise TableError(f"In the table {name!r}: {error}") from None
         assert rows

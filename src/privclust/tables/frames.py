@@ -18,7 +18,7 @@ from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats
 from privclust.support.forks import check_polars_runs, spare_openmp
 from privclust.support.names import tidy, unnamed
-from privclust.tables.assembly import TableRows, assemble, check_declared
+from privclust.tables.assembly import Opened, TableRows, check_declared
 from privclust.tables.cells.checking import check
 from privclust.tables.cells.numbers import Style
 from privclust.tables.cells.rows import Reader
@@ -26,9 +26,6 @@ from privclust.tables.cells.selection import (
     block_rows,
     check_no_aggregates,
     check_width,
-    columns_of,
-    select_named,
-    select_numeric,
     sources_in,
 )
 from privclust.tables.cells.series import is_instance, is_number, to_series
@@ -120,7 +117,7 @@ def as_table(
     if not hasattr(sample, "columns"):
         table = _by_position(parts, sample, schema)
         typed = not isinstance(data, list | tuple)  # whose cells stay as they are
-        return replace(table, inferred=("the array's dtype",)) if typed else table
+        return replace(table, inferred=("the array's dtype",) if typed else ())
 
     names = tidy(map(str, sample.columns))
     if is_instance(sample, "polars", "DataFrame"):
@@ -132,12 +129,12 @@ def as_table(
             _check_real(kinds)
             table = _by_position(parts, sample, schema)
             repeats = None if schema.states_unit else _repeat_search(data, sample, parts, {})
-            return replace(table, inferred=(_DTYPES,), repeats=repeats)
+            return replace(table, repeats=repeats)
         names = unnamed(len(kinds))
     _check_shape(sample.shape)
     searched = {name: at for at, name in enumerate(names) if kinds[at] not in _NEVER_PEOPLE}
     repeats = None if schema.states_unit else _repeat_search(data, sample, parts, searched)
-    return _by_name(parts, sample, names, kinds, schema, tables or {}, repeats)
+    return _Frame(parts, sample, names, kinds, tables or {}, ReadOptions(schema), repeats).table()
 
 
 def _repeat_search(
@@ -243,45 +240,38 @@ def _by_position(parts: Blocks[Any], sample: Any, schema: Schema) -> Table:
     return table if rows is None else with_units(table, {None: rows})
 
 
-def _by_name(
-    parts: Blocks[Any],
-    sample: Any,
-    names: Sequence[str],
-    kinds: Sequence[str],
-    schema: Schema,
-    tables: Mapping[str, Any],
-    repeats: RepeatSearch | None,
-) -> Table:
-    person = None if schema.person is None else locate_person(schema.person, names)
-    selection = select_named(names, schema, person=person)
-    inferred = _DTYPES if selection else "which columns are numeric, from their dtypes"
-    numeric = {at for at, kind in enumerate(kinds) if kind in "biufc"}
-    selection = selection or select_numeric(
-        names, numeric, () if person is None else [names[person]]
-    )
-    own = columns_of(None, selection.columns)
-    _check_real(kinds[names.index(name)] for name, _ in sources_in(names, own) if name)
-    table, rows = _read(parts, sample, names, own, schema)
-    table = replace(
-        table,
-        columns=selection.columns,
-        inferred=(inferred,),
-        notices=(*selection.notices, *table.notices),
-        repeats=repeats,
-    )
-    return assemble(TableRows(table, rows), partial(_read_further, tables, parts.engine), schema)
+@dataclass(frozen=True)
+class _Frame(Opened):
+    by_stored_type = "which columns are numeric, from their dtypes"
+    parts: Blocks[Any]
+    sample: Any
+    own_names: tuple[str, ...]
+    kinds: Sequence[str]
+    """NumPy's letter for each column's type."""
+    further: Mapping[str, Any]
+    options: ReadOptions
+    search: RepeatSearch | None
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.own_names
 
-def _read_further(
-    tables: Mapping[str, Any], engine: Engine, name: str, schema: Schema, columns: Columns
-) -> TableRows:
-    if name not in tables:
-        raise ParameterError(f"The table {name!r} is needed. Pass tables={{{name!r}: frame}}.")
-    sample, parts = _open(tables[name], engine)
-    if not hasattr(sample, "columns"):
-        raise TableError("Its columns have no names. Pass a data frame.")
-    table, rows = _read(parts, sample, tidy(map(str, sample.columns)), columns, schema)
-    return TableRows(replace(table, inferred=(_DTYPES,)), rows)
+    def stored_numeric(self) -> set[int]:
+        return {at for at, kind in enumerate(self.kinds) if kind in "biufc"}
+
+    def read(self, columns: Columns | None) -> TableRows:
+        assert columns
+        used = (name for name, _ in sources_in(self.names, columns) if name)
+        _check_real(self.kinds[self.names.index(name)] for name in used)
+        return _read(self.parts, self.sample, self.names, columns, self.schema)
+
+    def read_further(self, name: str, schema: Schema, columns: Columns) -> TableRows:
+        if name not in self.further:
+            raise ParameterError(f"The table {name!r} is needed. Pass tables={{{name!r}: frame}}.")
+        sample, parts = _open(self.further[name], self.parts.engine)
+        if not hasattr(sample, "columns"):
+            raise TableError("Its columns have no names. Pass a data frame.")
+        return _read(parts, sample, tidy(map(str, sample.columns)), columns, schema)
 
 
 def _read(
@@ -302,14 +292,14 @@ def _read(
                 check_polars_runs()
             # With no cell to tell the holder of, the checking pass is spared.
             blocks = rows.map(partial(_numbers, reader, places))
-            return TableRows(Table(dict(columns), blocks, schema=schema), None)
+            return TableRows(Table(dict(columns), blocks, (_DTYPES,), schema=schema), None)
 
     check_polars_runs()
     checked = check(rows, reader)
     marks = "`decimal` and `thousands` in the schema's layout"
     notices = checked.cell_notices(dict(enumerate(columns)), marks)
     blocks = checked.blocks.map(attrgetter("values"))
-    table = Table(dict(columns), blocks, notices=notices, person=person, schema=schema)
+    table = Table(dict(columns), blocks, (_DTYPES,), notices, person=person, schema=schema)
     return TableRows(table, Input(tuple(columns), checked.blocks, checked.sizes, style.decimal))
 
 

@@ -18,15 +18,12 @@ from privclust.schema.columns import Columns, NumberColumn, holds_numbers
 from privclust.schema.schema import Schema
 from privclust.support.forks import check_polars_runs
 from privclust.support.names import find, locate
-from privclust.tables.assembly import TableRows, assemble, check_declared
+from privclust.tables.assembly import Opened, TableRows
 from privclust.tables.cells.checking import Checked, check, load
 from privclust.tables.cells.numbers import Style, looks_like_text
 from privclust.tables.cells.rows import Reader, Rows, Wanted
 from privclust.tables.cells.selection import (
     Selection,
-    columns_of,
-    further_tables,
-    select_named,
     select_numeric,
     sources_in,
 )
@@ -41,7 +38,6 @@ from privclust.tables.layout.marks import (
 )
 from privclust.tables.options import NO_PERSON, ReadOptions
 from privclust.tables.people.grouping import Input
-from privclust.tables.people.identifiers import locate_person
 from privclust.tables.repeats.keys import Load, Values
 from privclust.tables.repeats.refusal import repeat_notices
 from privclust.tables.repeats.search import RepeatSearch
@@ -51,7 +47,6 @@ from privclust.tables.sources.source import Partition, ReadAs, Source
 from privclust.tables.table import Table
 
 _KINDS = "which columns are numeric and not nearly empty"
-_STORED_KINDS = "which columns are numeric, from their stored types"
 _STORED_TYPES = "the columns' stored types"
 """One cell can change a type when the file is written, and with it how the other cells read."""
 
@@ -77,9 +72,10 @@ def open_table(
 
 
 @dataclass(frozen=True)
-class TableFile:
+class TableFile(Opened):
     """An opened table. All its views have the same blocks, with the same rows."""
 
+    by_stored_type = "which columns are numeric, from their stored types"
     files: tuple[Path, ...]
     sources: tuple[Source, ...]
     parts: Blocks[Partition]
@@ -110,48 +106,20 @@ class TableFile:
         """The file that each block comes from."""
         return self.parts.map(attrgetter("file"))
 
-    def table(self, scratch: Path | None = None, *, per_person: bool = False) -> Table:
-        """The selected columns as numbers, after a pass that raises any error in the files.
-
-        Grouping by person may write in `scratch`, a private folder that must outlast the table.
-        With `per_person`, the notices speak of labels for each person, and not for each row.
-        """
-        options, person = self.options, self._person
-        person_at = None if person is None else self.names.index(person)
-        selection = select_named(
-            self.names, options.schema, options.columns, options.exclude, person_at
-        )
-        declared = self._stored_numeric()
-        by_type = selection is None and declared is not None
-        if selection is None and declared is not None:
-            selection = select_numeric(self.names, declared, self._excluded)
-        check_declared(options.further, self._schema.tables)
-        table, rows = self._read(columns_of(None, selection.columns) if selection else None)
-        if selection:
-            elsewhere = (
-                n for t in further_tables(selection.columns) for n in self._other_folder_notices(t)
-            )
-            notices = (*table.notices, *selection.notices, *elsewhere)
-            table = replace(table, columns=selection.columns, notices=notices)
-        if by_type:
-            table = replace(table, inferred=(_STORED_KINDS,))
-        main = TableRows(replace(table, repeats=self.repeats), rows)
-        return assemble(main, self._read_further, self._schema, scratch, per_person=per_person)
-
     def _other_folder_notices(self, name: str) -> list[str]:
         """A schema that is used on next year's export still names last year's further tables."""
-        file = self._schema.tables[name].file
+        file = self.schema.tables[name].file
         if not file or name in self.options.further or is_database(file) or not self.files:
             return []
         if Path(file).resolve().parent == self.files[0].resolve().parent:
             return []
         return [
-            f"The table {name!r} is read from {file}, as the schema says, though the main table "
+            f"It is read from {file}, as the schema says, though the main table "
             f"lies in another folder. To read another, give --with {name}=FILE."
         ]
 
-    def _read_further(self, name: str, schema: Schema, columns: Columns) -> TableRows:
-        declared, file = self._schema.tables[name], self.options.further_files.get(name)
+    def read_further(self, name: str, schema: Schema, columns: Columns) -> TableRows:
+        declared, file = self.schema.tables[name], self.options.further_files.get(name)
         if file is None and declared.name is None:
             raise ParameterError(
                 f"The table {name!r} has no file. Give --with {name}=FILE, or in Python "
@@ -160,11 +128,12 @@ class TableFile:
         options = ReadOptions(
             schema, table=declared.name if not file or is_database(file) else None
         )
-        return open_table(file or self.origin, options, self.parts.engine)._read(columns)
+        table, rows = open_table(file or self.origin, options, self.parts.engine).read(columns)
+        notices = (*self._other_folder_notices(name), *table.notices)
+        return TableRows(replace(table, notices=notices), rows)
 
-    def _read(self, columns: Columns | None) -> TableRows:
-        """The rows of this table alone: these columns, or those that prove to be numeric."""
-        layout, declared = self.options.layout, self._stored_numeric()
+    def read(self, columns: Columns | None) -> TableRows:
+        layout, declared = self.options.layout, self.stored_numeric()
         chosen_by_user = columns is not None
         positions = () if columns else self._candidates()
         wanted = sources_in(
@@ -206,8 +175,8 @@ class TableFile:
             notices,
             checked.sizes,
             style,
-            self._person,
-            schema=self._schema.without_layouts(),
+            self.person,
+            schema=self.schema.without_layouts(),
         )
         decimal = (style or self._stated_style(declared)).decimal
         return TableRows(table, Input(tuple(columns), rows, checked.sizes, decimal))
@@ -215,25 +184,6 @@ class TableFile:
     def unit_notices(self) -> tuple[str, ...]:
         """A warning if rows seem not to be people. It is `check_unit` that refuses them."""
         return repeat_notices(self.repeats)
-
-    @property
-    def repeats(self) -> RepeatSearch | None:
-        """None once the unit is stated."""
-        return None if self._person is not None or self._schema.states_unit else self.search
-
-    @property
-    def _schema(self) -> Schema:
-        return self.options.schema or Schema()
-
-    @property
-    def _person(self) -> str | None:
-        person = self.options.person_column
-        return None if person is None else self.names[locate_person(person, self.names)]
-
-    @property
-    def _excluded(self) -> Sequence[str]:
-        person = self._person
-        return self.options.exclude if person is None else (*self.options.exclude, person)
 
     def _layout_choices(self, named: Wanted | None) -> Iterator[str]:
         """By format alone: text has a separator, and a workbook has neither that nor types."""
@@ -244,7 +194,7 @@ class TableFile:
             yield from text_choices(layout)
         if any(not source.separator and source.numeric is None for source in self.sources):
             read = {n for name, column in named or () for n in (name, *column.consulted)}
-            used = [name for name in self.names if name in read or name == self._person]
+            used = [name for name in self.names if name in read or name == self.person]
             yield from workbook_choices(layout, used if named else (), self.names)
 
     def _stated_style(self, declared: set[int] | None) -> Style:
@@ -254,8 +204,7 @@ class TableFile:
             return Style()
         return Style(pinned_decimal(layout) or ".", layout.thousands or "")
 
-    def _stored_numeric(self) -> set[int] | None:
-        """The columns that are numeric by the metadata of every file, if all have metadata."""
+    def stored_numeric(self) -> set[int] | None:
         kinds = [source.numeric for source in self.sources if source.numeric is not None]
         if len(kinds) < len(self.sources):
             return None
@@ -265,7 +214,7 @@ class TableFile:
         """The columns worth parsing, since their first rows are not plainly text."""
         sample = self.sources[0].sample
         maybe = {at for at, name in enumerate(self.names) if not looks_like_text(sample[name])}
-        return select_numeric(self.names, maybe, self._excluded).positions
+        return select_numeric(self.names, maybe, self.excluded).positions
 
     def _select_by_majority(self, positions: Sequence[int], checked: Checked) -> Selection:
         if not checked.rows:
@@ -274,10 +223,10 @@ class TableFile:
                 "row is data."
             )
         numeric, empty = (set(np.compress(m, positions)) for m in (checked.numeric, checked.empty))
-        return select_numeric(self.names, numeric, self._excluded, empty)
+        return select_numeric(self.names, numeric, self.excluded, empty)
 
     def _check(self, columns: Wanted, style: Style) -> Checked:
-        return check(self.parts, Reader(columns, self._person, style, self._schema.as_of))
+        return check(self.parts, Reader(columns, self.person, style, self.schema.as_of))
 
     def _check_in_style(self, columns: Wanted) -> tuple[Style, Checked]:
         """Trust the first rows' marks if all other cells agree, and otherwise ask every cell."""
