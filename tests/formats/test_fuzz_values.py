@@ -24,6 +24,7 @@ import pytest
 
 from privclust import PrivateKMeans, PrivclustError, Release, Schema
 from privclust.curator import wire as vetting
+from privclust.curator.queries import QUERIES
 from privclust.curator.table import TableCurator
 from privclust.errors import StudyError
 from privclust.network.line import HttpClient
@@ -203,7 +204,7 @@ class Questions(Document):
         }
         for kind, query in others.items():
             found[kind] = {"purpose": "Test", "share": 0.1, "kind": kind, "query": query}
-        assert found.keys() == vetting._KINDS.keys()
+        assert found.keys() == QUERIES.keys()
         return found
 
     def use(self, name, value):
