@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 
 from privclust import PrivateKMeans, Schema
@@ -42,3 +43,27 @@ def test_declared_constant_and_empty_columns_stand_beside_estimated_ones():
 def test_too_little_data_shows_how_to_declare_bounds(rows):
     with pytest.raises(TooFewRowsError, match=r"bounds=\(lower, upper\)"):
         estimated(rows)
+
+
+def visits(people=3000):
+    generator = np.random.default_rng(0)
+    who = np.repeat(np.arange(people), 3 + generator.poisson(4, people))
+    wards = generator.choice([*"abcdefg"], len(who), p=[0.01, 0.04, 0.15, 0.2, 0.2, 0.2, 0.2])
+    return pl.DataFrame({"who": who, "ward": wards})
+
+
+def test_whether_someone_ever_did_is_from_0_to_1_at_no_cost():
+    columns = {ward: {"where": {"ward": ward}, "aggregate": "any"} for ward in "abc"}
+    model = PrivateKMeans(2, schema={"person": "who", "columns": columns}, random_state=0)
+    release = model.publish(visits())
+    assert [(b.lower, b.upper) for b in release.bounds] == [(0, 1)] * 3
+    assert not any("magnitude" in draw.purpose for draw in release.guarantee.draws)
+
+
+def test_counts_start_at_0():
+    columns = {"visits": {"aggregate": "count"}, "wards": {"from": "ward", "aggregate": "distinct"}}
+    model = PrivateKMeans(2, schema={"person": "who", "columns": columns}, random_state=0)
+    visited, wards = model.publish(visits()).bounds
+    assert visited.lower == wards.lower == 0
+    assert 10 < visited.upper < 25
+    assert 5 < wards.upper < 12

@@ -57,3 +57,14 @@ def test_the_threshold_holds_for_each_person_and_for_the_whole_table(units, grou
     slip = norm.sf((draw.threshold - 2 * group - 1) / draw.scale)
     assert slip * group * columns <= 5e-7
     assert slip * columns * units <= 1e-4
+
+
+@pytest.mark.parametrize(
+    ("levels", "words"), [(900, "a noisy count under"), (1200, "room for the 999 with the highest")]
+)
+def test_the_note_says_which_levels_are_in_other(levels, words):
+    frame = pl.DataFrame({"x": 0.5, "code": [f"c{n}" for n in range(levels)] * 20})
+    model = PrivateKMeans(1, epsilon=1000, schema={"person": False, "columns": COLUMNS})
+    release = model.set_params(random_state=0).publish(frame)
+    assert len(release.schema_.columns["code"].categories) == min(levels + 1, 1000)
+    assert words in next(note for note in release.notes if "were discovered" in note)

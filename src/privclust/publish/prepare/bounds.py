@@ -45,10 +45,11 @@ _NEXT_EVIDENCE = 1.3  # for the next bin to be taken in too
 
 
 def declared_bounds(columns: Columns) -> dict[str, Bounds]:
+    """Those that the schema states, or that follow from a column's definition."""
     return {
-        name: _on_its_scale(column, *column.bounds, "declared")
+        name: _on_its_scale(column, *(column.bounds or (0, 1)), "declared")
         for name, column in by_kind(columns).numbers.items()
-        if column.bounds
+        if column.bounds or column.aggregate == "any"
     }
 
 
@@ -132,11 +133,13 @@ def _estimate_bounds(
         )
     noisy = curator.ask(magnitudes, share, "Bounds, order of magnitude").values
     thresholds = threshold(share, rare), threshold(share, _LIKELY), threshold(share, _POSSIBLE)
+    columns = [c for name, c in by_kind(curator.schema.columns).numbers.items() if name in names]
+    counted = np.array([column.aggregate in ("count", "distinct") for column in columns])
+    noisy[counted, :OCTAVES] = 0
     ranges = np.array([_magnitude_range(counts, *thresholds) for counts in noisy])
     known = ~np.isnan(ranges[:, 0])
     lower, highest_lower, lowest_upper, upper = np.nan_to_num(ranges).T
 
-    columns = [c for name, c in by_kind(curator.schema.columns).numbers.items() if name in names]
     deviation = curator.allowance.deviation(magnitudes.sensitivity, share)
     knees = np.array(
         [
@@ -174,6 +177,7 @@ def _estimate_bounds(
         known,
         min(_LATER_SHARE * share, _MOST_BEYOND_SHARE),
     )
+    lower[counted] = 0
     return [
         _on_its_scale(column, low, high, "estimated" if is_known else "unknown", knee)
         for column, low, high, is_known, knee in zip(

@@ -33,16 +33,17 @@ def discover_levels(curator: Curator, noisy_count: float) -> list[str]:
     categories = by_kind(columns).categories
     spare = MAX_CATEGORIES_IN_ALL - sum(len(column.categories) for column in categories.values())
     most = min(spare // len(names), MAX_CATEGORIES - 1)
+    threshold, notes = curator.draws[-1].threshold, []
     for name in names:
-        levels = _distinct(found[name], columns[name])[:most]
-        changes = {"categories": (*levels, OTHER), "discover": False}
+        levels = _distinct(found[name], columns[name])
+        changes = {"categories": (*levels[:most], OTHER), "discover": False}
         columns[name] = columns[name].model_copy(update=changes)
+        rest = f"Those with a noisy count under {threshold:,}"
+        if len(levels) > most:
+            rest = f"There is room for the {most:,} with the highest noisy counts, and the rest"
+        notes.append(f"The levels of {name!r} were discovered. {rest} are in {OTHER!r}.")
     curator.declare(columns)
-    return [
-        f"The levels of {name!r} were discovered. Those with a noisy count under "
-        f"{curator.draws[-1].threshold:,} are in {OTHER!r}."
-        for name in names
-    ]
+    return notes
 
 
 def place_commonest(curator: Curator, clusters: int) -> list[str]:
