@@ -44,10 +44,10 @@ def survey(request, tmp_path):
 
 
 def test_missing_codes_are_missing_and_labels_declare_nothing(survey):
-    table, values = read(survey)
+    table, values = read(survey, age={}, sex={})
     np.testing.assert_array_equal(values, [[41.5, 2], [NAN, 1], [67, 7]])
     assert all(c == NumberColumn() for c in table.columns.values())
-    assert table.inferred == ("which columns are numeric, from their stored types",)
+    assert read(survey)[0].inferred == ("which columns are numeric, from their stored types",)
 
 
 def test_declared_categories_match_labels_or_else_codes(survey):

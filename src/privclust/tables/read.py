@@ -41,7 +41,9 @@ from privclust.tables.people.grouping import Input
 from privclust.tables.repeats.keys import Load, Values
 from privclust.tables.repeats.refusal import repeat_notices
 from privclust.tables.repeats.search import RepeatSearch
+from privclust.tables.sources.codes import Codes
 from privclust.tables.sources.files import find_files
+from privclust.tables.sources.labelled import Labelled, left_out_notices, number_notices
 from privclust.tables.sources.opening import is_database, open_sources
 from privclust.tables.sources.source import Partition, ReadAs, Source
 from privclust.tables.table import Table
@@ -97,6 +99,33 @@ class TableFile(Opened):
     def names(self) -> tuple[str, ...]:
         return self.sources[0].names
 
+    @property
+    def codes(self) -> dict[str, dict[Path, Codes]]:
+        """The value labels, by column and file."""
+        found: dict[str, dict[Path, Codes]] = {}
+        for file, source in zip(self.files, self.sources, strict=False):  # a server has no file
+            for name, codes in source.codes.items():
+                found.setdefault(name, {})[file] = codes
+        return found
+
+    @property
+    def coded(self) -> list[str]:
+        """The columns whose numbers are labelled codes, and so are categories by default."""
+        return [
+            name
+            for name, files in self.codes.items()
+            if any(name in (source.numeric or ()) for source in self.sources)
+            and any(codes.is_category for codes in files.values())
+        ]
+
+    def table(self, scratch: Path | None = None, *, per_person: bool = False) -> Table:
+        table = super().table(scratch, per_person=per_person)
+        if self.options.columns or self.schema.columns:
+            return table
+        codes, known = self.codes, {find(n, self.names) for n in (*table.columns, *self.excluded)}
+        left_out = {name: codes[name] for name in self.coded if name not in known}
+        return replace(table, notices=(*table.notices, *left_out_notices(left_out)))
+
     def text(self, names: Sequence[str]) -> Blocks[pl.DataFrame]:
         """The named columns as trimmed text, under the names given."""
         found = (self.names[at] for at in locate(names, self.names))
@@ -133,7 +162,7 @@ class TableFile(Opened):
         return TableRows(replace(table, notices=notices), rows)
 
     def read(self, columns: Columns | None) -> TableRows:
-        layout, declared = self.options.layout, self.stored_numeric()
+        layout, declared = self.options.layout, self._stored_as_numbers()
         chosen_by_user = columns is not None
         positions = () if columns else self._candidates()
         wanted = sources_in(
@@ -165,6 +194,7 @@ class TableFile(Opened):
             *([f"Inferred from the file: {'; '.join(dict.fromkeys(found))}."] if found else []),
             *dict.fromkeys(notice for source in self.sources for notice in source.notices),
             *left_out,
+            *number_notices(self.codes, wanted),
             *checked.notices(dict(zip(used, columns, strict=True))),
             *spelling_notices(self.sources[0].sample, wanted, chosen_by_user),
         )
@@ -205,6 +235,10 @@ class TableFile(Opened):
         return Style(pinned_decimal(layout) or ".", layout.thousands or "")
 
     def stored_numeric(self) -> set[int] | None:
+        stored = self._stored_as_numbers()
+        return stored and stored - set(locate(self.coded, self.names))
+
+    def _stored_as_numbers(self) -> set[int] | None:
         kinds = [source.numeric for source in self.sources if source.numeric is not None]
         if len(kinds) < len(self.sources):
             return None
@@ -214,6 +248,7 @@ class TableFile(Opened):
         """The columns worth parsing, since their first rows are not plainly text."""
         sample = self.sources[0].sample
         maybe = {at for at, name in enumerate(self.names) if not looks_like_text(sample[name])}
+        maybe -= set(locate(self.coded, self.names))
         return select_numeric(self.names, maybe, self.excluded).positions
 
     def _select_by_majority(self, positions: Sequence[int], checked: Checked) -> Selection:
@@ -226,7 +261,10 @@ class TableFile(Opened):
         return select_numeric(self.names, numeric, self.excluded, empty)
 
     def _check(self, columns: Wanted, style: Style) -> Checked:
-        return check(self.parts, Reader(columns, self.person, style, self.schema.as_of))
+        labelled = Labelled(self.codes)
+        person, columns = labelled.person(self.person), [labelled.column(*c) for c in columns]
+        parts = self.parts.map(labelled.cells) if labelled.codes else self.parts
+        return check(parts, Reader(columns, person, style, self.schema.as_of))
 
     def _check_in_style(self, columns: Wanted) -> tuple[Style, Checked]:
         """Trust the first rows' marks if all other cells agree, and otherwise ask every cell."""

@@ -1,8 +1,10 @@
 """A column of any origin as Polars cells. Each cell is taken alone, and none can fail the rest."""
 
+import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from privclust.tables.sources.source import ReadAs
 
 _NOT_NUMBERS = (str, type(None), np.complexfloating, np.datetime64, np.timedelta64)
 """Cells that are not for `float` to judge."""
+_OFFSET = re.compile("([+-])([0-9]{2}):?([0-9]{2})?")
 
 
 def is_instance(data: Any, module: str, name: str) -> bool:
@@ -43,7 +46,30 @@ def to_series(cells: Any, read_as: ReadAs) -> pl.Series:
         return _objects_as_stored(cells)  # hexadecimal text could pass for a number
     if not isinstance(cells, pl.Series) or cells.dtype == pl.Object:
         return objects_as_text(cells) if read_as is ReadAs.TEXT else _objects_as_stored(cells)
-    return cells if read_as is not ReadAs.TEXT and is_number(cells.dtype) else as_text(cells)
+    if read_as is ReadAs.TEXT or not is_number(cells.dtype):
+        return as_text(cells)
+    return widened(cells) if read_as is ReadAs.STORED else cells
+
+
+def widened(numbers: pl.Series) -> pl.Series:
+    """Numbers of less than double precision, as they were typed. A cast would add false digits.
+
+    >>> widened(pl.Series([99.9], dtype=pl.Float32)).to_list()
+    [99.9]
+    """
+    if numbers.dtype not in (pl.Float16, pl.Float32):
+        return numbers
+    return as_text(numbers).cast(pl.Float64)
+
+
+def mixed(text: pl.Series, numbers: pl.Series) -> pl.Series:
+    """A column as stored, whose cells are these numbers, and this text where they are null."""
+    is_number = numbers.is_not_null()
+    if (is_number | text.is_null()).all():
+        return numbers
+    # With an exponent, a number reads the same whichever decimal mark the text cells use.
+    exact = numbers.cast(pl.String).str.replace(r"^([^e]*[0-9])$", "${1}e0")
+    return exact.zip_with(is_number, text)
 
 
 def _from_pandas(cells: Any) -> Any:
@@ -63,9 +89,16 @@ def _from_arrow(cells: Any, read_as: ReadAs) -> pl.Series:
         cells = pa.array([cell if _is_valid(cell) else None for cell in cells], cells.type)
     if pa.types.is_decimal256(cells.type):  # which Polars lacks
         cells = cells.cast(pa.string() if read_as is ReadAs.TEXT else pa.float64())
-    elif pa.types.is_timestamp(cells.type) and (cells.type.tz or "").startswith(("+", "-")):
-        cells = cells.cast(pa.timestamp(cells.type.unit, "UTC"))  # Polars knows zones by name
+    elif pa.types.is_timestamp(cells.type) and (offset := _OFFSET.fullmatch(cells.type.tz or "")):
+        return _at_offset(cells, *offset.groups("00"))  # Polars knows zones by name
     return pl.Series(cells)
+
+
+def _at_offset(moments: Any, sign: str, hours: str, minutes: str) -> pl.Series:
+    """As text, by the clock of their own zone."""
+    utc = pl.Series(moments.cast(pa.timestamp(moments.type.unit)))
+    shift = timedelta(hours=int(sign + hours), minutes=int(sign + minutes))
+    return as_text(utc + shift) + f"{sign}{hours}:{minutes}"
 
 
 def _is_valid(cells: Any) -> bool:
@@ -88,6 +121,8 @@ def _objects_as_stored(objects: Iterable[Any]) -> pl.Series:
 def _stored(cell: Any) -> float | str | None:
     if isinstance(cell, bytes | bytearray):
         return cell.decode(errors="replace")
+    if isinstance(cell, np.float16 | np.float32) and not cell.is_integer():
+        return float(str(cell))
     if cell is not np.ma.masked and not isinstance(cell, _NOT_NUMBERS):
         try:
             return float(cell)

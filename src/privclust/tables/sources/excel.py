@@ -12,6 +12,7 @@ from privclust.errors import TableError
 from privclust.schema.schema import Layout
 from privclust.support.names import listed, locate
 from privclust.tables.cells.selection import block_rows, check_width
+from privclust.tables.cells.series import mixed
 from privclust.tables.layout.stack import find_stacked_header
 from privclust.tables.sources.extent import DAMAGE, check_extent
 from privclust.tables.sources.source import SAMPLE_ROWS, ReadAs, Source, is_blank
@@ -27,7 +28,7 @@ class Rows:
     def load(self, names: Sequence[str], read_as: ReadAs) -> pl.DataFrame:
         if read_as is ReadAs.TEXT:
             return self.text[list(names)]
-        return pl.DataFrame([_stored(self.text[name], self.numbers[name]) for name in names])
+        return pl.DataFrame([mixed(self.text[name], self.numbers[name]) for name in names])
 
 
 def open_workbook(file: Path, layout: Layout) -> Source:
@@ -87,14 +88,6 @@ def _choose_sheet(book: fastexcel.ExcelReader, content: bytes, wanted: str | Non
     tops = (book.load_sheet(name, header_row=None, n_rows=1, dtypes="string") for name in names)
     filled = [top.name for top in tops if top.width]
     if len(filled) > 1:
-        raise TableError(f"Several sheets hold data: {listed(filled)}. Choose one with --sheet.")
+        sheets = listed(filled, len(filled))
+        raise TableError(f"Several sheets hold data: {sheets}. Choose one with --sheet.")
     return (filled or names)[0]
-
-
-def _stored(text: pl.Series, numbers: pl.Series) -> pl.Series:
-    is_number = numbers.is_not_null()
-    if (is_number | text.is_null()).all():
-        return numbers
-    # With an exponent, a number reads the same whichever decimal mark the text cells use.
-    exact = numbers.cast(pl.String).str.replace(r"^([^e]*[0-9])$", "${1}e0")
-    return exact.zip_with(is_number, text)

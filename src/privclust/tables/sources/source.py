@@ -8,6 +8,8 @@ from typing import Protocol
 
 import polars as pl
 
+from privclust.tables.sources.codes import Codes
+
 MISALIGNED = ""
 """An optional Boolean column that marks rows whose cells have shifted. No real name is blank."""
 
@@ -19,9 +21,9 @@ class ReadAs(Enum):
 
     TEXT = auto()
     STORED = auto()
-    """Numbers that the file stores as numbers keep their exact value."""
+    """Numbers that the file stores as numbers keep their value, in double precision."""
     PARSED = auto()
-    """As stored, and text may be parsed already, taking a point as the decimal mark."""
+    """Quicker: text may be parsed already, with a decimal point, and single precision may stay."""
 
 
 class Cells(Protocol):
@@ -54,6 +56,8 @@ class Source:
     """Parts, maybe coarser, that carry no rows. None if the format can only be read whole."""
     pins: Mapping[str, object] = field(default_factory=dict)
     """The layout settings that would say what was inferred, where some can."""
+    codes: Mapping[str, Codes] = field(default_factory=dict)
+    """The columns that have value labels."""
 
 
 def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:

@@ -1,9 +1,9 @@
 """SPSS, Stata and SAS files. A cell's number is its code, and its text is the code's label."""
 
-import re
+import codecs
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from datetime import date
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -12,110 +12,105 @@ from typing import Any
 import polars as pl
 
 from privclust.errors import TableError, needs_extra
-from privclust.support.names import listed
-from privclust.tables.cells.text import as_text, object_as_text
+from privclust.tables.cells.series import widened
+from privclust.tables.cells.text import as_text
+from privclust.tables.sources.calendars import SAS, SPSS, STATA, Calendar, Clock, as_dates, clock_of
+from privclust.tables.sources.codes import Codes
 from privclust.tables.sources.snapshot import Batch, batch_rows, snapshot
 from privclust.tables.sources.source import Source
 
 with needs_extra("statistics", "Reading an SPSS, Stata or SAS file"):
     import pyreadstat
 
-_SECOND, _DAY = 1_000, 86_400_000
 _CHUNK_BATCHES = 4  # each read of a compressed file starts from its first row
-
-
-@dataclass(frozen=True)
-class _Program:
-    epoch: date
-    units: Mapping[str, int]
-    """For each pattern of display formats that mean a date, the milliseconds in its unit."""
-
-
-_SPSS = _Program(date(1582, 10, 14), {"[AEJS]?DATE|YMDHMS|MOYR|QYR|WKYR": _SECOND})
-_STATA = _Program(date(1960, 1, 1), {"%-?t[cC]": 1, "%-?t?d": _DAY})
-_SAS = _Program(
-    date(1960, 1, 1),
-    {
-        "DATETIME|DATEAMPM|MDYAMPM|NLDATM|DTDATE|(E|B|IS)8601D[TNZ]": _SECOND,
-        "(NL|WEEK|WORD)?DAT[EX]|DDMMYY|MMDDYY|YYMM|MONYY|YYMON|(E|B|IS)8601DA": _DAY,
-    },
-)
-_READERS: dict[str, tuple[Callable[..., Any], _Program]] = {
-    "sav": (pyreadstat.read_sav, _SPSS),
-    "por": (pyreadstat.read_por, _SPSS),
-    "dta": (pyreadstat.read_dta, _STATA),
-    "sas7bdat": (pyreadstat.read_sas7bdat, _SAS),
-    "xpt": (pyreadstat.read_xport, _SAS),
+_READERS: dict[str, tuple[Callable[..., Any], Calendar]] = {
+    "sav": (pyreadstat.read_sav, SPSS),
+    "por": (pyreadstat.read_por, SPSS),
+    "dta": (pyreadstat.read_dta, STATA),
+    "sas7bdat": (pyreadstat.read_sas7bdat, SAS),
+    "xpt": (pyreadstat.read_xport, SAS),
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Variable:
     name: str
-    is_text: bool
-    unit: int | None
-    epoch: date
-    labels: Mapping[Any, str]
+    storage: str
+    clock: Clock | None
+    labels: Mapping[str, str]
+    counts: Counter[str] = field(default_factory=Counter)
+    filled: int = 0
 
     @property
     def is_number(self) -> bool:
-        return not self.is_text and self.unit is None
+        return self.storage != "string" and self.clock is None
 
-    def stored(self, cells: Any) -> pl.Series:
-        if self.is_text:
+    @property
+    def codes(self) -> Codes:
+        """Of the cells that were read so far."""
+        return Codes(self.labels, self.counts, self.filled - self.counts.total())
+
+    def read(self, cells: Any) -> tuple[pl.Series, pl.Series]:
+        """As text, and as stored."""
+        stored = self._stored(cells)
+        text = as_text(stored)
+        if not self.labels:
+            return text, stored
+        self.filled += text.count()
+        self.counts.update(dict(text.filter(text.is_in([*self.labels])).value_counts().iter_rows()))
+        return text.replace(self.labels), stored
+
+    def _stored(self, cells: Any) -> pl.Series:
+        if self.storage == "string":
             return pl.Series(list(cells), dtype=pl.String, strict=False)
         numbers = pl.Series(list(cells), dtype=pl.Float64, strict=False).fill_nan(None)
-        if self.unit is None:
-            return numbers
-        # pyreadstat's own conversion fails the file for one date that is out of range.
-        elapsed = numbers * self.unit + (self.epoch - date(1970, 1, 1)).days * _DAY
-        times = as_text(elapsed.cast(pl.Int64, strict=False).cast(pl.Datetime("ms")))
-        return times.str.strip_suffix(".000").str.strip_suffix(" 00:00:00")
-
-    def text(self, stored: pl.Series) -> pl.Series:
-        labels = {object_as_text(code): label for code, label in self.labels.items() if label}
-        return as_text(stored).replace(labels)
+        if self.clock:
+            return as_dates(numbers, self.clock)
+        return widened(numbers.cast(pl.Float32)) if self.storage == "float" else numbers
 
 
 def open_statistical(file: Path, kind: str, encoding: str | None) -> Source:
-    reader, program = _READERS[kind]
-    read = partial(reader, str(file), output_format="dict", disable_datetime_conversion=True)
+    reader, calendar = _READERS[kind]
+    settings: dict[str, Any] = {"output_format": "dict"}
     if encoding and kind != "por":
-        read = partial(read, encoding=encoding)
+        settings["encoding"] = codecs.lookup(encoding).name  # iconv knows no "latin-1"
+    read = partial(reader, str(file), disable_datetime_conversion=True, **settings)
     try:
-        variables = list(_variables(file, read(metadataonly=True)[1], program))
+        catalog = _catalog(file, settings) if calendar is SAS else {}
+        variables = list(_variables(read(metadataonly=True)[1], calendar, catalog))
         names, numeric = [v.name for v in variables], [v.is_number for v in variables]
         source = snapshot(file, names, numeric, _batches(read, variables))
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
+        other = " as .sav" if kind == "por" else ", or name its text's encoding with --encoding"
         raise TableError(
-            f"{file} is not a readable .{kind} file ({error}). Save it again, or name the "
-            "encoding of its text with --encoding."
+            f"{file} is not a readable .{kind} file ({error}). Save it again{other}."
         ) from None
-    if coded := [v.name for v in variables if v.is_number and v.labels]:
-        notice = (
-            f"Codes with value labels are read as numbers in {listed(coded)}, unless a schema "
-            "gives the column categories, which then match the labels."
-        )
-        return replace(source, notices=(notice,))
-    return source
+    named = zip(source.names, variables, strict=True)
+    return replace(source, codes={name: v.codes for name, v in named if v.labels})
 
 
-def _variables(file: Path, metadata: Any, program: _Program) -> Iterator[_Variable]:
-    catalog = _catalog(file) if program is _SAS else {}
+def _variables(metadata: Any, calendar: Calendar, catalog: Any) -> Iterator[_Variable]:
     for name in metadata.column_names:
+        storage = metadata.readstat_variable_types[name]
         shown = metadata.original_variable_types.get(name) or ""
-        units = (unit for formats, unit in program.units.items() if re.match(formats, shown))
+        clock = None if storage == "string" else clock_of(shown, calendar)
         own = metadata.variable_value_labels.get(name, {})
-        labels = catalog.get(metadata.variable_to_label.get(name), own)
-        is_text = metadata.readstat_variable_types[name] == "string"
-        yield _Variable(name, is_text, next(units, None), program.epoch, labels)
+        labels = {} if clock else catalog.get(metadata.variable_to_label.get(name), own)
+        yield _Variable(name, storage, clock, _by_text(labels, storage))
 
 
-def _catalog(file: Path) -> Any:
+def _by_text(labels: Mapping[Any, str], storage: str) -> dict[str, str]:
+    """The labels of codes such as Stata's `.a` are dropped, as those cells are missing."""
+    dtype = pl.String if storage == "string" else pl.Float64
+    codes = as_text(pl.Series(list(labels), dtype=dtype, strict=False))
+    return {c: label for c, label in zip(codes, labels.values(), strict=True) if c and label}
+
+
+def _catalog(file: Path, settings: Mapping[str, Any]) -> Any:
     """SAS keeps value labels in a file of their own."""
     for catalog in (file.with_suffix(".sas7bcat"), file.with_name("formats.sas7bcat")):
         if catalog.is_file():
-            return pyreadstat.read_sas7bcat(str(catalog), output_format="dict")[1].value_labels
+            return pyreadstat.read_sas7bcat(str(catalog), **settings)[1].value_labels
     return {}
 
 
@@ -123,9 +118,9 @@ def _batches(read: Callable[..., Any], variables: list[_Variable]) -> Iterator[B
     step = _CHUNK_BATCHES * batch_rows(len(variables))
     for start in count(0, step):
         cells, _ = read(row_offset=start, row_limit=step)
-        stored = [variable.stored(cells.pop(variable.name)) for variable in variables]
-        rows = len(stored[0]) if stored else 0
+        columns = [variable.read(cells.pop(variable.name)) for variable in variables]
+        rows = len(columns[0][0]) if columns else 0
         if rows:
-            yield Batch([v.text(c) for v, c in zip(variables, stored, strict=True)], stored)
+            yield Batch([text for text, _ in columns], [stored for _, stored in columns])
         if rows < step:
             return
