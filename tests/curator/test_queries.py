@@ -14,6 +14,7 @@ from privclust.clustering.sample import Sample
 from privclust.curator import queries
 from privclust.curator.kernels.offsets import ONE
 from privclust.curator.queries.base import Block, Query
+from privclust.model.blanks import points_of
 from privclust.model.rules import Nearest
 from privclust.model.space import Axis, Category, Space
 
@@ -51,6 +52,8 @@ def examples(numbers, space=NUMBERS):
         queries.Grid: [{"space": space, "side": 4}],
         queries.Moments: [{"space": space, "centre": numbers(width)}],
         queries.Offsets: [*in_each_norm(around), *in_each_norm(around | along)],
+        queries.PlacedCount: [{"space": space}],
+        queries.PlacedOffsets: [*in_each_norm(around), *in_each_norm(around | along)],
         queries.Recorded: [{**columns, "size": 2}, {**columns, "size": 1, "labeller": labeller}],
         queries.Levels: [{"labeller": each, "categories": (LEVEL,)} for each in (labeller, None)],
         queries.Ranks: [{**columns, "labeller": labeller, "edges": numbers((2, 3, 4))}],
@@ -77,7 +80,7 @@ def plain(kind):
 
 def tally(query, rows):
     labeller = getattr(query, "labeller", None)
-    points = getattr(query, "space", NUMBERS).tiles(rows)
+    points = points_of(getattr(query, "space", NUMBERS), rows)
     return query.tally(Block(rows, points, labeller(rows) if labeller else np.empty(0, np.int32)))
 
 
@@ -95,8 +98,8 @@ def test_no_unit_moves_a_tally_by_more_than_its_sensitivity(kind, data):
     def numbers(shape):
         return data.draw(arrays(float, shape, elements=HOSTILE))
 
-    rows = np.vstack([ROWS, numbers((3, 4))])
-    gone = data.draw(st.sampled_from([0, 255, 256, -3, -2, -1]))
+    rows = np.vstack([ROWS, np.full(4, np.nan), numbers((3, 4))])
+    gone = data.draw(st.sampled_from([0, 255, 256, -4, -3, -2, -1]))
     for fields in examples(numbers, data.draw(st.sampled_from([NUMBERS, MIXED])))[kind]:
         if "space" in fields and data.draw(st.booleans()):
             fields["space"] = replace(fields["space"], sample=Sample(0.5, 7))

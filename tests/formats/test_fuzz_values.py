@@ -197,6 +197,8 @@ class Questions(Document):
             "Hashes": {"key": 1},
             "Magnitudes": {"positions": [0], "limits": [[0], [50]]},
             "Grid": {"space": mixed, "side": 4},
+            "PlacedCount": {"space": mixed},
+            "PlacedOffsets": found["Offsets"]["query"],
             "Moments": {"space": narrow, "centre": [0]},
             "Places": labelled,
             "Pairs": places | {"pairs": [[0, 1]]},

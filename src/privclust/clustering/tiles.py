@@ -1,6 +1,6 @@
 """Rows in the layout that compiled passes read fastest, and the search for the nearest centre."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -20,10 +20,12 @@ class Tiles:
 
     values: Floats
     rows: int
+    blank: Ints = field(default_factory=lambda: np.empty(0, np.intp))
+    """The rows that are marked as having no value to cluster on."""
 
     @property
     def nbytes(self) -> int:
-        return self.values.nbytes
+        return self.values.nbytes + self.blank.nbytes
 
     @property
     def points(self) -> Floats:

@@ -83,6 +83,8 @@ class Record(Stored, Coded):
     """Of centres that are equally near, the first in this list wins; by default, the lowest."""
     reach: PositiveFloat | None = None
     """A row further than this from every microcluster has no cluster."""
+    blanks_apart: bool = Field(default=False, exclude_if=lambda apart: not apart)
+    """Whether a unit with no clustered value has no cluster. If not, the first anchor takes it."""
     eigenvalues: list[Annotated[float, Field(ge=-1e18, le=1e18)]] = Field(default_factory=list)
     """The smallest of spectral clustering's graph."""
     tree: list[tuple[float, float, float, float]] = Field(default_factory=list)
@@ -245,6 +247,7 @@ class Record(Stored, Coded):
             labels=tuple(places),
             segments=len(self.centers),
             reach=reach,
+            blanks_apart=self.blanks_apart,
         )
 
     def _saved(self) -> bytes:

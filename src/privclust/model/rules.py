@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
 
 from privclust.clustering.tiles import Tiles
+from privclust.model.blanks import blank_units, points_of
 from privclust.model.space import Space
 from privclust.schema.columns import Columns
 from privclust.support.arrays import Floats, Ints
@@ -49,6 +50,10 @@ class Rule(BaseModel, ABC):
     def check(self, columns: Columns) -> None:
         """Raise a ValueError unless it is safe to run on blocks of these columns."""
 
+    def blank_units(self, block: Floats) -> Ints:
+        """The places of the units that it gives -1 because they have no clustered value."""
+        return np.empty(0, np.intp)
+
 
 class Nearest(Rule):
     """A unit takes the label of its nearest anchor, or -1 if none lies within `reach` of it."""
@@ -59,13 +64,21 @@ class Nearest(Rule):
     labels: tuple[Annotated[int, Field(ge=-1)], ...]
     segments: int
     reach: float | None = None
+    blanks_apart: bool = Field(default=False, exclude_if=lambda apart: not apart)
+    """Whether a unit with no clustered value gets -1. If not, all anchors are equally near it."""
 
     def __call__(self, block: Floats) -> Ints:
-        return self.of_nearest(self.nearest(self.space.tiles(block)))
+        return self.of_nearest(self.nearest(points_of(self.space, block)))
 
     def nearest(self, points: Tiles) -> Ints:
-        """Of anchors that are equally near, as all are to a unit with no values, the first."""
-        return points.nearest(self.anchors, self.reach or np.inf)
+        """Of anchors that are equally near, the first."""
+        nearest = points.nearest(self.anchors, self.reach or np.inf)
+        if self.blanks_apart:
+            nearest[points.blank] = -1
+        return nearest
+
+    def blank_units(self, block: Floats) -> Ints:
+        return blank_units(self.space, block) if self.blanks_apart else super().blank_units(block)
 
     def of_nearest(self, nearest: Ints) -> Ints:
         return np.array([*self.labels, -1], np.int32).take(nearest)
@@ -84,6 +97,7 @@ class Nearest(Rule):
             for label in np.unique(own[own >= 0]):
                 found[:, label] = np.minimum(found[:, label], squares[:, own == label].min(axis=1))
         found += (points**2).sum(axis=1, keepdims=True)
+        found[self.blank_units(block)] = np.nan
         return np.asarray(np.sqrt(np.maximum(found, 0)))
 
     def renumbered(self, labels: Sequence[int]) -> Self:

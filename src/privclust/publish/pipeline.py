@@ -126,7 +126,8 @@ class Publisher:
 
 def _finish_record(record: Record, earlier: Record | None) -> Record:
     record = note_doubtful(record)
-    record = record.model_copy(update={"guarantee": drop_following(record.guarantee)})
+    changes = {"guarantee": drop_following(record.guarantee), "blanks_apart": True}
+    record = record.model_copy(update=changes)
     try:
         if earlier:
             return followed(record, earlier)

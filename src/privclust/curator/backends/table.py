@@ -16,6 +16,7 @@ from privclust.clustering.tiles import Tiles
 from privclust.curator.backends import Backend
 from privclust.curator.queries.base import Block, OfPoints, Query
 from privclust.engines import Blocks
+from privclust.model.blanks import points_of
 from privclust.model.rules import Nearest, Rule
 from privclust.model.space import Space
 from privclust.schema.columns import Columns
@@ -79,7 +80,7 @@ class TableBackend(Backend):
 
     def _points(self, space: Space) -> Blocks[_Derived]:
         if space not in self._kept_points:
-            points = self._read.map(partial(_apply, space.tiles))
+            points = self._read.map(partial(_apply, partial(points_of, space)))
             self._kept_points = {space: points.keep(_KEPT_BYTES)}
         return self._kept_points[space]
 
@@ -88,7 +89,7 @@ class TableBackend(Backend):
             return self._kept(rule.model_dump_json(), self._read.map(partial(_apply, rule)))
         # The points are at hand, and the nearest anchors outlast a renumbering of the segments.
         nearest = self._points(rule.space).map(partial(_apply, rule.nearest))
-        key = rule.space, rule.anchors.tobytes(), rule.reach
+        key = rule.space, rule.anchors.tobytes(), rule.reach, rule.blanks_apart
         return self._kept(key, nearest).map(partial(_apply, rule.of_nearest))
 
     def _kept(self, key: object, labels: Blocks[_Derived]) -> Blocks[_Derived]:

@@ -12,16 +12,21 @@ ONE = 1 << 14
 """Fixed-point 1. Sums of 64 bits then hold 2**48 units."""
 
 
-def cut_offsets(points: Tiles, centres: Floats, clip_radii: Floats, pure: bool) -> Ints:
+def cut_offsets(
+    points: Tiles, centres: Floats, clip_radii: Floats, pure: bool, skipped: Ints | None = None
+) -> Ints:
     """For each centre: the sums of its units' offsets and remainders, and their count."""
     nearest = np.maximum(points.nearest(centres), 0).view(np.uint32)
+    if skipped is not None:
+        nearest[skipped] = len(centres)  # a spare centre, whose sums are dropped
+    centres, clip_radii = np.vstack([centres, centres[0]]), np.append(clip_radii, 1)
     count, width = centres.shape
     centres, clip_radii = np.ascontiguousarray(centres, np.float32), clip_radii.astype(np.float32)
     floats = np.zeros((width + 1, TILE), np.float32)
     fixed = np.ones((width + 2, TILE), np.int32)
     tallies = np.zeros((count, width + 2), np.int64)
     _tally(points.values, nearest, centres, clip_radii, pure, floats, fixed, tallies)
-    return tallies
+    return tallies[:-1]
 
 
 @kernel

@@ -14,10 +14,12 @@ from privclust.curator.queries.counts import (
     Ranks,
     Recorded,
 )
+from privclust.curator.queries.placed import PlacedCount, PlacedOffsets
 from privclust.curator.queries.sums import Lengths, Moments, Offsets, Residuals, Scores
 
 _COUNTS = Beyond, Count, Grid, Hashes, Histogram, Levels, Magnitudes, Pairs, Places, Ranks, Recorded
 _SUMS = Lengths, Moments, Offsets, Residuals, Scores
+_PLACED = PlacedCount, PlacedOffsets
 
-QUERIES: dict[str, type[Query]] = {kind.__name__: kind for kind in (*_COUNTS, *_SUMS)}
+QUERIES: dict[str, type[Query]] = {kind.__name__: kind for kind in (*_COUNTS, *_SUMS, *_PLACED)}
 """Those that a site will answer. The test of sensitivities asks for examples of each."""

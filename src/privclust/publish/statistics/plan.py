@@ -22,6 +22,7 @@ def describe(
 
     `bounds` are of every numeric column, and `sizes` are a guess at the segments', to plan by.
     """
+    release = release.model_copy(update={"blanks_apart": True})
     context = Context(release, curator, bounds, sizes)
     tasks = _divide_budget([statistic(context) for statistic in STATISTICS], curator.left)
     results = list(_measure_together(tasks, curator))

@@ -11,14 +11,18 @@ from privclust.clustering.sample import Sample
 from privclust.curator.curator import Answer, Curator
 from privclust.curator.kernels.offsets import ONE
 from privclust.curator.queries.counts import Hashes
+from privclust.curator.queries.placed import PlacedCount, PlacedOffsets
 from privclust.curator.queries.sums import Offsets
 from privclust.model.space import Space
 from privclust.privacy.allowance import Allowance
 from privclust.publish import tuning
+from privclust.publish.summary.headcount import Headcount
 from privclust.support.arrays import Floats
 
 _SAMPLE_REPEATS = 20  # equals of a unit, on average, past which a sample would miss whole groups
 _HASHES_SHARE = 0.005  # of the budget, to check for those
+_PLACED_SHARE = 0.02  # of the search, to count the units with a value, if all columns have gaps
+_NEARLY_FULL = 0.9  # of those units; above it, a correction adds more noise than it removes bias
 _UNSEEN_WITHIN = 0.85  # of the spread outside a projection, what is taken to lie within clusters
 _UNSEEN_BETWEEN = 0.5  # and between them: longer last steps, against their noise
 _LEAST_RECORDED = 0.05  # caps how far a sparse column's steps, and their noise, are scaled up
@@ -45,7 +49,10 @@ class Precision:
 
 
 class Search:
-    """The rounds that find the segments, with all of the allowance but what is `reserved`."""
+    """The rounds that find the segments, with all of the allowance but what is `reserved`.
+
+    With `blanks_apart`, a unit that has no clustered value takes no part.
+    """
 
     def __init__(
         self,
@@ -54,8 +61,11 @@ class Search:
         recorded: list[float],
         reserved: float,
         count: Answer,
+        *,
+        blanks_apart: bool = True,
     ) -> None:
         self._reserved = reserved
+        self._offsets = PlacedOffsets if blanks_apart else Offsets
         self.recorded = np.ones(len(space.extent))
         """The fraction of the units that have each coordinate."""
         self.recorded[: len(recorded)] = np.where(space.numbers.extent, recorded, 1)
@@ -70,8 +80,15 @@ class Search:
         self.curator = curator
         self.generator = curator.generator
         self.width = space.width
-        self.population = float(count.values[0])
-        self._population_variance = count.deviation**2
+        self._headcount = Headcount(count)
+        varying = self.recorded[np.flatnonzero(space.numbers.extent)]
+        if blanks_apart and len(varying) and varying.max() < 1:
+            self._count_placed()
+
+    @property
+    def population(self) -> float:
+        """The units that take part."""
+        return self._headcount.units
 
     @property
     def left(self) -> float:
@@ -115,7 +132,7 @@ class Search:
         radii = tuning.LEAST_CLIP + tuning.CLIP_GROWTH * np.log1p(support)
         clip_radii = np.maximum(np.hypot(micro.radii, micro.errors) * radii, 1e-6)
         ratio, weight = _norm_ratio(allowance, self.width), _count_weight(allowance, self.width)
-        query = Offsets(
+        query = self._offsets(
             space=replace(self.space, sample=self.sample, projection=self.projection),
             centres=self.projection.of(micro.centres) if self.projection else micro.centres,
             reaches=clip_radii * ratio,
@@ -126,7 +143,7 @@ class Search:
 
         counts = noisy[:, -1] / weight
         if not self.sample:
-            self._update_population(counts.sum(), len(micro) * precision.count**2)
+            self._headcount.add(counts.sum(), len(micro) * precision.count**2)
         kept = counts > max(tuning.LEAST_SIZE * precision.offset, 0.5)
         kept[counts.argmax()] = True
         if len(micro) == 1:
@@ -196,10 +213,13 @@ class Search:
             np.full(len(micro), precision.count),
         )
 
-    def _update_population(self, count: float, variance: float) -> None:
-        gain = self._population_variance / (self._population_variance + variance)
-        self.population += gain * (count - self.population)
-        self._population_variance *= 1 - gain
+    def _count_placed(self) -> None:
+        """The gaps of a unit that takes no part are none to correct for."""
+        query, share = PlacedCount(space=self.space), _PLACED_SHARE * self.left
+        (count,), deviation = self.curator.ask(query, share, "Count with a value")
+        self._headcount.add(count, deviation**2)
+        self.recorded /= self._headcount.share
+        self.recorded[self.recorded > _NEARLY_FULL] = 1
 
 
 def _count_weight(allowance: Allowance, width: int) -> int:

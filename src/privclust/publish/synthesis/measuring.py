@@ -81,7 +81,7 @@ def measure(curator: Curator, bounds: Mapping[str, Bounds], count: Answer) -> Po
     wanted = min(_COPY_SEGMENTS * math.sqrt(signal), signal / _LEAST_SIGNAL, _MOST_BINS / all_bins)
     most = round(float(np.clip(wanted, 1, _MOST_SEGMENTS)))
     space, recorded = _space(curator, margins, bounds)
-    search = Search(curator, space, recorded, within * unit, count)
+    search = Search(curator, space, recorded, within * unit, count, blanks_apart=False)
     micro, _ = grow(search, most, most, reserve=False)
     labels = tuple(range(len(micro)))
     labeller = Nearest(space=space, anchors=micro.centres, labels=labels, segments=len(micro))

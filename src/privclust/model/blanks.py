@@ -1,0 +1,26 @@
+"""The units that have no clustered value, and so no place among the segments."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from privclust.clustering.tiles import Tiles
+from privclust.model.space import Space
+from privclust.support.arrays import Floats, Ints
+
+
+def blank_units(space: Space, block: Floats) -> Ints:
+    """Their places in the block. A column that cannot vary tells nothing, unless none can."""
+    varying = [at for at, extent in zip(space.numeric, space.numbers.extent, strict=True) if extent]
+    first, *others = [*varying, *(each.position for each in space.weighted)] or space.numeric
+    blank = np.flatnonzero(np.isnan(block[:, first]))
+    for position in others:
+        blank = blank[np.isnan(block[blank, position])]
+    return blank
+
+
+def points_of(space: Space, block: Floats) -> Tiles:
+    """With the blank units marked, which a projection would pass off as lying at its origin."""
+    if space.sample:
+        space, block = replace(space, sample=None), space.sample.of(block)
+    return replace(space.tiles(block), blank=blank_units(space, block))
