@@ -15,6 +15,7 @@ import pytest
 from privclust.errors import TableError
 from privclust.schema.schema import Schema
 from privclust.tables.cells import selection
+from privclust.tables.frames import as_table
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
 from privclust.tables.sources import snapshot
@@ -180,6 +181,81 @@ def test_postgres_types_and_a_view_in_another_schema(server):
     assert text(opened, "born") == ["2001-02-03", "infinity"]
 
 
+@pytest.mark.parametrize(
+    ("query", "days"), [("", [9, 10]), ("?timezone=america/new_york", [10, 11])]
+)
+def test_no_setting_of_the_server_changes_a_cell(server, monkeypatch, query, days):
+    source, execute = server
+    execute("create table t (at timestamptz, born date, dose real, x float, town text)")
+    for at in ("2024-01-10 23:30-05", "2024-01-10 00:30+00"):
+        execute(f"insert into t values ('{at}', '2024-01-02', 88.8, 0.1234567891, 'Łódź')")
+    settings = {"PGTZ": "Asia/Tokyo", "PGDATESTYLE": "SQL, DMY", "PGCLIENTENCODING": "LATIN1"}
+    for name, value in (settings | {"PGOPTIONS": "-c extra_float_digits=-5"}).items():
+        monkeypatch.setenv(name, value)
+    columns = {
+        **{name: {"since": "days"} for name in ("at", "born")},
+        "dose": {"missing": "88.8"},
+        "x": {"where": {"dose": {"from": 88.8, "to": 88.8}, "town": "Łódź"}},
+        "level": {"from": "dose", "categories": ["1", "88.8"]},
+    }
+    schema = Schema(as_of="2024-01-20", columns=columns)
+    table = open_table(source + query, ReadOptions(schema)).table()
+    np.testing.assert_array_equal(values(table), [[n, 18, np.nan, 0.1234567891, 1] for n in days])
+    assert any("'at', so they count on their day in UTC" in n for n in table.notices) == (not query)
+
+
+@pytest.mark.parametrize("zone", ["Mars/Olympus", "-05:00"])
+def test_a_zone_is_one_of_the_servers_names(server, zone):
+    with pytest.raises(TableError, match="knows no time zone"):
+        open_table(f"{server[0]}?timezone={zone}")
+
+
+@pytest.mark.parametrize(
+    ("stored", "codec", "named", "expected"),
+    [
+        ("LATIN1", "latin-1", None, "Orléans"),
+        ("SQL_ASCII", "utf-8", None, "Orléans"),
+        ("SQL_ASCII", "latin-1", "latin-1", "Orléans"),
+        ("SQL_ASCII", "latin-1", None, r"Orl\xe9ans"),
+    ],
+)
+def test_a_database_in_another_encoding(server, stored, codec, named, expected):
+    source, execute = server
+    execute("drop database if exists old with (force)")
+    execute(f"create database old encoding '{stored}' locale 'C' template template0")
+    source = source.removesuffix("postgres") + "old"
+    with psycopg.connect(source, password=SECRET) as connection:
+        cell = f"convert_from('\\x{'Orléans'.encode(codec).hex()}', '{stored}')"
+        connection.execute(f"create table t as select {cell} as town, 1.5 as x")
+    opened = open_table(source, ReadOptions(encoding=named))
+    assert text(opened, "town") == [expected]
+    assert values(opened.table()).tolist() == [[1.5]]
+
+
+def test_a_number_that_a_view_computes_is_a_number(file):
+    source, execute = file
+    execute("create table t (kg real, m real, town text)")
+    execute(f"insert into t values {'(80, 2, 7), ' * 9} (null, 2, 'x'), (-1, 1, 'x')")
+    execute(
+        "create view v as select kg / m / m as bmi, m > 1 as tall, upper(town) as town, "
+        "null as void, case when kg < 0 then 'lost' else kg end as kg from t"
+    )
+    table = open_table(source, ReadOptions(table="v")).table()
+    assert list(table.columns) == ["bmi", "tall", "kg"]
+    assert values(table)[0].tolist() == [20, 1, 80]
+
+
+def test_every_table_that_is_offered_can_be_chosen(server):
+    source, execute = server
+    execute("create schema trial")
+    for number in range(15):
+        execute(f"create table trial.t{number} (x integer)")
+    with pytest.raises(TableError, match=r"'trial\.t9'.*Choose one with --table"):
+        open_table(source)
+    assert open_table(source, ReadOptions(table="trial.t9")).names == ("x",)
+    execute("drop schema trial cascade")
+
+
 VISITS = """
 format = 2
 person = "id"
@@ -212,6 +288,23 @@ def test_a_further_table_is_found_by_name_unless_a_file_stands_in(stays, tmp_pat
     with closing(sqlite3.connect(tmp_path / "new.db")) as new:
         new.executescript("create table other (x); create table stays as select 'b' id, 7 cost")
     assert spend(visits=str(tmp_path / "new.db")) == [0, 7]
+
+
+def test_advice_on_a_further_table_names_its_own_settings(stays, tmp_path):
+    def spend(**declared):
+        column = {"table": "visits", "from": "cost", "aggregate": "sum"}
+        schema = Schema(person="id", tables={"visits": declared}, columns={"spend": column})
+        return sorted(values(open_table(stays, ReadOptions(schema, table="people")).table())[:, 0])
+
+    with pytest.raises(TableError, match=r"Choose one with `name` under \[tables.visits\]"):
+        spend(file=stays)
+    assert spend(file=stays, name="stays") == [0, 3]
+    (file := tmp_path / "old.csv").write_bytes("id,cost\na,5\né,6\n".encode("cp1252"))
+    with pytest.raises(TableError, match=r"with `encoding` under \[tables.visits.layout\]"):
+        spend(file=str(file))
+    assert spend(file=str(file), layout={"encoding": "cp1252"}) == [0, 5]
+    with pytest.raises(TableError, match="with `encoding` in the schema's layout"):
+        as_table(file)
 
 
 def test_a_file_that_stands_in_is_not_named_in_the_result(privclust, stays):

@@ -80,6 +80,13 @@ def test_a_far_date_is_missing(tmp_path):
     assert text(tmp_path / "t.dta", "day") == ["1960-01-02", None]
 
 
+def test_an_encoding_has_the_names_that_python_gives_it(tmp_path):
+    file = tmp_path / "t.dta"
+    pd.DataFrame({"town": ["Orléans"]}).to_stata(file, write_index=False, version=114)
+    opened = open_table(file, ReadOptions(encoding="latin_1"))
+    assert pl.concat(opened.text(["town"]).run(pl.DataFrame, "")).item() == "Orléans"
+
+
 def test_arff(tmp_path):
     (file := tmp_path / "t.arff").write_text(
         "% a, comment\n@RELATION r\n@attribute 'body mass' NUMERIC\n@attribute kind{a,'b, c'}\n"

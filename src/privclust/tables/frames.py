@@ -37,6 +37,7 @@ from privclust.tables.people.units import with_units
 from privclust.tables.read import open_table
 from privclust.tables.repeats.keys import Values
 from privclust.tables.repeats.search import RepeatSearch
+from privclust.tables.sources.advice import advising
 from privclust.tables.sources.partitioned import empty_like, is_partitioned, partitions
 from privclust.tables.sources.source import ReadAs
 from privclust.tables.sources.streams import collected
@@ -110,7 +111,8 @@ def as_table(
         )
     if is_path(data):
         further = {name: fspath(path) for name, path in (tables or {}).items()}
-        return open_table(fspath(data), ReadOptions(schema, further=further), engine).table()
+        with advising(None):
+            return open_table(fspath(data), ReadOptions(schema, further=further), engine).table()
     sample, parts = _open(data, engine)
     schema = schema or Schema()
     check_declared(tables or (), schema.tables)
@@ -170,7 +172,8 @@ def header_of(data: Any, schema: Schema | None = None) -> tuple[Sequence[str] | 
     if isinstance(data, Table):
         return list(data.columns), len(data.columns)
     if is_path(data):
-        names = open_table(fspath(data), ReadOptions(schema)).names
+        with advising(None):
+            names = open_table(fspath(data), ReadOptions(schema)).names
         return names, len(names)
     sample = _checked(empty_like(data) if is_partitioned(data) else data)
     width = sample.shape[1]

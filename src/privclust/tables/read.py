@@ -41,6 +41,7 @@ from privclust.tables.people.grouping import Input
 from privclust.tables.repeats.keys import Load, Values
 from privclust.tables.repeats.refusal import repeat_notices
 from privclust.tables.repeats.search import RepeatSearch
+from privclust.tables.sources.advice import advising, reworded
 from privclust.tables.sources.codes import Codes
 from privclust.tables.sources.files import find_files
 from privclust.tables.sources.labelled import Labelled, left_out_notices, number_notices
@@ -149,7 +150,7 @@ class TableFile(Opened):
 
     def read_further(self, name: str, schema: Schema, columns: Columns) -> TableRows:
         declared, file = self.schema.tables[name], self.options.further_files.get(name)
-        if file is None and declared.name is None:
+        if file is None and (declared.name is None or not is_database(self.origin)):
             raise ParameterError(
                 f"The table {name!r} has no file. Give --with {name}=FILE, or in Python "
                 f"tables={{{name!r}: path}}."
@@ -157,8 +158,10 @@ class TableFile(Opened):
         options = ReadOptions(
             schema, table=declared.name if not file or is_database(file) else None
         )
-        table, rows = open_table(file or self.origin, options, self.parts.engine).read(columns)
-        notices = (*self._other_folder_notices(name), *table.notices)
+        with advising(name):
+            table, rows = open_table(file or self.origin, options, self.parts.engine).read(columns)
+        own = (reworded(notice, name) for notice in table.notices)
+        notices = (*self._other_folder_notices(name), *own)
         return TableRows(replace(table, notices=notices), rows)
 
     def read(self, columns: Columns | None) -> TableRows:

@@ -27,12 +27,13 @@ def find_files(source: str | Path) -> tuple[Path, ...]:
 
 
 def _find(source: str | Path) -> tuple[Path, ...]:
-    path = Path(source).expanduser()
+    path, remedy = Path(source).expanduser(), "Check the path."
     if path.is_file():
         return (path,)
     if path.is_dir():
         found = [file for file in path.rglob("*") if _is_table(file.relative_to(path))]
         problem = f"The folder {source} holds no CSV, Excel or Parquet file."
+        remedy = f"For another format, name the file, or quote a pattern such as '{path}/*.sav'."
     elif path.exists():
         raise TableError(
             f"{source} is not a regular file, and is read more than once. Save it first."
@@ -51,7 +52,7 @@ def _find(source: str | Path) -> tuple[Path, ...]:
             "without its password."
         )
     if not files:
-        raise TableError(f"{problem} Check the path.")
+        raise TableError(f"{problem} {remedy}")
     return tuple(files.values())
 
 
@@ -73,10 +74,7 @@ def _open_as(kind: str, file: Path, layout: Layout, table: str | None) -> Source
 
         return open_sqlite(file, table)
     if table is not None:
-        raise TableError(
-            f"{file} is not a database, so it has no table {table!r}. Drop --table, or give the "
-            "further table a file in place of its name."
-        )
+        raise TableError(f"{file} is not a database, so it has no table {table!r}. Drop --table.")
     if kind == "text":
         return open_delimited(file, layout)
     if kind == "workbook":

@@ -15,7 +15,7 @@ from privclust.tables.sources.source import Partition, Source
 from privclust.tables.sources.unchanged import Stamp, watched
 
 
-def is_database(source: str) -> bool:
+def is_database(source: str | Path) -> bool:
     with suppress(OSError):  # which opening reports
         return is_url(source) or format_of(find_files(source)[0]) == "sqlite"
     return False
@@ -32,7 +32,7 @@ def open_sources(
         if url.get_backend_name() != "sqlite":
             if engine.remote:
                 raise TableError("Workers cannot read a database. Drop --scheduler.")
-            opened = open_server(url, table)
+            opened = open_server(url, table, layout.encoding)
             return (), (opened,), engine.blocks(opened.parts)
         source = url.database or ":memory:"
     files = find_files(source)
