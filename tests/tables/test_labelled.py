@@ -87,6 +87,12 @@ def test_any_knows_which_codes_mean_yes(read, save, labels, yes, others):
     assert np.nansum(values) == 1
 
 
+def test_where_says_which_other_codes_mean_yes(read, save):
+    file = save({"seen": {1: "Went in", 2: "Stayed home"}}, who=range(40), seen=[1, 2, 2, 2] * 10)
+    chosen = {"aggregate": "any", "where": {"seen": "Went in"}}
+    assert read(file, schema=Schema(person="who", columns={"seen": chosen}))[1].sum() == 10
+
+
 def test_a_labelled_code_is_no_number_unless_it_is_named(read, save):
     labels = {
         "health": HEALTH,

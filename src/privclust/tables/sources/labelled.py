@@ -34,7 +34,7 @@ class Labelled:
     _ways: dict[str, dict[Path, Spelling]] = field(default_factory=dict)
 
     def person(self, name: str | None) -> str | None:
-        if name not in self.codes:
+        if name is None or name not in self.codes:
             return name
         return self._named(name, {file: dict(c.labels) for file, c in self.codes[name].items()})
 
@@ -114,7 +114,7 @@ def _by_label(codes: Codes, terms: Collection[str]) -> Spelling:
 
 def _marked(codes: Codes, markers: Collection[str]) -> Spelling:
     """The marker of each code whose label is one. Here, a marker that is a number is a code."""
-    words = {key: marker for marker in markers if isinstance(key := category_key(marker), str)}
+    words = {category_key(m): m for m in markers if isinstance(category_key(m), str)}
     keys = ((code, category_key(label)) for code, label in codes.labels.items())
     return {code: words[key] for code, key in keys if key in words}
 
