@@ -20,6 +20,7 @@ from privclust.privacy.guarantee import treating_as_public
 from privclust.privacy.ledger import Ledger
 from privclust.publish import following
 from privclust.publish.statistics import later
+from privclust.schema.redeclared import redeclared
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats, Ints
 from privclust.support.files import write_file
@@ -166,7 +167,9 @@ class Release(Record):
 
         return plot_map(self, ax)
 
-    def predict(self, X: Any, tables: Mapping[str, Any] | None = None) -> Ints:
+    def predict(
+        self, X: Any, tables: Mapping[str, Any] | None = None, *, schema: Schema | None = None
+    ) -> Ints:
         """Label rows, at no cost. Labels come from raw rows, and are as confidential as those.
 
         Parameters
@@ -175,16 +178,20 @@ class Release(Record):
             Rows with the columns that were clustered on: by name, or else in their order.
         tables : dict or None, default=None
             The schema's further tables by name: frames, or paths if `X` is one.
+        schema : Schema or None, default=None
+            That of a later table, for its `as_of`, windows of dates, layout and missing markers.
 
         Returns
         -------
         array of (rows,)
             The number of each row's segment, or -1 for none.
         """
-        table = self._table(X, tables)
+        table = self._table(X, tables, schema)
         return cast(Ints, gather_labels(table.row_labels(self.labeller(table.columns))))
 
-    def predict_people(self, X: Any, tables: Mapping[str, Any] | None = None) -> pl.DataFrame:
+    def predict_people(
+        self, X: Any, tables: Mapping[str, Any] | None = None, *, schema: Schema | None = None
+    ) -> pl.DataFrame:
         """Label each person once, where the schema names a person column. Confidential.
 
         Parameters
@@ -193,6 +200,8 @@ class Release(Record):
             Rows with the columns that were clustered on: by name, or else in their order.
         tables : dict or None, default=None
             The schema's further tables by name: frames, or paths if `X` is one.
+        schema : Schema or None, default=None
+            That of a later table, for its `as_of`, windows of dates, layout and missing markers.
 
         Returns
         -------
@@ -200,10 +209,12 @@ class Release(Record):
             Each person's identifier, as text, and `cluster`.
         """
         check_one_label_each(self.schema_.person, self.schema_, "use predict")
-        table = self._table(X, tables)
+        table = self._table(X, tables, schema)
         return label_people(table, self.labeller(table.columns))
 
-    def transform(self, X: Any, tables: Mapping[str, Any] | None = None) -> Floats:
+    def transform(
+        self, X: Any, tables: Mapping[str, Any] | None = None, *, schema: Schema | None = None
+    ) -> Floats:
         """How far each row is from each segment. Confidential, as labels are.
 
         Distances are in the scaled space, where a column's range is 1, and skip missing cells.
@@ -215,13 +226,15 @@ class Release(Record):
             Rows with the columns that were clustered on: by name, or else in their order.
         tables : dict or None, default=None
             The schema's further tables by name: frames, or paths if `X` is one.
+        schema : Schema or None, default=None
+            That of a later table, for its `as_of`, windows of dates, layout and missing markers.
 
         Returns
         -------
         array of (rows, segments)
             In the order of `numbers`. A row that names no person has NaN.
         """
-        table = self._table(X, tables)
+        table = self._table(X, tables, schema)
         measure: Any = self.labeller(table.columns, by_place=True).scores  # a vector as a label
         return np.concatenate(list(table.row_labels(measure).run(np.asarray, "Measuring")))
 
@@ -278,7 +291,8 @@ class Release(Record):
         epsilon : float
             The budget of this description.
         schema : Schema or None, default=None
-            Its other columns are outcomes. With none, they are this release's that `X` has.
+            Its other columns are outcomes. With none, they are this release's that `X` has. Its
+            `as_of` and windows of dates replace the release's.
         tables : dict or None, default=None
             The schema's further tables by name: frames, or paths if `X` is one.
         delta : float or None, default=None
@@ -298,8 +312,7 @@ class Release(Record):
         terms = Terms.checked(epsilon, delta, "describe", ledger, random_state)
         later.check_describable(self, terms)
         earlier = later.also_follow(self, follow)
-        if not isinstance(schema, Schema | None):
-            raise ParameterError("schema must be a Schema. Read a file with `Schema.load(path)`.")
+        _check_schema(schema)
         names, width = header_of(X := collected(X), schema)
         own = list(self.schema_.columns)
         declared = later.schema_for(
@@ -315,14 +328,16 @@ class Release(Record):
                 warnings.warn(notice, PrivclustWarning, stacklevel=2)
             return as_release(later.describe_later(self, curator, earlier))
 
-    def _table(self, X: Any, tables: Mapping[str, Any] | None) -> Table:
+    def _table(self, X: Any, tables: Mapping[str, Any] | None, schema: Schema | None) -> Table:
+        _check_schema(schema)
         X, columns = (
             by_position_if_unnamed(collected(X), self.schema_.columns),
             self.schema_.columns,
         )
-        if header_of(X) != (None, len(columns)):
+        if header_of(X, schema) != (None, len(columns)):
             columns = without_outcomes(columns)
-        return as_table(X, self.schema_.for_labelling(columns), tables=tables)
+        own = redeclared(self.schema_, columns, schema or Schema())
+        return as_table(X, own.for_labelling(own.columns), tables=tables)
 
     def _file(self, path: str | PathLike[str]) -> AbstractContextManager[BinaryIO]:
         return write_file(path, private=not self.guarantee.shareable)
@@ -334,6 +349,11 @@ class Release(Record):
 
     def __repr__(self) -> str:
         return f"<Release: {self.method}, {len(self.sizes)} clusters. {self.guarantee.headline}>"
+
+
+def _check_schema(schema: object) -> None:
+    if not isinstance(schema, Schema | None):
+        raise ParameterError("schema must be a Schema. Read a file with `Schema.load(path)`.")
 
 
 def as_release(record: Record) -> Release:

@@ -1,6 +1,6 @@
 """Label the rows of a table with a saved release."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +12,7 @@ from privclust.runs.folder import RELEASE, find_file, spare_inputs
 from privclust.runs.inputs import LabelOptions, TableInput
 from privclust.runs.labels import FOR_ROWS, LabelSheet, PersonSheet
 from privclust.schema.columns import Column, is_count, source_of
+from privclust.schema.redeclared import redeclared
 from privclust.schema.schema import Schema
 from privclust.support.files import write_parts
 from privclust.support.names import find, locate
@@ -62,22 +63,21 @@ def predict_table(
 
 
 def as_saved(table_file: TableFile, saved: Schema, holder: str) -> Schema:
-    """A saved schema, with the files, layouts, day, person and missing markers given here."""
+    """A saved schema, with the person given here, and all that `redeclared` takes."""
     options, names = table_file.options, table_file.names
-    released, given = (
-        saved.for_labelling(without_outcomes(saved.columns)),
-        options.schema or Schema(),
-    )
+    given = options.schema or Schema()
+    released = redeclared(saved, without_outcomes(saved.columns), given, holder)
+    released = released.for_labelling(released.columns)
     person = released.person
     if options.person_column is not None and not saved.rows_per_person:
         person = options.person_column
     needed = {n: c for n, c in given.columns.items() if c.role == "cluster" or find(n, names)}
     places = [*names, *(n for n in _derived(needed, released.columns) if n not in names)]
-    markers = {at: column.missing for at, (_, column) in _located(needed, places).items()}
+    locate(needed, places)  # a misspelt entry would go unused
 
-    columns = dict(released.columns)
     allowed = set(locate(options.columns or places, places)) - set(locate(options.exclude, places))
-    for at, (name, column) in _located(released.columns, places).items():
+    for name, column in released.columns.items():
+        (at,) = locate([name], places)
         if at not in allowed and not is_count(column):
             raise ParameterError(
                 f"The {holder} needs the column {name!r}. Drop --columns and --exclude: "
@@ -85,20 +85,15 @@ def as_saved(table_file: TableFile, saved: Schema, holder: str) -> Schema:
             )
         if person is not None and at == locate_person(person, names):
             raise ParameterError(f"The {holder} is made from {name!r}. Give another --person.")
-        columns[name] = column.model_copy(update={"missing": column.missing + markers.get(at, ())})
     return Schema(
         layout=options.layout,
         person=person,
-        as_of=given.as_of or released.as_of,
-        tables=released.tables | given.tables,
-        columns=columns,
+        as_of=released.as_of,
+        tables=released.tables,
+        columns=released.columns,
     )
 
 
 def _derived(*schemas: Mapping[str, Column]) -> dict[str, None]:
     """The columns that the table need not have under their own names."""
     return {n: None for columns in schemas for n, c in columns.items() if source_of(n, c) != n}
-
-
-def _located(columns: Mapping[str, Column], names: Sequence[str]) -> dict[int, tuple[str, Column]]:
-    return dict(zip(locate(columns, names), columns.items(), strict=True))

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -18,6 +17,7 @@ from privclust.publish.statement import later_guarantee
 from privclust.publish.statistics.plan import describe
 from privclust.publish.verdict import note_doubtful
 from privclust.schema.columns import Column, by_kind, source_of
+from privclust.schema.redeclared import KEPT, changed, redeclared
 from privclust.schema.schema import Schema
 from privclust.support.names import find, listed
 from privclust.support.sentences import without_codes
@@ -56,32 +56,38 @@ def schema_for(
         needed = filter(None, [source_of(name, column), *column.consulted])
         return all(find(each, names) for each in needed)
 
-    wanted = given.columns or {
+    if given.rows_per_person not in (None, own.rows_per_person):
+        raise ParameterError(
+            "The schema's rows_per_person is not the release's, so the sizes would count other "
+            "things. Remove it, and the release's own applies."
+        )
+    kept = {
         name: column
         for name, column in own.columns.items()
-        if name in defining or at_hand(name, column)
+        if name in defining or (not given.columns and at_hand(name, column))
     }
+    carried = redeclared(own, kept, given)
     columns: dict[str, Column] = {}
-    for name, column in wanted.items():
+    for name, column in (given.columns or kept).items():
         if same := find(name, list(defining)):
-            columns[same] = _amended(defining[same], column)
+            columns[same] = carried.columns[same]
         else:
-            columns[name] = _changed(column, role="describe", weight=None)
+            columns[name] = changed(column, role="describe", weight=None)
     if [name for name in columns if name in defining] != list(defining):
-        columns = defining | columns
+        columns = without_outcomes(carried.columns) | columns
     return Schema(
         about=given.about,  # the release's own may be of another table
         person=given.person or own.person or (False if given.states_unit else None),
-        layout=given.layout if "layout" in given.model_fields_set else own.layout,
+        layout=carried.layout,
         rows_per_person=own.rows_per_person,
-        as_of=given.as_of or own.as_of,
+        as_of=carried.as_of,
         tables=tables,
         columns=columns,
     )
 
 
 def overruled(release: Record, given: Schema | None) -> list[str]:
-    """A notice if the schema tries to change what the segments were found with."""
+    """A notice if the schema tries to change the space that the segments were found in."""
     defining = without_outcomes(release.schema_.columns)
     columns = given.columns if given else {}
     categories = by_kind(defining).categories
@@ -93,12 +99,12 @@ def overruled(release: Record, given: Schema | None) -> list[str]:
         and not (name in undiscovered and same in categories)
         and any(
             getattr(column, key) != getattr(defining[same], key, None)
-            for key in column.model_fields_set - {"missing", "quartiles"}
+            for key in column.model_fields_set & KEPT
         )
     ]
     notice = (
         f"The release's own declaration of {listed(names)} is kept, as its segments rest on it. "
-        "A schema can add only `missing` and `quartiles` there."
+        "A schema cannot change its bounds, scale, weight or categories."
     )
     return [notice] if names else []
 
@@ -133,20 +139,6 @@ def describe_later(release: Record, curator: Curator, earlier: Record | None = N
     if earlier is None:
         return described
     return followed(described, earlier, its_source=earlier.digest == release.digest)
-
-
-def _amended(own: Column, given: Column) -> Column:
-    missing = tuple(dict.fromkeys(own.missing + given.missing))
-    asked = given.model_dump(include={"quartiles"}, exclude_unset=True)
-    return _changed(own, missing=missing, **asked)
-
-
-def _changed(column: Column, **changes: Any) -> Column:
-    """Checked afresh, as a release with a column that contradicts itself would not load."""
-    kind = type(column)
-    return kind(
-        **column.model_dump() | {k: v for k, v in changes.items() if k in kind.model_fields}
-    )
 
 
 def _check_table(own: Schema, read: Schema) -> None:
