@@ -46,7 +46,8 @@ def test_the_draft_leaves_nothing_to_infer(privclust, text, options):
 def test_parquet_needs_no_layout(privclust, people):
     people.write_parquet("people.parquet")
     settings = tomllib.loads(privclust("schema people.parquet").out)
-    assert settings == {"format": 2, "columns": {"age": {}, "weight": {}}}
+    group = {"categories": "discover", "role": "describe"}
+    assert settings == {"format": 2, "columns": {"age": {}, "weight": {}, "group": group}}
 
 
 @pytest.mark.parametrize("top", ["2001,2002,2003\n", "Export\n"])
@@ -65,16 +66,16 @@ def test_the_draft_does_not_depend_on_the_values(privclust, people):
 
 def test_the_suggestions_work_once_uncommented(privclust, people):
     draft = privclust("schema people.csv").out
-    assert list(read("people.csv", draft)[0].columns) == ["age", "weight"]
-    edited = re.sub(r'^# (?=person = "|\[columns|categories =)', "", draft, flags=re.MULTILINE)
-    table, _ = read("people.csv", edited.replace("[]", '["young", "old"]'))
+    assert list(read("people.csv", draft)[0].columns) == ["age", "weight", "group"]
+    edited = re.sub(r'^# (?=person = ")', "", draft, flags=re.MULTILINE)
+    table, _ = read("people.csv", edited.replace('"discover"', '["young", "old"]'))
     assert (table.person, table.columns["group"].categories) == ("patient_id", ("young", "old"))
 
 
 def test_a_table_of_text_alone_gets_a_draft(privclust):
     Path("table.csv").write_text("sex,ward\n" + "F,north\nM,south\n" * 20)
     draft = privclust("schema table.csv").out
-    assert "# [columns.ward]\n# categories = []" in draft
+    assert tomllib.loads(draft)["columns"]["ward"] == {"categories": "discover"}
     assert "north" not in draft
 
 
@@ -101,7 +102,7 @@ def test_any_name_is_valid_toml_and_harmless_on_a_terminal(privclust):
 def uncommented(draft):
     keys = r"\[columns|(person|table|from|since|date_format|aggregate|scale|as_of|categories) ="
     edited = re.sub(rf"^# (?={keys})(?!person = false)", "", draft, flags=re.MULTILINE)
-    return tomllib.loads(edited.replace("YYYY-MM-DD", "2026-06-30").replace("[]", '"discover"'))
+    return tomllib.loads(edited.replace("YYYY-MM-DD", "2026-06-30"))
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_it_clusters_as_the_same_rows_in_a_file_do(privclust, patients):
     csv, db = (next(Path(out).rglob("labels.csv")).read_text() for out in ("csv", "db"))
     assert csv == db
     inferred = open_table(patients, ReadOptions(table="people")).table().inferred
-    assert inferred == ("which columns are numeric, from their stored types",)
+    assert inferred[0] == "which columns are numeric, from their stored types"
     written = b"".join(f.read_bytes() for f in Path("db").rglob("*") if f.is_file())
     assert SECRET.encode() not in written
     assert patients.encode() not in written

@@ -111,7 +111,7 @@ def test_parquet_blocks_stay_small_and_in_order(read, tmp_path, small_blocks, gr
     table, values = read(path)
     assert_array_equal(values[:, 0], frame["x"])
     assert list(table.columns) == ["x"]
-    assert table.inferred == ("which columns are numeric, from their stored types",)
+    assert table.inferred[0] == "which columns are numeric, from their stored types"
     lengths = list(table.blocks.run(len, ""))
     assert max(lengths) <= 400
     assert list(open_table(path).text(["id"]).run(len, "")) == lengths

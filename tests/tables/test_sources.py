@@ -47,7 +47,7 @@ def test_missing_codes_are_missing_and_labels_declare_nothing(survey):
     table, values = read(survey, age={}, sex={})
     np.testing.assert_array_equal(values, [[41.5, 2], [NAN, 1], [67, 7]])
     assert all(c == NumberColumn() for c in table.columns.values())
-    assert read(survey)[0].inferred == ("which columns are numeric, from their stored types",)
+    assert read(survey)[0].inferred[0] == "which columns are numeric, from their stored types"
 
 
 def test_declared_categories_match_labels_or_else_codes(survey):
@@ -95,7 +95,7 @@ def test_arff(tmp_path):
     )
     table, values = read(file)
     assert list(table.columns) == ["body mass", "y"]
-    assert table.inferred == ("which columns are numeric, from their stored types",)
+    assert table.inferred[0] == "which columns are numeric, from their stored types"
     expected = [[1.5, 2], [NAN, 3], [4, 0], [0, 5], [NAN, NAN], [NAN, NAN], [NAN, 6], [7, 8]]
     np.testing.assert_array_equal(values, expected)
     assert text(file, "kind") == ["b, c", "a", "a", "b, c", None, None, "a", "a"]

@@ -150,6 +150,15 @@ def _read_options(
     ] = None,
     columns: Annotated[list[str] | None, _option("A,B", "Use only these columns.")] = None,
     exclude: Annotated[list[str] | None, _option("A,B", "Leave these columns out.")] = None,
+    all_columns: Annotated[
+        bool,
+        typer.Option(
+            "--all-columns",
+            metavar="",
+            help="Also describe each column of categories, by its common levels. Needs --person.",
+            rich_help_panel="Reading the table",
+        ),
+    ] = False,
     person: Annotated[
         str | None,
         _option(
@@ -199,6 +208,7 @@ def _read_options(
         schema=Schema.load(schema) if schema else None,
         columns=split_names(columns),
         exclude=split_names(exclude),
+        all_columns=all_columns,
         person=person,
         encoding=encoding,
         sheet=sheet,

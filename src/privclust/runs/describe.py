@@ -22,6 +22,7 @@ from privclust.runs.folder import RELEASE, Result, find_file
 from privclust.runs.inputs import LabelOptions, TableInput
 from privclust.runs.methods import Fit, settings_of
 from privclust.runs.recluster import release_to_follow, spare_release
+from privclust.support.names import find
 from privclust.tables.cells.selection import select_named
 from privclust.tables.options import ReadOptions
 from privclust.tables.people.identifiers import locate_person
@@ -93,4 +94,8 @@ def _as_released(release: Release, file: TableFile) -> TableFile:
             )
     changes = {"person": person, "layout": options.layout, "columns": chosen.columns}
     narrowed = schema_for(release, schema.model_copy(update=changes), names, options.further)
-    return replace(file, options=ReadOptions(narrowed, further=options.further))
+    reading = ReadOptions(narrowed, further=options.further)
+    if options.all_columns:
+        gone = [name for name in options.exclude if find(name, names)]
+        reading = replace(reading, all_columns=True, exclude=gone)
+    return replace(file, options=reading)

@@ -44,10 +44,16 @@ def join_study(
     given: TableInput, member: Member, out: Path, *, labels: LabelOptions, force: bool
 ) -> Result:
     reading = given.reading
-    if reading.schema or reading.columns or reading.exclude or reading.person:
+    if (
+        reading.schema
+        or reading.columns
+        or reading.all_columns
+        or reading.exclude
+        or reading.person
+    ):
         raise ParameterError(
             "The study's schema chooses the columns and the person for all sites. Drop --schema, "
-            "--columns, --exclude and --person."
+            "--columns, --all-columns, --exclude and --person."
         )
     given = replace(given, reading=replace(reading, schema=member.study.schema))
     method = _AtSite(member, out / _RECORD)

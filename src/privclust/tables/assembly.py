@@ -2,17 +2,27 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
-from privclust.errors import ParameterError, TableError
+from privclust.errors import NoColumnError, ParameterError, TableError
 from privclust.schema.columns import Columns
 from privclust.schema.schema import Schema
 from privclust.support.names import suggestion
+from privclust.tables.cells.kinds import (
+    DATES_INFERRED,
+    KINDS_INFERRED,
+    categories_among,
+    dates_among,
+)
 from privclust.tables.cells.selection import (
+    Selection,
     columns_of,
     further_tables,
+    select_all,
     select_named,
     select_numeric,
 )
@@ -37,7 +47,7 @@ class Opened(ABC):
     """A file or a frame whose names are known, and whose rows are yet to be read."""
 
     options: ReadOptions
-    search: RepeatSearch | None
+    search: RepeatSearch
     by_stored_type: ClassVar[str]
     """What the guarantee says was inferred, if the stored types choose the columns."""
 
@@ -86,16 +96,37 @@ class Opened(ABC):
         person_at = None if self.person is None else names.index(self.person)
         named = select_named(names, options.schema, options.columns, options.exclude, person_at)
         selection = named
-        if named is None and numeric is not None:
-            selection = select_numeric(names, numeric, self.excluded)
+        if options.all_columns:
+            used = named.columns if named else self._measurements(numeric)
+            judge = partial(categories_among, self.search.first)
+            selection = select_all(names, used, self.excluded, judge)
+        elif named is None and numeric is not None:
+            selection = self.select_numeric(numeric)
         check_declared(options.further, self.schema.tables)
         table, rows = self.read(columns_of(None, selection.columns) if selection else None)
         if selection:
             notices = (*table.notices, *selection.notices)
-            inferred = table.inferred if named else (self.by_stored_type,)
+            inferred = table.inferred if named else (self.by_stored_type, DATES_INFERRED)
+            if options.all_columns:
+                inferred = (*table.inferred, KINDS_INFERRED)
             table = replace(table, columns=selection.columns, inferred=inferred, notices=notices)
         main = TableRows(replace(table, repeats=self.repeats), rows)
         return _assemble(main, self, scratch, per_person)
+
+    def select_numeric(self, numeric: Collection[int], empty: Collection[int] = ()) -> Selection:
+        def judge(names: Sequence[str]) -> list[str]:
+            loadable = set(self.search.names)  # a frame's complex numbers are not
+            return dates_among(self.search.first, [name for name in names if name in loadable])
+
+        return select_numeric(self.names, numeric, self.excluded, empty, judge)
+
+    def _measurements(self, numeric: Collection[int] | None) -> Columns:
+        """The columns that a run takes when none is named, if there are any."""
+        with suppress(NoColumnError):
+            return (
+                self.read(None).table if numeric is None else self.select_numeric(numeric)
+            ).columns
+        return {}
 
 
 def _assemble(main: TableRows, opened: Opened, scratch: Path | None, per_person: bool) -> Table:

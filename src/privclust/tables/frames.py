@@ -135,8 +135,8 @@ def as_table(
         names = unnamed(len(kinds))
     _check_shape(sample.shape)
     searched = {name: at for at, name in enumerate(names) if kinds[at] not in _NEVER_PEOPLE}
-    repeats = None if schema.states_unit else _repeat_search(data, sample, parts, searched)
-    return _Frame(parts, sample, names, kinds, tables or {}, ReadOptions(schema), repeats).table()
+    search = _repeat_search(data, sample, parts, searched)
+    return _Frame(parts, sample, names, kinds, tables or {}, ReadOptions(schema), search).table()
 
 
 def _repeat_search(
@@ -253,7 +253,7 @@ class _Frame(Opened):
     """NumPy's letter for each column's type."""
     further: Mapping[str, Any]
     options: ReadOptions
-    search: RepeatSearch | None
+    search: RepeatSearch
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -28,8 +28,12 @@ class ReadOptions:
     """Its name, in a database."""
     further: Mapping[str, str] = field(default_factory=dict)
     """The file of each further table, in place of the schema's."""
+    all_columns: bool = False
+    """Whether to add each column of categories, with levels to discover."""
 
     def __post_init__(self) -> None:
+        if self.all_columns and self.columns:
+            raise ParameterError("--all-columns and --columns both choose the columns. Drop one.")
         if self.person in (False, NO_PERSON):
             object.__setattr__(self, "person", False)
             object.__setattr__(self, "schema", (self.schema or Schema()).with_person(False))

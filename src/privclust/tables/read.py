@@ -261,7 +261,7 @@ class TableFile(Opened):
                 "row is data."
             )
         numeric, empty = (set(np.compress(m, positions)) for m in (checked.numeric, checked.empty))
-        return select_numeric(self.names, numeric, self.excluded, empty)
+        return self.select_numeric(numeric, empty)
 
     def _check(self, columns: Wanted, style: Style) -> Checked:
         labelled = Labelled(self.codes)

@@ -1,16 +1,33 @@
 """Which columns a job uses. Files and frames follow the same rule."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from privclust.errors import NoColumnError, SchemaError, TableError
-from privclust.schema.columns import Column, NumberColumn, is_count, source_of
+from privclust.schema.columns import CategoryColumn, Column, NumberColumn, is_count, source_of
 from privclust.schema.schema import Schema
-from privclust.support.names import find, is_identifier, listed, locate
+from privclust.support.names import find, listed, locate
+from privclust.support.sentences import Sentence
+from privclust.tables.cells.purposes import Purpose, purposes
 
 MAX_COLUMNS = 5_000
 BLOCK_CELLS = 1_000_000
 KEEP_BYTES = 256 * 2**20
+LEFT_OUT = "left-out"
+"""The code of the notices about columns that were not chosen."""
+
+_DATES, _TEXT = "dates", "not numeric"
+_ADVICE = {
+    _DATES: "To use one as the time since, see the draft from `privclust schema`.",
+    _TEXT: "To describe the segments by those that are categories, add --all-columns, or in a "
+    'schema give them categories = "discover".',
+    f"named like {Purpose.CODE.value}": "--all-columns describes them as categories.",
+}
+_IF_MEASUREMENTS = "To use any as numbers, name the columns with --columns or in a schema."
+
+Judge: TypeAlias = Callable[[Sequence[str]], Collection[str]]
+"""Those of these columns whose cells are of some kind."""
 
 
 @dataclass(frozen=True)
@@ -110,27 +127,62 @@ def select_numeric(
     numeric: Collection[int],
     exclude: Sequence[str] = (),
     empty: Collection[int] = (),
+    dates_among: Judge = lambda _: (),
 ) -> Selection:
-    """The numeric columns, other than those named like identifiers."""
-    excluded = set(locate(exclude, names))
-    positions = []
-    left_out: dict[str, list[str]] = {}
-    for position, name in enumerate(names):
-        if position in excluded:
+    """The columns that measure something: numbers, but not identifiers, codes, dates and so on."""
+    excluded, named = set(locate(exclude, names)), purposes(names)
+    reasons: dict[str, str | None] = {}
+    for at, name in enumerate(names):
+        if at in excluded:
             continue
-        if position in empty:
-            left_out.setdefault("empty", []).append(name)
-        elif is_identifier(name):
-            left_out.setdefault("named like identifiers", []).append(name)
-        elif position not in numeric:
-            left_out.setdefault("not numeric", []).append(name)
+        if at in empty:
+            reasons[name] = "empty"
+        elif name in named:
+            reasons[name] = f"named like {named[name].value}"
         else:
-            positions.append(position)
-    notices = tuple(f"Left out as {why}: {listed(which)}." for why, which in left_out.items())
+            reasons[name] = None if at in numeric else _TEXT
+    reasons |= dict.fromkeys(dates_among([n for n, why in reasons.items() if not why]), _DATES)
+    if all(reasons.values()):  # a table of places alone is there to be clustered by place
+        usable = (names[at] for at in numeric if at not in empty and at not in excluded)
+        reasons |= dict.fromkeys(name for name in usable if named.get(name) is Purpose.COORDINATE)
+
+    left_out: dict[str, list[str]] = {}
+    for name, why in reasons.items():
+        if why:
+            left_out.setdefault(why, []).append(name)
+    notices = [
+        f"Left out as {why}: {listed(which)}. {_ADVICE.get(why, '')}".rstrip()
+        for why, which in left_out.items()
+    ]
+    positions = tuple(at for at, name in enumerate(names) if reasons.get(name, "") is None)
     if not positions:
-        remedy = (
-            "To cluster on words such as Yes and No, list each column's `categories` in a schema, "
-            "which `privclust schema` drafts. Name any columns of numbers with --columns."
+        raise NoColumnError(
+            " ".join(("The table has no usable column.", *notices, _IF_MEASUREMENTS))
         )
-        raise NoColumnError(" ".join(("The table has no usable column.", *notices, remedy)))
-    return Selection({names[at]: NumberColumn() for at in positions}, tuple(positions), notices)
+    if left_out.keys() - {"empty", _TEXT, _DATES, f"named like {Purpose.IDENTIFIER.value}"}:
+        notices.append(_IF_MEASUREMENTS)
+    coded = tuple(Sentence(notice, LEFT_OUT) for notice in notices)
+    return Selection({names[at]: NumberColumn() for at in positions}, positions, coded)
+
+
+def select_all(
+    names: Sequence[str],
+    used: Mapping[str, Column],
+    exclude: Sequence[str],
+    categories_among: Judge,
+) -> Selection:
+    """`used`, and each other column that holds categories. Those are clustered on only if alone."""
+    sources = (find(source_of(name, column) or name, names) for name, column in used.items())
+    taken = {*sources, *(find(name, names) for name in (*used, *exclude))}
+    rest, named = [name for name in names if name not in taken], purposes(names)
+    found = categories_among([n for n in rest if named.get(n, Purpose.CODE) is Purpose.CODE])
+    levels = {"categories": "discover", "role": "describe" if used else "cluster"}
+    columns = {**used, **dict.fromkeys(found, CategoryColumn.model_validate(levels))}
+    left_out = [name for name in rest if name not in columns]
+    notice = (
+        f"Left out, as they hold no categories: {listed(left_out)}. To use a date or any other of "
+        "them, see the draft from `privclust schema`."
+    )
+    if not columns:
+        raise NoColumnError(f"The table has no usable column. {notice if left_out else ''}".strip())
+    return Selection(columns, (), (notice,) if left_out else ())

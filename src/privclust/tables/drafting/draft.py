@@ -14,9 +14,14 @@ from privclust.engines import Engine
 from privclust.errors import NoColumnError
 from privclust.schema.columns import Column
 from privclust.schema.schema import FORMAT, SEPARATORS, Layout, Schema
-from privclust.support.names import find, is_identifier, is_url
+from privclust.support.names import find, is_url
 from privclust.support.progress import Notify
+from privclust.support.sentences import without_codes
+from privclust.tables.cells.dates import look_like_dates
+from privclust.tables.cells.kinds import categories_among, dates_among
 from privclust.tables.cells.numbers import Style
+from privclust.tables.cells.purposes import Purpose, purposes
+from privclust.tables.cells.selection import LEFT_OUT
 from privclust.tables.drafting.hints import date_formats, first_rows, link, person_columns
 from privclust.tables.drafting.toml_text import assignments, commented, literal, section
 from privclust.tables.layout.marks import pinned_decimal
@@ -56,11 +61,25 @@ _ABOUT = """\
 # purpose = ""
 # period = \"\""""
 
+_CATEGORIES = """\
+# These columns are categories or codes. Their common levels are found from part of the budget, once
+# the person is stated above; list them where you know them, as in categories = ["a", "b"]. To
+# cluster on one that is only described, put weight = 0.3, say, in place of its role: that is how
+# far apart two categories lie, where a numeric column's whole range is 1."""
+
 _TEXT = """\
-# These columns are text or nearly empty, and are left out. To profile one in each segment, remove
-# its # signs and list its categories, or have the common ones found from part of the budget. Add
-# weight = 0.3, say, to cluster on it too: that is how far apart two categories lie, where a numeric
-# column's whole range is 1."""
+# These columns are free text, names or nearly empty, and are left out. To describe one all the
+# same, remove its # signs."""
+
+_COORDINATES = """\
+# These columns are named like coordinates, and are left out. To cluster by place, remove their #
+# signs, and give the bounds of the region."""
+
+_UNMEASURED = {
+    Purpose.DESIGN: "# Left out as a survey's weights or design. Figures are not weighted.",
+    Purpose.COUNTER: "# Left out as row counters.",
+    Purpose.IDENTIFIER: "# Left out as identifiers.",
+}
 
 _AS_OF = "# The day that elapsed time is counted to, such as that of the export. Dates need it."
 
@@ -77,8 +96,20 @@ _CHECK_NAMES = (
     "With no numbers to go by, a person's row can pass for the header. Check the names in the "
     "draft before you share it, and give --header 0 if the file has none."
 )
-_CATEGORIES = 'categories = []  # or categories = "discover"'
+_DISCOVER = {"categories": "discover"}
+_BOUNDS = "bounds = [LOW, HIGH]"
 _SEPARATOR_WORDS = {mark: word for word, mark in SEPARATORS.items()}
+
+
+@dataclass(frozen=True)
+class _Unused:
+    """What the reader left out of its own accord, by what it holds."""
+
+    dates: Mapping[str, Sequence[str | None]]
+    """With their formats."""
+    categories: Sequence[str]
+    text: Sequence[str]
+    named: Mapping[str, Purpose]
 
 
 @dataclass(frozen=True)
@@ -99,21 +130,27 @@ class _Examined:
             if layout.header is None and any(source.numeric is None for source in file.sources):
                 notify([_CHECK_NAMES])
             return cls(file, first_rows(file), {}, Style(pinned_decimal(layout) or "."))
-        notify(table.notices)
+        # The draft itself says what became of each column.
+        notify(without_codes(table.notices, LEFT_OUT))
         style, columns = table.style, dict(table.columns)
         for name in columns.keys() & set(style.contrary) if style else ():
             columns[name] = columns[name].model_copy(update={"decimal": style and style.other})
         return cls(file, first_rows(file), columns, style)
 
-    def unused(self, person: str | None) -> tuple[dict[str, list[str | None]], list[str]]:
-        """What the reader left out of its own accord: the dates with their formats, and text."""
-        options, names = self.file.options, self.file.names
+    def unused(self, *people: str | None) -> _Unused:
+        options, names, first = self.file.options, self.file.names, self.file.search.first
         if options.columns or (options.schema and options.schema.columns):
-            return {}, []
-        taken = {find(name, names) for name in (*self.columns, *options.exclude, person or "")}
-        left = [name for name in names if name not in taken and not is_identifier(name)]
-        dates = {name: formats for name in left if (formats := date_formats(self.rows[name]))}
-        return dates, [name for name in left if name not in dates]
+            return _Unused({}, [], [], {})
+        taken = {find(name or "", names) for name in (*self.columns, *options.exclude, *people)}
+        named = {name: each for name, each in purposes(names).items() if name not in taken}
+        codes = [name for name in named if named[name] is Purpose.CODE]
+        left = [name for name in names if name not in taken and name not in named]
+        dated = {*dates_among(first, left), *(n for n in left if look_like_dates(self.rows[n]))}
+        formats = {name: date_formats(self.rows[name]) for name in left}
+        dates = {name: found for name, found in formats.items() if found or name in dated}
+        rest = [name for name in names if name in codes or (name in left and name not in dates)]
+        categories = categories_among(first, rest)
+        return _Unused(dates, categories, [n for n in rest if n not in categories], named)
 
 
 def draft_schema(
@@ -122,7 +159,9 @@ def draft_schema(
     """TOML that reads the table just as these options do, with the reader's choices pinned."""
     own = reading.schema or Schema()
     known = {name: file for name, file in reading.further.items() if name in own.tables}
-    main = _Examined.of(open_table(source, replace(reading, further=known), engine), notify)
+    main = _Examined.of(
+        open_table(source, replace(reading, further=known, all_columns=False), engine), notify
+    )
     person = reading.person_column and find(reading.person_column, main.file.names)
     suspects = [person] if person else person_columns(main.file, main.rows)
 
@@ -137,21 +176,22 @@ def draft_schema(
         other = _Examined.of(file, lambda found: notify([f"{name}: {text}" for text in found]))  # noqa: B023
         ours, theirs = link(main.rows[[person] if person else suspects], other.rows)
         person = person or ours
-        dated |= bool(other.unused(theirs)[0])
+        dated |= bool(other.unused(theirs).dates)
         further += _further(name, {"name" if beside else "file": given}, other, theirs)
     if person is None:
         notify(main.file.unit_notices())
 
-    dates, text = main.unused(person)
+    unused = main.unused(person, *suspects)
+    used = {name: column for name, column in main.columns.items() if name != person}
     sections = (
         _OPENING,
         _person(person, suspects, own),
-        *_as_of(own, dated or bool(dates)),
+        *_as_of(own, dated or bool(unused.dates)),
         section(("about",), dict(own.about)) if own.about != Schema().about else _ABOUT,
         *_layout(main),
         *_own_tables(own, known),
-        *_columns({name: c for name, c in main.columns.items() if name != person}),
-        *_left_out(dates, [name for name in text if name not in suspects]),
+        *_columns(used),
+        *_offers(unused, alone=not used),
         *further,
     )
     return "\n\n".join(sections) + "\n"
@@ -203,20 +243,30 @@ def _columns(columns: Mapping[str, Column]) -> Iterator[str]:
         declared = column.model_dump(exclude_defaults=True)  # only ever by the user's own schema
         if declared.pop("discover", False):
             declared |= {"categories": "discover", "other": None}
-        yield section(
-            ("columns", name), declared, *([] if declared else ["# bounds = [LOW, HIGH]"])
-        )
+        yield section(("columns", name), declared, *([] if declared else [commented(_BOUNDS)]))
 
 
-def _left_out(dates: Mapping[str, Sequence[str | None]], text: Sequence[str]) -> Iterator[str]:
-    if dates:
-        yield _DATES
-    for name, formats in dates.items():
-        yield commented(section(("columns", name), {"since": "years"}, *_formats(formats)))
-    if text:
-        yield _TEXT
-    for name in text:
-        yield commented(section(("columns", name), {}, _CATEGORIES))
+def _offers(unused: _Unused, *, alone: bool) -> Iterator[str]:
+    """Categories are on, as under --all-columns, and are clustered on if they are `alone`."""
+
+    def entries(heading: str, found: Sequence[str]) -> list[str]:
+        return [heading, *found] if found else []
+
+    def off(name: str, settings: Mapping[str, object], *more: str) -> str:
+        return commented(section(("columns", name), settings, *more))
+
+    def named(purpose: Purpose) -> list[str]:
+        return [name for name, each in unused.named.items() if each is purpose]
+
+    levels = _DISCOVER | ({} if alone else {"role": "describe"})
+    yield from entries(_CATEGORIES, [section(("columns", n), levels) for n in unused.categories])
+    dates = [off(n, {"since": "years"}, *_formats(formats)) for n, formats in unused.dates.items()]
+    yield from entries(_DATES, dates)
+    yield from entries(_COORDINATES, [off(n, {}, _BOUNDS) for n in named(Purpose.COORDINATE)])
+    yield from entries(_TEXT, [off(name, levels) for name in unused.text])
+    for purpose, heading in _UNMEASURED.items():
+        if names := named(purpose):
+            yield "\n".join((heading, *(f"#   {literal(name)}" for name in names)))
 
 
 def _further(
@@ -230,17 +280,19 @@ def _further(
     yield f"{_FURTHER}\n{section(('tables', table), {**place, 'person': person}, *unknown)}"
     yield from _layout(other, "tables", table)
     yield commented(section(("columns", table), {"table": table, "aggregate": "count"}))
-    dates, text = other.unused(person)
-    for name, formats in dates.items():
+    unused = other.unused(person)
+    for name, formats in unused.dates.items():
         yield suggestion(name, {"since": "days", "aggregate": "min"}, *_formats(formats))
-    latest = [f'# or "last", with order_by = {literal(name)}' for name in dates][:1]
+    latest = [f'# or "last", with order_by = {literal(name)}' for name in unused.dates][:1]
     for name in other.columns:
         if name != person:
             aggregate = "  ".join(('aggregate = "mean"', *latest))
             yield suggestion(name, {}, aggregate, 'scale = "linear"  # or "log"')
-    for name in text:
-        yield suggestion(name, {}, _CATEGORIES)
+    for name in (*unused.categories, *unused.text):
+        yield suggestion(name, _DISCOVER)
 
 
 def _formats(formats: Sequence[str | None]) -> list[str]:
+    if not formats:
+        return ['date_format = "FORMAT"  # as in "%d/%m/%y", or "%s" for seconds since 1970']
     return [f"date_format = {literal(each)}" for each in formats if each]

@@ -10,7 +10,7 @@ _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}($|[T ])"
 _DAYS = [
     *(mark.join(order) for mark in "/.-" for order in (("%d", "%m", "%Y"), ("%m", "%d", "%Y"))),
     *("%Y/%m/%d", "%Y.%m.%d", "%d %b %Y", "%d-%b-%Y", "%d%b%Y", "%b %d, %Y", "%d %B %Y"),
-    "%B %d, %Y",
+    *("%B %d, %Y", "%Y%m%d", "%Y%m", "%Y%m%d%H%M%S"),
 ]
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _JUDGED_CELLS = 2_000
