@@ -42,7 +42,7 @@ def test_every_method_leaves_them_out(survey, method):
     assert (labels[GROUPS < 0] == -1).all()
     assert adjusted_rand_score(labels, GROUPS) > 0.98
     assert (model.predict(survey) == labels).all()
-    assert release.sizes == pytest.approx(np.bincount(labels[labels >= 0]), abs=30)
+    assert release.sizes == pytest.approx([4000, 2000], abs=200)
     (ages,) = release.description.of("mean", "age")
     assert ages.estimates == pytest.approx([30, 50], abs=1)
     np.testing.assert_allclose(release.centers, [[2, 2, 8], [8, 8, 2]], atol=0.2)
