@@ -32,6 +32,7 @@ def test_it_counts_what_a_run_would_read_and_writes_nothing(done, tmp_path):
         ("urgent", "4", "-"),
         ("sex", "0", "-"),
     ]
+    assert re.search(r"^visits +3 +3 +2$", out, re.M)
     assert "CONFIDENTIAL" in out
     assert len(list(tmp_path.iterdir())) == 3
 

@@ -19,7 +19,7 @@ SCHEMA = Schema(
     }
 )
 CELLS = {
-    "smoker": [" daily", "NONE", "unknown", "Refused", "pipe", None],
+    "smoker": [" daily", "NONE", "n/a", "Refused", "pipe", None],
     "stage": [1.0, 2.0, 0.5, 3.0, 4.0, None],
 }
 PLACES = [[0, 1], [1, 0], [NAN, 2], [NAN, NAN], [NAN, NAN], [NAN, NAN]]

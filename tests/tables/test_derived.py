@@ -228,7 +228,7 @@ def test_dates_taken_for_numbers_get_advice(read):
 def test_a_table_of_strangers_gets_a_notice():
     main, visits = exports()
     assert not as_table(main, SCHEMA, tables={"visits": visits}).notices
-    table = as_table(main, SCHEMA, tables={"visits": visits.assign(who="0" + visits["who"])})
+    table = as_table(main, SCHEMA, tables={"visits": visits.assign(who="x" + visits["who"])})
     assert "'visits' shares no identifier" in table.notices[0]
 
 
@@ -279,7 +279,7 @@ def test_a_few_rows_of_each_person_are_kept_without_bias(monkeypatch):
             ["b", None, "c", None, None, None],
             [0, np.nan, 1] + [np.nan] * 3,
         ),
-        ({"person": "id"}, {}, ["a", "c", None], [0, 1, np.nan]),
+        ({"person": "id"}, {"commonest": True}, ["b", "c", None], [0, 1, np.nan]),
         (
             {"person": "id"},
             {"aggregate": "last", "order_by": "x"},

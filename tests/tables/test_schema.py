@@ -40,7 +40,17 @@ def test_a_full_schema_keeps_its_order(tmp_path):
         ("[layout]\nencoding = 'klingon'", "no encoding"),
         ("[layout]\nheader = true", "layout.header"),
         ("[layout]\ndecimal = ','\nthousands = ','", "must differ"),
-        ("format = 3\nnovelty = 1", "format 3.*Upgrade"),
+        ("format = 4\nnovelty = 1", "format 4.*Upgrade"),
+        ("[columns.v]\nwhere.day.from = 'May'", r"columns.v.where.day.from: Give a number, or a"),
+        ("[columns.v]\nwhere.day = [[1]]", "columns.v.where.day: Give a cell"),
+        ("[columns.v]\nzzz = 1", "Choose from 'missing', .*'since', 'categories', .*'commonest'.$"),
+        ("[columns.v]\ncategoris = []", "Did you mean 'categories'"),
+        ("[columns.v]\ncategories = 'all'", 'columns.v.categories: .* or "discover"'),
+        ("[columns.v]\ncommonest = true", "'commonest' is for categories"),
+        ("[columns.v]\ncategories = [1]\nwhole = true", "'whole' is not for categories"),
+        ("[columns.v]\nweight = 'much'", "columns.v.weight: This must be a number.$"),
+        ("[columns.v]\nyes = 'Positive'", 'goes with aggregate = "any"'),
+        ("[tables]\na.identifiers = 'loose'\nb.identifiers = 'exact'", "Remove one"),
         ("[columns.age", "not valid TOML"),
         (b"\xff\x00", "not valid TOML"),
     ],
@@ -48,6 +58,22 @@ def test_a_full_schema_keeps_its_order(tmp_path):
 def test_mistakes_are_named(tmp_path, text, message):
     with pytest.raises(SchemaError, match=message):
         load(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "settings, version",
+    [
+        ({"format": 1, "columns": {"v": {"aggregate": "any"}}, "tables": {"t": {}}}, 2),
+        ({"columns": {"v": {"aggregate": "any", "yes": ["Positive", True]}}}, 3),
+        ({"columns": {"v": {"categories": "discover", "commonest": True}}}, 3),
+        ({"columns": {"v": {"latest_year": 2060}}}, 3),
+        ({"tables": {"t": {"identifiers": "exact"}}}, 3),
+    ],
+)
+def test_a_schema_is_stored_in_the_oldest_format_that_holds_it(settings, version):
+    schema = Schema(**settings)
+    assert schema.model_dump()["format"] == version
+    assert Schema.model_validate_json(schema.model_dump_json()) == schema
 
 
 def test_an_absent_file_is_named(tmp_path):

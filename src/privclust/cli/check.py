@@ -31,6 +31,15 @@ def check(table: TablePath, *, reading: "ReadOptions") -> None:
             ["beyond the bounds", *(shown(found.beyond.get(name)) for name in found.filled)],
         ]
     )
+    if matches := found.matches.values():
+        show_table(
+            [
+                ["further table", *found.matches],
+                ["rows", *(shown(each.rows) for each in matches)],
+                ["rows matched", *(shown(each.matched) for each in matches)],
+                ["people with a row", *(shown(each.people) for each in matches)],
+            ]
+        )
     terminal.say(
         "CONFIDENTIAL: these counts are exact. Use them to mend mistakes. Bounds or levels that "
         "are tuned by them come from the data, and are outside the guarantee.",

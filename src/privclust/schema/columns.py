@@ -1,18 +1,19 @@
 """What a schema declares about one column: a number, a date or a category."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, date, datetime
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, assert_never
 
 import polars as pl
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
-from privclust.schema.section import Section
+from privclust.schema.section import Section, check_keys, written_if_set
 from privclust.support.names import category_key
 
 MAX_CATEGORIES = 1_000
 OTHER = "other"
+ANY_CELL = ("*",)
 
 
 class Range(Section):
@@ -24,6 +25,14 @@ class Range(Section):
     @property
     def holds_dates(self) -> bool:
         return isinstance(self.start, date) or isinstance(self.end, date)
+
+    @field_validator("start", "end", mode="wrap")
+    @classmethod
+    def _an_end(cls, end: Any, parse: Callable[[Any], float | date | None]) -> float | date | None:
+        try:
+            return parse(end)
+        except ValidationError:
+            raise ValueError("Give a number, or a day written as 2026-06-30.") from None
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -37,6 +46,22 @@ class Range(Section):
         return self
 
 
+def _condition(cells: Any) -> Any:
+    if isinstance(cells, Mapping | Range):
+        return cells if isinstance(cells, Range) else Range(**cells)
+    return _cells(cells, "Give a cell, a list of cells, or a range with `from` and `to`.")
+
+
+def _cells(cells: Any, remedy: str) -> tuple[str, ...]:
+    many = cells if isinstance(cells, list | tuple | set) else [cells]
+    if not many or not all(isinstance(cell, str | int | float | date) for cell in many):
+        raise ValueError(remedy)
+    return tuple(str(cell).lower() if isinstance(cell, bool) else str(cell) for cell in many)
+
+
+_Condition: TypeAlias = Annotated[Range | tuple[str, ...], BeforeValidator(_condition)]
+
+
 class _Column(Section):
     missing: tuple[str, ...] = ()
     """Cells that mean "not recorded". A number matches by value, so "0" matches 0.0."""
@@ -46,22 +71,17 @@ class _Column(Section):
     """The table's name for it, if that is not its own."""
     table: str | None = None
     """One of the schema's further tables."""
-    where: dict[str, Range | tuple[str, ...]] = Field(default_factory=dict)
+    where: dict[str, _Condition] = Field(default_factory=dict)
     """The rows that count: those with one of these cells, or in this range, in each column."""
     order_by: str | None = None
     date_format: str | None = None
+    latest_year: int | None = written_if_set(None, ge=1100, le=9999, strict=True)
+    """The last year that two digits can stand for, if not that of the schema's `as_of`."""
 
     @property
     def consulted(self) -> list[str]:
         """The columns that choose and order its rows."""
         return [*self.where, *filter(None, [self.order_by])]
-
-    @field_validator("where", mode="before")
-    @classmethod
-    def _lists(cls, where: Any) -> Any:
-        if not isinstance(where, Mapping):
-            return where
-        return {name: _condition(cells) for name, cells in where.items()}
 
     @field_validator("date_format")
     @classmethod
@@ -92,15 +112,6 @@ class _Column(Section):
         return (markers,) if isinstance(markers, str | int | float) else markers
 
 
-def _condition(cells: Any) -> Any:
-    if isinstance(cells, Mapping | Range):
-        return cells if isinstance(cells, Range) else Range(**cells)
-    many = cells if isinstance(cells, list | tuple | set) else [cells]
-    if not many or not all(isinstance(cell, str | int | float | date) for cell in many):
-        raise ValueError("Give a cell, a list of cells, or a range with `from` and `to`.")
-    return tuple(str(cell).lower() if isinstance(cell, bool) else str(cell) for cell in many)
-
-
 class NumberColumn(_Column):
     bounds: tuple[float, float] | None = None
     aggregate: Literal["mean", "sum", "count", "min", "max", "first", "last", "distinct", "any"] = (
@@ -119,6 +130,22 @@ class NumberColumn(_Column):
     """Its own decimal mark, in a file that mixes them."""
     censored: Literal["missing", "limit", "half"] = "missing"
     """How to read `<5` and `>500`. With "half", the first is 2.5."""
+    yes: tuple[str, ...] = written_if_set(())
+    """The cells that count for "any". ANY_CELL is every filled one that does not say no."""
+
+    @field_validator("yes", mode="before")
+    @classmethod
+    def _listed(cls, cells: Any) -> tuple[str, ...]:
+        return _cells(cells, 'List the cells that mean yes, or write "*" for any filled cell.')
+
+    @model_validator(mode="after")
+    def _has_cells_for_yes(self) -> Self:
+        if self.yes and not reads_flags(self):
+            raise ValueError(
+                '`yes` goes with aggregate = "any", and beside `where` or `table` it needs `from` '
+                "to name its column."
+            )
+        return self
 
     @field_validator("bounds", mode="before")
     @classmethod
@@ -160,6 +187,8 @@ class CategoryColumn(_Column):
     """Whether the levels are yet to be found. Until then, "other" is the only one."""
     cluster_on: tuple[str, ...] = ()
     """The levels to tell apart when clustering, if not all."""
+    commonest: bool = written_if_set(False, strict=True)
+    """Whether a person's most frequent level is meant, even if most people have several."""
 
     @model_validator(mode="before")
     @classmethod
@@ -187,6 +216,8 @@ class CategoryColumn(_Column):
     @field_validator("categories", mode="before")
     @classmethod
     def _not_too_many(cls, categories: Any) -> Any:
+        if isinstance(categories, str):
+            raise ValueError('Give a list, as in ["F", "M"], or "discover".')
         if isinstance(categories, list | tuple) and len(categories) > MAX_CATEGORIES:
             raise ValueError(
                 f"There are {len(categories):,}, and the limit is {MAX_CATEGORIES:,}. "
@@ -224,6 +255,8 @@ class CategoryColumn(_Column):
         return tuple(sorted(map(self.categories.index, set(self.cluster_on))))
 
 
+_KEYS = list(dict.fromkeys([*DateColumn.known_keys(), *CategoryColumn.known_keys()]))
+_STORED_KEY = "discover"  # users write categories = "discover"
 _CATEGORY_KEYS = ("categories", "discover", "other")
 _NUMBER_KEYS = {  # each with its value when unset, and the error for a category that sets it
     "scale": (None, "Only numbers have a scale. Remove it, or the categories."),
@@ -238,13 +271,22 @@ def _of_its_kind(settings: Any) -> Any:
         return settings
     if not isinstance(settings, Mapping):
         raise ValueError("This must be a table.")
+    check_keys((k for k in settings if k != _STORED_KEY), [k for k in _KEYS if k != _STORED_KEY])
+    kind: type[_Column]
     if settings.get("categories", ()) in ((), []):
         kind = DateColumn if "since" in settings else NumberColumn
-        return kind(**{key: value for key, value in settings.items() if key not in _CATEGORY_KEYS})
-    for key, (unset, error) in _NUMBER_KEYS.items():
-        if settings.get(key, unset) != unset:
-            raise ValueError(error)
-    return CategoryColumn(**{key: v for key, v in settings.items() if key not in _NUMBER_KEYS})
+        own = {key: value for key, value in settings.items() if key not in _CATEGORY_KEYS}
+        remedy = "is for categories. Remove it, or give the column its `categories`."
+    else:
+        for key, (unset, error) in _NUMBER_KEYS.items():
+            if settings.get(key, unset) != unset:
+                raise ValueError(error)
+        kind = CategoryColumn
+        own = {key: value for key, value in settings.items() if key not in _NUMBER_KEYS}
+        remedy = "is not for categories. Remove it, or the categories."
+    if foreign := own.keys() - kind.known_keys():
+        raise ValueError(f"The key {min(foreign)!r} {remedy}")
+    return kind(**own)
 
 
 Column: TypeAlias = Annotated[
@@ -270,6 +312,11 @@ def is_count(column: Column) -> bool:
     return column.source is None and (
         column.aggregate == "count" or (column.aggregate == "any" and rows_chosen)
     )
+
+
+def reads_flags(column: Column) -> bool:
+    """Whether its cells are read as yes or no."""
+    return column.aggregate == "any" and not is_count(column)
 
 
 def source_of(name: str, column: Column) -> str | None:

@@ -10,16 +10,26 @@ from pydantic import (
     Field,
     PrivateAttr,
     ValidationError,
+    field_serializer,
     field_validator,
     model_validator,
 )
 
 from privclust.errors import SchemaError
-from privclust.schema.columns import Column, Columns, DateColumn, by_kind
-from privclust.schema.section import Section
+from privclust.schema.columns import (
+    ANY_CELL,
+    Column,
+    Columns,
+    DateColumn,
+    NumberColumn,
+    by_kind,
+    reads_flags,
+)
+from privclust.schema.section import Section, written_if_set
 from privclust.support.names import is_url, suggestion
 
-FORMAT = 2
+FORMAT = 3
+_KEYS_OF_FORMAT_3 = {"yes", "commonest", "latest_year", "identifiers"}
 MAX_CATEGORIES_IN_ALL = 5_000
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 
@@ -95,6 +105,8 @@ class FurtherTable(Section):
     """In the main table's database."""
     person: str | None = None
     """Its person column, if that is not named as the main table's is."""
+    identifiers: Literal["exact", "loose"] | None = written_if_set(None)
+    """Whether leading zeros, case and a final .0 tell people apart. Unset, a run may ask."""
     layout: Layout = Field(default_factory=Layout)
 
 
@@ -103,8 +115,8 @@ class Schema(Section):
 
     Parameters
     ----------
-    format : int, default=2
-        The version of the format. 1 is read the same way.
+    format : int, default=3
+        The version of the format. 1 and 2 are read the same way.
     about : dict, optional
         Free text for the privacy statement: `dataset`, `holder`, `purpose` and `period`.
     person : str, False or None, default=None
@@ -117,7 +129,7 @@ class Schema(Section):
     layout : dict, optional
         How the file is written. What is left out is inferred, but the encoding is then UTF-8.
     tables : dict, optional
-        Each further table's `file` or `name`, `person` and `layout`, by name.
+        Each further table's `file` or `name`, `person`, `identifiers` and `layout`, by name.
     columns : dict, optional
         Each column's declaration, by name and in order, with the keys of a schema file. With none,
         the numeric columns are used.
@@ -128,7 +140,7 @@ class Schema(Section):
     (18.0, 100.0)
     """
 
-    format: Literal[2] = 2
+    format: Literal[3] = 3
     about: About = Field(default_factory=About)
     person: str | None = None
     rows_per_person: int | None = Field(default=None, ge=1, le=10_000, strict=True)
@@ -153,7 +165,14 @@ class Schema(Section):
     @field_validator("format", mode="before")
     @classmethod
     def _migrated(cls, version: Any) -> Any:
-        return FORMAT if version == 1 else version  # format 2 only adds keys
+        return FORMAT if version in (1, 2) else version  # later formats only add keys
+
+    @field_serializer("format")
+    def _oldest(self, _: int) -> int:
+        """So that a schema's digest stays, and an older privclust reads what it can."""
+        sections = (*self.columns.values(), *self.tables.values())
+        newer = any(section.model_dump(include=_KEYS_OF_FORMAT_3) for section in sections)
+        return FORMAT if newer else 2
 
     @field_validator("as_of", mode="wrap")
     @classmethod
@@ -176,6 +195,11 @@ class Schema(Section):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        if {"exact", "loose"} <= {table.identifiers for table in self.tables.values()}:
+            raise ValueError(
+                'One table has identifiers = "loose", which holds for all of them, and another '
+                'has "exact". Remove one.'
+            )
         for name, column in self.columns.items():
             if isinstance(column, DateColumn) and self.as_of is None:
                 raise ValueError(
@@ -266,10 +290,12 @@ class Schema(Section):
         -------
         Schema
             A copy with these columns. Rows that are clustered one by one need no person for a
-            label, so it then names none.
+            label, so it then names none. What means yes was settled in the fit, and is not asked
+            again.
         """
+        columns = {name: _settled(column) for name, column in columns.items()}
         person = None if self.rows_per_person else self.person
-        changes = {"columns": dict(columns), "person": person, "rows_per_person": None}
+        changes = {"columns": columns, "person": person, "rows_per_person": None}
         return self.model_copy(update=changes)
 
     @classmethod
@@ -308,6 +334,12 @@ class Schema(Section):
             if table.file and not is_url(table.file)
         }
         return schema.model_copy(update={"tables": schema.tables | tables}) if tables else schema
+
+
+def _settled(column: Column) -> Column:
+    if isinstance(column, NumberColumn) and reads_flags(column) and not column.yes:
+        return column.model_copy(update={"yes": ANY_CELL})
+    return column
 
 
 def _lower_first(text: str) -> str:

@@ -1,12 +1,27 @@
 """A part of a schema, whose errors name the key at fault."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from privclust.errors import SchemaError
 from privclust.support.names import suggestion
+
+_WANTED = {
+    "a table": ("model_type", "dict_type"),
+    "a list": ("tuple_type",),
+    "text, in quotes": ("string_type",),
+    "a number": ("float_type", "float_parsing"),
+    "a whole number": ("int_type", "int_parsing", "int_from_float"),
+    "true or false": ("bool_type", "bool_parsing"),
+}
+"""In place of Pydantic's words for these findings."""
+
+
+def written_if_set(default: Any, **limits: Any) -> Any:
+    """A key of format 3. A schema with none of them is stored as it is in format 2."""
+    return Field(default=default, exclude_if=lambda value: value == default, **limits)
 
 
 class Section(BaseModel):
@@ -23,21 +38,27 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, settings: Any) -> Any:
-        keys = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in settings if isinstance(settings, Mapping) else ():
-            if key not in keys:
-                raise ValueError(f"Unknown key {key!r}. {suggestion(key, keys)}")
+        check_keys(settings if isinstance(settings, Mapping) else (), cls.known_keys())
         return settings
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+
+def check_keys(given: Iterable[Any], known: Sequence[str]) -> None:
+    for key in given:
+        if key not in known:
+            raise ValueError(f"Unknown key {key!r}. {suggestion(str(key), known)}")
 
 
 def _explain(problem: Mapping[str, Any]) -> str:
     """One of Pydantic's findings as `columns.age.bounds: Sentence.`"""
-    place = ".".join(step for step in problem["loc"] if isinstance(step, str))
+    place = ".".join(step for step in problem["loc"] if isinstance(step, str) and step != "[key]")
     cause = problem.get("ctx", {}).get("error")
     if cause is None:
-        wanted = {"model_type": "a table", "dict_type": "a table", "tuple_type": "a list"}
-        kind = wanted.get(problem["type"])
-        return f"{place}: {f'This must be {kind}' if kind else problem['msg']}."
+        kinds = (f"This must be {kind}" for kind in _WANTED if problem["type"] in _WANTED[kind])
+        return f"{place}: {next(kinds, problem['msg'].replace('Input should', 'This must'))}."
     # A nested section has already put its own key in front.
     nested = isinstance(cause, SchemaError) and str(cause)[0].islower()
     return f"{place}{'.' if nested else ': '}{cause}" if place else str(cause)

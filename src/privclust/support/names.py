@@ -26,6 +26,7 @@ _IDENTIFIER_NAME = re.compile(
     r"|no|nr|nbr|index|row|tel|mobile|unnamed 0|mrn .*"
     r"|.*(编号|序号|身份证|病历号|病案号|住院号|门诊号|卡号|学号|工号|电话|手机号|邮编).*"
 )
+_MOST_CHOICES = 60  # only a wide table's columns are more
 _PLAIN_NUMBER = re.compile(r"[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)")
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W\d_a-zA-Z]+")
 
@@ -77,7 +78,9 @@ def _index(names: tuple[str, ...]) -> Callable[[str], int | None]:
 def suggestion(name: str, names: Sequence[str]) -> str:
     folded = {_fold(known): known for known in names}
     nearest = get_close_matches(_fold(name), folded, n=1)
-    return f"Did you mean {folded[nearest[0]]!r}?" if nearest else f"Choose from {listed(names)}."
+    if nearest:
+        return f"Did you mean {folded[nearest[0]]!r}?"
+    return f"Choose from {listed(names, _MOST_CHOICES)}."
 
 
 def listed(names: Sequence[str], limit: int = 12) -> str:

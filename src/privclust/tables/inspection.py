@@ -1,5 +1,6 @@
 """A table read as a run would read it, so that a schema's mistakes show before they cost budget."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from privclust.schema.columns import by_kind, to_discover
 from privclust.support.arrays import Floats, Ints
 from privclust.support.progress import Notify
 from privclust.tables.options import ReadOptions
+from privclust.tables.people.matching import JoinedTable, Match
 from privclust.tables.read import open_table
 from privclust.tables.repeats.refusal import discovery_notices
 
@@ -23,6 +25,8 @@ class Reading(NamedTuple):
     """By column, the units that have a value. None where the levels are yet to be discovered."""
     beyond: dict[str, int]
     """The values outside declared bounds."""
+    matches: Mapping[str, Match]
+    """By further table."""
 
 
 def check_table(
@@ -51,4 +55,5 @@ def check_table(
             for name, n in zip(columns, filled, strict=True)
         },
         {name: int(n) for name, n in zip(columns, beyond, strict=True) if name in bounds},
+        table.matches if isinstance(table, JoinedTable) else {},
     )

@@ -9,7 +9,7 @@ import polars as pl
 from privclust.schema.columns import CategoryColumn
 from privclust.support.arrays import Floats, Mask
 from privclust.support.names import category_key
-from privclust.tables.cells.spellings import MISSING
+from privclust.tables.cells.spellings import BLANK, MISSING
 
 _UNDECLARED = -1.0
 _NAMED_IN_NOTICE = 12
@@ -18,7 +18,7 @@ _WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
 
 def to_places(cells: pl.Series, column: CategoryColumn, decimal: str = ".") -> tuple[Floats, int]:
     """Each text cell's place among the categories or NaN, and how many cells were undeclared."""
-    known = dict.fromkeys(map(category_key, (*MISSING, *column.missing)), np.nan)
+    known = dict.fromkeys(map(category_key, (*BLANK, *column.missing)), np.nan)
     known |= {category_key(category): at for at, category in enumerate(column.categories)}
 
     rest = len(column.categories) - 1 if column.other else _UNDECLARED
@@ -67,10 +67,25 @@ def _may_match(cells: pl.Series, keys: Collection[str | Decimal], decimal: str) 
     return distinct.filter(near)
 
 
+def absent(cells: pl.Series, wanted: Sequence[str], decimal: str = ".") -> list[str]:
+    """Those wanted that match none of the text cells."""
+    found = cells.filter(among(cells, wanted, decimal)).unique() if wanted else cells
+    return [one for one in wanted if not among(found, [one], decimal).any()]
+
+
 def filled_text(cells: pl.Series, markers: Sequence[str] = ()) -> pl.Series:
     """Trimmed text, with null where a cell means "not recorded"."""
+    return _without(cells, [*MISSING, "nat"], markers)
+
+
+def level_text(cells: pl.Series, markers: Sequence[str]) -> pl.Series:
+    """As `filled_text`, for a category, in which "None" and "Unknown" are answers."""
+    return _without(cells, list(BLANK), markers)
+
+
+def _without(cells: pl.Series, words: list[str], markers: Sequence[str]) -> pl.Series:
     cells = cells.str.strip_chars()
-    missing = cells.str.to_lowercase().is_in([*MISSING, "nat"]).fill_null(False)
+    missing = cells.str.to_lowercase().is_in(words).fill_null(False)
     return cells.set(missing | pl.Series(among(cells, markers)) if markers else missing, None)
 
 

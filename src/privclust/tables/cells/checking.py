@@ -1,7 +1,9 @@
 """The pass that reads every cell before any privacy is spent. Its counts are for the holder."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -9,13 +11,16 @@ import polars as pl
 
 from privclust.engines import Blocks
 from privclust.errors import TableError
-from privclust.schema.columns import by_kind, holds_numbers
+from privclust.schema.columns import DateColumn, by_kind, holds_numbers
 from privclust.support.arrays import Ints, Mask
 from privclust.support.names import listed
 from privclust.tables.cells.categories import counted_notices, undeclared_notices
+from privclust.tables.cells.dates import DAYS_IN
+from privclust.tables.cells.flags import FlagCounts, checked_flags, flag_notices
+from privclust.tables.cells.markers import Samples, sample_of
 from privclust.tables.cells.rows import DateCounts, Reader, Rows, Wanted
 from privclust.tables.cells.selection import KEEP_BYTES, block_rows
-from privclust.tables.cells.suspects import code_notices, find_codes, totals_notices
+from privclust.tables.cells.suspects import code_notices, totals_notices
 from privclust.tables.sources.source import Cells, ReadAs
 
 
@@ -32,8 +37,10 @@ class Checked:
     dates: Sequence[DateCounts]
     misaligned: int
     valueless: int
-    codes: Sequence[tuple[int, float]] = ()
-    unmet: frozenset[tuple[str, str]] = frozenset()
+    codes: Sequence[tuple[int, float | date]]
+    unmet: frozenset[tuple[str, str]]
+    unmatched: frozenset[tuple[int, str]]
+    flags: Sequence[FlagCounts]
 
     @property
     def rows(self) -> int:
@@ -68,15 +75,26 @@ class Checked:
             *undeclared_notices(
                 counts[at] for at, name in used.items() if name in kinds.categories
             ),
-            *code_notices(self.codes, {at: used[at] for at in numeric}),
+            *code_notices((used[at], code) for at, code in self.codes if at in used),
+            *flag_notices(self.flags),
             *counted_notices(
                 "Cells that cannot be read as dates, or to choose or order rows, count as missing",
                 undated.items(),
             ),
+            *counted_notices(
+                "Unless the column's `latest_year` says otherwise, two-digit years just after "
+                "`as_of` count as a century earlier",
+                {each.name: each.early for each in self.dates if each.early}.items(),
+            ),
         ]
         if self.unmet and self.rows:
             cells = listed([f"{name} = {cell}" for name, cell in sorted(self.unmet)])
-            notices.append(f"No row has {cells}, which a `where` lists. Check the spelling.")
+            notices.append(f"No row has {cells}, which the schema lists. Check the spelling.")
+        markers = [f"{used[at]} = {marker}" for at, marker in sorted(self.unmatched) if at in used]
+        if markers and self.rows:
+            notices.append(
+                f"No cell has {listed(markers)}, which `missing` lists. Check the spelling."
+            )
         if words := [
             used[at]
             for at in numeric
@@ -129,7 +147,11 @@ def check(parts: Blocks[Cells], reader: Reader) -> Checked:
     # Rows that are to be grouped are needed only once more, and their people need the memory.
     room = KEEP_BYTES if reader.person is None else KEEP_BYTES // 8
     parsed = parts.map(reader).keep(room)
-    sizes, odd_rows, cells, dates, codes, unmet = zip(*parsed.run(_counts, "Reading"), strict=True)
+    samples, counts = Samples(), []
+    for sample, *each in parsed.run(_counts, "Reading"):
+        samples.add(sample)
+        counts.append(each)
+    sizes, odd_rows, cells, dates, flags, unmet, unmatched = zip(*counts, strict=True)
     numbers, unreadable, other_style, dated = np.sum(cells, axis=0)
     misaligned, valueless = np.sum(odd_rows, axis=0)
     if reader.person is not None or any(column.where for _, column in reader.columns):
@@ -146,9 +168,24 @@ def check(parts: Blocks[Cells], reader: Reader) -> Checked:
         totals,
         misaligned,
         valueless,
-        codes[0],
+        list(_as_written(samples.codes(), reader)),
         frozenset.intersection(*unmet),
+        frozenset.intersection(*unmatched),
+        [checked_flags(blocks) for blocks in zip(*flags, strict=True)],
     )
+
+
+def _as_written(
+    codes: Iterable[tuple[int, float]], reader: Reader
+) -> Iterator[tuple[int, float | date]]:
+    """Those of numbers and dates. The other columns' values are only places and counts."""
+    for at, code in codes:
+        _, column = reader.columns[at]
+        if holds_numbers(column):
+            yield at, code
+        elif isinstance(column, DateColumn) and reader.as_of:
+            with suppress(OverflowError):  # a `date_format` can read a year past 9999
+                yield at, reader.as_of - timedelta(round(code * DAYS_IN[column.since]))
 
 
 def _checked_dates(blocks: Iterable[DateCounts]) -> DateCounts:
@@ -171,4 +208,5 @@ def _counts(block: Rows) -> tuple[Any, ...]:
     suspects = block.values[np.isnan(block.values[:, 0])]
     valueless = int(np.isnan(suspects).all(axis=1).sum())
     odd = block.misaligned, valueless
-    return len(block.values), odd, block.counts, block.dates, find_codes(block.values), block.unmet
+    found = block.counts, block.dates, block.flags, block.unmet, block.unmatched
+    return sample_of(block.values), len(block.values), odd, *found

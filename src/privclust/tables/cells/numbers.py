@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,7 @@ import polars as pl
 from privclust.schema.columns import Column, NumberColumn
 from privclust.support.arrays import Floats, Ints
 from privclust.tables.cells.boxes import lists_boxes
+from privclust.tables.cells.categories import absent
 from privclust.tables.cells.spellings import BELOW, LIMIT_SIGN, MISSING, bare
 from privclust.tables.sources.source import MISALIGNED, ReadAs
 
@@ -58,6 +60,8 @@ class Parsed:
     """How many of each column's unreadable cells would be numbers under other marks."""
     misaligned: int
     identifiers: pl.Series | None = None
+    unmatched: frozenset[tuple[int, str]] = frozenset()
+    """The `missing` markers that no cell has, each after its column's place."""
 
     @property
     def nbytes(self) -> int:
@@ -116,7 +120,7 @@ def parse(frame: pl.DataFrame, style: Style, declared: Sequence[tuple[str, Colum
     misaligned = frame.get_column(MISALIGNED, default=None)
     columns = frame.drop(MISALIGNED, strict=False).get_columns()
     unreadable, other_style = np.zeros((2, len(columns)), np.int64)
-    stored = [column.dtype for column in columns]
+    stored = list(columns)
     for index, cells in enumerate(columns):
         if cells.dtype == pl.String:
             name, column = declared[index]
@@ -130,14 +134,21 @@ def parse(frame: pl.DataFrame, style: Style, declared: Sequence[tuple[str, Colum
             columns[index] = cells.cast(pl.Float64)
     values = pl.DataFrame(columns).to_numpy(order="c", writable=True)
     numbers = len(values) - _count_missing(values)
+    unmatched: set[tuple[int, str]] = set()
     for index, (name, column) in enumerate(declared):
         if column.missing:
-            marked = _marker_values(column.missing, style.of(name, column), stored[index])
-            values[np.isin(values[:, index], marked), index] = np.nan
-    if misaligned is None:
-        return Parsed(values, numbers, unreadable, other_style, 0)
-    values[misaligned.to_numpy()] = np.nan
-    return Parsed(values, numbers, unreadable, other_style, int(misaligned.sum()))
+            cells, found = stored[index], values[:, index]
+            marked = _marker_values(column.missing, style.of(name, column), cells.dtype)
+            is_marked = np.isin(found, marked)
+            unseen = list(compress(column.missing, ~np.isin(marked, found[is_marked])))
+            if cells.dtype == pl.String:
+                unseen = absent(cells.filter(np.isnan(found)), unseen)
+            unmatched |= {(index, marker) for marker in unseen}
+            found[is_marked] = np.nan
+    if misaligned is not None:
+        values[misaligned.to_numpy()] = np.nan
+    shifted = 0 if misaligned is None else int(misaligned.sum())
+    return Parsed(values, numbers, unreadable, other_style, shifted, unmatched=frozenset(unmatched))
 
 
 def _count_missing(values: Floats) -> Ints:

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from privclust.schema.columns import (
+    ANY_CELL,
     CategoryColumn,
     Column,
     DateColumn,
@@ -18,8 +19,17 @@ from privclust.schema.columns import (
     is_count,
 )
 from privclust.support.arrays import Floats, Ints, Mask
-from privclust.tables.cells.categories import among, filled_text, to_places
-from privclust.tables.cells.dates import DAYS_IN, day_number, doubtful, look_like_dates, to_days
+from privclust.tables.cells.categories import absent, among, filled_text, level_text, to_places
+from privclust.tables.cells.dates import (
+    DAYS_IN,
+    day_number,
+    doubtful,
+    has_short_year,
+    look_like_dates,
+    moments,
+    written_days,
+)
+from privclust.tables.cells.flags import FlagCounts, to_flags
 from privclust.tables.cells.numbers import Style, parse, to_numbers
 from privclust.tables.sources.source import MISALIGNED, Cells, ReadAs
 
@@ -27,7 +37,7 @@ Wanted = Sequence[tuple[str, Column]]
 """Columns to read, each under the table's own name for its source."""
 
 PERSON, TEXT, ORDER = "person", "text {}", "order {}"
-_FALSE = ("0", "false", "f", "no", "n")
+_DOUBTFUL_YEARS = 5  # at the start of the century that two digits cover
 
 
 class DateCounts(NamedTuple):
@@ -38,6 +48,8 @@ class DateCounts(NamedTuple):
     unreadable: int
     doubtful: int
     """Those that only a `date_format` could settle, where there is none."""
+    early: int
+    """Those whose two-digit year could as well lie just after `as_of`."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +62,10 @@ class Rows:
     misaligned: int
     dates: Sequence[DateCounts] = ()
     unmet: frozenset[tuple[str, str]] = frozenset()
-    """The cells that a `where` lists and no row has, each after its column's name."""
+    """The cells that a `where` or `yes` lists and no row has, each after its column's name."""
+    unmatched: frozenset[tuple[int, str]] = frozenset()
+    """The `missing` markers that no cell has, each after its column's place."""
+    flags: Sequence[FlagCounts] = ()
 
     @property
     def nbytes(self) -> int:
@@ -71,16 +86,18 @@ class Reader:
         if not names:
             return self._numbers(self.columns, part)
 
-        text = _Text(part, list(dict.fromkeys(names)), self.style)
+        text = _Text(part, list(dict.fromkeys(names)), self.style, self.as_of)
         chosen = {at: text.chosen(c) for at, (_, c) in enumerate(self.columns) if c.where}
         numeric = [at for at, (_, column) in enumerate(self.columns) if holds_numbers(column)]
         values: Floats = np.ones((len(text), len(self.columns)))  # what a row adds to a count
         counts = np.zeros((4, len(self.columns)), np.int64)
+        unmatched: set[tuple[int, str]] = set()
         if numeric:
             block = self._numbers(
                 [self.columns[at] for at in numeric], part, *map(chosen.get, numeric)
             )
             counts[:, numeric] = block.counts
+            unmatched |= {(numeric[at], marker) for at, marker in block.unmatched}
             if len(numeric) == len(self.columns):
                 values = block.values
             else:
@@ -93,11 +110,15 @@ class Reader:
                 values[~rows, at] = np.nan
             elif _is_text(column):
                 values[:, at], counts[1, at] = self._values(text, name, column, rows)
+                unseen = absent(text.cells(name), column.missing, self.style.decimal)
+                unmatched |= {(at, marker) for marker in unseen}
             if _keeps_text(column):
-                extras[TEXT.format(at)] = filled_text(text.cells(name, rows), column.missing)
+                filled = level_text if isinstance(column, CategoryColumn) else filled_text
+                extras[TEXT.format(at)] = filled(text.cells(name, rows), column.missing)
             if column.order_by:
                 extras[ORDER.format(at)] = pl.Series(text.order(column.order_by, column, rows))
-        return Rows(values, extras, counts, int(text.misaligned.sum()), text.counts, text.unmet)
+        found = text.counts, text.unmet, frozenset(unmatched), text.flags
+        return Rows(values, extras, counts, int(text.misaligned.sum()), *found)
 
     def _values(
         self, text: "_Text", name: str, column: Column, rows: Mask | None
@@ -108,18 +129,17 @@ class Reader:
             case CategoryColumn(discover=False):
                 return to_places(cells, column, self.style.decimal)
             case CategoryColumn():  # its one level so far takes every filled cell
-                filled = filled_text(cells, column.missing).is_not_null().to_numpy()
+                filled = level_text(cells, column.missing).is_not_null().to_numpy()
                 return np.where(filled, 0.0, np.nan), 0
             case DateColumn() if column.aggregate not in ("count", "any"):
                 assert self.as_of
                 cells = filled_text(cells, column.missing)
-                days = np.floor(text.counted(cells, to_days(cells, column.date_format), column))
+                days = text.counted(cells, text.days(cells, column), column)
                 return (day_number(self.as_of) - days) / DAYS_IN[column.since], 0
+            case NumberColumn(aggregate="any"):
+                return np.where(text.says_yes(cells, column), 1.0, np.nan), 0
             case NumberColumn():
-                cells = filled_text(cells, column.missing)
-                counts = cells.is_not_null().to_numpy()
-                if column.aggregate == "any":
-                    counts = counts & ~among(cells, _FALSE, self.style.decimal)
+                counts = filled_text(cells, column.missing).is_not_null().to_numpy()
                 return np.where(counts, 1.0, np.nan), 0
             case _:
                 assert_never(column)
@@ -136,18 +156,19 @@ class Reader:
         for at in np.flatnonzero(block.unreadable > block.numbers).tolist():
             dated[at] = look_like_dates(sources[at])
         counts = np.stack([block.numbers, block.unreadable, block.other_style, dated])
-        return Rows(block.values, {}, counts, block.misaligned)
+        return Rows(block.values, {}, counts, block.misaligned, unmatched=block.unmatched)
 
 
 class _Text:
     """A block's cells as text, with counts of those that were taken for dates."""
 
-    def __init__(self, part: Cells, names: Sequence[str], style: Style) -> None:
-        self._part, self._style = part, style
+    def __init__(self, part: Cells, names: Sequence[str], style: Style, as_of: date | None) -> None:
+        self._part, self._style, self._as_of = part, style, as_of
         self._frame = part.load(names, ReadAs.TEXT)
         none = pl.repeat(False, len(self), eager=True)
         self.misaligned = self._frame.get_column(MISALIGNED, default=none).to_numpy()
         self.counts: list[DateCounts] = []
+        self.flags: list[FlagCounts] = []
         self.unmet: frozenset[tuple[str, str]] = frozenset()
 
     def __len__(self) -> int:
@@ -162,24 +183,32 @@ class _Text:
         rows = ~self.misaligned
         for name, wanted in column.where.items():
             if not isinstance(wanted, Range):
-                cells, mark = self.cells(name), self._style.decimal
-                rows &= (met := among(cells, wanted, mark))
-                found = cells.filter(met).unique()
-                self.unmet |= {(name, one) for one in wanted if not among(found, [one], mark).any()}
+                rows &= self._among(self.cells(name), wanted)
                 continue
             cells = filled_text(self.cells(name))
             dated = wanted.holds_dates
-            keys = np.floor(to_days(cells, column.date_format)) if dated else self._numbers(name)
+            keys = self.days(cells, column) if dated else self._numbers(name)
             self.counted(cells, keys, column if dated else None)
             for end, within in ((wanted.start, np.greater_equal), (wanted.end, np.less_equal)):
                 if end is not None:
                     rows &= within(keys, day_number(end) if isinstance(end, date) else end)
         return rows
 
+    def says_yes(self, cells: pl.Series, column: NumberColumn) -> Mask:
+        if column.yes not in ((), ANY_CELL):
+            return self._among(cells, column.yes)
+        cells, numbers = filled_text(cells, column.missing), self._numbers(cells.name)
+        yes, counts = to_flags(cells, numbers, column, self._style.decimal)
+        self.flags.append(counts)
+        return yes
+
+    def days(self, cells: pl.Series, column: Column) -> Floats:
+        return written_days(cells, column.date_format, self._latest_year(column))
+
     def order(self, name: str, column: Column, rows: Mask | None) -> Floats:
         """A cell is a date or a number. One that could be both is a date only by `date_format`."""
         cells = filled_text(self.cells(name, rows))
-        keys = to_days(cells, column.date_format)
+        keys = moments(cells, column.date_format, self._latest_year(column))
         numeric = np.isnan(keys)
         if not column.date_format:
             numeric |= cells.cast(pl.Float64, strict=False).is_not_null().to_numpy()
@@ -192,8 +221,29 @@ class _Text:
         failed = cells.filter(np.isnan(keys)).drop_nulls()
         # A declared format settles the reading, and then no cell may stop the run.
         doubts = int(doubtful(failed).sum()) if dated and not dated.date_format else 0
-        self.counts.append(DateCounts(cells.name, cells.count() - len(failed), len(failed), doubts))
+        read, early = cells.count() - len(failed), self._early(keys, dated) if dated else 0
+        self.counts.append(DateCounts(cells.name, read, len(failed), doubts, early))
         return keys
+
+    def _among(self, cells: pl.Series, wanted: Sequence[str]) -> Mask:
+        met = among(cells, wanted, self._style.decimal)
+        unmet = absent(cells.filter(met), wanted, self._style.decimal)
+        self.unmet |= {(cells.name.rstrip(), one) for one in unmet}
+        return met
+
+    def _latest_year(self, column: Column) -> int | None:
+        """The last that two digits can stand for. A `where` that reaches past `as_of` moves it."""
+        if column.latest_year or not self._as_of:
+            return column.latest_year
+        ranges = (each for each in column.where.values() if isinstance(each, Range))
+        ends = (end for each in ranges for end in (each.start, each.end) if isinstance(end, date))
+        return max(day.year for day in (self._as_of, *ends))
+
+    def _early(self, days: Floats, column: Column) -> int:
+        latest = self._latest_year(column)
+        if not latest or column.latest_year or not has_short_year(column.date_format):
+            return 0
+        return int((days < (latest - 99 + _DOUBTFUL_YEARS - 1970) * DAYS_IN["years"]).sum())
 
     def _numbers(self, name: str) -> Floats:
         cells = self._part.load([name], ReadAs.STORED)[name]

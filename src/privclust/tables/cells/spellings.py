@@ -4,7 +4,8 @@ from string import ascii_lowercase
 
 import polars as pl
 
-_BLANKS = r"? - -- – — . .. ... * \n <na> na n/a n.a. nan null none nil missing unknown"
+_BLANKS = r"? - -- – — . .. ... * \n <na> na n/a n.a. nan null missing"
+_ANSWERS = ("none", "nil", "unknown")
 _SPREADSHEET_ERRORS = (
     "#n/a #null! #div/0! #value! #ref! #name? #num! #spill! #calc! #field! #blocked! #connect! "
     "#busy! #unknown! #python! #getting_data #error! #error err:502 err:503 err:504 err:522 "
@@ -15,8 +16,10 @@ _SPREADSHEET_ERRORS = (
 )
 _SAS_AND_STATA = (f".{letter}" for letter in f"_{ascii_lowercase}")
 
-MISSING = frozenset(("", *_BLANKS.split(), *_SPREADSHEET_ERRORS.split(), *_SAS_AND_STATA))
+BLANK = frozenset(("", *_BLANKS.split(), *_SPREADSHEET_ERRORS.split(), *_SAS_AND_STATA))
 """Cells that mean "not recorded" in any column, in lower case."""
+MISSING = BLANK | frozenset(_ANSWERS)
+"""With the words that are no number, date or person, but may be a category's level."""
 
 LIMIT_SIGN = r"^\s*(?:[<>]=?|[≤≥＜＞])\s*"
 """What stands before a laboratory's limit, as in <5."""

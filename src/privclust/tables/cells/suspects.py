@@ -1,6 +1,7 @@
 """Notices of cells and rows that may not mean what they were read as. They change no value."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
 from functools import partial
 
 import numpy as np
@@ -8,19 +9,15 @@ import polars as pl
 
 from privclust.engines import Blocks
 from privclust.schema.columns import Column, NumberColumn
-from privclust.support.arrays import Floats
 from privclust.support.names import listed
 from privclust.tables.cells.boxes import lists_boxes
 from privclust.tables.cells.rows import Rows
 from privclust.tables.cells.spellings import LIMIT_SIGN
 
-_NINES = [10**digits - less for digits in range(2, 10) for less in (1, 2, 3)]
-_CODES = [*_NINES, 77, 88, 777, 888, 7777, 8888, 99.9, 99.99, 999.9, 999.99, 9999.9]
-_CODES += [-code for code in (*_CODES, 1, 7, 8, 9)]
-_ROWS_FOR_CODES = 2_000
 _FOOTER_ROWS = 20
 _MIN_SUMMED = 4
 _NAMED_IN_NOTICE = 12
+_MOST_CODES = 40  # each has to be listed in a schema
 
 
 def spelling_notices(
@@ -49,20 +46,14 @@ def _drops_limits(column: Column | None) -> bool:
     return isinstance(column, NumberColumn) and column.censored == "missing"
 
 
-def find_codes(values: Floats) -> list[tuple[int, float]]:
-    """The column and value of each likely code for "not recorded" in a block's first rows."""
-    head = values[:_ROWS_FOR_CODES]
-    ends = [end.reduce(head, initial=np.nan) for end in (np.fmin, np.fmax)]
-    suspects = np.flatnonzero(np.isin(ends, _CODES).any(axis=0)).tolist()
-    return [(at, code) for at in suspects for code in _codes(head[:, at])]
-
-
-def code_notices(codes: Iterable[tuple[int, float]], names: Mapping[int, str]) -> Iterator[str]:
-    """`names` has the numeric columns in use, by place."""
-    if found := [f"{code:.10g} in {names[at]!r}" for at, code in codes if at in names]:
+def code_notices(codes: Iterable[tuple[str, float | date]]) -> Iterator[str]:
+    """Each code comes after its column's name."""
+    shown = ((name, code if isinstance(code, date) else f"{code:.10g}") for name, code in codes)
+    if found := [f"{code} in {name!r}" for name, code in shown]:
         yield (
-            f'Some values look like codes for "not recorded", but count as numbers: {_some(found)}.'
-            " If they are codes, list them under the column's `missing` in a schema."
+            'Some values look like codes for "not recorded", but count as numbers: '
+            f"{_some(found, _MOST_CODES)}. If they are codes, list them under the column's "
+            "`missing` in a schema."
         )
 
 
@@ -76,20 +67,6 @@ def totals_notices(blocks: Blocks[Rows], used: Sequence[int]) -> Iterator[str]:
             f"{row} looks like the totals of the others. If so, delete it and run "
             "again: the guarantee does not cover a row that is made from other people's."
         )
-
-
-def _codes(values: Floats) -> list[float]:
-    """The usual codes that recur, and lie far from all other values or alone below zero."""
-    levels, counts = np.unique(values[np.isfinite(values)], return_counts=True)
-    usual = np.isin(levels, _CODES)
-    if (~usual).sum() < 2:
-        return []
-    low, high = map(float, levels[~usual][[0, -1]])
-    return [
-        code
-        for code in levels[usual & (counts > 1)].tolist()
-        if max(low - code, code - high) > high - low or code + 1 < low >= 0 > code
-    ]
 
 
 def _one_piece(used: list[int], rows: Rows) -> list[pl.DataFrame]:
@@ -112,6 +89,5 @@ def _rows_below_totals(pieces: list[pl.DataFrame]) -> int | None:
     return None
 
 
-def _some(found: Sequence[str]) -> str:
-    more = ", and more" if len(found) > _NAMED_IN_NOTICE else ""
-    return ", ".join(found[:_NAMED_IN_NOTICE]) + more
+def _some(found: Sequence[str], most: int = _NAMED_IN_NOTICE) -> str:
+    return ", ".join(found[:most]) + (", and more" if len(found) > most else "")

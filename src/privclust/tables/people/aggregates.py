@@ -11,8 +11,8 @@ import numpy as np
 import polars as pl
 
 from privclust.schema.columns import CategoryColumn, Column, NumberColumn
-from privclust.support.arrays import Floats, Ints
-from privclust.tables.people.kernels import add_up
+from privclust.support.arrays import Floats, Ints, Mask
+from privclust.tables.people.kernels import add_up, hash_text
 from privclust.tables.people.ties import MOST_TIES, packed
 
 
@@ -50,14 +50,27 @@ def _aggregate_numbers(column: NumberColumn, cells: Floats, owners: Ints, people
 
 
 def aggregate_text(
-    column: Column, cells: pl.Series, order: Floats | None, owners: Ints, people: int
+    column: Column, cells: pl.Series, order: Floats | None, owners: Ints, names: pl.Series
 ) -> pl.Series:
-    """Each person's first, last or most frequent text. Ties go by the alphabet."""
-    if order is None:
-        places = most_frequent(ranks(cells), owners, people)
-    else:
-        places = _at_end(ranks(cells), order, owners, people, last=column.aggregate == "last")
-    return cells.drop_nulls().unique().sort().gather(pl.Series(places).fill_nan(None).cast(int))
+    """The first, last or most frequent text of each person who has any.
+
+    The identifier picks among tied ones, so that no level gains by its spelling.
+    """
+    places = ranks(cells)
+    if order is not None:
+        at_end = _rows_at_end(places, order, owners, len(names), last=column.aggregate == "last")
+        owners = np.where(at_end, owners, -1)
+    owner, place = _modes(places, owners, len(names))
+    present, firsts, ties = np.unique(owner, return_index=True, return_counts=True)
+    turns = (hash_text(names[present]) >> np.uint64(32)).astype(np.int64) % ties
+    return cells.drop_nulls().unique().sort().gather(place[firsts + turns])
+
+
+def count_mixed(cells: pl.Series, owners: Ints) -> tuple[int, int]:
+    """How many people have any text, and how many have several different ones."""
+    pairs = pl.DataFrame({"owner": owners, "cell": cells}).filter(owners >= 0).drop_nulls().unique()
+    levels = np.bincount(pairs["owner"].to_numpy())
+    return int((levels > 0).sum()), int((levels > 1).sum())
 
 
 def ranks(cells: pl.Series) -> Floats:
@@ -65,10 +78,8 @@ def ranks(cells: pl.Series) -> Floats:
     return (cells.rank("dense").cast(pl.Float64) - 1).to_numpy()
 
 
-def most_frequent(
-    places: Floats, owners: Ints, people: int, names: pl.Series | None = None
-) -> Floats:
-    """The first of each person's most frequent places. With `names`, the ties are packed in."""
+def _modes(places: Floats, owners: Ints, people: int) -> tuple[Ints, Ints]:
+    """Each person beside each of their most frequent places, in order."""
     filled = ~np.isnan(places) & (owners >= 0)
     width = int(places[filled].max(initial=0)) + 1
     pairs = owners[filled].astype(np.int64) * width + places[filled].astype(np.int64)
@@ -76,7 +87,14 @@ def most_frequent(
     owner, place = np.divmod(pairs, width)
     most = np.zeros(people, np.int64)
     np.maximum.at(most, owner, counts)
-    owner, place = owner[counts == most[owner]], place[counts == most[owner]]
+    return owner[counts == most[owner]], place[counts == most[owner]]
+
+
+def most_frequent(
+    places: Floats, owners: Ints, people: int, names: pl.Series | None = None
+) -> Floats:
+    """The first of each person's most frequent places. With `names`, the ties are packed in."""
+    owner, place = _modes(places, owners, people)
     present, firsts, ties = np.unique(owner, return_index=True, return_counts=True)
     result = np.full(people, np.nan)
     result[present] = place[firsts]
@@ -107,7 +125,12 @@ def _extreme(cells: Floats, owners: Ints, people: int, *, greatest: bool) -> Flo
 
 def _at_end(cells: Floats, order: Floats, owners: Ints, people: int, *, last: bool) -> Floats:
     """Among rows that tie in order, the last is the greatest and the first is the least."""
-    filled = ~np.isnan(cells) & ~np.isnan(order) & (owners >= 0)
-    cells, order, owners = cells[filled], order[filled], owners[filled]
-    at_end = order == _extreme(order, owners, people, greatest=last)[owners]
+    at_end = _rows_at_end(cells, order, owners, people, last=last)
     return _extreme(cells[at_end], owners[at_end], people, greatest=last)
+
+
+def _rows_at_end(cells: Floats, order: Floats, owners: Ints, people: int, *, last: bool) -> Mask:
+    rows = ~np.isnan(cells) & ~np.isnan(order) & (owners >= 0)
+    order, owners = order[rows], owners[rows]
+    rows[rows.copy()] = order == _extreme(order, owners, people, greatest=last)[owners]
+    return rows

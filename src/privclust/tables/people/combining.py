@@ -11,14 +11,22 @@ import numpy as np
 import polars as pl
 
 from privclust.engines import Blocks
+from privclust.errors import TableError
 from privclust.schema.columns import Column, Columns, to_discover
 from privclust.support.arrays import Floats, Ints
-from privclust.tables.cells.rows import ORDER, TEXT
+from privclust.tables.cells.rows import ORDER, PERSON, TEXT
 from privclust.tables.cells.selection import KEEP_BYTES
-from privclust.tables.people.aggregates import aggregate, aggregate_text, ranks, without_ties
+from privclust.tables.people.aggregates import (
+    aggregate,
+    aggregate_text,
+    count_mixed,
+    ranks,
+    without_ties,
+)
 from privclust.tables.people.grouping import (
     Group,
     Input,
+    Likeness,
     Pieces,
     cut,
     find_people,
@@ -28,6 +36,13 @@ from privclust.tables.people.grouping import (
 )
 from privclust.tables.people.levels import Levels, count_levels
 from privclust.tables.people.lines import person_lines
+from privclust.tables.people.matching import (
+    JoinedTable,
+    Match,
+    check_match,
+    count_matches,
+    match_notices,
+)
 from privclust.tables.table import People, Table, Undiscovered
 
 NO_LABEL = -1
@@ -44,8 +59,10 @@ class _People(NamedTuple):
     """Each such row's place in the block that it came from."""
     sizes: Ints
     """How many came from each block."""
-    matched: list[int]
-    """How many rows of each table are these people's."""
+    matches: list[Match]
+    """Of each further table."""
+    mixed: list[tuple[int, int]]
+    """For each of `_unsettled`, the people with a level, and those with several."""
 
     @property
     def nbytes(self) -> int:
@@ -55,21 +72,27 @@ class _People(NamedTuple):
 def by_person(table: Table, inputs: Mapping[str | None, Input], scratch: Path | None) -> Table:
     """`table` with a row for each person of the main input."""
     main, count = inputs[None], group_count(list(inputs.values()))
+    further = {name: table.schema.tables[name] for name in inputs if name is not None}
+    likeness = Likeness.NOTED if further else Likeness.IGNORED
+    if any(each.identifiers == "loose" for each in further.values()):
+        likeness = Likeness.MERGED
     groups: Blocks[Groups] = main.rows.engine.blocks([{}] * count)
-    for name, source in inputs.items():
-        groups = groups.zip(shuffled(source, count, scratch)).map(partial(_beside, name))
+    for key, source in inputs.items():
+        groups = groups.zip(shuffled(source, count, scratch, likeness)).map(partial(_beside, key))
     people = _people(groups, table.columns, len(main.sizes))
     # This pass also makes the shuffles, so that a full disk shows before any privacy is spent.
-    total, named, *shared = np.sum(list(people.run(_counts, "Combining rows")), axis=0).tolist()
-    notices = [
-        f"The table {name!r} shares no identifier with the main one, so nobody has a row in it. "
-        "Check its person column: identifiers are compared as text, and 7 is not 007."
-        for name, rows in zip(list(inputs)[1:], shared, strict=True)
-        if not rows
-    ]
+    counts = zip(*people.run(_counts, "Combining rows"), strict=True)
+    (total, named), matched, mixed = (np.sum(each, axis=0).tolist() for each in counts)
+    matches, notices = dict(zip(further, map(Match._make, matched), strict=True)), list[str]()
+    for name, match in matches.items():
+        check_match(name, match, further[name])
+        notices += match_notices(name, match, further[name])
+    for name, (filled, several) in zip(_unsettled(table.columns), mixed, strict=True):
+        _check_one_level_each(name, filled, several)
     lines = partial(person_lines, main, groups.map(itemgetter(None)), scratch)
     found = People(total, sum(main.sizes) - named, lines)
     table = replace(table, notices=(*table.notices, *notices), people=found)
+    table = JoinedTable(**vars(table), matches=matches)
 
     def of_people(columns: Columns, people: Blocks[_People]) -> Table:
         tied, plain = people.map(attrgetter("values")), partial(without_ties, [*columns.values()])
@@ -90,8 +113,25 @@ def by_person(table: Table, inputs: Mapping[str | None, Input], scratch: Path | 
     return replace(of_people(table.columns, people), undiscovered=undiscovered if unknown else None)
 
 
-def _counts(people: _People) -> list[int]:
-    return [len(people.values), *people.matched]
+def _counts(people: _People) -> tuple[tuple[int, int], list[Match], list[tuple[int, int]]]:
+    return (len(people.values), int((people.owners >= 0).sum())), people.matches, people.mixed
+
+
+def _unsettled(columns: Columns) -> list[str]:
+    """The columns to discover that do not say which of a person's levels is meant."""
+    unknown = to_discover(columns)
+    return [name for name, column in unknown.items() if not (column.commonest or column.order_by)]
+
+
+def _check_one_level_each(name: str, filled: int, several: int) -> None:
+    if several > max(1, filled // 2):
+        raise TableError(
+            f"Most people have several levels of {name!r} ({several:,} of {filled:,}), and a "
+            "category keeps one for each person. To count chosen items, give each a column with "
+            '`where = { COLUMN = "ITEM" }` and `aggregate = "any"`. For the earliest or latest, '
+            'give `aggregate = "first"` or `"last"`, with `order_by`. If the commonest is meant, '
+            "give the column `commonest = true`. Or leave it out, with --exclude."
+        )
 
 
 def _beside(name: str | None, pair: tuple[Groups, Group]) -> Groups:
@@ -115,6 +155,12 @@ def _order(group: Group, name: str) -> Floats | None:
     return None if order is None else order.to_numpy()
 
 
+def _text(groups: Groups, column: Column, name: str) -> pl.Series:
+    text = groups[column.table].extra(TEXT, name)
+    assert text is not None
+    return text
+
+
 def _combine(columns: Columns, blocks: int, groups: Groups) -> _People:
     people, owners = _owners(groups)
     values = np.empty((len(people), len(columns)))
@@ -129,7 +175,15 @@ def _combine(columns: Columns, blocks: int, groups: Groups) -> _People:
         owners[None],
         origins["index"].to_numpy().copy(),
         np.bincount(origins["block"].to_numpy(), minlength=blocks),
-        [int((each >= 0).sum()) for each in owners.values()],
+        [
+            count_matches(people, group.extras[PERSON], owners[name])
+            for name, group in groups.items()
+            if name is not None
+        ],
+        [
+            count_mixed(_text(groups, columns[name], name), owners[columns[name].table])
+            for name in _unsettled(columns)
+        ],
     )
 
 
@@ -137,10 +191,8 @@ def _levels(columns: Mapping[str, Column], groups: Groups) -> Levels:
     people, owners = _owners(groups)
     levels = {}
     for name, column in columns.items():
-        group = groups[column.table]
-        text, order = group.extra(TEXT, name), _order(group, name)
-        assert text is not None
-        found = aggregate_text(column, text, order, owners[column.table], len(people))
+        text, order = _text(groups, column, name), _order(groups[column.table], name)
+        found = aggregate_text(column, text, order, owners[column.table], people)
         levels[name] = count_levels(found)
     return levels
 

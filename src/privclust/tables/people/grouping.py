@@ -1,6 +1,7 @@
 """One shuffle of each table brings a person's rows into the same block."""
 
 from collections.abc import Mapping, Sequence
+from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -16,12 +17,24 @@ from privclust.support.arrays import Floats, Ints
 from privclust.tables.cells.categories import to_places
 from privclust.tables.cells.rows import PERSON, TEXT, Rows
 from privclust.tables.cells.selection import block_rows
-from privclust.tables.people.identifiers import to_identifiers
+from privclust.tables.people.identifiers import loosely, to_identifiers
 from privclust.tables.people.kernels import hash_text
 
 _MAX_GROUPS = 512  # pieces number blocks times groups
 
+SPELLED = "spelled"
+"""The identifiers as they were written, where PERSON has only their loose form."""
+
 Pieces = list[pl.DataFrame]
+
+
+class Likeness(Enum):
+    """What becomes of identifiers, such as 7 and 007, that are loosely the same."""
+
+    IGNORED = auto()
+    NOTED = auto()
+    """They are two people, who land in one group so that such pairs can be counted."""
+    MERGED = auto()
 
 
 class Input(NamedTuple):
@@ -71,10 +84,12 @@ def group_count(inputs: Sequence[Input]) -> int:
     return min(_MAX_GROUPS, 1 + int(blocks / 2))
 
 
-def shuffled(source: Input, count: int, scratch: Path | None) -> Blocks[Group]:
+def shuffled(
+    source: Input, count: int, scratch: Path | None, likeness: Likeness = Likeness.IGNORED
+) -> Blocks[Group]:
     """Each row also has its `block`, and its `index` there."""
     numbered = source.rows.zip(source.rows.engine.blocks(range(len(source.sizes))))
-    pieces = numbered.shuffle(partial(_split_by_person, count), count, scratch)
+    pieces = numbered.shuffle(partial(_split_by_person, count, likeness), count, scratch)
     return pieces.map(partial(Group.of_pieces, source.names, source.decimal))
 
 
@@ -101,12 +116,14 @@ def _arrow(cells: pl.Series) -> pa.Array:
     return cells.rechunk().to_arrow().cast(pa.large_string())
 
 
-def _split_by_person(count: int, numbered: tuple[Rows, int]) -> Pieces:
+def _split_by_person(count: int, likeness: Likeness, numbered: tuple[Rows, int]) -> Pieces:
     rows, block = numbered
     people = to_identifiers(rows.extras[PERSON])
-    frame = pl.DataFrame({**rows.extras, PERSON: people}).with_row_index()
+    alike = people if likeness is Likeness.IGNORED else loosely(people)
+    names = {PERSON: alike, SPELLED: people} if likeness is Likeness.MERGED else {PERSON: people}
+    frame = pl.DataFrame(rows.extras | names).with_row_index()
     # Rows that name nobody are spread out, as they may be many.
-    keys = np.where(people.is_null().to_numpy(), frame["index"].to_numpy(), hash_text(people))
+    keys = np.where(people.is_null().to_numpy(), frame["index"].to_numpy(), hash_text(alike))
     group = (keys % np.uint64(count)).astype(np.uint16)
     order = np.argsort(group, kind="stable")
     values = pl.Series("values", rows.values.take(order, axis=0))

@@ -29,6 +29,16 @@ def to_identifiers(cells: pl.Series) -> pl.Series:
     return trimmed.set(trimmed.str.to_lowercase().is_in(_NONE).fill_null(False), None)
 
 
+def loosely(identifiers: pl.Series) -> pl.Series:
+    """What is left of identifiers that spreadsheets and exports have rewritten.
+
+    >>> loosely(pl.Series(["00731", "731.0", "AB7", "000"])).to_list()
+    ['731', '731', 'ab7', '0']
+    """
+    bare = identifiers.str.strip_suffix(".0").str.strip_chars_start("0")
+    return bare.str.to_lowercase().str.pad_start(1, "0")
+
+
 def may_name_people(name: str) -> bool:
     """Postal codes are identifiers too, but they repeat among different people."""
     return is_identifier(name) and not _PLACE.search(name)

@@ -10,7 +10,7 @@ import polars as pl
 from privclust.engines import Blocks
 from privclust.support.arrays import Ints
 from privclust.tables.cells.rows import PERSON
-from privclust.tables.people.grouping import Group, Input, Pieces, cut, group_count
+from privclust.tables.people.grouping import SPELLED, Group, Input, Pieces, cut, group_count
 from privclust.tables.people.kernels import hash_text
 
 _BLOCK, _INDEX = "block", "index"
@@ -38,6 +38,7 @@ def person_lines(
 
 def _identifiers_by_block(blocks: int, group: Group) -> Pieces:
     rows = pl.DataFrame({key: group.extras[key] for key in (PERSON, _INDEX)})
+    rows = rows.with_columns(group.extras.get(SPELLED, rows[PERSON]).alias(SPELLED))
     return _split(rows, group.extras[_BLOCK].to_numpy(), blocks)
 
 
@@ -45,7 +46,7 @@ def _identified(placed: tuple[tuple[Pieces, pl.DataFrame], int]) -> pl.DataFrame
     (pieces, lines), block = placed
     # Named by place until the end, as Polars reads some names as patterns.
     cells = {str(at): column for at, column in enumerate(lines)}
-    frame = pl.DataFrame({PERSON: pl.concat(pieces).sort(_INDEX)[PERSON], **cells})
+    frame = pl.DataFrame(pl.concat(pieces).sort(_INDEX).drop(_INDEX).to_dict() | cells)
     frame = frame.with_columns(pl.col(pl.String).replace("", None), pl.lit(block).alias(_BLOCK))
     return _firsts(frame.with_row_index(_INDEX).drop_nulls(PERSON))
 
@@ -68,5 +69,5 @@ def _split(lines: pl.DataFrame, places: Ints, count: int) -> Pieces:
 
 
 def _in_order(names: Sequence[str], pieces: Pieces) -> pl.DataFrame:
-    lines = pl.concat(pieces).sort(_INDEX).drop(_BLOCK, _INDEX)
+    lines = pl.concat(pieces).sort(_INDEX).drop(PERSON, _BLOCK, _INDEX)
     return pl.DataFrame(dict(zip(names, lines, strict=True)))
