@@ -5,6 +5,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
+from privclust.errors import TableError
 from privclust.schema.schema import Schema
 
 NAN = np.nan
@@ -87,10 +88,19 @@ def test_any_knows_which_codes_mean_yes(read, save, labels, yes, others):
     assert np.nansum(values) == 1
 
 
-def test_where_says_which_other_codes_mean_yes(read, save):
-    file = save({"seen": {1: "Went in", 2: "Stayed home"}}, who=range(40), seen=[1, 2, 2, 2] * 10)
-    chosen = {"aggregate": "any", "where": {"seen": "Went in"}}
-    assert read(file, schema=Schema(person="who", columns={"seen": chosen}))[1].sum() == 10
+@pytest.mark.parametrize("no", [0, 2])
+@pytest.mark.parametrize("said", [{"yes": "Went in"}, {"yes": 1}, {"where": {"seen": "Went in"}}])
+def test_the_schema_says_which_codes_mean_yes(read, save, no, said):
+    labels = {"seen": {1: "Went in", no: "Stayed home"}}
+    file = save(labels, who=range(40), seen=[1, no, no, no] * 10)
+    schema = Schema(person="who", columns={"seen": {"aggregate": "any", **said}})
+    assert read(file, schema=schema)[1].sum() == 10
+
+
+def test_any_does_not_guess_from_other_codes(read, save):
+    file = save({"seen": {1: "Went in", 2: "Stayed home"}}, who=range(40), seen=[1, 2] * 20)
+    with pytest.raises(TableError, match="mean yes"):
+        read(file, schema=Schema(person="who", columns={"seen": {"aggregate": "any"}}))
 
 
 def test_a_labelled_code_is_no_number_unless_it_is_named(read, save):

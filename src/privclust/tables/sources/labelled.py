@@ -11,8 +11,10 @@ from pathlib import Path
 
 import polars as pl
 
-from privclust.schema.columns import CategoryColumn, Column, Range, holds_numbers
+from privclust.schema.columns import ANY_CELL, CategoryColumn, Column, Range, holds_numbers
 from privclust.support.names import category_key, listed
+from privclust.support.sentences import Sentence
+from privclust.tables.cells.selection import LEFT_OUT
 from privclust.tables.cells.series import mixed
 from privclust.tables.cells.text import as_text
 from privclust.tables.sources.codes import Codes
@@ -93,6 +95,8 @@ def _spell(codes: pl.Series, spelling: Spelling, read_as: ReadAs) -> pl.Series:
 def _spelling(codes: Codes, column: Column) -> Spelling:
     if isinstance(column, CategoryColumn):
         return _by_label(codes, (*column.categories, *column.missing))
+    if column.yes not in ((), ANY_CELL):
+        return _by_label(codes, (*column.yes, *column.missing))
     marked = _marked(codes, column.missing)
     if column.aggregate != "any":
         return marked
@@ -157,9 +161,10 @@ def left_out_notices(codes: Mapping[str, Mapping[Path, Codes]]) -> Iterator[str]
     """Of these columns, which were left out as categories."""
     if not codes:
         return
-    yield (
-        f"Codes with value labels are categories, and not numbers: {listed(list(codes))}. To use "
-        "one, give it `categories` in a schema, or if it is a scale, name it with --columns."
+    yield Sentence(
+        f"Codes with value labels are categories, and not numbers: {listed(list(codes))}. If one "
+        "is a scale, name it with --columns or in a schema.",
+        LEFT_OUT,
     )
     if found := _non_answers([(name, (), c) for name in codes for c in codes[name].values()]):
         yield f"In a scale, list the codes that mean no answer under `missing`: {found}."
