@@ -13,6 +13,7 @@ from privclust.errors import TableError
 from privclust.handover.records import COPY, STATEMENT, TOKEN
 from privclust.support.arrays import Floats
 from privclust.support.names import locate
+from privclust.tables.escapes import unescaped
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import TableFile, open_table
 
@@ -30,6 +31,7 @@ def open_exchanged(
     else:
         header = 1 if reading.layout.header is None else reading.header
         file = open_table(path, replace(reading, header=header), engine)
+    file = unescaped(file, {})
     gone = set(locate([*[TOKEN] * tokens, *reading.exclude], file.names))
     places = locate(reading.columns or file.names, file.names)
     others = [file.names[at] for at in dict.fromkeys(places) if at not in gone]

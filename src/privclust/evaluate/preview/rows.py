@@ -21,6 +21,7 @@ from privclust.support.names import locate
 from privclust.support.progress import Notify
 from privclust.tables.cells.selection import further_tables
 from privclust.tables.declared import with_bounds
+from privclust.tables.escapes import unescaped
 from privclust.tables.features import collected
 from privclust.tables.frames import as_table, header_of, is_path
 from privclust.tables.options import ReadOptions
@@ -66,12 +67,13 @@ def like_file(
     if (copy := find_file(Path(source), COPY)).name == COPY:  # and not all of a copy's folder
         source = str(copy)
     with suppress(TableError):  # then it is no copy, and may need the schema's layout
-        if _is_copy(open_table(source, replace(reading, schema=None)).names, schema):
+        bare = open_table(source, replace(reading, schema=None))
+        if _is_copy(unescaped(bare, schema.columns).names, schema):
             schema = _for_copy(schema).without_layouts()
     with TemporaryDirectory(prefix="privclust-") as scratch:
 
         def read(own: Schema) -> Table:
-            file = open_table(source, replace(reading, schema=own))
+            file = unescaped(open_table(source, replace(reading, schema=own)), own.columns)
             return with_bounds(file.table(Path(scratch)), bounds)
 
         return _like(read, _without_files(schema, reading.further), people, clusters, notify)
