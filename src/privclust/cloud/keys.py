@@ -17,6 +17,7 @@ from privclust.cloud.schemes import OwnerSide, owner_side
 from privclust.errors import FormatError, OutputError, WrongKeyError
 from privclust.model.space import Bounds
 from privclust.schema.schema import Schema
+from privclust.support.arrays import Floats
 from privclust.support.files import write_file
 from privclust.support.forks import check_polars_runs
 
@@ -33,6 +34,15 @@ class Facts(Header):
     declared: Schema
     bounds: list[Bounds]
     notes: tuple[str, ...]
+
+    @property
+    def knees(self) -> Floats:
+        """What each column was `bent` by before it was encrypted; 0 for a linear scale."""
+        return knees_of(self.bounds)
+
+
+def knees_of(bounds: list[Bounds]) -> Floats:
+    return np.array([each.knee or 0.0 for each in bounds])
 
 
 @dataclass(frozen=True, repr=False)

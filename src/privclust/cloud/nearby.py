@@ -9,6 +9,7 @@ import polars as pl
 
 from privclust.cloud.keys import Key, Place
 from privclust.cloud.outsourcing import Observer, ask_once, connected
+from privclust.clustering.scaling import bent
 from privclust.errors import ParameterError, PrivclustWarning, TableError
 from privclust.exact.units import Units
 from privclust.support.arrays import Floats, Ints
@@ -88,7 +89,8 @@ def search(
 
     check_polars_runs()
     secret = Secret.load(key.secret)
-    request = make_search(secret, _points(queries, key.columns), k, radius)
+    points = bent(_points(queries, key.columns), key.facts.knees)
+    request = make_search(secret, points, k, radius)
     answer = ask_once(ciphertext, key, "neighbours", request, client, observer)
     asked, places, distances = read_found(secret, request, answer)
     if queries.person:

@@ -17,6 +17,7 @@ from privclust.cloud.keys import Key, Place
 from privclust.cloud.package import Package
 from privclust.cloud.schemes import Report, Session, server_side
 from privclust.cloud.segments import Segments
+from privclust.clustering.scaling import bent
 from privclust.errors import ParameterError, PrivclustError, PrivclustWarning, ServerError
 from privclust.support.forks import spare_openmp
 from privclust.support.progress import Progress
@@ -130,6 +131,7 @@ def outsourced(
     if client is None and not wait:
         raise ParameterError("--no-wait leaves a job on a server. Add --server, or drop it.")
     table = _opened(ciphertext, key, client)
+    runs = {method: _as_encrypted(settings, key) for method, settings in runs.items()}
     plans = [key.side.plan(key.secret, method, settings) for method, settings in runs.items()]
     for sentence in (sentence for plan in plans for sentence in plan):
         observer.tell(sentence)
@@ -152,6 +154,17 @@ def outsourced(
         line.forget()
         if line.checkpoint:
             line.checkpoint.unlink(missing_ok=True)
+
+
+def _as_encrypted(settings: Mapping[str, Any], key: Key) -> Mapping[str, Any]:
+    """Starting centres are given in the columns' own units."""
+    knees = key.facts.knees
+    if knees.any():
+        with suppress(KeyError, TypeError, ValueError):  # the scheme judges any other `init`
+            start = np.array(settings["init"], np.float64).reshape(-1, len(knees))
+            if np.isfinite(start).all():
+                return {**settings, "init": bent(start, knees).tolist()}
+    return settings
 
 
 def ask_once(

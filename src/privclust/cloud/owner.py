@@ -2,26 +2,28 @@
 
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import polars as pl
 
-from privclust.cloud.keys import Facts, Key, Place, spare_key
+from privclust.cloud.keys import Facts, Key, Place, knees_of, spare_key
 from privclust.cloud.package import write_package
-from privclust.cloud.schemes import SCHEMES, owner_side
+from privclust.cloud.schemes import SCHEMES, Encrypted, owner_side
+from privclust.clustering.scaling import bent, unbent
 from privclust.engines import Blocks
 from privclust.errors import OutputError, PrivclustWarning
 from privclust.exact.units import Units
 from privclust.model.space import numeric_names
+from privclust.schema.columns import by_kind
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Ints
 from privclust.support.checks import check_choice
 from privclust.support.files import check_vacant, write_file
+from privclust.support.names import listed
 from privclust.tables.frames import as_table
 from privclust.tables.table import Table
 
@@ -55,7 +57,7 @@ def encrypt(
     scale : bool, default=True
         Whether to give the columns a common range. With False, they keep their own units.
     schema : Schema or None, default=None
-        The columns to use, and the person column. Its bounds play no part.
+        The columns to use, their log scales, and the person column. Its bounds clip nothing.
     force : bool, default=False
         Whether to replace an existing `out`. A key is never replaced.
     **settings
@@ -91,7 +93,10 @@ def decrypt(ciphertext: Place, key: Key | Place) -> pl.DataFrame:
     """
     key = key if isinstance(key, Key) else Key.load(key)
     values = key.side.decrypt(key.secret, key.open(ciphertext))
-    return pl.DataFrame(values, schema=key.columns, orient="row")
+    knees = key.facts.knees
+    frame = pl.DataFrame(unbent(values, knees), schema=key.columns, orient="row")
+    logged = pl.nth(np.flatnonzero(knees).tolist())
+    return frame.with_columns(logged.round_sig_figs(key.side.DIGITS))
 
 
 def check_places(key: Path, out: Path, force: bool) -> None:
@@ -124,11 +129,11 @@ def encrypt_table(
         # Private, as a scheme may hide little from whoever holds its ciphertext.
         with write_file(out, private=True, overwrite=force) as file:
             # A scheme scales by the ranges that it finds, and nothing is clipped.
-            columns = {n: c.model_copy(update={"bounds": None}) for n, c in table.columns.items()}
-            units = Units.of(replace(table, columns=columns), scale)
+            units = Units.of(table, scale, clip=False)
             values = np.concatenate(list(units.table.blocks.run(units.to_values, "Reading")))
-            encrypted = side.encrypt(values, scale, settings)
-            numeric = {name: columns[name] for name in numeric_names(columns)}
+            encrypted = side.encrypt(bent(values, knees_of(units.bounds)), scale, settings)
+            names = numeric_names(table.columns)
+            numeric = {n: table.columns[n].model_copy(update={"bounds": None}) for n in names}
             facts = Facts(
                 digest=write_package(
                     file, "ciphertext", scheme, encrypted.header, encrypted.sections
@@ -136,7 +141,7 @@ def encrypt_table(
                 units=len(units),
                 declared=table.schema.without_layouts().published(table.person, numeric),
                 bounds=units.bounds,
-                notes=(*units.notes, *encrypted.notes),
+                notes=(*units.notes, *_notes(encrypted, units.table)),
             )
             sheet = None
             if make_sheet or table.person:
@@ -147,6 +152,17 @@ def encrypt_table(
             undo.callback(key.unlink)
         undo.pop_all()
     return made
+
+
+def _notes(encrypted: Encrypted, table: Table) -> Iterator[str]:
+    numbers = by_kind(table.columns).numbers
+    if declared := [name for name, column in numbers.items() if column.bounds]:
+        yield f"Declared bounds neither clip nor scale an encrypted column: {listed(declared)}."
+    yield from encrypted.notes
+    names = list(numbers)
+    for note, places in encrypted.column_notes.items():
+        if places:
+            yield note.format(listed([names[at] for at in places]))
 
 
 def _numbered(places: Blocks[Ints]) -> pl.DataFrame:

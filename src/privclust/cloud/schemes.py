@@ -3,8 +3,8 @@
 A job is one request and one answer. A scheme that works in rounds sends a job for each.
 """
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 from typing import Any, BinaryIO, Protocol, TypeAlias, cast
@@ -42,6 +42,8 @@ class Encrypted:
     secret: dict[str, Any]
     """All that the owner must keep, as JSON values. It goes into the key file."""
     notes: tuple[str, ...] = ()
+    column_notes: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    """Each note with the places of the columns that it is about, whose names go in its `{}`."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ class OwnerSide(Protocol):
 
     METHODS: tuple[str, ...]
     GUARANTEE: Guarantee
+    DIGITS: int
+    """The significant digits that survive, of a value on a log scale."""
 
     def encrypt(self, points: Floats, scale: bool, settings: Mapping[str, Any]) -> Encrypted:
         """Under a new key. `points` are finite; with `scale`, columns get a common range."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from privclust.cloud.keys import Key
 from privclust.cloud.schemes import Clustering
+from privclust.clustering.scaling import unbent
 from privclust.errors import ServerError
 from privclust.model.parts import Decrypted
 from privclust.release import Release
@@ -24,7 +25,7 @@ class Segments:
     centers : array of (clusters, columns)
         In the columns' own units.
     release : Release or None
-        The exact centres and sizes, or None if no cluster was found.
+        The centres and sizes, with no noise, or None if no cluster was found.
     notes : tuple of str
         Notices about the table and the run.
     iterations : int or None
@@ -67,7 +68,7 @@ class Segments:
         # The last place of each array is where -1 leads.
         labels = np.append(np.append(np.argsort(order), -1)[found.labels], -1)
         order = order[: np.count_nonzero(sizes)]
-        centres = found.centres[order]
+        centres = unbent(found.centres[order].reshape(-1, len(key.columns)), key.facts.knees)
         notes = (*key.facts.notes, *found.notes)
         release = None
         if len(order):

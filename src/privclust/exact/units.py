@@ -1,6 +1,6 @@
 """A table's rows, or its people, as points: scaled, with missing cells filled."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from hashlib import blake2b
@@ -14,8 +14,9 @@ from privclust.engines import Blocks
 from privclust.errors import SchemaError, TableError
 from privclust.exact.observed import Observed, filled
 from privclust.model.space import Bounds, numeric_names
-from privclust.schema.columns import by_kind
+from privclust.schema.columns import NumberColumn, by_kind
 from privclust.support.arrays import Floats, Ints
+from privclust.support.names import listed
 from privclust.tables.outcomes import leave_out_outcomes
 from privclust.tables.table import Table
 
@@ -34,8 +35,9 @@ class Units:
     notes: tuple[str, ...]
 
     @classmethod
-    def of(cls, table: Table, scale: bool) -> Self:
-        table, outcomes = leave_out_outcomes(table)
+    def of(cls, table: Table, scale: bool, *, clip: bool = True) -> Self:
+        """With `scale`, log scales are used; and with `clip` too, declared bounds."""
+        table, outcomes = leave_out_outcomes(table, log_scales=scale)
         names = numeric_names(table.columns)
         if not names:
             raise SchemaError(
@@ -51,15 +53,14 @@ class Units:
             raise TableError("The table has no rows to cluster. Give it at least one.")
         if not scale:
             seen.check_unscaled()
+        ranges = seen.bounds.T.tolist()
         bounds = [
-            Bounds(lower=declared[0], upper=declared[1], source="declared")
-            if scale and (declared := numbers[name].bounds)
-            else Bounds(lower=low, upper=high, source="observed")
-            for name, (low, high) in zip(names, seen.bounds.T.tolist(), strict=True)
+            _bounds(numbers[name] if scale else NumberColumn(), *ends, clip)
+            for name, ends in zip(names, ranges, strict=True)
         ]
-        scaler = Scaler(np.array([b.lower for b in bounds]), np.array([b.upper for b in bounds]))
+        scaler = Scaler(*np.array([each.axis for each in bounds], np.float64).T.copy())
 
-        notes = list(outcomes)
+        notes = [*outcomes, *_centre_notes(names, bounds, ranges)]
         if left_out := [repr(name) for name in table.columns if name not in names]:
             notes.append(f"This method uses numbers only, so it left out {', '.join(left_out)}.")
         if seen.missing:
@@ -102,6 +103,32 @@ class Units:
         digests = self.table.blocks.run(_digest, "Labelling")
         by_digest = dict(zip(digests, self.split(labels), strict=True))
         return self.table.row_labels(partial(_look_up, by_digest))
+
+
+def _bounds(column: NumberColumn, least: float, most: float, clip: bool) -> Bounds:
+    lower, upper = column.bounds or (least, most)
+    knee = None
+    if column.scale == "log" and (size := max(-lower, upper)):
+        # Where the private methods put it, for such bounds.
+        usual = max(lower, -upper, 0) or min(size / 1000, 1)
+        knee = max(usual, 1e-12 * max(size, -least, most)) or None
+    if clip and column.bounds:
+        return Bounds(lower=lower, upper=upper, source="declared", knee=knee)
+    return Bounds(lower=least, upper=most, source="observed", knee=knee)
+
+
+def _centre_notes(
+    names: Sequence[str], bounds: Sequence[Bounds], ranges: Sequence[Sequence[float]]
+) -> Iterator[str]:
+    """Where a centre is not the plain mean that a reader would take it for."""
+    columns = list(zip(names, bounds, ranges, strict=True))
+    if logged := [name for name, own, _ in columns if own.knee]:
+        yield (
+            f"Clustered on a log scale: {listed(logged)}. A centre is in the column's own units, "
+            "but is averaged on that scale, so large values pull it less than they do a mean."
+        )
+    if cut := [name for name, own, (low, high) in columns if low < own.lower or high > own.upper]:
+        yield f"Values beyond the declared bounds are clipped, in the centres too: {listed(cut)}."
 
 
 def _observe(numeric: list[int], block: Floats) -> tuple[Observed, Fingerprint]:

@@ -64,9 +64,9 @@ class PerturbedClusterer(ClusterMixin, BaseEstimator, ABC):  # type: ignore[misc
     labels_ : array of (rows,)
         Each row's cluster, largest first.
     cluster_centers_ : array of (clusters, columns)
-        Exact centres in the columns' own units.
+        Centres in the columns' own units, with no noise.
     release_ : Release
-        The exact centres and sizes. It must not be published.
+        Those centres and the exact sizes. It must not be published.
     guarantee_ : Guarantee
         What the noise leaves exposed.
     n_clusters_ : int

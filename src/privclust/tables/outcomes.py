@@ -12,8 +12,13 @@ from privclust.support.names import listed
 from privclust.tables.table import Table
 
 
-def leave_out_outcomes(table: Table, *, carry: bool = False) -> tuple[Table, tuple[str, ...]]:
-    """The columns to cluster on, and with `carry` the outcomes too; a notice names any others."""
+def leave_out_outcomes(
+    table: Table, *, carry: bool = False, log_scales: bool = False
+) -> tuple[Table, tuple[str, ...]]:
+    """The columns to cluster on, and with `carry` the outcomes too; a notice names any others.
+
+    Notices also name the weights that go unused, and unless the caller has `log_scales`, those.
+    """
     if table.schema.rows_per_person:
         raise SchemaError(
             "rows_per_person bounds a person's influence on a private release, and this method "
@@ -27,7 +32,7 @@ def leave_out_outcomes(table: Table, *, carry: bool = False) -> tuple[Table, tup
         remedy = "List a column's categories" if unknown else 'Take role = "describe" off a column'
         raise SchemaError(f"No column is left to cluster on. {remedy}.")
     if not (outcomes or unknown):
-        return table, _unused_scale_notices(columns)
+        return table, _unused_scale_notices(columns, log_scales)
     take = partial(_take, [at for at, name in enumerate(table.columns) if name in columns])
 
     def row_labels(label: Callable[[Floats], Ints]) -> Blocks[Ints]:
@@ -46,16 +51,17 @@ def leave_out_outcomes(table: Table, *, carry: bool = False) -> tuple[Table, tup
         "only the private methods discover categories": unknown,
     }
     left_out = (f"Left out as {why}: {listed(names)}." for why, names in reasons.items() if names)
-    return narrow, (*left_out, *_unused_scale_notices(columns))
+    return narrow, (*left_out, *_unused_scale_notices(columns, log_scales))
 
 
-def _unused_scale_notices(columns: Columns) -> tuple[str, ...]:
+def _unused_scale_notices(columns: Columns, log_scales: bool) -> tuple[str, ...]:
     names = [
         name
         for name, column in by_kind(columns).numbers.items()
-        if column.scale == "log" or column.weight not in (None, 1)
+        if (column.scale == "log" and not log_scales) or column.weight not in (None, 1)
     ]
-    notice = f"Only the private methods use a log scale or a number's weight: {listed(names)}."
+    unused = "a number's weight" if log_scales else "a log scale or a number's weight"
+    notice = f"This run does not use {unused}: {listed(names)}."
     return (notice,) if names else ()
 
 

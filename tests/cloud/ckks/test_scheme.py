@@ -39,7 +39,7 @@ class Line:
 
     def __init__(self, encrypted):
         self.secret, self.requests, self.told = encrypted.secret, [], []
-        self.notes = encrypted.notes
+        self.column_notes = encrypted.column_notes
         self.table = Package.open(
             pack("ciphertext", "ckks", encrypted.header, encrypted.sections), "ciphertext"
         )
@@ -204,7 +204,7 @@ def test_a_far_row_is_labelled_by_its_true_values_and_pointed_out():
     scale = MinMaxScaler().fit(rows).transform
     assert labels[0] == 1  # clipped, it would be nearer to the first
     assert (labels == pairwise_distances_argmin(scale(rows), scale(centres))).all()
-    assert "column(s) 1," in line.notes[1]
+    assert [at for note, at in line.column_notes.items() if "far values" in note] == [[0]]
 
 
 def test_a_new_table_meets_the_guidelines_and_is_small(line):

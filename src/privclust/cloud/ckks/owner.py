@@ -20,9 +20,10 @@ from privclust.cloud.package import Header, Package
 from privclust.cloud.schemes import Clustering, Encrypted, Session
 from privclust.errors import ParameterError, PrivclustWarning, TableError
 from privclust.privacy.guarantee import Guarantee
-from privclust.support.arrays import Floats
+from privclust.support.arrays import Floats, Ints
 
 METHODS = ("kmeans",)
+DIGITS = 3
 GUARANTEE = Guarantee(
     kind="encryption",
     protects=(
@@ -108,10 +109,11 @@ def encrypt(points: Floats, scale: bool, settings: Mapping[str, Any]) -> Encrypt
     note = (
         f"The key file holds {len(sample):,} real rows to start from, and the {len(cut):,} most "
         "extreme values, which are clipped for clustering. Guard it as you would the table. Keep "
-        "the table too, since CKKS gives back only three or four digits of each column's range."
+        "the table too, since CKKS gives back only three or four digits of each column's range, "
+        "in the centres as in the rows."
     )
-    notes = (note, *_squeezed(scaling))
-    return Encrypted(shape, _sections(keys, shape, scaled), secret.model_dump(mode="json"), notes)
+    sections, kept = _sections(keys, shape, scaled), secret.model_dump(mode="json")
+    return Encrypted(shape, sections, kept, (note,), _column_notes(scaling, cut))
 
 
 def decrypt(secret: Mapping[str, Any], table: Package) -> Floats:
@@ -169,13 +171,19 @@ def _options(known: Secret, method: str, settings: Mapping[str, Any]) -> Options
     return Options.of(settings, known.rows, len(known.scaling.mean))
 
 
-def _squeezed(scaling: Scaling) -> Iterator[str]:
-    if places := [str(at + 1) for at in np.flatnonzero(scaling.weights < _SQUEEZED)]:
-        yield (
-            f"A few far values stretch the range of the encrypted column(s) {', '.join(places)}, "
-            "counting from 1, so their other values count for little in the clustering. Correct "
-            "the far values, or transform those columns, and encrypt again."
-        )
+def _column_notes(scaling: Scaling, cut: Ints) -> dict[str, list[int]]:
+    clipped = (
+        "The centres are means of clipped values in {}: the extreme thousandth at each end counts "
+        "as the next value inwards, so a long tail pulls a centre less than it does the true mean."
+    )
+    squeezed = (
+        "A few far values stretch the range of {}, so the other values there count for little in "
+        'the clustering. Correct the far values, or declare scale = "log", and encrypt again.'
+    )
+    return {
+        clipped: np.unique(cut % len(scaling.mean)).tolist(),
+        squeezed: np.flatnonzero(scaling.weights < _SQUEEZED).tolist(),
+    }
 
 
 def _sections(keys: Any, shape: Shape, scaled: Floats) -> Iterator[tuple[str, bytes]]:

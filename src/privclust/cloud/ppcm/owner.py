@@ -51,6 +51,7 @@ GUARANTEE = Guarantee(
         "This is neither secure encryption nor anonymity: treat the ciphertext as personal data.",
     ),
 )
+DIGITS = 7
 MAX_KEY_SIZE = 2**32
 
 
