@@ -1,10 +1,17 @@
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from privclust import Release
+from privclust.evaluate.compare import comparison
+from privclust.evaluate.compare.methods import candidates
 
 QUICK = "--rows 120 --repeats 1 --trials 0"
 
@@ -16,7 +23,7 @@ def test_a_sample_is_compared_labelled_and_kept_confidential(privclust, people):
     assert status == 0
     assert "sample of 120 of 3,000" in err
     assert "outside the guarantee" in out
-    assert "Not run, synthetic ε = 0.1: " in out
+    assert "privclust cluster people.csv --exclude '<b>group' --method " in out
     assert "Not run, ckks: " in out
 
     files = sorted(path for path in Path("comparison").rglob("*") if path.is_file())
@@ -45,7 +52,8 @@ def test_a_sample_is_compared_labelled_and_kept_confidential(privclust, people):
 @pytest.mark.parametrize(
     ("change", "options", "cause"),
     [
-        (lambda frame: frame.select("group"), "", "numeric"),
+        (lambda frame: frame.select("group"), "", "no usable column"),
+        (lambda frame: pl.concat([frame.head(500)] * 4), "", "--person"),
         (lambda frame: frame.with_columns(group=1), "--label group", "fewer than two values"),
         (lambda frame: frame.head(20), "", "too few"),
         (lambda frame: frame.with_columns(age=1, weight=2), "", "1 distinct row"),
@@ -58,6 +66,38 @@ def test_a_sample_is_compared_labelled_and_kept_confidential(privclust, people):
 def test_bad_input_is_refused(refused, people, change, options, cause):
     change(people).write_csv("people.csv")
     assert cause in refused(f"compare people.csv {options}")
+
+
+@pytest.mark.usefixtures("fixed_chance")
+def test_the_printed_commands_give_the_job_and_the_advice_holds(privclust, monkeypatch):
+    few = [m for m in candidates() if m.name in ("plain k-means", "kmeans", "synthetic", "mdav")]
+    monkeypatch.setattr(comparison, "candidates", lambda: few)
+    rng, who = np.random.default_rng(0), np.arange(6000) // 2
+    cells = {
+        "who": who,
+        "paid": np.array([10, 300, 10_000])[who % 3] * rng.lognormal(0, 0.2, 6000),
+        "age": np.array([20, 50, 80])[who % 3] + rng.normal(0, 3, 6000),
+        "shop": rng.choice(["north", "south"], 6000),
+    }
+    pl.DataFrame(cells).write_csv("my orders.csv")
+    Path("s.toml").write_text(
+        '[columns]\npaid = {aggregate = "sum", scale = "log", bounds = [0, 50000]}\nage = {}\n'
+        'shop = {categories = "discover"}\n'
+    )
+    line = f"compare --schema s.toml --person who --bounds age=0:100 -k 3 {QUICK}"
+    out = privclust(line, "my orders.csv").out
+    commands = [shlex.split(each) for each in out.splitlines() if each.startswith("    privclust")]
+    assert len(commands) == 3
+    for command in commands:
+        assert privclust("", *command[1:], "--force").status == 0
+
+    release = Release.load("segments")
+    assert release.guarantee.epsilon <= 3
+    assert release.guarantee.unit == "person"
+    assert [(b.upper, bool(b.knee)) for b in release.bounds] == [(50_000, True), (100, False)]
+    labels = pl.read_csv("segments/confidential/labels.csv")["cluster"]
+    assert adjusted_rand_score(who % 3, labels) > 0.9
+    assert np.mean([e is not None for f in release.description.figures for e in f.estimates]) > 0.75
 
 
 def test_without_the_cloud_extra_the_rest_still_runs(people, tmp_path):

@@ -11,8 +11,7 @@ import numpy as np
 from scipy.stats import beta
 
 from privclust.errors import ParameterError, TooFewRowsError
-from privclust.model.record import microclusters_of
-from privclust.release import Release
+from privclust.model.record import Record, microclusters_of
 from privclust.support.arrays import Floats, Ints
 from privclust.support.checks import check_whole
 
@@ -21,7 +20,7 @@ _STATISTICS = 5 + len(_NEAR)
 
 
 def epsilon_lower_bound(
-    publish: Callable[[Floats, int], Release | Floats],
+    publish: Callable[[Floats, int], Record | Floats],
     rows: Floats,
     planted: Floats,
     *,
@@ -54,7 +53,7 @@ def epsilon_lower_bound(
             if refusals == 2 * trials:
                 raise
         else:
-            statistics = _of_release if isinstance(result, Release) else _of_copy
+            statistics = _of_release if isinstance(result, Record) else _of_copy
             seen[side, trial] = statistics(result, row, middle, spread)
 
     # The event is chosen on one half and counted on the other, so trying many costs no confidence.
@@ -72,7 +71,7 @@ def epsilon_lower_bound(
     return max(float(_bound(hits, trials - half, delta, false_alarm)), 0.0)
 
 
-def _of_release(release: Release, planted: Floats, middle: Floats, spread: Floats) -> Floats:
+def _of_release(release: Record, planted: Floats, middle: Floats, spread: Floats) -> Floats:
     """What one release says about the planted row. The other arguments are the same in every trial.
 
     They are the bounds, the total size, the centre and the sum along the planted row's direction,

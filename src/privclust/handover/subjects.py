@@ -59,9 +59,10 @@ class Subjects:
         subjects = cls.of(replace(table, notices=(*notices, *found)))
         if not len(subjects.values):
             raise TableError("The table has no rows. Give it at least one.")
-        if label is None:
-            return subjects
-        return replace(subjects, classes=_classes(file, label, subjects.owners))
+        return subjects.labelled(file, label)
+
+    def labelled(self, file: TableFile, label: str | None) -> Self:
+        return self if label is None else replace(self, classes=_classes(file, label, self.owners))
 
     @classmethod
     def of(cls, table: Table) -> Self:

@@ -1,53 +1,53 @@
 """A recommendation for each purpose. The guarantee picks the family, and the scores pick within."""
 
-from privclust.evaluate.compare.comparison import Comparison, Entry
+from typing import NamedTuple
 
-ENOUGH = 0.9
-"""The share of plain k-means' ARI that a recommended setting must keep in every run."""
+from privclust.evaluate.compare.commands import Commands
+from privclust.evaluate.compare.comparison import (
+    LEAST_KEPT,
+    LEAST_SHOWN,
+    Comparison,
+    Entry,
+    most_protective,
+)
+from privclust.evaluate.compare.methods import Family
+
 _UNRELATED = 0.2
 _LARGE_EPSILON = 3
+DOING_WELL = (
+    f"A run does well if it keeps {LEAST_KEPT:.0%} of plain k-means' score, and a release must "
+    f"also show {LEAST_SHOWN:.0%} of its figures. The advice is the most protective setting that "
+    "did well in every run, as did every less protective one."
+)
 
 
-def advise(comparison: Comparison) -> dict[str, str]:
+class Advice(NamedTuple):
+    words: str
+    command: str = ""
+    """Only for a setting that is recommended."""
+
+
+def advise(comparison: Comparison, commands: Commands) -> dict[str, Advice]:
+    def choice(family: Family, guarantee: str) -> Advice:
+        entries = comparison.rivals(family)
+        words, command = _alarm(entries) or _choice(comparison, entries, commands)
+        return Advice(f"{words} {guarantee}", command)
+
     return {
-        "To publish": _publishing(comparison),
-        "To share a copy": _sharing(comparison),
-        "To outsource": _outsourcing(comparison),
+        "To publish": choice("private", "Only the private methods protect each person."),
+        "To share a copy": choice("synthetic", "Only a synthetic copy protects each person."),
+        "To share real lines": choice("grouped", "A k-anonymous copy is still personal data."),
+        "To outsource": Advice(_outsourcing(comparison)),
     }
 
 
-def _publishing(comparison: Comparison) -> str:
-    entries = comparison.ran("private")
-    choice = _choice(comparison, entries, "cluster", "--epsilon")
-    only = "Only the private methods give a guarantee for each person."
-    return _alarm(entries) or f"{choice} {only}"
-
-
-def _sharing(comparison: Comparison) -> str:
-    entries = comparison.ran("synthetic")
-    # The other grouping methods publish ranges, whose ends are people's real values.
-    grouped = [entry for entry in comparison.ran("grouped") if entry.method.name == "mdav"]
-    return _alarm(entries) or (
-        f"Only a synthetic copy has a guarantee for each person. "
-        f"{_choice(comparison, entries, 'protect', '--epsilon')}"
-    ) + _in_lines(comparison, grouped)
-
-
-def _in_lines(comparison: Comparison, grouped: list[Entry]) -> str:
-    if not grouped or comparison.plain.ari < _UNRELATED:
-        return ""
-    return (
-        " If the analyst needs a line for each real person, a k-anonymous copy is still personal "
-        f"data. {_choice(comparison, grouped, 'protect', '--group-size')}"
-    )
-
-
-def _alarm(entries: list[Entry]) -> str:
-    refuted = ", ".join(entry.method.name for entry in entries if entry.refuted)
-    return refuted and (
-        f"Publish nothing yet: the membership test found more than ε in {refuted}. "
-        "Run it again, and if that recurs, report it as a bug in privclust."
-    )
+def _alarm(entries: list[Entry]) -> Advice | None:
+    if refuted := ", ".join(entry.method.name for entry in entries if entry.refuted):
+        return Advice(
+            f"Publish nothing yet: the membership test found more than ε in {refuted}. "
+            "Run it again, and if that recurs, report it as a bug in privclust."
+        )
+    return None
 
 
 def _outsourcing(comparison: Comparison) -> str:
@@ -65,27 +65,31 @@ def _outsourcing(comparison: Comparison) -> str:
     return advice
 
 
-def _choice(comparison: Comparison, entries: list[Entry], command: str, option: str) -> str:
-    """The most protective setting that keeps enough."""
-    plain = comparison.plain.ari
-    if not entries:
-        return "No suitable method could run."
-    if plain < _UNRELATED:
-        return (
+def _choice(comparison: Comparison, entries: list[Entry], commands: Commands) -> Advice:
+    if not (ran := [entry for entry in entries if entry.runs]):
+        return Advice("No suitable method could run.")
+    if (plain := comparison.plain.ari) < _UNRELATED:
+        return Advice(
             f"Even plain k-means scores only ARI {plain:.2f} against the label, so these scores "
             "cannot pick a method. Compare again with the label in --exclude."
         )
-    if good := [entry for entry in entries if min(entry.aris) >= ENOUGH * plain]:
-        best = min(good, key=lambda e: (e.method.parameter.settings.index(e.setting), -e.ari))
-        verdict = (
-            f"The most protective setting that always kept {ENOUGH:.0%} of plain k-means' ARI is"
-        )
-    else:
-        best = max(entries, key=lambda entry: entry.ari)
-        verdict = f"No setting always kept {ENOUGH:.0%} of plain k-means' ARI. The nearest is"
-    large = best.method.audited and (best.setting or 0) > _LARGE_EPSILON
-    weak = " So large an ε protects little." if large else ""
+    if best := most_protective(entries):
+        large = best.method.publish and (best.setting or 0) > _LARGE_EPSILON
+        weak = " So large an ε protects little." if large else ""
+        return Advice(f"Take {_record(best)}{weak}", commands.of(best))
+    # The weakest settings, since one that failed there rules out its method's others.
+    weakest = {entry.method.name: entry for entry in ran}.values()
+    nearest = max(weakest, key=lambda entry: entry.worst("kept") or 0)
+    return Advice(
+        "Nothing did well throughout, so nothing is recommended; fewer clusters or columns may "
+        f"help. The best at its weakest setting was {_record(nearest)}"
+    )
+
+
+def _record(entry: Entry) -> str:
+    shown = entry.worst("shown")
+    figures = "" if shown is None else f", and showed {shown:.0%} of the figures"
     return (
-        f"{verdict} `privclust {command} --method {best.method.name} {option} "
-        f"{best.setting:g}`, with {best.ari:.2f} against {plain:.2f}.{weak}"
+        f"{entry.method.name} at {entry.label}. Over {len(entry.runs):,} run(s), at worst it kept "
+        f"{max(entry.worst('kept') or 0, 0):.0%} of plain k-means' score{figures}."
     )

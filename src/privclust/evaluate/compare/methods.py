@@ -1,18 +1,18 @@
 """The methods that are compared, and the settings that each is tried at."""
 
 from collections.abc import Callable
-from copy import copy
-from dataclasses import dataclass, fields, make_dataclass
+from dataclasses import dataclass
 from functools import partial
 from pkgutil import resolve_name
-from typing import Any, Literal
+from typing import Literal
 
-from privclust.estimators.clusterer import PrivateClusterer
-from privclust.estimators.synthesizer import PrivateSynthesizer
+from privclust.curator.curator import Curator
 from privclust.evaluate.compare import trials
 from privclust.evaluate.compare.dataset import Dataset
+from privclust.model.record import Record
 from privclust.perturb import DPAP, DPSC, IDPSC, DPDisAP
 from privclust.runs.registry import GROUPING, PRIVATE, SYNTHETIC
+from privclust.support.arrays import Floats
 
 Family = Literal["plain", "private", "synthetic", "perturbed", "grouped", "mapped", "outsourced"]
 
@@ -44,8 +44,8 @@ class Candidate:
     family: Family
     parameter: Parameter
     run: Callable[[Dataset, float | None], trials.Trial]
-    audited: Any = None
-    """The class of a private estimator, for the membership test."""
+    publish: Callable[[Dataset, Curator], Record | Floats] | None = None
+    """What a private method makes of a curator's answers, for the membership test."""
     slow: bool = False
     """It runs only on request, and once."""
 
@@ -55,7 +55,7 @@ def candidates() -> list[Candidate]:
     return [
         Candidate("plain k-means", "plain", FIXED, trials.plain),
         *map(_private, PRIVATE),
-        Candidate(SYNTHETIC, "synthetic", EPSILON, trials.synthetic, audited=PrivateSynthesizer),
+        Candidate(SYNTHETIC, "synthetic", EPSILON, trials.synthetic, trials.copy_of),
         Candidate("dp-sc", "perturbed", FEWER_EPSILONS, partial(trials.noisy_graph, DPSC)),
         Candidate("idp-sc", "perturbed", FEWER_EPSILONS, partial(trials.noisy_graph, IDPSC)),
         Candidate("dp-ap", "perturbed", FEWER_EPSILONS, partial(trials.noisy_messages, DPAP)),
@@ -72,15 +72,5 @@ def candidates() -> list[Candidate]:
 
 
 def _private(name: str) -> Candidate:
-    """With an estimator made for it, as a method need not have one."""
-    method = resolve_name(PRIVATE[name])
-    estimator = make_dataclass(
-        method.__name__,
-        [(each.name, each.type, copy(each)) for each in fields(method)],
-        bases=(PrivateClusterer,),
-        namespace={"_kind": method},
-        eq=False,
-        repr=False,
-        kw_only=True,
-    )
-    return Candidate(name, "private", EPSILON, partial(trials.private, estimator), estimator)
+    run, publish = partial(trials.private, name), partial(trials.release_of, name)
+    return Candidate(name, "private", EPSILON, run, publish)

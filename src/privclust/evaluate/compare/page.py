@@ -1,12 +1,12 @@
 """The comparison of methods, as a page and as a sheet."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import polars as pl
 
-from privclust.evaluate.compare.advice import advise
+from privclust.evaluate.compare.advice import DOING_WELL, Advice
 from privclust.evaluate.compare.comparison import FALSE_ALARM, Comparison, Entry, detectable
 from privclust.evaluate.compare.methods import Family
 from privclust.privacy.guarantee import Guarantee
@@ -36,6 +36,8 @@ MEASURES = {
     "iterations": ("Iterations", "{:.0f}"),
     "seconds": ("Seconds", "{:.2f}"),
 }
+WORST = {"kept": "Kept", "shown": "Shown"}
+"""The measures that advice goes by, and that are given for the worst run."""
 _DODGE = 0.05
 
 
@@ -56,14 +58,18 @@ class _Chart(NamedTuple):
     lines: dict[str, list[tuple[float, Entry]]]
 
 
-def comparison_page(comparison: Comparison, lead: str, notes: Sequence[str]) -> str:
+def comparison_page(
+    comparison: Comparison, advice: Mapping[str, Advice], lead: str, notes: Sequence[str]
+) -> str:
     return render(
         "comparison.html",
         comparison=comparison,
         lead=lead,
         notes=notes,
         outside=OUTSIDE,
-        advice=advise(comparison),
+        advice=advice,
+        doing_well=DOING_WELL,
+        worst=WORST,
         families=FAMILIES,
         measures=MEASURES,
         charts_of={family: _chart(comparison.ran(family)) for family in FAMILIES},
@@ -82,10 +88,11 @@ def comparison_sheet(comparison: Comparison) -> pl.DataFrame:
                 "family": entry.method.family,
                 "parameter": entry.method.parameter.name or None,
                 "setting": entry.setting,
-                "runs": len(entry.aris),
+                "runs": len(entry.runs),
                 "ari": entry.mean("ari"),
                 "ari_min": min(entry.aris, default=None),
                 "ari_max": max(entry.aris, default=None),
+                **{f"{measure}_min": entry.worst(measure) for measure in WORST},
                 **{measure: entry.mean(measure) for measure in MEASURES},
                 "leakage": entry.leak.value if entry.leak else None,
                 "leakage_measure": entry.leak.measure if entry.leak else None,
@@ -106,7 +113,11 @@ def reasons(comparison: Comparison) -> list[str]:
         method = entry.method.name
         return f"{method} {entry.label}" if method in ran else method
 
-    return list(dict.fromkeys(f"{name(e)}: {e.reason}" for e in comparison.entries if e.reason))
+    names: dict[str, dict[str, None]] = {}
+    for entry in comparison.entries:
+        if entry.reason:
+            names.setdefault(entry.reason, {})[name(entry)] = None
+    return [f"{', '.join(own)}: {reason}" for reason, own in names.items()]
 
 
 def _chart(entries: list[Entry]) -> _Chart | None:
@@ -118,7 +129,7 @@ def _chart(entries: list[Entry]) -> _Chart | None:
     lines: dict[str, list[tuple[float, Entry]]] = {name: [] for name in names}
     for entry in entries:
         aside = _DODGE * (names.index(entry.method.name) - (len(names) - 1) / 2)
-        lines[entry.method.name].append((parameter.settings.index(entry.setting) + aside, entry))
+        lines[entry.method.name].append((entry.weakness + aside, entry))
     labels = [f"{setting:g}" for setting in parameter.settings]
     title = f"{parameter.name}, with more protection to the left"
     x = _Steps(title, -0.4, len(labels) - 0.6, labels=labels)

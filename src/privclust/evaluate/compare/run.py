@@ -1,27 +1,32 @@
 """A table in; out, what each method keeps of it and leaks. All of that is confidential."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from privclust.engines import Engine
-from privclust.errors import ParameterError, TableError
+from privclust.errors import ParameterError
+from privclust.evaluate.compare.advice import Advice, advise
+from privclust.evaluate.compare.commands import Commands, excluding, without_password
 from privclust.evaluate.compare.comparison import LEAST_TRIALS, Comparison, compare
-from privclust.evaluate.compare.dataset import LEAST_ROWS, Dataset
+from privclust.evaluate.compare.dataset import LEAST_ROWS, Dataset, check_enough
+from privclust.evaluate.compare.job import Job
 from privclust.evaluate.compare.page import comparison_page, comparison_sheet
-from privclust.exact.observed import Observed, scaled
 from privclust.handover.subjects import Subjects
+from privclust.model.space import without_outcomes
+from privclust.runs.bounds import parse_bounds
 from privclust.runs.folder import only_confidential, spare_inputs
+from privclust.runs.inputs import TableInput
 from privclust.schema.columns import by_kind
 from privclust.support.checks import check_clusters, check_whole
 from privclust.support.files import write_file, write_folder
 from privclust.support.html import counted
-from privclust.support.names import listed
-from privclust.support.progress import Notify, Progress
-from privclust.tables.options import ReadOptions
-from privclust.tables.read import open_table
+from privclust.support.names import find
+from privclust.support.progress import Progress
+from privclust.tables.declared import declared_table, with_bounds
+from privclust.tables.read import TableFile
 from privclust.tables.writing.csv import write_csv
 
 PAGE = "compare.html"
@@ -45,30 +50,47 @@ class Effort:
             )
 
 
+@dataclass(frozen=True)
+class Compared:
+    comparison: Comparison
+    advice: dict[str, Advice]
+    files: list[Path]
+
+
 def compare_table(
-    source: str | Path,
+    given: TableInput,
     out: Path,
     *,
-    reading: ReadOptions,
+    typed: Sequence[str],
+    bounds: Sequence[str],
     label: str | None,
     clusters: int | None,
     effort: Effort,
     force: bool,
-    engine: Engine,
     progress: Progress | None,
-    notify: Notify,
-) -> tuple[Comparison, list[Path]]:
+) -> Compared:
+    """`typed` are the options that read the table, as the user gave them."""
     effort.check()
     check_clusters(clusters)
     if clusters == 1:
         raise ParameterError("One cluster leaves nothing to compare. Give -k 2 or more.")
-    file, names = open_table(source, reading, engine), only_confidential(PAGE, SHEET)
+    declared = parse_bounds(bounds)
+    file, names = given.open(), only_confidential(PAGE, SHEET)
     spare_inputs([out / name for name in names], file.inputs)
+    withheld = _withheld(file, label)
+    narrow = replace(
+        file, options=replace(file.options, exclude=[*file.options.exclude, *withheld])
+    )
     with write_folder(out, names, overwrite=force) as draft:
         with TemporaryDirectory(prefix="privclust-") as scratch:  # which has mode 0700
-            subjects = Subjects.read(file, label, (), Path(scratch), notify)
-        dataset, notes = _dataset(subjects, clusters, effort.rows)
-        notify(notes)
+            # What `cluster` would refuse, no advice could be followed on.
+            table = declared_table(with_bounds(narrow.table(Path(scratch)), declared), None)
+            given.notify(table.notices)
+            check_enough(sum(table.blocks.run(len, "Counting")))
+            job = Job.of(table, clusters)
+            subjects = Subjects.of(table.with_levels(job.known)).labelled(file, label)
+        dataset, notes = _dataset(job, subjects, clusters, effort.rows)
+        given.notify(notes)
         comparison = compare(
             dataset,
             repeats=effort.repeats,
@@ -76,57 +98,63 @@ def compare_table(
             slow=effort.ckks,
             progress=progress,
         )
-        lead = _lead(Path(source), dataset, len(subjects.values), label)
-        page = comparison_page(comparison, lead, [*notes, *subjects.table.notices])
+        commands = Commands(
+            [str(given.source), *typed, *excluding(withheld)],
+            [word for pair in bounds for word in ("--bounds", pair)],
+            dataset.clusters,
+            list(by_kind(without_outcomes(job.known)).categories),
+        )
+        advice = advise(comparison, commands)
+        lead = _lead(str(given.source), dataset, len(subjects.values), label)
+        page = comparison_page(comparison, advice, lead, [*notes, *table.notices])
         with write_file(draft.path(PAGE), private=True) as written:
             written.write(page.encode(errors="replace"))
         sheet = comparison_sheet(comparison)
         with write_file(draft.path(SHEET), private=True) as written:
             write_csv(written, sheet.columns, [sheet])
-    return comparison, [out / name for name in draft.files]
+    return Compared(comparison, advice, [out / name for name in draft.files])
 
 
-def _dataset(subjects: Subjects, clusters: int | None, most: int) -> tuple[Dataset, list[str]]:
-    table, classes, notes = subjects.table, subjects.classes, []
-    numeric = by_kind(table.columns).numbers
-    if not numeric:
-        raise TableError("The comparison needs numeric columns, and this table has none. Add one.")
-    if categories := [name for name in table.columns if name not in numeric]:
-        notes.append(f"Not all methods take categories, so this leaves out {listed(categories)}.")
-    values = subjects.values[:, [name in numeric for name in table.columns]]
-    ends = Observed.of(values).bounds
-    for at, column in enumerate(numeric.values()):
-        ends[:, at] = column.bounds or ends[:, at]
-    if undeclared := [name for name, column in numeric.items() if not column.bounds]:
-        notes.append(
-            f"The private methods were given the exact range of {listed(undeclared)}, which "
-            "flatters them: a real run needs declared bounds, or spends part of ε to find some."
-        )
+def _withheld(file: TableFile, label: str | None) -> list[str]:
+    """The label, unless the schema already keeps it out of the segments, as an outcome."""
+    columns = file.schema.columns
+    outcomes = [name for name in columns if name not in without_outcomes(columns)]
+    return [] if label is None or find(label, outcomes) else [label]
 
+
+def _dataset(
+    job: Job, subjects: Subjects, clusters: int | None, most: int
+) -> tuple[Dataset, list[str]]:
+    values, classes, notes = subjects.values, subjects.classes, []
     chosen = np.arange(len(values)) if classes is None else np.flatnonzero(~np.isnan(classes))
     if unlabelled := len(values) - len(chosen):
-        notes.append(f"Left out for having no label: {counted(unlabelled, 'row')}.")
+        notes.append(f"Not scored, for having no label: {counted(unlabelled, 'row')}.")
     if len(chosen) > most:
         notes.append(
-            f"This is a random sample of {most:,} of {len(chosen):,} rows. The private methods do "
-            "better on the whole table, where a smaller ε may do. --rows takes more."
+            f"Scores are taken on a random sample of {most:,} of {len(chosen):,}. The private "
+            "methods and the synthetic copy run at the whole table's size, so their ε is for that. "
+            "The others run on the sample."
         )
         chosen = np.random.default_rng(0).choice(chosen, most, replace=False)
-    if missing := int(np.isnan(values[chosen]).sum()):
-        notes.append(f"Filled with the column's mean: {counted(missing, 'missing cell')}.")
+    if job.space.weighted or any(axis.knee or axis.weight != 1 for axis in job.space.axes):
+        notes.append(
+            "All are scored on the job's own scales, weights and categories. The methods without "
+            "differential privacy get the numbers alone, with no weight, and the k-anonymous and "
+            "obfuscated copies with no log scale."
+        )
     truth = None if classes is None else classes[chosen].astype(np.int64)
     if truth is not None:
         notes.append("rppp and upa choose their columns by the label, which flatters them.")
-    points = scaled(values[chosen], like=ends)
-    return Dataset.of(points, truth, clusters, "person" if table.person else "row"), notes
+    return Dataset.of(job, values[chosen], truth, clusters), notes
 
 
-def _lead(source: Path, dataset: Dataset, total: int, label: str | None) -> str:
-    count, width = dataset.points.shape
-    part = f"{count:,}" if count == total else f"a sample of {count:,} of {total:,}"
-    units = "people" if dataset.unit == "person" else "rows"
+def _lead(source: str, dataset: Dataset, total: int, label: str | None) -> str:
+    count, width = dataset.values.shape
+    part = f"{count:,}" if count == total else f"{count:,} of {total:,}"
+    schema = dataset.job.stand_in.schema
+    units = "people" if schema.person and not schema.rows_per_person else "rows"
     against = "plain k-means" if label is None else repr(label)
     return (
-        f"{source.name}: {part} {units} and {counted(width, 'column')}, in {dataset.clusters} "
-        f"clusters, scored against {against}."
+        f"{Path(without_password(source)).name}: {counted(width, 'column')} in {dataset.clusters} "
+        f"clusters, with {part} {units} scored against {against}."
     )

@@ -1,7 +1,7 @@
 """One run of each kind of method, with real noise, and the self-check that suits its output."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,22 +12,27 @@ import polars as pl
 from sklearn.metrics import pairwise_distances_argmin, r2_score
 
 from privclust import cloud
-from privclust.clustering.kmeans import row_kmeans
+from privclust.curator.curator import Curator
 from privclust.estimators.synthesizer import PrivateSynthesizer
 from privclust.evaluate.compare.dataset import Dataset
+from privclust.evaluate.compare.plain import nearest, plain_kmeans
 from privclust.evaluate.leakage import (
     known_rows_recovery,
     neighbours_shown,
     ppcm_server_view,
     verbatim_share,
 )
+from privclust.evaluate.preview.crowd import recoded
+from privclust.model.record import Record
 from privclust.privacy.guarantee import Guarantee
 from privclust.protect import RBT, RPPP
 from privclust.protect.loss import distance_distortion
+from privclust.runs.methods import make_publisher
 from privclust.support.arrays import Floats, Ints
 
 _FEW_ROWS = 20
 _DRAWS = 5
+_MOST_LINES = 10_000
 
 
 class Leak(NamedTuple):
@@ -43,45 +48,66 @@ class Trial:
     loss: Callable[[], float | None] = lambda: None
     leak: Callable[[], Leak | None] = lambda: None
     """Both are put off, so that they do not count towards the method's time."""
+    shown: float | None = None
+    """The share of a release's figures that are not blank."""
 
 
 def plain(dataset: Dataset, _: float | None) -> Trial:
-    labels, _centres, iterations = _kmeans(dataset.points, dataset)
+    labels, _centres, iterations = plain_kmeans(dataset.points, dataset.clusters)
     return Trial(labels, Guarantee(kind="none"), iterations)
 
 
-def estimator(kind: Any, dataset: Dataset, epsilon: float | None) -> Any:
-    """At its defaults, but told the number of clusters and the bounds if it takes them."""
-    model = kind(epsilon=epsilon)
-    known = {"n_clusters": dataset.clusters, "bounds": (0, 1), "scale": False}
-    return model.set_params(**{name: known[name] for name in known.keys() & model.get_params()})
+def release_of(method: str, dataset: Dataset, curator: Curator) -> Record:
+    """At the method's defaults, but told the number of clusters if it takes one."""
+    publisher = make_publisher(method, {"n_clusters": dataset.clusters})
+    return replace(publisher, verdict=False).publish(curator)
 
 
-def private(kind: Any, dataset: Dataset, epsilon: float | None) -> Trial:
-    model = estimator(kind, dataset, epsilon).fit(dataset.points)
-    return Trial(model.labels_, model.release_.guarantee, model.release_.iterations)
+def private(method: str, dataset: Dataset, epsilon: float | None) -> Trial:
+    job = dataset.job
+    release = release_of(method, dataset, job.curator(epsilon or 1))
+    labels = release.labeller()(recoded(dataset.values, job.known, release.schema_.columns))
+    assert release.description
+    shown = [each is not None for of in release.description.figures for each in of.estimates]
+    return Trial(labels, release.guarantee, release.iterations, shown=float(np.mean(shown)))
+
+
+def copy_of(_: Dataset, curator: Curator) -> Floats:
+    return _lines(PrivateSynthesizer().fit_from(curator))
 
 
 def synthetic(dataset: Dataset, epsilon: float | None) -> Trial:
-    model = estimator(PrivateSynthesizer, dataset, epsilon).fit(dataset.points)
-    _, centres, iterations = _kmeans(model.sample(), dataset)
-    return Trial(pairwise_distances_argmin(dataset.points, centres), model.guarantee_, iterations)
+    model = PrivateSynthesizer().fit_from(dataset.job.curator(epsilon or 1))
+    lines = _lines(model, least=dataset.clusters)
+    _, centres, iterations = _kmeans(dataset.job.place(lines, model.columns_), dataset)
+    return Trial(nearest(dataset.points, centres), model.guarantee_, iterations)
+
+
+def _lines(model: PrivateSynthesizer, least: int = 1) -> Floats:
+    return np.concatenate(list(model.blocks(max(min(model.n_lines_, _MOST_LINES), least))))
+
+
+def _perturbed(kind: Any, dataset: Dataset, epsilon: float | None) -> Any:
+    model = kind(epsilon=epsilon, scale=False)
+    if "n_clusters" in model.get_params():
+        model.set_params(n_clusters=dataset.clusters)
+    return model.fit(dataset.numbers)
 
 
 def noisy_graph(kind: Any, dataset: Dataset, epsilon: float | None) -> Trial:
-    model = estimator(kind, dataset, epsilon).fit(dataset.points)
+    model = _perturbed(kind, dataset, epsilon)
 
     def leak() -> Leak:
-        return Leak(neighbours_shown(model, dataset.points), "share of neighbour links shown")
+        return Leak(neighbours_shown(model, dataset.numbers), "share of neighbour links shown")
 
     return Trial(model.labels_, model.guarantee_, model.n_iter_, leak=leak)
 
 
 def noisy_messages(kind: Any, dataset: Dataset, epsilon: float | None) -> Trial:
-    model = estimator(kind, dataset, epsilon).fit(dataset.points)
+    model = _perturbed(kind, dataset, epsilon)
 
     def leak() -> Leak:
-        share = verbatim_share(model.cluster_centers_, dataset.points)
+        share = verbatim_share(model.cluster_centers_, dataset.numbers)
         return Leak(share, "share of exemplars that are real rows")
 
     return Trial(model.labels_, model.guarantee_, model.n_iter_, leak=leak)
@@ -96,13 +122,13 @@ def rppp(dataset: Dataset, strength: float | None) -> Trial:
         pairwise_distances_argmin(copy, centres),
         model.guarantee_,
         iterations,
-        lambda: distance_distortion(dataset.points, copy),
+        lambda: distance_distortion(dataset.linear_numbers, copy),
         lambda: _recovery(frame[model.selected_].to_numpy(), copy, _few(copy)),
     )
 
 
 def rbt(dataset: Dataset, _: float | None) -> Trial:
-    model, points = RBT(scale=False), dataset.points
+    model, points = RBT(scale=False), dataset.linear_numbers
     copy = model.fit_transform(points)
     known = points.shape[1] + 1
     return _on_copy(copy, dataset, model.guarantee_, lambda: _recovery(points, copy, known))
@@ -122,7 +148,7 @@ def grouped(kind: Any, dataset: Dataset, size: float | None) -> Trial:
 
 
 def outsourced(scheme: str, dataset: Dataset, _: float | None) -> Trial:
-    points = dataset.points
+    points = dataset.numbers
     with TemporaryDirectory(prefix="privclust-") as scratch:  # which has mode 0700
         ciphertext = Path(scratch, "table.enc")
         key = cloud.encrypt(points, Path(scratch, "table.key"), ciphertext, scheme=scheme)
@@ -138,17 +164,16 @@ def outsourced(scheme: str, dataset: Dataset, _: float | None) -> Trial:
 
 def _on_copy(copy: Floats, dataset: Dataset, promise: Guarantee, leak: Callable[[], Leak]) -> Trial:
     labels, _, iterations = _kmeans(copy, dataset)
-    loss = partial(distance_distortion, dataset.points, copy)
+    loss = partial(distance_distortion, dataset.linear_numbers, copy)
     return Trial(labels, promise, iterations, loss, leak)
 
 
 def _kmeans(rows: Floats, dataset: Dataset) -> tuple[Ints, Floats, int]:
-    """The same for the table and for its copies, so that any difference is the protection's."""
-    return row_kmeans(rows, dataset.clusters, np.random.default_rng(0))
+    return plain_kmeans(rows, dataset.clusters)
 
 
 def _frame(dataset: Dataset) -> pl.DataFrame:
-    return pl.DataFrame(dataset.points, orient="row")
+    return pl.DataFrame(dataset.linear_numbers, orient="row")
 
 
 def _few(copy: Floats) -> int:

@@ -41,9 +41,11 @@ class Crowd(Backend):
         self._discovered: list[str] = []
         self._points: dict[Space, list[Tiles]] = {}
 
-    def curator(self, schema: Schema, epsilon: float, delta: float | None) -> Curator:
+    def curator(
+        self, schema: Schema, epsilon: float, delta: float | None, *, seeded: bool = True
+    ) -> Curator:
         """Its budget, noise and thresholds are those of the full table."""
-        terms = Terms(epsilon, delta, "preview", seeded=self._generator)
+        terms = Terms(epsilon, delta, "preview", seeded=self._generator if seeded else None)
         curator = LocalCurator(self, schema, terms)
         self._discovered = curator.discovered
         return curator
@@ -62,14 +64,7 @@ class Crowd(Backend):
         return keys, _whole(counts)
 
     def declare(self, columns: Columns) -> None:
-        self.groups = [group._replace(rows=group.rows.copy()) for group in self.groups]
-        known, found = by_kind(self._known).categories, by_kind(columns).categories
-        for at, name in enumerate(columns):
-            if name in self._discovered:
-                codes = {level: code for code, level in enumerate(found[name].categories)}
-                new = [codes.get(level, codes[OTHER]) for level in known[name].categories]
-                for cells in (group.rows[:, at] for group in self.groups):
-                    cells[~np.isnan(cells)] = np.take(new, cells[~np.isnan(cells)].astype(int))
+        self.groups = [g._replace(rows=recoded(g.rows, self._known, columns)) for g in self.groups]
         self._known, self._points = columns, {}
 
     def _tally(self, query: Query) -> Ints:
@@ -92,6 +87,17 @@ class Crowd(Backend):
         if (space := replace(space, sample=None)) not in self._points:
             self._points = {space: [space.tiles(group.rows) for group in self.groups]}
         return self._points[space]
+
+
+def recoded(rows: Floats, before: Columns, after: Columns) -> Floats:
+    """The rows, for the same columns with other discovered levels."""
+    rows, old, new = rows.copy(), by_kind(before).categories, by_kind(after).categories
+    for cells, name in zip(rows.T, before, strict=True):
+        if name in old and old[name].categories != new[name].categories:
+            codes = {level: code for code, level in enumerate(new[name].categories)}
+            places = [codes.get(level, codes[OTHER]) for level in old[name].categories]
+            cells[~np.isnan(cells)] = np.take(places, cells[~np.isnan(cells)].astype(int))
+    return rows
 
 
 def _whole(tallies: Floats | list[float]) -> Ints:
