@@ -207,3 +207,11 @@ def test_a_command_holds_no_password():
     assert commands.of(Entry(NAMED["mdav"], 5)) == (
         "privclust protect URL --table 'a b' --method mdav --group-size 5 --out copy"
     )
+
+
+def test_rows_with_no_clustered_value_are_neither_scored_nor_clustered():
+    x = np.where(np.arange(3000) % 10 < 4, np.nan, GROUPS)
+    dataset = dataset_of({"x": x}, rows=3000, columns={"x": {"bounds": (0, 2)}})
+    assert len(dataset.values) == 1800
+    release = trials.release_of("kmeans", dataset, dataset.job.curator(10))
+    np.testing.assert_allclose(release.sizes, 600, atol=30)

@@ -55,8 +55,8 @@ class Units:
             seen.check_unscaled()
         ranges = seen.bounds.T.tolist()
         bounds = [
-            _bounds(numbers[name] if scale else NumberColumn(), *ends, clip)
-            for name, ends in zip(names, ranges, strict=True)
+            _bounds(numbers[name] if scale else NumberColumn(), least, most, clip)
+            for name, (least, most) in zip(names, ranges, strict=True)
         ]
         scaler = Scaler(*np.array([each.axis for each in bounds], np.float64).T.copy())
 

@@ -234,4 +234,5 @@ def _farthest_corner(rows: Floats, dataset: Dataset) -> Floats:
     ends = {name: column.bounds or (0, 0) for name, column in numbers.items()}
     ends |= {name: (0, len(column.categories) - 1) for name, column in categories.items()}
     lower, upper = np.array([ends[name] for name in columns], np.float64).T
-    return np.where(Observed.of(rows).means < lower / 2 + upper / 2, upper, lower)
+    low = Observed.of(rows).means < lower / 2 + upper / 2
+    return np.asarray(np.where(low, upper, lower))

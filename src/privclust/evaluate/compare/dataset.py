@@ -12,6 +12,7 @@ from privclust.evaluate.compare.job import Job
 from privclust.evaluate.compare.plain import best_clusters, completed, plain_kmeans
 from privclust.evaluate.utility import Utility, utility
 from privclust.exact.units import Units
+from privclust.model.blanks import blank_units
 from privclust.model.space import numeric_names
 from privclust.privacy.guarantee import Unit
 from privclust.schema.columns import Columns, by_kind
@@ -37,10 +38,10 @@ class Dataset:
     @classmethod
     def of(cls, job: Job, values: Floats, truth: Ints | None, clusters: int | None = None) -> Self:
         """Without `clusters`, there is one for each class, or else the silhouette chooses."""
+        placed = np.delete(np.arange(len(values)), blank_units(job.space, values))
+        check_enough(len(placed))
+        values = values[placed]
         points = job.place(values, job.known)
-        placed = ~np.isnan(points).all(axis=1)  # the others belong to no segment
-        values, points = values[placed], points[placed]
-        check_enough(len(points))
         if truth is not None:
             classes = len(np.unique(truth := truth[placed]))
             if not 2 <= classes <= MOST_CLASSES:

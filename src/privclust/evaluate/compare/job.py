@@ -29,7 +29,7 @@ class Job:
 
     @classmethod
     def of(cls, table: Table, clusters: int | None) -> Self:
-        # A table of the same size, whatever that is.
+        # As many people as the table has, for which only the ratio matters.
         stand_in = StandIn.like(table, own=1, people=1, clusters=clusters)
         generator = np.random.default_rng(0)
         crowd = Crowd(stand_in.known, stand_in.draw(generator), generator)

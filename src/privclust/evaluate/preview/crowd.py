@@ -12,6 +12,7 @@ from privclust.curator.curator import Curator, Terms
 from privclust.curator.local import LocalCurator
 from privclust.curator.queries.base import Block, OfPoints, Query
 from privclust.curator.queries.counts import Hashes
+from privclust.model.blanks import points_of
 from privclust.model.space import Space
 from privclust.schema.columns import OTHER, Columns, by_kind
 from privclust.schema.schema import Schema
@@ -85,7 +86,7 @@ class Crowd(Backend):
         if space is None:
             return [_NO_POINTS] * len(self.groups)
         if (space := replace(space, sample=None)) not in self._points:
-            self._points = {space: [space.tiles(group.rows) for group in self.groups]}
+            self._points = {space: [points_of(space, group.rows) for group in self.groups]}
         return self._points[space]
 
 
