@@ -40,7 +40,8 @@ class StandIn:
     def __post_init__(self) -> None:
         if not width_of(self.known):
             raise SchemaError(
-                "There is no column to cluster on. Declare a number with its bounds, or a category."
+                "No column is left to cluster on. Declare a number with its bounds or a "
+                'category, or take role = "describe" off a column.'
             )
 
     @classmethod
