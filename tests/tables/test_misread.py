@@ -192,7 +192,7 @@ def test_totals_above_a_footer(read, small_blocks, means):
 
 
 def test_words_alone_get_advice_on_categories(read):
-    with pytest.raises(TableError, match="`categories`"):
+    with pytest.raises(TableError, match="--all-columns"):
         read("smokes,runs\n" + "Yes,No\nNo,Yes\n" * 10)
 
 
