@@ -106,3 +106,17 @@ def test_nothing_is_half_applied(refused, release, text, message):
 def test_an_entry_with_markers_alone_keeps_the_derivation(release):
     later = Schema(columns={"SPEND": {"missing": ["-1"]}})
     assert release.predict("t.csv", schema=later).tolist() == release.predict("t.csv").tolist()
+
+
+def test_the_words_for_yes_can_be_supplied_but_not_changed(privclust, fixed_chance):
+    def declared(**keys):
+        return Schema(person="who", columns={"seen": {"aggregate": "any", **keys}})
+
+    flags = pl.DataFrame({"who": PEOPLE, "seen": PEOPLE % 2})
+    words = flags.with_columns(pl.col("seen").replace_strict({0: "home", 1: "ward"}))
+    first = PrivateKMeans(2, schema=declared(), epsilon=5).publish(flags)
+    later = first.describe(words, schema=declared(yes="ward"), epsilon=5)
+    assert len(set(first.predict(flags)[:2])) == 2
+    assert later.predict(words).tolist() == first.predict(flags).tolist()
+    with pytest.raises(SchemaError, match="`yes`"):
+        later.predict(words, schema=declared(yes="home"))

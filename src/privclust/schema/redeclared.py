@@ -13,7 +13,9 @@ from privclust.schema.columns import CategoryColumn, Column, Columns, DateColumn
 from privclust.schema.schema import Schema
 from privclust.support.names import category_key, find, listed
 
-TAKEN = frozenset({"missing", "quartiles", "date_format", "decimal", "where"})
+TAKEN = frozenset(
+    {"missing", "quartiles", "date_format", "latest_year", "decimal", "commonest", "where"}
+)
 """The keys that the later schema has a say in."""
 KEPT = frozenset(
     {"role", "bounds", "scale", "weight", "whole", "categories", "other", "discover", "cluster_on"}
@@ -52,9 +54,11 @@ def changed(column: Column, **changes: Any) -> Column:
 def _amended(name: str, own: Column, given: Column, holder: str) -> Column:
     changes = given.model_dump(include=set(TAKEN - {"where"}), exclude_unset=True)
     changes["missing"] = tuple(dict.fromkeys(own.missing + given.missing))
+    if not own.model_dump(include={"yes"}):  # a later table's words may need what the first did not
+        changes |= given.model_dump(include={"yes"})
     # An entry that only says how cells are written does not declare the column anew.
     if given.model_fields_set - changes.keys():
-        if differences := _differences(name, own, given):
+        if differences := _differences(name, changed(own, **changes), given):
             raise SchemaError(
                 f"The schema's column {name!r} differs from the {holder}'s in "
                 f"{' and '.join(differences)}, and so would mean something else. Declare it as the "
