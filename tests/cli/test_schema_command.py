@@ -47,7 +47,7 @@ def test_parquet_needs_no_layout(privclust, people):
     people.write_parquet("people.parquet")
     settings = tomllib.loads(privclust("schema people.parquet").out)
     group = {"categories": "discover", "role": "describe"}
-    assert settings == {"format": 2, "columns": {"age": {}, "weight": {}, "group": group}}
+    assert settings == {"format": 3, "columns": {"age": {}, "weight": {}, "group": group}}
 
 
 @pytest.mark.parametrize("top", ["2001,2002,2003\n", "Export\n"])
