@@ -50,7 +50,7 @@ def test_mistakes_are_named(tmp_path):
     with pytest.raises(FormatError, match="is a privclust ciphertext, and a key is needed"):
         Package.open(PACKED, "key")
     with pytest.raises(FormatError, match="Upgrade"):
-        Package.open(PACKED[:11] + b"\3" + PACKED[12:], "ciphertext")
+        Package.open(PACKED[:11] + b"\4" + PACKED[12:], "ciphertext")
     with pytest.raises(FormatError, match="Cannot read"):
         Package.open(tmp_path / "absent", "key")
     with pytest.raises(FormatError, match="columns"):

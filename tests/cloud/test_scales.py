@@ -44,6 +44,8 @@ def test_neighbours_are_nearest_by_ratio(tmp_path):
     key = cloud.encrypt(rows, tmp_path / "key", tmp_path / "table", scheme="ppcm", schema=schema)
     found = cloud.neighbours(tmp_path / "table", pl.DataFrame({"x": [110, 400]}), key, k=1)
     assert found["row"].to_list() == [2, 3]
+    # An earlier release would take the logarithms for values, so it must refuse this key.
+    assert int.from_bytes(key.path.read_bytes()[8:12]) == 3
 
 
 def test_a_squeezed_column_is_named(tmp_path):

@@ -183,7 +183,7 @@ def test_the_plot_draws_the_figures_and_names_stay_text():
         ({"like": np.ones((3, 2))}, "under 10"),
         ({"tables": {"visits": "a.csv"}}, "go with"),
         ({"schema": {"columns": {"c": {"categories": "discover"}}}, "delta": 0}, "δ above 0"),
-        ({"schema": {"columns": {"a": {"bounds": (0, 1), "role": "describe"}}}}, "no column"),
+        ({"schema": {"columns": {"a": {"bounds": (0, 1), "role": "describe"}}}}, "is left"),
     ],
 )
 def test_bad_arguments_are_named(arguments, message):

@@ -40,6 +40,10 @@ class Facts(Header):
         """What each column was `bent` by before it was encrypted; 0 for a linear scale."""
         return knees_of(self.bounds)
 
+    @property
+    def least_format(self) -> int:
+        return 3 if self.knees.any() else 2
+
 
 def knees_of(bounds: list[Bounds]) -> Floats:
     return np.array([each.knee or 0.0 for each in bounds])

@@ -19,7 +19,7 @@ from pydantic import BaseModel, ConfigDict, NonNegativeInt, ValidationError
 from privclust.errors import FormatError
 
 MAGIC = b"privclst"
-FORMAT = 2
+FORMAT = 3
 _EXCHANGED = ("request", "answer")
 """These keep format 1, so that an earlier client can use a later server."""
 MAX_INDEX_BYTES = 2**24
@@ -36,6 +36,11 @@ class Header(BaseModel):
     """The base of what a scheme says about a package, beside its sections."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @property
+    def least_format(self) -> int:
+        """The first that reads it rightly, so that earlier releases refuse only what they must."""
+        return 2
 
 
 class _Index(BaseModel):
@@ -57,7 +62,7 @@ def write_package(
         file.write(data)
         offset += len(data)
 
-    emit(_START.pack(MAGIC, 1 if kind in _EXCHANGED else FORMAT))
+    emit(_START.pack(MAGIC, 1 if kind in _EXCHANGED else header.least_format))
     for name, data in sections:
         places[name] = offset, len(data)
         emit(data)

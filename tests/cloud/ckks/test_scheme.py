@@ -231,7 +231,7 @@ def test_a_table_of_format_1_still_works_with_a_notice():
         "0/0": seal.dump(sealapi.Encryptor(context, keys.secret_key()).encrypt_symmetric(plain)),
     }
     shape = {"chunks": 1, "lanes": 1, "tile": 8}
-    header = SimpleNamespace(model_dump=lambda mode: shape)
+    header = SimpleNamespace(model_dump=lambda mode: shape, least_format=1)
     secret = {
         "secret_key": base64.b64encode(seal.dump(keys.secret_key())).decode(),
         "rows": 8,
