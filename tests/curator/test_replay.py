@@ -26,12 +26,12 @@ COLUMNS = {
     "age": {"bounds": (18, 100)},
     "cost": {},
     "sex": {"categories": ["F", "M"], "weight": 0.2},
-    "ward": {"categories": "discover"},
+    "ward": {"categories": "discover", "commonest": True},
     "stay": {"role": "describe", "quartiles": True},
 }
 FURTHER = {
     "visits": {"table": "visits", "aggregate": "count", "bounds": (0, 10)},
-    "reason": {"table": "visits", "categories": "discover", "role": "describe"},
+    "reason": {"table": "visits", "categories": "discover", "commonest": True, "role": "describe"},
 }
 UNITS = {
     "rows": {"person": False, "columns": COLUMNS},

@@ -21,7 +21,8 @@ def sample_of(values: Floats) -> Floats:
     rows = _SAMPLE_CELLS // values.shape[1]
     if len(values) <= rows:
         return values
-    return values.take(np.random.default_rng(0).choice(len(values), rows, replace=False), axis=0)
+    chosen: Ints = np.random.default_rng(0).choice(len(values), rows, replace=False)
+    return values[chosen]
 
 
 class Samples:
