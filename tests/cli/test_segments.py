@@ -36,8 +36,8 @@ def shown(capsys, **settings):
 
 
 def test_each_figure_has_its_interval_under_it(capsys):
-    pattern = r"size 3,000 1,000 2,99\d to 3,00\d 99\d to 1,00\d stability 100% 100% "
-    pattern += r"ward = west 0\S* 100\S* 0% to"
+    pattern = r"size 3,000 1,000 of rows 2,99\d to 3,00\d 99\d to 1,00\d stability 100% 100% "
+    pattern += r"ward = west 0\S* 100\S* of rows 0% to"
     assert re.search(pattern, shown(capsys))
 
 

@@ -35,6 +35,7 @@ def examples(numbers, space=NUMBERS):
     """Queries of each kind, whose free values come from `numbers(shape)`."""
     width, positions = len(space.extent), (0, 1, 2)
     labeller = Nearest(space=space, anchors=numbers((3, width)), labels=(0, 1, -1), segments=2)
+    setting_apart = labeller.model_copy(update={"blanks_apart": True})
     around = {"space": space, "centres": numbers((3, width)), "reaches": numbers(3)}
     around["count_weight"] = 5000
     projection = Projection(tuple(numbers(width)), tuple(map(tuple, numbers((2, width)))))
@@ -45,6 +46,7 @@ def examples(numbers, space=NUMBERS):
     residuals["units"] = numbers((2, 3))
     return {
         queries.Count: [{}],
+        queries.Dropped: [{"cap": 2}],
         queries.Hashes: [{"key": 3}],
         queries.Magnitudes: [columns, {**columns, "limits": limits}],
         queries.Histogram: [{**columns, "limits": limits, "bins": 8}],
@@ -54,7 +56,12 @@ def examples(numbers, space=NUMBERS):
         queries.Offsets: [*in_each_norm(around), *in_each_norm(around | along)],
         queries.PlacedCount: [{"space": space}],
         queries.PlacedOffsets: [*in_each_norm(around), *in_each_norm(around | along)],
-        queries.Recorded: [{**columns, "size": 2}, {**columns, "size": 1, "labeller": labeller}],
+        queries.Recorded: [
+            {**columns, "size": 2},
+            {**columns, "size": 2, "apart": True},
+            {**columns, "size": 1, "labeller": labeller},
+            {**columns, "size": 1, "labeller": setting_apart, "apart": True},
+        ],
         queries.Levels: [{"labeller": each, "categories": (LEVEL,)} for each in (labeller, None)],
         queries.Ranks: [{**columns, "labeller": labeller, "edges": numbers((2, 3, 4))}],
         queries.Places: [cut, {**cut, "labeller": labeller}],

@@ -145,6 +145,7 @@ def test_files_with_one_more_unit_give_the_same_result(replayed, tmp_path, metho
     first, second, changes = replayed(maker(method, unit), one, other)
     assert first == second
     assert "North" in str(first[0])
+    assert ("Dropped rows" in str(first[1])) == (unit == "events" and method in PRIVATE)
     assert_within_sensitivity(changes, first[1])
 
 

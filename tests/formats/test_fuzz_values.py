@@ -194,6 +194,7 @@ class Questions(Document):
         labelled = places | {"labeller": found["Ranks"]["query"]["labeller"]}
         others = {
             "Count": {},
+            "Dropped": {"cap": 3},
             "Hashes": {"key": 1},
             "Magnitudes": {"positions": [0], "limits": [[0], [50]]},
             "Grid": {"space": mixed, "side": 4},

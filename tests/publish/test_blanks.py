@@ -3,9 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from distributed import Client, LocalCluster
 from sklearn.metrics import adjusted_rand_score
 
 from privclust import PrivateDBSCAN, PrivateKMeans, PrivateSynthesizer, Release
@@ -47,6 +49,8 @@ def test_every_method_leaves_them_out(survey, method):
     assert ages.estimates == pytest.approx([30, 50], abs=1)
     np.testing.assert_allclose(release.centers, [[2, 2, 8], [8, 8, 2]], atol=0.2)
     assert sum(release.summary.counts) == pytest.approx(6000, rel=0.05)
+    count = release.description.apart["no_value"]
+    assert abs(count.estimate - 4000) < count.high - count.low < 250
 
 
 def test_one_value_is_enough_and_none_has_no_distance(survey):
@@ -111,3 +115,51 @@ def test_a_stored_release_labels_as_its_figures_were_made_until_it_is_described_
     stored.describe(table, epsilon=100).save(tmp_path / "described.json")
     labels = Release.load(tmp_path / "described.json").predict(table)
     assert np.flatnonzero(labels < 0).tolist() == list(range(10))
+
+
+def test_dbscan_counts_the_far_and_the_blank_each_by_themselves(survey):
+    release = PrivateDBSCAN(schema=SCHEMA, epsilon=5, random_state=0).publish(survey)
+    later = survey.copy()
+    later.loc[:699, SCORES] = [10, 0, 0]
+    described = release.describe(later, epsilon=5, random_state=0)
+    assert (described.predict(later)[:700] == -1).all()
+    lines = described.to_pandas().query("segment == -1")
+    assert list(lines.statistic) == ["no_value", "far"]
+    assert list(lines.estimate) == pytest.approx([4000, 700], abs=25)
+
+
+def test_the_count_holds_its_value_and_is_not_listed_where_there_are_none(survey):
+    release = PrivateKMeans(2, schema=SCHEMA, random_state=0).publish(survey)
+    counts = [
+        release.describe(survey, epsilon=0.5, random_state=seed).description.apart["no_value"]
+        for seed in range(40)
+    ]
+    assert sum(count.low <= 4000 <= count.high for count in counts) >= 35
+    assert np.std([count.estimate for count in counts]) > (counts[0].high - counts[0].low) / 8
+    full = release.describe(survey.dropna(), epsilon=1, random_state=0)
+    assert list(full.description.apart) == ["no_value"]
+    assert set(full.to_pandas().segment) == {0, 1}
+
+
+def test_figures_with_them_are_not_set_beside_figures_without():
+    stored = Release.load(FORMATS / "2/release/first.json")
+    full = pd.read_csv(FORMATS / "2/table.csv")
+    blank = full.assign(patient=full.patient + 1000, **dict.fromkeys(stored.columns, np.nan))
+    gaps = pd.concat([full, blank])
+
+    def compared(table, earlier):
+        release = earlier.describe(table, epsilon=500, follow=earlier)
+        return release.changes()["low"].is_not_null().any()
+
+    assert compared(full, stored)
+    assert not compared(gaps, stored)
+    assert compared(gaps, stored.describe(gaps, epsilon=500))
+
+
+def test_dask_leaves_them_out(survey):
+    loopback = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=1, processes=False, **loopback) as cluster, Client(cluster):
+        model = PrivateKMeans(2, schema=SCHEMA, random_state=0)
+        model.fit(dd.from_pandas(survey, npartitions=3))
+        assert (np.asarray(model.labels_) == GROUPS).all()
+    assert model.release_.description.apart["no_value"].estimate == pytest.approx(4000, abs=100)

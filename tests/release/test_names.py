@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,13 +25,76 @@ def test_a_name_says_what_sets_the_segment_apart(release):
     assert release.names == ["Low age, low bmi", "High age, low bmi", "High bmi, mid age"]
 
 
-def test_a_blank_mean_does_not_upset_the_ranking(release):
+def unnamed(release, column, segment, keys=("estimates", "lows", "highs", "margins")):
+    """With these parts of one mean unknown, and its names to be worked out again."""
     fields = release.model_dump()
     for figures in fields["description"]["figures"]:
-        if figures["statistic"] == "mean":
-            for key in ("estimates", "lows", "highs", "margins"):
-                figures[key][0] = None
-    assert Release.model_validate(fields | {"names": []}).names == release.names
+        if (figures["statistic"], figures["column"]) == ("mean", column):
+            for key in keys:
+                figures[key][segment] = None
+    return Release.model_validate(fields | {"names": []})
+
+
+def test_no_name_rests_on_a_blank_mean(release):
+    """Without the young half, the middle-aged would pass for young, and the old for surely old."""
+    assert unnamed(release, "age", 0).names == ["Low bmi", "Low bmi (1)", "High bmi"]
+
+
+def test_a_small_blank_segment_leaves_the_others_their_names(release):
+    assert unnamed(release, "age", 2).names == [*release.names[:2], "High bmi"]
+
+
+def test_no_name_rests_on_an_open_side(release):
+    assert "bmi" not in unnamed(release, "bmi", 2, ["lows"]).names[2]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_name_from_much_noise_is_true_of_the_members(seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.lognormal(3, 1, (6000, 3)).clip(0, 500), columns=["a", "b", "c"])
+    schema = {"columns": {name: {"bounds": (0, 500), "scale": "log"} for name in frame}}
+    model = PrivateKMeans(5, schema=schema, epsilon=0.7, random_state=seed).fit(frame)
+    claims = [
+        (number, *claim)
+        for number, name in enumerate(model.release_.names)
+        for claim in re.findall(r"(high|low) (\w)", name.lower())
+    ]
+    assert claims
+    for number, word, column in claims:
+        own = model.labels_ == number
+        assert (frame[column][own].mean() > frame[column][~own].mean()) == (word == "high")
+        assert next(model.release_.description.of("mean", column))[number].estimate is not None
+
+
+def name_of_two_groups(columns, unread=None):
+    """The larger group is at 10 in each column, and the other at the given value."""
+    frame = pd.DataFrame({n: np.repeat([10.0, far], [3000, 2000]) for n, far in columns.items()})
+    if unread:
+        frame.loc[frame.index % 20 >= 9, unread] = np.nan
+    return PrivateKMeans(2, bounds=(0, 100), epsilon=20, random_state=0).publish(frame).names[0]
+
+
+def test_a_telling_column_comes_before_a_code_unless_it_tells_far_less():
+    columns = {"V17": 95, "column_3": 90, "income": 80, "debt": 70}
+    assert name_of_two_groups(columns) == "Low income, low debt"
+    assert name_of_two_groups(columns | {"income": 25, "debt": 20}) == "Low V17, low column_3"
+
+
+def test_a_column_that_mostly_did_not_read_comes_last():
+    columns = {"crp": 95, "income": 50, "debt": 40}
+    assert name_of_two_groups(columns) == "Low crp, low income"
+    assert name_of_two_groups(columns, unread="crp") == "Low income, low debt"
+
+
+def test_a_word_comes_before_a_bare_code_and_mostly_is_of_the_whole_segment():
+    frame = pd.DataFrame(
+        {"site": [3] * 3000 + [7] * 2000, "ward": ["East"] * 3000 + ["West"] * 2000}
+    )
+    columns = {"site": {"categories": [3, 7]}, "ward": {"categories": ["East", "West"]}}
+    model = PrivateKMeans(2, schema={"columns": columns}, epsilon=20, random_state=0)
+    assert model.publish(frame).names[0] == "Mostly ward = East, mostly site = 3"
+    frame.loc[frame.index % 5 > 1, "ward"] = None
+    assert model.publish(frame).names[0] == "Mostly site = 3, more ward = East"
 
 
 def test_a_level_can_name_a_segment():

@@ -23,7 +23,7 @@ def test_the_page_gives_sizes_means_intervals_and_notes(release_of):
         assert part in page
     assert "Mind the gap." in page
     assert "recorded" not in page
-    assert "c0 , recorded 20% 19% to 21%" in text(release_of(TWO, recorded=0.2))
+    assert "c0 , recorded of rows 20% 19% to 21%" in text(release_of(TWO, recorded=0.2))
 
 
 def test_with_no_description_the_page_has_no_interval_and_no_difference(release_of):

@@ -63,7 +63,7 @@ def test_names_stay_text_and_the_workbook_has_the_guarantee(tmp_path):
     release = write(tmp_path, names=names)
     assert "'=1+1" in pl.read_csv(tmp_path / "segments.csv")["column"]
     sheets = pl.read_excel(tmp_path / "segments.xlsx", sheet_id=0, has_header=False)
-    assert sheets["Segments"].row(0)[1:] == tuple(release.names)
+    assert sheets["Segments"].row(0)[1:-1] == tuple(release.names)
     assert {*names} <= {*sheets["Segments"][:, 0].str.strip_chars()}
     assert {*str(release.guarantee).split("\n")} <= {*sheets["Guarantee"][:, 0]}
     with zipfile.ZipFile(tmp_path / "segments.xlsx") as book:

@@ -15,6 +15,7 @@ from privclust.report.meaning import meaning_of
 from privclust.report.measures import Shown, measures_of, sizes_of, span_of, weights_of
 from privclust.report.profiles import most_telling
 from privclust.report.verdict import STABILITY, verdict_of
+from privclust.report.whom import outsiders_of, whom_of
 from privclust.support.html import shortened
 from privclust.support.numbers import UNKNOWN, format_share, format_value
 
@@ -33,6 +34,8 @@ def show_segments(release: Release) -> None:
         say()
     for number, name in list(zip(release.numbers, release.names, strict=True))[:MOST_SEGMENTS]:
         say(f"{number:>{len(str(release.numbers[-1]))}}  {name}")
+    for outsiders in outsiders_of(release):
+        say(str(outsiders))
     say()
     if release.description:
         _show_description(release)
@@ -53,20 +56,24 @@ def show_segments(release: Release) -> None:
 
 
 def _show_description(release: Release) -> None:
-    """A column for each segment, with each interval under its figure."""
+    """A column for each segment, with each interval under its figure, beside whom it is about."""
     segments, measures = range(len(release.sizes))[:MOST_SEGMENTS], measures_of(release)
     rows = [[plain(cell) for cell in ("segment", *_numbers(release))]]
 
-    def add(label: str, cells: Sequence[Shown]) -> None:
+    def add(label: str, remark: str, cells: Sequence[Shown]) -> None:
         rows.append([plain(label), *(plain(cell.value) for cell in cells)])
-        if any(cell.interval for cell in cells):
-            rows.append([Text(), *(Text(cell.interval, "dim") for cell in cells)])
+        rows.append([Text(f"  {remark}", "dim"), *(Text(cell.interval, "dim") for cell in cells)])
 
-    add("size", sizes_of(release)[:MOST_SEGMENTS])
+    caveat, remark = whom_of(release)
+    add(f"size, {caveat}" if caveat else "size", remark, sizes_of(release)[:MOST_SEGMENTS])
     for label, *cells in _stability(release):
         rows.append([plain(cell) for cell in (label, *cells)])
     for measure in most_telling(measures, weights_of(release), MOST_FIGURES):
-        add(measure.label(most=20), [measure.shown(segment) for segment in segments])
+        add(
+            measure.label(most=20),
+            measure.whom.remark,
+            [measure.shown(segment) for segment in segments],
+        )
     for panel in _split(list(zip(*rows, strict=True)), stdout.width):
         stdout.print(_table(panel))
         say()

@@ -22,5 +22,5 @@ def blank_units(space: Space, block: Floats) -> Ints:
 def points_of(space: Space, block: Floats) -> Tiles:
     """With the blank units marked, which a projection would pass off as lying at its origin."""
     if space.sample:
-        space, block = replace(space, sample=None), space.sample.of(block)
+        block, space = space.sample.of(block), replace(space, sample=None)
     return replace(space.tiles(block), blank=blank_units(space, block))

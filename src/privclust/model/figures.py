@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from enum import Enum, auto
-from typing import NamedTuple, Self, assert_never
+from typing import Annotated, Literal, NamedTuple, Self, assert_never
 
-from pydantic import NonNegativeFloat, model_validator
+from pydantic import Field, NonNegativeFloat, model_validator
 
-from privclust.model.parts import Stored, in_order
+from privclust.model.parts import Size, Stored, in_order
 from privclust.model.space import Bounds
 from privclust.schema.columns import CategoryColumn, Column, Columns, NumberColumn, by_kind
 
@@ -15,6 +15,12 @@ Key = tuple[str | None, str | None, str]
 
 SIZES_PURPOSE, LEVELS_PURPOSE = "Sizes", "Levels"
 """The stored names of two draws, by which a report finds the noise on its counts."""
+
+Reason = Literal["no_value", "far"]
+APART: dict[Reason, str] = {"no_value": "No clustered value", "far": "Far from all segments"}
+"""Why a unit is labelled -1, and the name of such units."""
+
+Applies = Callable[[Column, Bounds | None], bool]
 
 
 class Quantity(Enum):
@@ -29,20 +35,24 @@ class FigureKind(NamedTuple):
 
     label: str
     quantity: Quantity
-    describes: Callable[[Column, Bounds | None], bool]
+    describes: Applies
     """Whether a column, with these bounds, has such figures."""
     meaning: str = ""
-    """For the reader. `{units}` stands for "rows" or "people"."""
+    """For the reader. `{units}` stands for a word such as "rows" or "people"."""
     main: bool = False
     """Whether it stands for its column, and so is shown under the column's name alone."""
     average: bool = False
     """Whether it is a mean of bounded values, so that its sampling error can be bounded too."""
-    required: bool = False
-    """Whether a file without it is damaged. Never so for a new kind, which older files lack."""
+    required: Applies = lambda *_: False
+    """Whether a file without it is damaged. Never so for new figures, which older files lack."""
 
 
 def _is_number(column: Column, bounds: Bounds | None) -> bool:
     return isinstance(column, NumberColumn)
+
+
+def _is_category(column: Column, bounds: Bounds | None) -> bool:
+    return isinstance(column, CategoryColumn)
 
 
 def _has_quartiles(column: Column, bounds: Bounds | None) -> bool:
@@ -50,7 +60,7 @@ def _has_quartiles(column: Column, bounds: Bounds | None) -> bool:
 
 
 FIGURE_KINDS = {
-    "size": FigureKind("size", Quantity.COUNT, lambda *_: False, required=True),
+    "size": FigureKind("size", Quantity.COUNT, lambda *_: False),
     "mean": FigureKind(
         "mean",
         Quantity.VALUE,
@@ -59,34 +69,34 @@ FIGURE_KINDS = {
         "any declared bounds.",
         main=True,
         average=True,
-        required=True,
+        required=_is_number,
     ),
-    "q1": FigureKind("lower quartile", Quantity.VALUE, _has_quartiles, required=True),
+    "q1": FigureKind("lower quartile", Quantity.VALUE, _has_quartiles, required=_has_quartiles),
     "median": FigureKind(
         "median",
         Quantity.VALUE,
         _has_quartiles,
         "A quarter of the values lie below the lower quartile, half below the median, and three "
         "quarters below the upper quartile.",
-        required=True,
+        required=_has_quartiles,
     ),
-    "q3": FigureKind("upper quartile", Quantity.VALUE, _has_quartiles, required=True),
+    "q3": FigureKind("upper quartile", Quantity.VALUE, _has_quartiles, required=_has_quartiles),
     "share": FigureKind(
         "share",
         Quantity.SHARE,
-        lambda column, _: isinstance(column, CategoryColumn),
+        _is_category,
         "A level's share is among those with a listed level.",
         main=True,
         average=True,
-        required=True,
+        required=_is_category,
     ),
     "recorded": FigureKind(
         "recorded",
         Quantity.SHARE,
-        _is_number,
-        "“Recorded” is the share that has a value.",
+        lambda *_: True,
+        "“Recorded” is the share that has a value, or a listed level.",
         average=True,
-        required=True,
+        required=_is_number,
     ),
 }
 """By the statistic's stored name, in the order that a column's figures are stored and shown."""
@@ -145,12 +155,41 @@ def in_stored_order(figures: Iterable[Figures], columns: Columns) -> list[Figure
     return sorted(figures, key=lambda each: (places[each.column], kinds.index(each.statistic)))
 
 
+class Headcount(Stored):
+    """A noisy number of units, in its 95% interval."""
+
+    estimate: Size
+    low: Size
+    high: Size
+
+    @property
+    def stands_out(self) -> bool:
+        """By two margins, since most tables have no such unit, and some would pass one."""
+        return self.estimate > 2 * max(self.high - self.estimate, 0)
+
+
 class Description(Stored):
     figures: list[Figures]
     bounds: dict[str, Bounds]
     """Of each numeric column, outcomes too."""
     notes: tuple[str, ...] = ()
     """Those of the release's notes that are about these figures, and go when they do."""
+    apart: dict[Reason, Headcount] = Field(default_factory=dict, exclude_if=lambda each: not each)
+    """The units in no segment. With no count, those with no clustered value are in the figures."""
+    least_dropped: Annotated[float, Field(ge=0, le=1)] | None = Field(
+        default=None, exclude_if=lambda share: share is None
+    )
+    """The share of the rows that `rows_per_person` dropped is at least this, 19 times in 20."""
+
+    @property
+    def outsiders(self) -> dict[Reason, Headcount]:
+        """Those of `apart` that stand out from the noise."""
+        return {reason: count for reason, count in self.apart.items() if count.stands_out}
+
+    def counts_like(self, other: "Description") -> bool:
+        """False if one has set some units apart that the other would have put in a segment."""
+        both = self.apart and other.apart
+        return bool(both) or "no_value" not in self.outsiders | other.outsiders
 
     def of(self, statistic: str, column: str | None = None) -> Iterator[Figures]:
         """The figures of this statistic: for all columns, or for one."""
@@ -158,20 +197,16 @@ class Description(Stored):
 
     def check(self, columns: Columns) -> None:
         """Raise a ValueError unless it describes these columns."""
-        described = [
-            (name, statistic)
-            for name, column in columns.items()
-            for statistic, kind in FIGURE_KINDS.items()
-            if kind.describes(column, self.bounds.get(name))
-        ]
         required: list[Key] = [(None, None, "size")]
-        for name, statistic in described:
-            if FIGURE_KINDS[statistic].required:
-                required += [(name, level, statistic) for level in _levels(columns[name])]
-        optional = {(f.column, f.statistic) for f in self.figures if not f.kind.required}
+        optional = set()
+        for name, column in columns.items():
+            for statistic, kind in FIGURE_KINDS.items():
+                if kind.required(column, self.bounds.get(name)):
+                    required += [(name, level, statistic) for level in _levels(column)]
+                elif kind.describes(column, self.bounds.get(name)):
+                    optional.add((name, statistic))
         if (
-            [each.key for each in self.figures if each.kind.required] != required
-            or not optional <= set(described)
+            [f.key for f in self.figures if (f.column, f.statistic) not in optional] != required
             or len({each.key for each in self.figures}) < len(self.figures)
             or set(self.bounds) != set(by_kind(columns).numbers)
         ):

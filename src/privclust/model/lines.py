@@ -8,7 +8,7 @@ import polars as pl
 
 from privclust.errors import ParameterError
 from privclust.model.earlier import Change, Earlier
-from privclust.model.figures import Figure, Key, Profile
+from privclust.model.figures import APART, Figure, Key, Profile
 from privclust.schema.columns import by_kind
 
 if TYPE_CHECKING:
@@ -35,6 +35,9 @@ def lines_of(release: "Record") -> pl.DataFrame:
         for segment, (number, name) in enumerate(zip(release.numbers, release.names, strict=True))
         for column, level, statistic, figure in _lines(release, segment)
     ]
+    outsiders = release.description.outsiders if release.description else {}
+    for reason, count in outsiders.items():
+        lines.append((-1, APART[reason], None, None, reason, count.estimate, count.low, count.high))
     return pl.DataFrame(lines, schema=_HEADER, orient="row")
 
 
@@ -58,13 +61,12 @@ def changes_of(release: "Record") -> pl.DataFrame:
 
 def changes_in(release: "Record", earlier: Earlier, number: int) -> dict[Key, Change]:
     """The figures that both releases have for a segment."""
-    if not all(each.description and number in each.numbers for each in (earlier, release)):
+    old, new = earlier.description, release.description
+    kept = number in earlier.numbers and number in release.numbers
+    if not (kept and old and new and new.counts_like(old)):
         return {}
-    before, after = (
-        {f.key: f[each.numbers.index(number)] for f in each.description.figures}
-        for each in (earlier, release)
-        if each.description
-    )
+    before = {f.key: f[earlier.numbers.index(number)] for f in old.figures}
+    after = {f.key: f[release.numbers.index(number)] for f in new.figures}
     return {key: Change(before[key], figure) for key, figure in after.items() if key in before}
 
 

@@ -132,7 +132,7 @@ def _comparable(description: Description | None, was: Schema, now: Schema) -> De
             return True
         both = old_levels[name], new_levels[names[name]]
         return set(both[0].categories) == set(both[1].categories) or all(
-            column.other and level in column.categories[:-1] for column in both
+            column.other and level in (None, *column.categories[:-1]) for column in both
         )
 
     figures = [
@@ -141,4 +141,4 @@ def _comparable(description: Description | None, was: Schema, now: Schema) -> De
         if each.column is None or (each.column in names and agree(each.column, each.level))
     ]
     bounds = {names[n]: each for n, each in description.bounds.items() if n in names}
-    return Description(figures=figures, bounds=bounds)
+    return Description(figures=figures, bounds=bounds, apart=description.apart)

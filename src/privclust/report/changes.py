@@ -150,6 +150,12 @@ def _count(change: Figure) -> Shown:
 
 
 def _meaning(release: Record, earlier: Earlier, described: bool) -> list[str]:
+    new, was = release.description, earlier.description
+    if new and was and not new.counts_like(was):
+        return [
+            "No figures are compared, as only one of the releases leaves out those with no "
+            "clustered value. `describe` the older release on its own table, and follow that."
+        ]
     if not (described and release.description and earlier.description):
         return ["No figures are compared, as that takes a described segment in both releases."]
     now = release.description.bounds
@@ -162,7 +168,7 @@ def _meaning(release: Record, earlier: Earlier, described: bool) -> list[str]:
     ]
     return [
         "A change is this release's figure less the earlier one's, and that of a share is in "
-        "percentage points. Its 95% interval allows for the noise in both.",
+        "percentage points. Its 95% interval allows for the noise in both, and not for sampling.",
         "It compares two segments, and not the same people. It is called clear if neither the "
         "noise nor a move of the segment's border is likely to explain it.",
         *([_KEEP_BORDERS] if any(each and each < STEADY for each in earlier.overlaps) else []),

@@ -99,11 +99,12 @@ class _Threshold:
 
     def _fewest(self, measure: Measure) -> Floats:
         """How few values each segment's figure may rest on."""
-        if measure.kind.quantity is Quantity.VALUE:
+        of_recorded = measure.kind.quantity is Quantity.VALUE or measure.statistic == "share"
+        if of_recorded and measure.name in self._recorded:
             return np.asarray(self._sizes * self._recorded[measure.name])
         if measure.statistic == "share":
-            # Those with a level are not counted, but a share's margin is at least 1.4 times a
-            # count's noise over their number.
+            # Format 2 does not count those with a level, but a share's margin is at least 1.4
+            # times a count's noise over their number.
             margins = np.clip(measure.margins, 1e-300, 1)
             return np.asarray(np.minimum(self._sizes, 1.4 * self._level_noise / margins))
         return self._sizes

@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from privclust.model.figures import FIGURE_KINDS
 from privclust.model.record import Record
 from privclust.report.measures import Measure, Shown, is_exact
+from privclust.report.whom import units_of
 from privclust.support.numbers import UNKNOWN
+
+_DROPPED = (
+    "The share of all rows that were dropped is known only from below, as one person can have any "
+    "number. A figure over all rows could differ much."
+)
+_NOT_APART = "In this older release, anyone with no clustered value is counted in a segment."
 
 
 def meaning_of(release: Record, measures: Sequence[Measure]) -> list[str]:
@@ -18,11 +25,12 @@ def meaning_of(release: Record, measures: Sequence[Measure]) -> list[str]:
             "segments, not averages of their members, and its sizes are rough. "
             "`privclust describe` buys a description, with intervals, for more ε."
         ]
-    units = "rows" if release.schema_.person is None else "people"
     statistics = {measure.statistic for measure in measures}
     shown = {measure.shown(n) for measure in measures for n in range(len(release.sizes))}
     kinds = [kind for name, kind in FIGURE_KINDS.items() if name in statistics and kind.meaning]
     terms = {
+        _DROPPED: bool(release.schema_.rows_per_person),
+        _NOT_APART: not release.description.apart,
         "An outcome took no part in finding the segments.": any(m.outcome for m in measures),
         "A dash means that the data give no figure at this ε.": Shown(UNKNOWN) in shown,
         "“At least” or “at most” means that the other side is not known.": any(
@@ -31,7 +39,8 @@ def meaning_of(release: Record, measures: Sequence[Measure]) -> list[str]:
     }
     return [
         "Every figure includes noise, and comes with an interval that holds the segment's true "
-        "value in about 95% of runs.",
-        *(kind.meaning.format(units=units) for kind in kinds),
+        "value in about 95% of runs. The intervals are about this table, and leave out sampling: "
+        "they do not say how a wider population would differ.",
+        *(kind.meaning.format(units=units_of(release)) for kind in kinds),
         *(term for term, needed in terms.items() if needed),
     ]

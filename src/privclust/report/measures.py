@@ -12,6 +12,7 @@ from privclust.model.figures import Description, FigureKind, Figures, Quantity
 from privclust.model.lines import centre_categories
 from privclust.model.record import Record
 from privclust.model.space import Bounds
+from privclust.report.whom import Whom, recorded_only, surely_incomplete, whom_of
 from privclust.schema.columns import DateColumn
 from privclust.support.arrays import Floats
 from privclust.support.html import shortened
@@ -29,6 +30,7 @@ _AGGREGATES = {
     "any": "1 for a person with any such row",
 }
 _CENTRE = FigureKind("centre", Quantity.VALUE, lambda *_: False, main=True, average=True)
+_ANYONE = Whom()
 
 
 class Shown(NamedTuple):
@@ -58,6 +60,7 @@ class Measure:
     remarks: tuple[str, ...] = ()
     clustered: bool = False
     outcome: bool = False
+    whom: Whom = _ANYONE
 
     @property
     def kind(self) -> FigureKind:
@@ -81,7 +84,15 @@ class Measure:
     def label(self, most: int = 1000) -> str:
         level = "" if self.level is None else f" = {shortened(self.level, most)}"
         outcome = " (outcome)" if self.outcome else ""
-        return f"{shortened(self.name, most)}{level}{self.suffix}{outcome}"
+        caveat = f", {self.whom.caveat}" if self.whom.caveat else ""
+        return f"{shortened(self.name, most)}{level}{self.suffix}{outcome}{caveat}"
+
+    @property
+    def details(self) -> list[str]:
+        """What goes under its name: "mean of people", and then the remarks."""
+        first, *rest = [*filter(None, self.whom)] or [""]
+        kind = self.kind.label if self.figures and self.kind.main else ""
+        return [*filter(None, [f"{kind} {first}".strip(), *rest, *self.remarks])]
 
     def overall(self, weights: Floats) -> float:
         """The average over the segments that have a value."""
@@ -172,16 +183,18 @@ def weights_of(release: Record) -> Floats:
 
 def _described(release: Record, description: Description) -> Iterator[Measure]:
     clustered = release.clustered | {each.name for each in release.categories if each.weight}
+    recorded = {each.column: each for each in description.of("recorded")}
     for figures in description.figures:
         name, statistic, kind = figures.column, figures.statistic, figures.kind
-        if name is None or (statistic == "recorded" and not _surely_incomplete(figures)):
+        if name is None or (statistic == "recorded" and not surely_incomplete(figures)):
             continue
         outcome = release.schema_.columns[name].role == "describe"
         bounds = _axis(release, description, name, kind.quantity)
         remarks: tuple[str, ...] = ()
         if kind.main:
-            remarks = (kind.label, *(_range(release, name, bounds) if bounds else ()))
+            remarks = _range(release, name, bounds) if bounds else ()
             remarks += () if outcome or name in clustered else ("not clustered on",)
+        which = "" if statistic == "recorded" else recorded_only(release, name, recorded.get(name))
         yield Measure(
             name,
             statistic,
@@ -192,6 +205,7 @@ def _described(release: Record, description: Description) -> Iterator[Measure]:
             remarks,
             clustered=name in clustered and kind.main,
             outcome=outcome,
+            whom=whom_of(release, which),
         )
 
 
@@ -207,12 +221,6 @@ def _axis(
             return Bounds(lower=0, upper=max(release.sizes), source="declared")
         case _:
             assert_never(quantity)
-
-
-def _surely_incomplete(recorded: Figures) -> bool:
-    """By two margins, since among many full columns some would pass one by chance."""
-    pairs = zip(recorded.estimates, recorded.margins, strict=True)
-    return any(share is not None and share + 2 * (margin or 0) < 1 for share, margin in pairs)
 
 
 def _centres(release: Record) -> Iterator[Measure]:

@@ -6,6 +6,7 @@ from privclust.report.meaning import meaning_of
 from privclust.report.measures import Shown, measures_of, weights_of
 from privclust.report.profiles import describe, most_telling
 from privclust.report.verdict import verdict_of
+from privclust.report.whom import outsiders_of
 from privclust.support.html import render
 from privclust.support.numbers import format_share
 
@@ -23,7 +24,7 @@ def release_view(release: Record) -> str:
         (measure.label(most=40), [measure.shown(segment.place) for segment in segments])
         for measure in most_telling(measures, weights_of(release), MOST_FIGURES)
     ]
-    meaning = meaning_of(release, measures)
+    meaning = [*map(str, outsiders_of(release)), *meaning_of(release, measures)]
     if len(measures) > MOST_FIGURES or len(release.sizes) > MOST_SEGMENTS:
         meaning.append("These are some of the segments and figures; to_polars() has all.")
     return render(

@@ -11,6 +11,7 @@ from privclust.report.microcluster_map import map_microclusters
 from privclust.report.profiles import describe, most_telling
 from privclust.report.spending import steps_of
 from privclust.report.verdict import STABILITY, scores_of, verdict_of
+from privclust.report.whom import outsiders_of, units_of, whom_of
 from privclust.support.html import render
 
 MOST_PROFILES = 50
@@ -36,7 +37,9 @@ def segments_page(release: Record) -> str:
         stability=STABILITY,
         scores=scores_of(release),
         false_alarm=FALSE_ALARM,
-        units="rows" if release.schema_.person is None else "people",
+        units=units_of(release),
+        whom=whom_of(release),
+        outsiders=outsiders_of(release),
         segments=segments,
         profiled=segments[:MOST_PROFILES],
         measured=len(measures),

@@ -12,6 +12,7 @@ from privclust.report.changes import Changes, Course, changes_since, signed
 from privclust.report.meaning import meaning_of
 from privclust.report.measures import Measure, Shown, measures_of, sizes_of
 from privclust.report.verdict import verdict_of
+from privclust.report.whom import Whom, outsiders_of, whom_of
 from privclust.support.numbers import format_share
 from privclust.tables.writing.xlsx import write_text
 
@@ -19,12 +20,16 @@ from privclust.tables.writing.xlsx import write_text
 def write_workbook(file: BinaryIO, release: Record) -> None:
     measures, names = measures_of(release), release.names
     rows = [
-        ["Figure (95% interval)" if release.description else "Centre", *names],
+        ["Figure (95% interval)" if release.description else "Centre", *names, "Whom it is about"],
         ["Segment", *map(str, release.numbers)],
-        ["Size", *map(str, sizes_of(release))],
+        ["Size", *map(str, sizes_of(release)), _whom(whom_of(release))],
         *([["Stability", *map(format_share, release.stability)]] if release.stability else []),
-        *([m.label(), *(str(m.shown(n)) for n in range(len(names)))] for m in measures),
+        *(
+            [m.label(), *(str(m.shown(n)) for n in range(len(names))), _whom(m.whom)]
+            for m in measures
+        ),
         [],
+        *([str(each)] for each in outsiders_of(release)),
         *([] if release.guarantee.shareable else [["NOT PRIVATE. Do not share this workbook."]]),
         *([" ".join(verdict)] for verdict in [verdict_of(release)] if verdict),
         *([sentence] for sentence in meaning_of(release, measures)),
@@ -40,12 +45,16 @@ def write_workbook(file: BinaryIO, release: Record) -> None:
         heading = book.add_format({"bold": True, "text_wrap": True})
         for title, table in tables.items():
             sheet = _add_sheet(book, title, table, heading)
-            sheet.set_column(0, 0, 40)
+            sheet.set_column(0, 0, 48)
             sheet.set_column(1, len(table[0]), 28)
             sheet.freeze_panes(1, 1)
         sheet = _add_sheet(book, "Guarantee", [[sentence] for sentence in sentences], heading)
         sheet.set_column(0, 0, 120, book.add_format({"text_wrap": True}))
     file.write(packed.getvalue())
+
+
+def _whom(whom: Whom) -> str:
+    return "; ".join(filter(None, whom))
 
 
 def _rows_of(changes: Changes, numbers: list[int]) -> list[list[str]]:

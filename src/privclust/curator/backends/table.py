@@ -15,6 +15,7 @@ from privclust.clustering.fingerprint import Fingerprint, changed_rows
 from privclust.clustering.tiles import Tiles
 from privclust.curator.backends import Backend
 from privclust.curator.queries.base import Block, OfPoints, Query
+from privclust.curator.queries.counts import Dropped
 from privclust.engines import Blocks
 from privclust.model.blanks import points_of
 from privclust.model.rules import Nearest, Rule
@@ -22,6 +23,7 @@ from privclust.model.space import Space
 from privclust.schema.columns import Columns
 from privclust.support.arrays import Floats, Ints
 from privclust.tables.people.levels import shared_levels
+from privclust.tables.people.units import CappedTable
 from privclust.tables.table import Table
 
 _KEPT_BYTES = 512 * 2**20
@@ -109,7 +111,16 @@ class TableBackend(Backend):
             assert all(rule is rules[0] for rule in rules)
             return nobody, self._read.zip(self._labels(rules[0])).map(partial(_labelled, rules[0]))
         of_values = partial(Block, points=_NO_POINTS, labels=_NO_LABELS)
-        return nobody, self._read.map(partial(_apply, of_values))
+        read = self._read
+        if any(isinstance(query, Dropped) for query in queries):
+            assert len(queries) == 1
+            read = self._dropped()
+        return nobody, read.map(partial(_apply, of_values))
+
+    def _dropped(self) -> Blocks[_Derived]:
+        if not isinstance(self.table, CappedTable):
+            return self._read.map(partial(_apply, np.zeros_like))
+        return self._read.zip(self.table.dropped).map(_in_place_of_values)
 
 
 def _fingerprinted(values: Floats) -> _Derived:
@@ -118,6 +129,10 @@ def _fingerprinted(values: Floats) -> _Derived:
 
 def _apply(step: Callable[[Any], Any], derived: _Derived) -> _Derived:
     return _Derived(step(derived.content), derived.source)
+
+
+def _in_place_of_values(pair: tuple[_Derived, Floats]) -> _Derived:
+    return _Derived(pair[1], pair[0].source)
 
 
 def _labelled(rule: Rule, pair: tuple[_Derived, _Derived]) -> _Derived:

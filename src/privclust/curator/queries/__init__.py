@@ -4,6 +4,7 @@ from privclust.curator.queries.base import Query
 from privclust.curator.queries.counts import (
     Beyond,
     Count,
+    Dropped,
     Grid,
     Hashes,
     Histogram,
@@ -19,7 +20,7 @@ from privclust.curator.queries.sums import Lengths, Moments, Offsets, Residuals,
 
 _COUNTS = Beyond, Count, Grid, Hashes, Histogram, Levels, Magnitudes, Pairs, Places, Ranks, Recorded
 _SUMS = Lengths, Moments, Offsets, Residuals, Scores
-_PLACED = PlacedCount, PlacedOffsets
+_OF_WHOM = Dropped, PlacedCount, PlacedOffsets
 
-QUERIES: dict[str, type[Query]] = {kind.__name__: kind for kind in (*_COUNTS, *_SUMS, *_PLACED)}
+QUERIES: dict[str, type[Query]] = {kind.__name__: kind for kind in (*_COUNTS, *_SUMS, *_OF_WHOM)}
 """Those that a site will answer. The test of sensitivities asks for examples of each."""

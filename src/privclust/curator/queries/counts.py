@@ -34,6 +34,30 @@ class Count(Query):
         return np.array([len(block.values)])
 
 
+class Dropped(Query):
+    """A kept row adds its person's dropped rows, up to the cap, and what that leaves of the cap.
+
+    Its block has one column, of those numbers, which depend on that person's rows alone.
+    """
+
+    cap: Annotated[int, Field(ge=1, le=10**7)]
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity(self.cap, self.cap**2)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (2,)
+
+    def check(self, columns: Columns) -> None:
+        """It reads no column by its place."""
+
+    def tally(self, block: Block) -> Ints:
+        dropped = np.nan_to_num(block.values[:, 0]).clip(0, self.cap).astype(np.int64)
+        return np.array([dropped.sum(), (self.cap - dropped).sum()])
+
+
 class Hashes(Query):
     """The units in 64 bins by a hash of their values. Uneven bins show that many are equal."""
 
@@ -128,6 +152,8 @@ class Recorded(OfColumns):
 
     labeller: AnyRule | None = None
     size: Annotated[int, Field(ge=1, le=1000)]
+    apart: bool = Field(default=False, exclude_if=lambda apart: not apart)
+    """Adds two segments for the label -1: the units with no clustered value, and then the rest."""
 
     @property
     def sensitivity(self) -> Sensitivity:
@@ -135,10 +161,14 @@ class Recorded(OfColumns):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return segments_of(self.labeller), 1 + len(self.positions)
+        return segments_of(self.labeller) + 2 * self.apart, 1 + len(self.positions)
 
     def tally(self, block: Block) -> Ints:
-        counts = histograms.recorded(self._columns(block), *block.segments(self.labeller))
+        labels, segments = block.segments(self.labeller)
+        if self.apart and self.labeller:
+            labels = np.where(labels < 0, segments + 1, labels)
+            labels[self.labeller.blank_units(block.values)] = segments
+        counts = histograms.recorded(self._columns(block), labels, self.shape[0])
         counts[:, 0] *= self.size
         return counts
 

@@ -7,7 +7,7 @@ from enum import IntEnum
 from typing import NamedTuple, TypeAlias
 
 from privclust.curator.curator import Answer, Curator, Question
-from privclust.model.figures import FIGURE_KINDS, Figures
+from privclust.model.figures import FIGURE_KINDS, Figures, Headcount, Reason
 from privclust.model.record import Record
 from privclust.model.space import Bounds
 from privclust.privacy.allowance import Sensitivity
@@ -62,6 +62,8 @@ class Context:
 
     counts: Counts
     """The figures' denominators. They are there once the first main pass is answered."""
+    apart: dict[Reason, Headcount]
+    """The units in no segment, who are counted in the same pass."""
 
     def __init__(
         self, release: Record, curator: Curator, bounds: Mapping[str, Bounds], rough_sizes: Floats

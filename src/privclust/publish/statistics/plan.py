@@ -8,6 +8,7 @@ from privclust.model.figures import Description, Figures, Profile, in_stored_ord
 from privclust.model.record import Record
 from privclust.model.space import Bounds, categories_of
 from privclust.publish.statistics.base import Context, Measured, Measuring, Statistic
+from privclust.publish.statistics.dropped import least_dropped
 from privclust.publish.statistics.means import CLUSTERED
 from privclust.publish.statistics.registry import STATISTICS
 from privclust.schema.schema import Schema
@@ -24,12 +25,19 @@ def describe(
     """
     release = release.model_copy(update={"blanks_apart": True})
     context = Context(release, curator, bounds, sizes)
+    dropped = least_dropped(context, curator)
     tasks = _divide_budget([statistic(context) for statistic in STATISTICS], curator.left)
     results = list(_measure_together(tasks, curator))
     figures = in_stored_order([f for each in results for f in each.figures], context.columns)
     notes = [note for each in results for note in each.notes]
     notes += _blank_note(figures, context.columns)
-    description = Description(figures=figures, bounds=dict(bounds), notes=tuple(notes))
+    description = Description(
+        figures=figures,
+        bounds=dict(bounds),
+        notes=tuple(notes),
+        apart=context.apart,
+        least_dropped=dropped,
+    )
     return _with_description(release, description, curator.schema)
 
 

@@ -1,4 +1,4 @@
-"""The share of each segment that has each level of a category."""
+"""The share of each segment that has each level of a category, and that has any."""
 
 import math
 from collections.abc import Iterator
@@ -52,6 +52,15 @@ class Shares(Statistic):
             share = ratio(top, recorded, context.z, context.threshold, covariance)
             share = share._replace(estimate=np.clip(projected, share.low, share.high))
             yield share.share_figures(statistic="share", column=name, level=level)
+
+        # The size is also the sum of all these counts, and is weighted in the same way.
+        by_all = by_sum + deviation**2
+        own = by_all / (by_all + sizes.deviation**2)
+        everyone = own * sizes.values + (1 - own) * (counts.sum(axis=1) + missing)
+        whole = Noisy(everyone, math.sqrt(own) * sizes.deviation)
+        covariance = (1 - own) * by_sum
+        share = ratio(recorded, whole, context.z, context.threshold, covariance)
+        yield share.share_figures(statistic="recorded", column=name)
 
 
 def _onto_simplex(values: Floats) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from privclust.curator.curator import Question
 from privclust.curator.queries.counts import Recorded
-from privclust.model.figures import SIZES_PURPOSE, Figures
+from privclust.model.figures import APART, SIZES_PURPOSE, Figures, Headcount, Reason
 from privclust.publish.statistics.base import Ask, Counts, Measured, Measuring, Statistic
 from privclust.publish.statistics.intervals import Interval, Noisy, ratio
 
@@ -22,14 +22,27 @@ class Sizes(Statistic):
         context, positions = self.context, self.context.numbers.positions
         # The size is scaled up to take about half of the query's L2 sensitivity.
         factor = max(1, round(math.sqrt(len(positions))))
-        query = Recorded(labeller=context.rule, positions=positions, size=factor)
+        query = Recorded(labeller=context.rule, positions=positions, size=factor, apart=True)
         ((values, deviation),) = yield Ask([Question(query, budgets[SIZES_PURPOSE], SIZES_PURPOSE)])
-        sizes = Noisy(values[:, 0] / factor, deviation / factor)
-        context.counts = Counts(sizes, Noisy(values[:, 1:], deviation))
-        return Measured([self._sizes(), *map(self._recorded, range(len(positions)))])
+        inside, outside = np.split(values, [context.rule.segments])
+        sizes, apart = (
+            Noisy(each[:, 0] / factor, deviation / factor) for each in (inside, outside)
+        )
+        context.counts = Counts(sizes, Noisy(inside[:, 1:], deviation))
+        context.apart = self._apart(apart)
+        return Measured([self._sizes(sizes), *map(self._recorded, range(len(positions)))])
 
-    def _sizes(self) -> Figures:
-        sizes, deviation = self.context.counts.sizes
+    def _apart(self, counts: Noisy) -> dict[Reason, Headcount]:
+        """Nobody is far from all segments, unless they have a reach."""
+        figures = self._sizes(counts)
+        return {
+            reason: Headcount.model_validate(figures[at]._asdict())
+            for at, reason in enumerate(APART)
+            if reason != "far" or self.context.release.reach
+        }
+
+    def _sizes(self, counts: Noisy) -> Figures:
+        sizes, deviation = counts
         margin = self.context.z * deviation
         interval = Interval(np.rint(sizes), np.floor(sizes - margin), np.ceil(sizes + margin))
         return interval.figures(0, math.inf, statistic="size")

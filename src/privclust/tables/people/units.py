@@ -1,7 +1,7 @@
 """From checked rows to the units that are clustered: rows, people, or a few rows of each person."""
 
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
 from pathlib import Path
@@ -20,6 +20,16 @@ from privclust.tables.people.grouping import Group, Input, find_people, group_co
 from privclust.tables.people.kernels import hash_text, mixed
 from privclust.tables.people.levels import Levels, count_levels
 from privclust.tables.table import Table, Undiscovered
+
+_DROPPED = "dropped"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CappedTable(Table):
+    """A table whose units are at most `rows_per_person` rows of each person."""
+
+    dropped: Blocks[Floats]
+    """One column: for each kept row, how many of its person's rows were dropped."""
 
 
 def with_units(
@@ -46,6 +56,7 @@ def with_units(
         )
         if kept < sum(main.sizes):
             table = replace(table, notices=(*table.notices, notice))
+        table = CappedTable(**vars(table), dropped=units.map(_dropped))
 
     declared = partial(_declared, table, units, rows)
     unknown = list(to_discover(table.columns))
@@ -65,6 +76,10 @@ def _values(columns: Columns, group: Group) -> Floats:
     if all(group.extra(TEXT, name) is None for name in columns):
         return group.values
     return np.column_stack([group.cells(name, columns) for name in columns])
+
+
+def _dropped(group: Group) -> Floats:
+    return group.extras[_DROPPED].to_numpy().astype(np.float64)[:, None]
 
 
 def _levels(names: list[str], group: Group) -> Levels:
@@ -89,4 +104,6 @@ def _sample(most: int, group: Group) -> Group:
     kept = rows.filter(first & (pl.col("owner") >= 0))["index"].to_numpy()
     extras = {key: cells[kept] for key, cells in texts.items()}
     extras[PERSON] = pl.Series(owners[kept])
+    each = np.bincount(owners[owners >= 0])
+    extras[_DROPPED] = pl.Series(np.maximum(each[owners[kept]] - most, 0))
     return group._replace(values=group.values[kept], extras=extras)
