@@ -77,7 +77,7 @@ def test_the_printed_commands_give_the_job_and_the_advice_holds(privclust, monke
         "who": who,
         "paid": np.array([10, 300, 10_000])[who % 3] * rng.lognormal(0, 0.2, 6000),
         "age": np.array([20, 50, 80])[who % 3] + rng.normal(0, 3, 6000),
-        "shop": rng.choice(["north", "south"], 6000),
+        "shop": rng.choice(["north", "south"], 3000)[who],
     }
     pl.DataFrame(cells).write_csv("my orders.csv")
     Path("s.toml").write_text(
@@ -85,7 +85,8 @@ def test_the_printed_commands_give_the_job_and_the_advice_holds(privclust, monke
         'shop = {categories = "discover"}\n'
     )
     line = f"compare --schema s.toml --person who --bounds age=0:100 -k 3 {QUICK}"
-    out = privclust(line, "my orders.csv").out
+    status, out, err = privclust(line, "my orders.csv")
+    assert status == 0, err
     commands = [shlex.split(each) for each in out.splitlines() if each.startswith("    privclust")]
     assert len(commands) == 3
     for command in commands:
