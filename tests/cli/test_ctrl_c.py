@@ -22,17 +22,17 @@ sys.meta_path.insert(0, Finder())
 """
 
 IN_A_FINALISER = """
-from privclust.runs import cluster
+from privclust.runs import inputs
 
 class Litter:
     def __del__(self):
         signal.raise_signal(signal.SIGINT)
 
-def open_table(*arguments, real=cluster.open_table):
+def open_table(*arguments, real=inputs.open_table):
     Litter()
     return real(*arguments)
 
-cluster.open_table = open_table
+inputs.open_table = open_table
 """
 
 

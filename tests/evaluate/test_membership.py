@@ -10,13 +10,13 @@ from threadpoolctl import threadpool_limits
 import privclust
 from privclust.clustering.scaling import Scaler
 from privclust.clustering.tiles import TILE, Tiles
-from privclust.curator import queries
 from privclust.curator.kernels.offsets import ONE
+from privclust.curator.queries import sums
 from privclust.errors import ParameterError, TooFewRowsError
-from privclust.estimators import clusterer as estimator
 from privclust.evaluate.membership import epsilon_lower_bound
 from privclust.model.space import Bounds
 from privclust.privacy.noise import SeededNoise
+from privclust.publish.prepare import steps
 
 EPSILON, TRIALS, FALSE_ALARM = 1.0, 300, 0.001
 # So few rows get few rounds, each with much of the budget, which gives the test its power.
@@ -65,16 +65,16 @@ def no_clipping(monkeypatch):
         return sums
 
     monkeypatch.setattr(Scaler, "tiles", tiles)
-    monkeypatch.setattr(queries, "cut_offsets", tallies)
+    monkeypatch.setattr(sums, "cut_offsets", tallies)
 
 
 def bounds_read_off_the_data(monkeypatch):
-    def find_bounds(curator, noisy_count):
-        rows = np.concatenate(list(curator._table.blocks.run(np.asarray, "Reading")))
+    def find_bounds(curator, *_, **__):
+        rows = np.concatenate(list(curator.confidential_table().blocks.run(np.asarray, "Reading")))
         found = (Bounds(lower=c.min(), upper=c.max(), source="declared") for c in rows.T)
         return dict(zip(curator.schema.columns, found, strict=True))
 
-    monkeypatch.setattr(estimator, "find_bounds", find_bounds)
+    monkeypatch.setattr(steps, "find_bounds", find_bounds)
 
 
 @pytest.mark.parametrize("method", METHODS)
