@@ -16,7 +16,7 @@ from privclust.curator.queries.sums import Offsets
 from privclust.model.space import Space
 from privclust.privacy.allowance import Allowance
 from privclust.publish import tuning
-from privclust.publish.summary.headcount import Headcount
+from privclust.publish.summary.census import Census
 from privclust.support.arrays import Floats
 
 _SAMPLE_REPEATS = 20  # equals of a unit, on average, past which a sample would miss whole groups
@@ -80,7 +80,7 @@ class Search:
         self.curator = curator
         self.generator = curator.generator
         self.width = space.width
-        self._headcount = Headcount(count)
+        self._census = Census(count)
         varying = self.recorded[np.flatnonzero(space.numbers.extent)]
         if blanks_apart and len(varying) and varying.max() < 1:
             self._count_placed()
@@ -88,7 +88,7 @@ class Search:
     @property
     def population(self) -> float:
         """The units that take part."""
-        return self._headcount.units
+        return self._census.units
 
     @property
     def left(self) -> float:
@@ -143,7 +143,7 @@ class Search:
 
         counts = noisy[:, -1] / weight
         if not self.sample:
-            self._headcount.add(counts.sum(), len(micro) * precision.count**2)
+            self._census.add(counts.sum(), len(micro) * precision.count**2)
         kept = counts > max(tuning.LEAST_SIZE * precision.offset, 0.5)
         kept[counts.argmax()] = True
         if len(micro) == 1:
@@ -217,8 +217,8 @@ class Search:
         """The gaps of a unit that takes no part are none to correct for."""
         query, share = PlacedCount(space=self.space), _PLACED_SHARE * self.left
         (count,), deviation = self.curator.ask(query, share, "Count with a value")
-        self._headcount.add(count, deviation**2)
-        self.recorded /= self._headcount.share
+        self._census.add(count, deviation**2)
+        self.recorded /= self._census.share
         self.recorded[self.recorded > _NEARLY_FULL] = 1
 
 

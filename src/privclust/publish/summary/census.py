@@ -17,7 +17,7 @@ class _Estimate(NamedTuple):
         return _Estimate(self.value + gain * (other.value - self.value), self.variance * (1 - gain))
 
 
-class Headcount:
+class Census:
     """The count of the whole table helps, unless those of the search show that it has more."""
 
     def __init__(self, whole: Answer) -> None:
