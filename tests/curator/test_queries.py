@@ -12,7 +12,9 @@ from hypothesis.extra.numpy import arrays
 from privclust.clustering.projection import Projection
 from privclust.clustering.sample import Sample
 from privclust.curator import queries
+from privclust.curator.kernels.histograms import PARTS
 from privclust.curator.kernels.offsets import ONE
+from privclust.curator.kernels.residuals import LENGTHS
 from privclust.curator.queries.base import Block, Query
 from privclust.model.blanks import points_of
 from privclust.model.rules import Nearest
@@ -69,6 +71,7 @@ def examples(numbers, space=NUMBERS):
         queries.Scores: [{**cut, "labeller": labeller, "scores": numbers((2, 21))}],
         queries.Lengths: in_each_norm(residuals),
         queries.Residuals: in_each_norm(residuals),
+        queries.Tails: in_each_norm(residuals),
     }
 
 
@@ -157,3 +160,23 @@ def test_the_grid_is_numpys_histogram_of_the_complete_rows():
     query = queries.Grid(space=Space((0, 1, 2), (Axis(0, 1), Axis(5, 5), Axis(0, 1)), ()), side=8)
     expected, _ = np.histogramdd(rows[50:, [0, 2]].clip(0, 1), 8, [(0, 1)] * 2)
     np.testing.assert_array_equal(tally(query, rows), expected)
+
+
+def test_tails_are_counted_in_the_columns_that_they_lie_in():
+    labeller = Nearest(space=NUMBERS, anchors=np.zeros((1, 3)), labels=(0,), segments=1)
+    query = queries.Tails(
+        positions=(0, 1, 2),
+        labeller=labeller,
+        limits=np.array([[-9.0] * 3, [9] * 3]),
+        centres=np.zeros((1, 3)),
+        units=np.ones((1, 3)),
+        pure=True,
+    )
+    rows = [[0.3, np.nan, 0.3, 0], [0, -3, 0.5, 0], [2, 3, 0, 0], [0.9, 0.9, 50, 0]]
+    expected = np.zeros(query.shape)
+    # Each is a histogram, a length and a share of a unit.
+    for row, length, part in [
+        (3, 0.6, 1), (1, 3.5, 1), (0, 5, 0.5), (1, 5, 0.5), (2, 10.8, 0.5), (3, 1.8, 0.5),
+    ]:  # fmt: skip
+        expected[row, np.searchsorted(LENGTHS, length)] += part * PARTS
+    np.testing.assert_array_equal(tally(query, np.array(rows)), expected)

@@ -204,6 +204,7 @@ class Questions(Document):
             "Places": labelled,
             "Pairs": places | {"pairs": [[0, 1]]},
             "Scores": labelled | {"scores": [[0.5] * 6] * 2},
+            "Tails": found["Lengths"]["query"],
         }
         for kind, query in others.items():
             found[kind] = {"purpose": "Test", "share": 0.1, "kind": kind, "query": query}

@@ -97,10 +97,15 @@ def _count_gaps(values: Floats, labels: Ints, sizes: Ints, gaps: Ints) -> None:
                     gaps[own, j] += 1
 
 
+def shared_parts(most: int, pure: bool) -> Ints:
+    """What each bin gets, by the number of bins that share a unit's PARTS: in L1, or else in L2."""
+    bins = np.arange(most + 1).clip(1)
+    return PARTS // bins if pure else np.sqrt(PARTS**2 // bins).astype(np.int64)
+
+
 def beyond(values: Floats, limits: Floats, pure: bool) -> Ints:
-    """A unit that is past several limits divides its PARTS among them: in L1, or else in L2."""
-    counts, past = np.zeros(limits.shape, np.int64), np.arange(values.shape[1] + 1).clip(1)
-    parts = PARTS // past if pure else np.sqrt(PARTS**2 // past).astype(np.int64)
+    """A unit that is past several limits divides its PARTS among them."""
+    counts, parts = np.zeros(limits.shape, np.int64), shared_parts(values.shape[1], pure)
     _count_beyond(values, limits[0].copy(), limits[1].copy(), parts, counts)
     return counts
 

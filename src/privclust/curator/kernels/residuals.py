@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from privclust.curator.kernels.histograms import shared_parts
 from privclust.support.arrays import Floats, Ints
 from privclust.support.jit import kernel
 
@@ -23,6 +24,17 @@ def sums(
     values: Floats, labels: Ints, limits: Floats, centres: Floats, stretch: Floats, pure: bool
 ) -> Ints:
     return _walk(values, labels, limits, centres, stretch, pure, LENGTHS[:0])[1]
+
+
+def tails(
+    values: Floats, labels: Ints, limits: Floats, centres: Floats, stretch: Floats, pure: bool
+) -> Ints:
+    width = values.shape[1]
+    counts, parts = np.zeros((width + 1, len(LENGTHS) + 1), np.int64), shared_parts(width + 1, pure)
+    limits, centres, stretch = map(np.ascontiguousarray, (limits, centres, stretch))
+    far = np.empty(width, np.int64)
+    _count_tails(values, labels, limits, centres, stretch, pure, LENGTHS, parts, far, counts)
+    return counts
 
 
 def _walk(
@@ -86,3 +98,46 @@ def _tally(
         if room >= 0:
             for j in range(width):
                 totals[own, j] += fixed[j]
+
+
+@kernel
+def _count_tails(
+    values: Floats,
+    labels: Ints,
+    limits: Floats,
+    centres: Floats,
+    stretch: Floats,
+    pure: bool,
+    edges: Floats,
+    parts: Ints,
+    far: Ints,
+    counts: Ints,
+) -> None:
+    width = values.shape[1]
+    for i in range(len(values)):
+        own, found, length, rest = labels[i], 0, 0.0, 0.0
+        if own < 0:
+            continue
+        for j in range(width):
+            value = values[i, j]
+            value = limits[0, j] if value < limits[0, j] else value
+            value = limits[1, j] if value > limits[1, j] else value
+            gap = abs((value - centres[own, j]) * stretch[own, j])
+            if gap > 1:
+                far[found] = j
+                found += 1
+                length += gap if pure else gap * gap
+            elif gap <= 1:  # a missing cell is neither
+                rest += gap if pure else gap * gap
+        length, rest = (
+            (length + rest, rest) if pure else (math.sqrt(length + rest), math.sqrt(rest))
+        )
+        with_rest = rest > 1 or found == 0
+        part, place = parts[found + with_rest], 0
+        while place < len(edges) and rest > edges[place]:
+            place += 1
+        counts[width, place] += part * with_rest
+        while place < len(edges) and length > edges[place]:
+            place += 1
+        for at in range(found):
+            counts[far[at], place] += part

@@ -16,10 +16,10 @@ from privclust.curator.queries.counts import (
     Recorded,
 )
 from privclust.curator.queries.placed import PlacedCount, PlacedOffsets
-from privclust.curator.queries.sums import Lengths, Moments, Offsets, Residuals, Scores
+from privclust.curator.queries.sums import Lengths, Moments, Offsets, Residuals, Scores, Tails
 
 _COUNTS = Beyond, Count, Grid, Hashes, Histogram, Levels, Magnitudes, Pairs, Places, Ranks, Recorded
-_SUMS = Lengths, Moments, Offsets, Residuals, Scores
+_SUMS = Lengths, Moments, Offsets, Residuals, Scores, Tails
 _OF_WHOM = Dropped, PlacedCount, PlacedOffsets
 
 QUERIES: dict[str, type[Query]] = {kind.__name__: kind for kind in (*_COUNTS, *_SUMS, *_OF_WHOM)}

@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from privclust.curator.kernels import moments, residuals
+from privclust.curator.kernels.histograms import PARTS
 from privclust.curator.kernels.offsets import ONE, cut_offsets
 from privclust.curator.queries.base import Block, OfColumns, OfPoints
 from privclust.curator.queries.counts import OfPlaces
@@ -151,6 +152,25 @@ class Lengths(_OfResiduals):
 
     def _kernel(self) -> Callable[..., Ints]:
         return residuals.lengths
+
+
+class Tails(_OfResiduals):
+    """For each column, a histogram of the lengths of the residuals that are over 1 in that column.
+
+    A last is of what is left without those columns: where that too is over 1, or is the whole
+    residual. A unit divides its PARTS among the histograms that it is in.
+    """
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity.of_length(PARTS, len(self.positions) + 1, self.pure)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self.positions) + 1, len(residuals.LENGTHS) + 1
+
+    def _kernel(self) -> Callable[..., Ints]:
+        return residuals.tails
 
 
 class Residuals(_OfResiduals):
