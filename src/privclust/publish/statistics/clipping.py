@@ -1,5 +1,7 @@
 """Clipping for means: a unit's residual, over all columns, is clipped to its segment's radius.
 
+A column with a long tail is measured in longer steps, and so has a longer radius of its own.
+
 The norm is L1 under pure ε, and otherwise L2. *Room* is how far past its estimated bounds, in
 spans, a value is followed.
 """
@@ -11,6 +13,7 @@ import numpy as np
 
 from privclust.clustering.density import typical
 from privclust.curator.curator import Answer
+from privclust.curator.kernels.histograms import PARTS
 from privclust.curator.kernels.residuals import LENGTHS, REACH
 from privclust.model.record import Record, microclusters_of
 from privclust.model.space import slopes
@@ -31,16 +34,23 @@ LEAST_SPREAD = 0.7
 """Of the typical segment's, as a smaller one may be chance: less clipping, against less noise."""
 SIGNIFICANT_BIN = 2.8
 """In deviations, for the histogram of norms: seeing a thin tail, against following a fluke."""
+RECOUNTED_BIN = {False: 3.0, True: 3.8}
+"""The same for the columns' histograms, which have more bins to be fooled by; by `pure`."""
 TAIL_BINS, SLOWEST_DECAY = 4, 0.6
 """The bins that make up the tail, and the most that each is taken to be of the one before."""
 BIAS_AVERSION = 8
 """How many times smaller than a count's noise the tail's clipped excess should be."""
 VISIBLE_SIZE, MOST_STRETCH = 10, 4
 """A segment of fewer deviations could hide in the tail, so its radius grows, up to this factor."""
+BULK = 0.9
+"""The share of the units whose residuals are not in the tail."""
+OWN_TAIL = 2.5
+"""A column's radius, over the bulk's, from which it has a tail of its own."""
 UNSEEN_ROOM, UNSEEN_RADII = 1.5, 3
 """How far off clipped values may lie, in room and, on a log scale, in radii: coverage, or width."""
 
 _LOG_BIN_WIDTH = float(np.log(LENGTHS[1] / LENGTHS[0]))
+_WITHIN = np.count_nonzero(LENGTHS <= 1)  # the bins inside the radius
 
 
 @dataclass(frozen=True)
@@ -107,6 +117,43 @@ class Clipping:
         sizes = np.maximum(self.context.rough_sizes, 1)
         return np.asarray(NEGLIGIBLE_NOISE * self.radii * sizes / deviation)
 
+    def around_bulk(self, norms: Answer) -> Self:
+        """With the radii that hold most units, by a histogram of norms."""
+        return replace(self, radii=self.radii * LENGTHS[_bulk_bin(norms)])
+
+    def radii_by_column(self, norms: Answer, tails: Answer) -> Floats:
+        """For each segment and column. The tails were counted around the bulk of these norms."""
+        bulk, longest = self.around_bulk(norms), self.radii_from(norms)
+        seen = np.searchsorted(LENGTHS, (longest / bulk.radii).min()) + 1  # no tail lies further
+        counts, deviation = tails.values[:, :seen] / PARTS, tails.deviation / PARTS
+        counts[:, :_WITHIN] = counts[-1, :_WITHIN]  # every tail falls away from the same bulk
+        threshold = RECOUNTED_BIN[self.context.pure]
+        own = np.array([bulk.radii_from(Answer(each, deviation), threshold) for each in counts])
+        long = (own > OWN_TAIL * bulk.radii).any(axis=1)
+        long[-1] = False
+
+        # Tails that are too thin to see apart may stand out together. They are the other columns'
+        # sum, and also the first count less the long ones': weight by the inverse variances.
+        bins = np.arange(counts.shape[1]) + _bulk_bin(norms) - (_WITHIN - 1)
+        by_sum, by_first = (
+            (~long).sum() * deviation**2,
+            norms.deviation**2 + long.sum() * deviation**2,
+        )
+        weight = by_first / (by_sum + by_first)
+        first = norms.values.take(bins, mode="clip") - counts[long].sum(axis=0)
+        thin = weight * counts[~long].sum(axis=0) + (1 - weight) * first
+        thin[:_WITHIN] = counts[-1, :_WITHIN]
+        shared = bulk.radii_from(Answer(thin, np.sqrt(weight * by_sum)), threshold)
+
+        radii = np.maximum(own[:-1], np.maximum(own[-1], shared))
+        # Where this count goes further than the first, neither is more to be trusted.
+        return np.asarray(np.minimum(radii, np.sqrt(radii * longest)).T)
+
+    def with_radii(self, radii: Floats) -> Self:
+        """With a radius for each segment and column, or one for all of a segment's columns."""
+        shortest = radii.min(axis=1)
+        return replace(self, radii=shortest, spans=self.spans * (radii / shortest[:, None]))
+
     def radii_from(self, norms: Answer, threshold: float = SIGNIFICANT_BIN) -> Floats:
         """Radii past the last significant bin of a histogram of norms, extrapolated by its tail."""
         counts, deviation = norms
@@ -141,6 +188,11 @@ class Clipping:
             low - self.unseen * np.maximum(centres - radii - lower, 0),
             high + self.unseen * np.maximum(upper - centres - radii, 0),
         )
+
+
+def _bulk_bin(norms: Answer) -> int:
+    counts = np.where(Noisy(*norms).exceeds(SIGNIFICANT_BIN), norms.values, 0)[:-1]
+    return int(np.argmax(counts.cumsum() >= BULK * counts.sum()))
 
 
 def _spreads(release: Record) -> Floats:

@@ -9,12 +9,13 @@ import numpy as np
 
 from privclust.clustering.scaling import bent, unbent
 from privclust.model.space import Bounds
-from privclust.schema.columns import Columns
+from privclust.schema.columns import Columns, by_kind
 from privclust.support.arrays import Floats, Mask
 
 _HUGE = 1e150  # squares stay finite
 CONSTANT = 500
 """Bounds that are this many times their distance apart are taken for those of a constant."""
+_BY_DEFINITION = {"any": (0, 1), "count": (0, math.inf), "distinct": (0, math.inf)}
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,9 @@ class Numbers:
     """The unit in which each column is measured. It is 0 where nothing is known of its scale."""
     knees: Floats
     """Where each log scale turns linear, as in symlog; 0 for a linear scale."""
+    whole: Mask
+    possible: Floats
+    """The least and the most that each can be, by its declared bounds and by its definition."""
 
     @classmethod
     def of(cls, columns: Columns, bounds: Mapping[str, Bounds]) -> Self:
@@ -39,7 +43,13 @@ class Numbers:
         constant = ~declared & (upper - lower < abs(upper) / CONSTANT)
         spans = np.where(constant, abs(upper), upper - lower)
         knees = np.array([b.knee or 0 for b in each], np.float64)
-        return cls(list(places), tuple(places.values()), lower, upper, declared, spans, knees)
+        own = [column for name, column in by_kind(columns).numbers.items() if name in places]
+        whole = np.array([column.is_whole for column in own], bool)
+        ends = [_BY_DEFINITION.get(column.aggregate, (-math.inf, math.inf)) for column in own]
+        defined = np.reshape(ends, (-1, 2)).T
+        possible = np.where(declared, np.clip(defined, lower, upper), defined)
+        names, positions = list(places), tuple(places.values())
+        return cls(names, positions, lower, upper, declared, spans, knees, whole, possible)
 
     def only(self, which: list[int]) -> Self:
         return type(self)(
@@ -50,20 +60,16 @@ class Numbers:
             self.declared[which],
             self.spans[which],
             self.knees[which],
+            self.whole[which],
+            self.possible[:, which],
         )
 
     def limits(self, room: float) -> Floats:
         """Where values are clipped: at declared bounds, and `room` spans past estimated ones."""
-        past = np.where(self.declared, 0, room * self.spans)
-        return np.array([self.lower - past, self.upper + past])
+        past = room * self.spans
+        return np.asarray(np.clip([self.lower - past, self.upper + past], *self.possible))
 
     def edges(self, count: int) -> Floats:
         """For each column, so many values from bound to bound, evenly on its scale."""
         ends = bent(np.array([self.lower, self.upper]), self.knees)
         return unbent(np.linspace(ends[0], ends[1], count), self.knees).T
-
-    def possible(self, at: int) -> tuple[float, float]:
-        """What a figure of this column can be. Estimated bounds rule nothing out, not even at 0."""
-        if self.declared[at]:
-            return self.lower[at], self.upper[at]
-        return -math.inf, math.inf

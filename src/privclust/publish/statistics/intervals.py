@@ -27,17 +27,30 @@ class Interval(NamedTuple):
     low: Floats
     high: Floats
 
-    def figures(self, lower: float, upper: float, **names: Any) -> Figures:
-        """Clipped to what is possible."""
+    @property
+    def margins(self) -> list[float | None]:
         sides = np.abs([self.high - self.estimate, self.estimate - self.low])
-        margins = np.where(np.isinf(sides), 0, sides).max(axis=0)
+        return _listed(np.where(np.isinf(sides), 0, sides).max(axis=0))
+
+    def figures(self, lower: float, upper: float, **names: Any) -> Figures:
+        """Cut to what is possible."""
         estimates, lows, highs = (
-            _listed(np.where(np.isnan(self.estimate), np.nan, np.clip(part, lower, upper)))
-            for part in self
+            _listed(np.where(np.isnan(self.estimate), np.nan, part))
+            for part in self.cut(lower, upper)
         )
-        return Figures(
-            estimates=estimates, lows=lows, highs=highs, margins=_listed(margins), **names
-        )
+        return Figures(estimates=estimates, lows=lows, highs=highs, margins=self.margins, **names)
+
+    def cut(self, lower: float, upper: float) -> "Interval":
+        """It keeps half its width at least: noise that passes a bound makes nothing certain."""
+        half = np.nan_to_num((self.high - self.low) / 2, posinf=0)
+        counted = (np.floor(self.low) == self.low) & (np.floor(self.high) == self.high)
+        half = np.where(counted, np.ceil(half), half)  # a size's sides stay whole
+        low, high = np.minimum(self.low, upper - half), np.maximum(self.high, lower + half)
+        return Interval(*np.clip([self.estimate, low, high], lower, upper))
+
+    def opened(self, below: Mask | bool, above: Mask | bool) -> "Interval":
+        low, high = np.where(below, -np.inf, self.low), np.where(above, np.inf, self.high)
+        return self._replace(low=low, high=high)
 
     def share_figures(self, **names: Any) -> Figures:
         return self.blank_if_wide(0, 1, 1).figures(0, 1, **names)
@@ -47,8 +60,8 @@ class Interval(NamedTuple):
 
     def blank_if_wide(self, lower: float, upper: float, span: float) -> "Interval":
         """Blank where, of what is possible, it takes in nearly the whole span."""
-        width = np.clip(self.high, lower, upper) - np.clip(self.low, lower, upper)
-        return self.blank(width > WIDEST * span)
+        _, low, high = self.cut(lower, upper)
+        return self.blank(high - low > WIDEST * span)
 
 
 def critical_value(pure: bool) -> float:

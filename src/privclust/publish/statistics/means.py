@@ -9,7 +9,7 @@ import numpy as np
 from privclust.curator.curator import Answer, Question
 from privclust.curator.kernels.histograms import PARTS
 from privclust.curator.queries.counts import Beyond
-from privclust.curator.queries.sums import Lengths, Residuals
+from privclust.curator.queries.sums import Lengths, Residuals, Tails
 from privclust.model.figures import Figures
 from privclust.publish.statistics.base import Ask, Measured, Measuring, Stage, Statistic
 from privclust.publish.statistics.clipping import MOST_ROOM, ROOM, Clipping
@@ -30,14 +30,20 @@ OUTLIERS_CAUTION = 0.3
 MOST_UNSEEN = 0.05 / 3
 """The noise on the residuals' histogram, as a share of all units, above which no radius is chosen
 from it: narrow means, against safe ones."""
+UNSEEN, UNSEEN_BY_COLUMN = 2, 3
+"""In deviations, the units that an interval allows to be clipped unseen. More can hide where each
+column's tail is sought apart."""
 MOST_CLIPPED = 0.03
 """The most units that an interval allows to be clipped unseen: coverage, against width."""
 UNCLIPPED_ROOM = 0.5
 """In spans past estimated bounds, where no radius is chosen: less bias, against less noise."""
-CLEAR_BIN, RECOUNTED_BIN = 4.5, 3.5
-"""In deviations, a bin that needs no recount, and one that survives it: flukes, against tails."""
-RECOUNT_FACTOR = 3
-"""How much doubtful bins must lengthen the radius to be recounted: noise, against its cost."""
+LONG_TAIL = 3
+"""The radius, over the bulk's, from which each column gets its own: noise, against the cost."""
+SURELY_NEGATIVE = 1.5
+"""How many times its margin a mean lies below 0 to show that there are negative values."""
+BEYOND_SHARE, FEW_VALUES = 0.03, 6
+"""About this share of the budget counts the values beyond estimated bounds. Of fewer values than so
+many deviations of that count, half could lie there unseen."""
 
 
 class Means(Statistic):
@@ -93,25 +99,36 @@ class Means(Statistic):
         free = clipping.free_radii(context.noise(budgets[CLUSTERED]))
         room = float(np.clip(free.min(), ROOM, MOST_ROOM))
         clipping = replace(clipping, limits=clipping.numbers.limits(room))
-        unseen, spare = context.noise(budget) / max(sizes.sum(), 1), budget
+        noise, counts = context.noise(budget) / max(sizes.sum(), 1), 0
         if (free >= clipping.covering_radii(ROOM)).all():
-            radii = free
-        elif unseen > MOST_UNSEEN:
+            radii = free[:, None]
+        elif noise > MOST_UNSEEN:
             clipping = clipping.covering(UNCLIPPED_ROOM)
-            radii = free = clipping.radii
+            radii = clipping.radii[:, None]
         else:
-            query = Lengths(**clipping.query_fields)
-            (first,) = yield Ask([Question(query, budget, RADIUS)], Stage.PILOT)
-            radii, spare = clipping.radii_from(first), 0
-            # Recount a barely significant outer bin: a false one would inflate the clipping
-            # radius, and so every mean's noise.
-            if not (radii < RECOUNT_FACTOR * clipping.radii_from(first, CLEAR_BIN)).all():
-                (second,) = yield Ask([Question(query, budget, f"{RADIUS} again")], Stage.PILOT)
-                both = Answer((first.values + second.values) / 2, first.deviation / 2**0.5)
-                radii, spare = clipping.radii_from(both, RECOUNTED_BIN), -budget
-            radii = np.minimum(radii, clipping.covering_radii(ROOM))
-        radii = np.minimum(np.maximum(radii, free), clipping.covering_radii(MOST_ROOM))
-        return replace(clipping, radii=radii, unseen=min(2 * unseen, MOST_CLIPPED)), spare
+            radii, counts = yield from self._measure_radii(clipping, free, budget)
+            radii = np.minimum(radii, clipping.covering_radii(ROOM)[:, None])
+            radii = np.maximum(radii, free[:, None])
+        clipping = clipping.with_radii(
+            np.minimum(radii, clipping.covering_radii(MOST_ROOM)[:, None])
+        )
+        unseen = noise * (UNSEEN_BY_COLUMN if counts > 1 else UNSEEN)
+        return replace(clipping, unseen=min(unseen, MOST_CLIPPED)), budget * (1 - counts)
+
+    def _measure_radii(
+        self, clipping: Clipping, free: Floats, budget: float
+    ) -> Generator[Ask, list[Answer], tuple[Floats, int]]:
+        """Each segment's radii, and how many times the budget was spent to find them."""
+        query = Lengths(**clipping.query_fields)
+        (norms,) = yield Ask([Question(query, budget, RADIUS)], Stage.PILOT)
+        radii, bulk = clipping.radii_from(norms), clipping.around_bulk(norms)
+        if (radii / bulk.radii).min() < LONG_TAIL or (radii <= free).all():
+            return radii[:, None], 1
+        # A long tail, or a fluke that looks like one, would add to every mean's noise. So count
+        # it again, by the columns that it lies in.
+        question = Question(Tails(**bulk.query_fields), budget, f"{RADIUS} again")
+        (tails,) = yield Ask([question], Stage.PILOT)
+        return clipping.radii_by_column(norms, tails), 2
 
     def _significant(self, beyond: Answer) -> Floats:
         """For each side and column, the fewest units past the limits, or 0 if not significant."""
@@ -125,11 +142,21 @@ class Means(Statistic):
         at = numbers.names.index(name)
         mean = clipping.means(sums, name, context.counts.recorded(at))
         mean = mean.blank_if_wide(-np.inf, np.inf, numbers.spans[at] or np.inf)
-        if not numbers.declared[at]:
-            below, above = np.where(outliers[:, at] > 0, np.inf, 0)
-            mean = mean._replace(low=mean.low - below, high=mean.high + above)
-        mean = mean.blank(context.unmeasurable(at))
-        return mean.figures(*numbers.possible(at), statistic="mean", column=name)
+        mean, (lower, upper) = mean.blank(context.unmeasurable(at)), numbers.possible[:, at]
+        if numbers.declared[at]:
+            return mean.figures(lower, upper, statistic="mean", column=name)
+
+        below, above = outliers[:, at] > 0
+        negative = mean.estimate + SURELY_NEGATIVE * (mean.high - mean.estimate) < 0
+        shown = mean if numbers.lower[at] < 0 or below or negative.any() else mean.cut(0, np.inf)
+        # Where a segment has few values, most could lie past a bound and have gone unseen.
+        few = context.counts.recorded(at).values < FEW_VALUES * context.noise(BEYOND_SHARE)
+        shown = shown.opened(
+            below | (few & (mean.low < numbers.lower[at])),
+            above | (few & (mean.high > numbers.upper[at])),
+        )
+        figures = shown.figures(lower, upper, statistic="mean", column=name)
+        return figures.model_copy(update={"margins": mean.margins})
 
     def _notes(self, outliers: Floats) -> Iterator[str]:
         numbers, counts = self.context.numbers, outliers.sum(axis=0)

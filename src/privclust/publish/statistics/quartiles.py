@@ -48,10 +48,14 @@ class Quartiles(Statistic):
         The interval runs from the last such edge to the first that is above, over all rounds.
         """
         rule, z, grid = self.context.rule, self.context.z + EXTRA_Z, numbers.edges(FIRST_EDGES)
-        edges = np.tile(grid[:, 1:-1], (rule.segments, 1, 1))
+        # An estimated lower bound is tested too, as many values may lie right at it, at 0.
+        doubted = (numbers.possible[0] < numbers.lower)[:, None]
+        first = np.where(doubted, numbers.edges(FIRST_EDGES - 1)[:, :-1], grid[:, 1:-1])
+        edges, whole = np.tile(first, (rule.segments, 1, 1)), numbers.whole[:, None]
         shape = (*edges.shape[:2], len(QUANTILES))
         tried, scores = np.empty((*shape, 0)), np.empty((*shape, 0))
         for number in range(1, rounds + 1):
+            edges = np.where(whole, np.ceil(edges) - 0.5, edges)
             query = Ranks(labeller=rule, positions=numbers.positions, edges=edges)
             (answer,) = yield Ask(
                 [Question(query, budget, f"Quartiles, round {number}")], Stage.LAST
@@ -62,25 +66,33 @@ class Quartiles(Statistic):
             high = np.where(scores > z, tried, np.inf).min(axis=3)
             low, high = np.minimum(low, high), np.maximum(low, high)
             start, end = np.maximum(low, grid[:, :1]), np.minimum(high, grid[:, -1:])
-            steps = np.arange(1, NEW_EDGES + 1) / (NEW_EDGES + 1)
-            edges = np.sort(
-                (start[..., None] + (end - start)[..., None] * steps).reshape(*shape[:2], -1)
-            )
+            inner = np.linspace(start, end, NEW_EDGES + 2, axis=3)[..., 1:-1]
+            inner[..., 0] = np.where(doubted & np.isinf(low), start, inner[..., 0])
+            edges = np.sort(inner.reshape(*shape[:2], -1))
         # The mean of the edges within the interval, weighted by their likelihood.
         fits = np.exp(-(scores**2) / 2) * (tried > start[..., None]) * (tried < end[..., None])
-        total = (fits * tried).sum(axis=3) + MIDPOINT_WEIGHT * (start + end) / 2
+        likelier = tried - whole[..., None] * np.sign(scores) / 2  # of two whole numbers
+        total = (fits * likelier).sum(axis=3) + MIDPOINT_WEIGHT * (start + end) / 2
         estimate = total / (fits.sum(axis=3) + MIDPOINT_WEIGHT)
-        return Interval(np.clip(np.sort(estimate), start, end), low, high)
+        found = Interval(np.clip(np.sort(estimate), start, end), low, high)
+        return Interval(*np.where(whole, _whole_numbers(found), found))
 
     def _figures(self, which: list[int], found: Interval) -> Iterator[Figures]:
         numbers = self.context.numbers
         for column, at in enumerate(which):
+            lower, upper = numbers.possible[:, at]
             for quartile, kind in enumerate(QUANTILES):
                 own = Interval(*(part[:, column, quartile] for part in found))
                 blank = self.context.unmeasurable(at) | (np.isinf(own.low) & np.isinf(own.high))
                 yield own.blank(blank).figures(
-                    *numbers.possible(at), statistic=kind, column=numbers.names[at]
+                    lower, upper, statistic=kind, column=numbers.names[at]
                 )
+
+
+def _whole_numbers(found: Interval) -> Interval:
+    """Those within an interval whose sides lie midway between whole numbers."""
+    low, high = np.sort([found.low + 0.5, found.high - 0.5], axis=0)
+    return Interval(np.clip(np.rint(found.estimate), low, high), low, high)
 
 
 def _z_scores(counts: Floats, deviation: float) -> Floats:
