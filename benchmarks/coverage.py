@@ -2,7 +2,8 @@
 
 The truth is computed with NumPy from the rows that `predict` puts in each segment: clipped to
 declared bounds, and unclipped where the bounds are estimated. An open side counts as holding. A
-figure that is shown for a segment with no value counts as a miss. ε = 1, and the noise is real.
+figure that is shown for a segment with no value counts as a miss. "Apart" are the counts of
+the units in no segment. ε = 1, and the noise is real.
 """
 
 import argparse
@@ -28,7 +29,7 @@ METHODS = {
     "affinity": lambda _, **settings: privclust.PrivateAffinityPropagation(**settings),
 }
 QUARTILES = {"q1": 0.25, "median": 0.5, "q3": 0.75}
-KINDS = ("size", "mean", "recorded", "quartile", "share")
+KINDS = ("size", "apart", "mean", "recorded", "quartile", "share")
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
@@ -47,9 +48,16 @@ def generated(kind, count, generator):
         bounds = (-8, 40)
     elif kind == "90% missing":
         rows[:, [0, 4]] = np.where(generator.random((count, 2)) < 0.9, np.nan, rows[:, [0, 4]])
+    elif kind == "long-tailed":
+        rows[:, 3] = np.exp(3 + 1.3 * generator.normal(size=count))
     frame = pd.DataFrame(rows, columns=list("abcde"))
     frame["kind"] = np.array(list("wxyz"))[group + (generator.random(count) < 0.3)]
+    if kind == "skipped":  # a third answered nothing, and the others left a few gaps
+        skipped = generator.random((count, 1)) < 1 / 3
+        frame = frame.mask(skipped | (generator.random(frame.shape) < 0.05))
     columns = {name: {"bounds": bounds} for name in "abcde"} | {"kind": {"categories": [*"wxyz"]}}
+    if kind == "long-tailed":
+        columns["d"] = {"bounds": (0, 5000), "scale": "log"}
     columns["a"]["quartiles"], columns["e"]["role"] = True, "describe"
     return frame, columns, 3
 
@@ -107,6 +115,10 @@ def judge(release, frame, columns, declared, tally):
             if kind == "mean":
                 tally["width"].append((high - low) / 2 / np.ptp(ranges[figures.column]))
                 tally["column", figures.column].append(held[-1])
+    if apart := release.description.apart:
+        blank = frame[[n for n in columns if n in release.clustered]].isna().all(axis=1)
+        true = {"no_value": blank.sum(), "far": ((labels < 0) & ~blank).sum()}
+        tally["apart"] += [each.low <= true[why] <= each.high for why, each in apart.items()]
     tally["runs"].append(np.mean(held))
 
 
@@ -147,7 +159,7 @@ def tables(folder, counts):
         table = public(folder, name, clusters)
         yield name, len(table[0]), lambda table=table: table
     generator = np.random.default_rng(1)
-    for kind in ("skewed", "zero-heavy", "spiked", "90% missing"):
+    for kind in ("skewed", "zero-heavy", "spiked", "90% missing", "skipped", "long-tailed"):
         for count in counts:
             yield kind, count, lambda kind=kind, count=count: generated(kind, count, generator)
 
