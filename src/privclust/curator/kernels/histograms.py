@@ -100,7 +100,7 @@ def _count_gaps(values: Floats, labels: Ints, sizes: Ints, gaps: Ints) -> None:
 def shared_parts(most: int, pure: bool) -> Ints:
     """What each bin gets, by the number of bins that share a unit's PARTS: in L1, or else in L2."""
     bins = np.arange(most + 1).clip(1)
-    return PARTS // bins if pure else np.sqrt(PARTS**2 // bins).astype(np.int64)
+    return np.asarray(PARTS // bins if pure else np.sqrt(PARTS**2 // bins), np.int64)
 
 
 def beyond(values: Floats, limits: Floats, pure: bool) -> Ints:
