@@ -11,7 +11,7 @@ import privclust
 from privclust.clustering.scaling import Scaler
 from privclust.clustering.tiles import TILE, Tiles
 from privclust.curator.kernels.offsets import ONE
-from privclust.curator.queries import sums
+from privclust.curator.queries import placed
 from privclust.errors import ParameterError, TooFewRowsError
 from privclust.evaluate.membership import epsilon_lower_bound
 from privclust.model.space import Bounds
@@ -56,7 +56,7 @@ def no_clipping(monkeypatch):
         values[0, :, : len(rows)] = ((rows - self.lower) / (self.upper - self.lower)).T
         return Tiles(values, len(rows))
 
-    def tallies(tiles, centres, reaches, pure):
+    def tallies(tiles, centres, reaches, pure, skipped):
         cells = tiles.nearest(centres)
         offsets = (tiles.values[0, :, : tiles.rows].T - centres[cells]) / reaches[cells, None] * ONE
         slack = np.maximum(ONE - np.abs(offsets).sum(axis=1), 0)
@@ -65,7 +65,7 @@ def no_clipping(monkeypatch):
         return sums
 
     monkeypatch.setattr(Scaler, "tiles", tiles)
-    monkeypatch.setattr(sums, "cut_offsets", tallies)
+    monkeypatch.setattr(placed, "cut_offsets", tallies)
 
 
 def bounds_read_off_the_data(monkeypatch):
