@@ -32,6 +32,7 @@ class SummaryMethod(Method):
             partial(self._allowance, columns),
             clusters=self.clusters or 1,
             least_filled=None if self._in_ranges else least_filled,
+            keep_tails=least_filled < _LEAST_FILLED_ON_GRID,
         )
 
     def find(self, prepared: Prepared, reserved: float) -> Partition:

@@ -2,46 +2,45 @@
 
 import math
 from collections.abc import Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from privclust.curator.curator import Curator
 from privclust.curator.kernels.histograms import OCTAVES
-from privclust.curator.queries.counts import Beyond, Histogram, Magnitudes
+from privclust.curator.queries.counts import Histogram, Magnitudes
 from privclust.errors import TooFewRowsError
 from privclust.model.space import Bounds, numeric_names, width_of
 from privclust.privacy.allowance import COUNT_SHARE
+from privclust.publish.prepare.minorities import POWERS, widen_limits
 from privclust.publish.statement import cost_of_refusing
 from privclust.schema.columns import Columns, NumberColumn, by_kind
-from privclust.support.arrays import Floats, Mask
+from privclust.support.arrays import Floats
 from privclust.support.names import listed
 
-_POWERS = 2.0 ** np.arange(-OCTAVES // 2 + 1, OCTAVES // 2 + 1)
 # Bin i spans _EDGES[i] to _EDGES[i + 1]. The middle bin holds zero and what is next to nothing.
-_EDGES = np.concatenate([-_POWERS[::-1], [-_POWERS[0] / 2, _POWERS[0] / 2], _POWERS])
+_EDGES = np.concatenate([-POWERS[::-1], [-POWERS[0] / 2, POWERS[0] / 2], POWERS])
 _BINS = len(_EDGES) - 1
 _ZOOM_BINS = 8
 _MOST_ZOOMS = 4
 _SHARES = (0.02, 0.05, 0.1, 0.15, 0.2, 0.35)
 _MOST_SHARE = 0.5
-_FALSE_BIN = 1e-3  # the chance in a run; one would stretch a column beyond use
+_FALSE_BIN = 1e-3  # the chance in a run that a column with no values gets bounds
+_SECOND_BIN = 0.05  # of that, for a bin beside the fullest; one would stretch a column beyond use
 _GOOD_THRESHOLD = 0.05  # of the units, to aim for: thin tails, against budget
 _LEAST_UNITS = 2.5  # in thresholds: tables refused, against budget spent in vain
-_LIKELY = 0.002  # the chance of a false bin near a true one: wide bounds, against cut tails
+_PROBABLE = 3e-5  # the chance of a false bin of the other sign, or two magnitudes up
+_LIKELY = 0.002  # the same, near a true one: wide bounds, against cut tails
 _POSSIBLE = 0.07  # the same, right beside one
 _LATER_SHARE = 0.4  # of the first histogram's, for each later query
 _MOST_BEYOND_SHARE = 0.06  # of the budget, for counting the values beyond
 _TRIMMABLE = 0.01  # of the units, that a zoom may trim to be rid of stray bins
 _WARY_TRIM = 0.02  # of the units; if a trimmed bin may hide more, a bin is left spare
+_ROUGH_ZOOM = 0.1  # of the units; if a sure bin needs more, a zoom trims only what is plainly empty
 _CROWDED = 0.9  # of the units in two bins, to zoom again: tight bounds, against budget
 _ROUGH_SHARE = 0.45  # of the budget; bounds that took more get a note
-_FALSE_MINORITY = 2e-3  # the chance for a side of a column: wide bounds, against a missed minority
-_DOUBT_FAR = 0.25  # in deviations, the evidence needed for each doubling past the column's span
-_DOUBT_NEAR = 0.1  # and for each halving
-_LEAST_EVIDENCE = 3  # in deviations, where there is no span to go by
-_SURE_EVIDENCE = 4  # for a bin to count alone
-_NEXT_EVIDENCE = 1.3  # for the next bin to be taken in too
+_FAR_FALSE_BIN = 3e-4  # the chance in a zoom of a false bin far from the others
 
 
 def declared_bounds(columns: Columns) -> dict[str, Bounds]:
@@ -132,7 +131,8 @@ def _estimate_bounds(
             f"found fewer. {remedy}"
         )
     noisy = curator.ask(magnitudes, share, "Bounds, order of magnitude").values
-    thresholds = threshold(share, rare), threshold(share, _LIKELY), threshold(share, _POSSIBLE)
+    chances = _SECOND_BIN * rare, rare, _PROBABLE / width, _LIKELY, _POSSIBLE
+    thresholds = [threshold(share, chance) for chance in chances]
     columns = [c for name, c in by_kind(curator.schema.columns).numbers.items() if name in names]
     counted = np.array([column.aggregate in ("count", "distinct") for column in columns])
     noisy[counted, :OCTAVES] = 0
@@ -147,30 +147,30 @@ def _estimate_bounds(
             for column, counts, low, high in zip(columns, noisy, lower, upper, strict=True)
         ]
     )
-    # On a log scale, the magnitudes are fine enough.
-    lower, highest_lower, lowest_upper, upper = np.where(
-        knees, [lower, lower, upper, upper], [lower, highest_lower, lowest_upper, upper]
-    )
+    done = knees > 0  # on a log scale, the magnitudes are fine enough
     zoom_share = _LATER_SHARE * share
     floor = np.clip(
         _TRIMMABLE * noisy_count, threshold(zoom_share, 0.01), threshold(zoom_share, 1e-4)
     )
-    for zoom in range(
-        min(_MOST_ZOOMS, max(1, int((_MOST_SHARE - share - _MOST_BEYOND_SHARE) / zoom_share)))
-    ):
+    sure = threshold(zoom_share, _FAR_FALSE_BIN / (width * _ZOOM_BINS))
+    units = noisy_count - noisy[:, OCTAVES]  # a mostly zero column has few to be measured by
+    rough, wary = sure > _ROUGH_ZOOM * units, floor > _WARY_TRIM * units
+    sures = np.where(rough, floor, sure)
+    afforded = int((_MOST_SHARE - share - _MOST_BEYOND_SHARE) / zoom_share)
+    for zoom in range(0 if done.all() else min(_MOST_ZOOMS, max(1, afforded))):
         step = (upper - lower) / _ZOOM_BINS
         query = Histogram(positions=positions, limits=np.array([lower, upper]), bins=_ZOOM_BINS)
         noisy = curator.ask(query, zoom_share, f"Bounds, zoom {zoom + 1}").values
-        first, last = np.array([occupied_range(row, floor) for row in noisy]).T
+        first, last = np.array(list(map(_range_without_strays, noisy, repeat(floor), sures))).T
         start, end = lower + first * step, lower + (last + 1) * step
-        if floor > _WARY_TRIM * noisy_count:
-            start = np.maximum(np.minimum(start, highest_lower) - step, lower)
-            end = np.minimum(np.maximum(end, lowest_upper) + step, upper)
-        lower, upper = np.where(knees, [lower, upper], [start, end])
+        start = np.where(rough, np.minimum(start, highest_lower), start)
+        end = np.where(rough, np.maximum(end, lowest_upper), end)
+        start, end = np.maximum(start - wary * step, lower), np.minimum(end + wary * step, upper)
+        lower, upper = np.where(done, [lower, upper], [start, end])
         crowded = np.sort(noisy)[:, -2:].sum(axis=1) > _CROWDED * noisy.sum(axis=1)
-        if not np.any(crowded & (step > 0) & (knees == 0)):
+        if not np.any(crowded & (step > 0) & ~done):
             break
-    lower, upper = _widen_limits(
+    lower, upper = widen_limits(
         curator,
         positions,
         np.array([lower, upper]),
@@ -219,7 +219,7 @@ def _choose_log_threshold(
     sizes = counts[OCTAVES + 1 :] + counts[OCTAVES - 1 :: -1]
     if column.scale == "linear" or not sizes.any():
         return 0
-    octaves = np.log2(_POWERS)
+    octaves = np.log2(POWERS)
     least, small, middle, large = np.interp(
         [0.05, 0.25, 0.5, 0.95], (sizes.cumsum() + 1e-9 * octaves) / sizes.sum(), octaves
     )
@@ -237,67 +237,25 @@ def _choose_log_threshold(
     return float(2 ** (small if zero + negative > 0.05 else least))
 
 
-def _widen_limits(
-    curator: Curator, positions: tuple[int, ...], limits: Floats, known: Mask, share: float
-) -> Floats:
-    """The limits, moved out to take in any minority beyond them.
-
-    Two counts a column show a minority that is lost among hundreds of magnitudes.
-    """
-    query = Beyond(positions=positions, limits=limits, pure=curator.allowance.pure)
-    counts = curator.ask(query, share, "Bounds, values beyond").values
-    threshold = curator.allowance.threshold(
-        query.sensitivity, share, min(_FALSE_MINORITY, 0.01 / len(positions))
-    )
-    passed = (counts > threshold) & known
-    if not (which := np.flatnonzero(passed.any(axis=0))).size:
-        return limits
-    excess = Magnitudes(positions=tuple(positions[at] for at in which), limits=limits[:, which])
-    # Where all that was seen is one value, nothing hints at how far the others lie.
-    share *= 2 if np.any(np.ptp(limits[:, which], axis=0) == 0) else 1
-    histograms, deviation = curator.ask(excess, share, "Bounds, how far beyond")
-    limits = limits.copy()
-    for at, noisy in zip(which, histograms / deviation, strict=True):
-        lower, upper = limits[:, at]
-        if passed[0, at]:
-            near, far = _distances(noisy[OCTAVES - 1 :: -1], upper - lower)
-            limits[0, at] = max(lower - far, 0) if lower >= near else lower - far
-        if passed[1, at]:
-            limits[1, at] = upper + _distances(noisy[OCTAVES + 1 :], upper - lower)[1]
-    return limits
-
-
-def _distances(scores: Floats, span: float) -> tuple[float, float]:
-    """Where the furthest magnitude that likely holds a minority begins and ends."""
-    # It is known to be there, and is likelier to lie a few spans away than a few million.
-    octaves = np.log2(_POWERS / (span or 64))
-    doubt = np.maximum(_DOUBT_FAR * octaves, -_DOUBT_NEAR * octaves)
-    runs = {n: np.convolve(scores, np.ones(n))[: len(scores)] / math.sqrt(n) for n in (1, 2, 4, 8)}
-    evidence = np.max(list(runs.values()), axis=0) - doubt
-    last = int(np.argmax(evidence))
-    if not span and evidence[last] < _LEAST_EVIDENCE:
-        return 0, 0  # a guess could be out by any factor, so the column's figures stay blank
-    last = max(last, np.flatnonzero(scores > _SURE_EVIDENCE + doubt).max(initial=0))
-    while scores[last] < 1 and last and scores[last - 1] > scores[last]:  # a run may overshoot
-        last -= 1
-    while last + 1 < len(scores) and scores[last + 1] > _NEXT_EVIDENCE:
-        last += 1
-    return _POWERS[last] / 2, _POWERS[last]
-
-
-def _magnitude_range(noisy: Floats, sure: float, likely: float, possible: float) -> list[float]:
+def _magnitude_range(
+    noisy: Floats, sure: float, enough: float, probable: float, likely: float, possible: float
+) -> list[float]:
     """The least and greatest lower bound, then upper bound, that fit the bins that stand out."""
     found = noisy > sure
+    found[noisy.argmax()] = noisy.max() > enough
     for width in (3, 7):  # thinly spread values may still stand out over several bins together
-        windows = np.convolve(np.where(found, 0, noisy), np.ones(width), "same")
-        if windows.max() > math.sqrt(width) * sure:
+        windows = _pooled(np.where(found, 0, noisy), width)
+        if windows.max() > (sure if found.any() else enough):
             found |= (abs(np.arange(_BINS) - windows.argmax()) <= width // 2) & (noisy > possible)
     if not found.any():
         return [math.nan] * 4
-    # Near a magnitude already found, on either side of zero, a false bin does little harm.
-    octave = abs(np.arange(_BINS) - OCTAVES)
+    # Near a magnitude already found, a false bin does little harm, unless its sign is new.
+    octave, signs = abs(np.arange(_BINS) - OCTAVES), np.sign(np.arange(_BINS) - OCTAVES)
     top = octave[found].max()
-    found |= (noisy > likely) & (octave > top - 6) & (octave <= top + 2) & (top > 0)
+    near = (octave > top - 6) & (octave <= top + 2) & (top > 0)
+    harmless = np.isin(signs, signs[found]) & (octave <= top + 1)
+    pooled = np.maximum(noisy, _pooled(np.where(found, 0, noisy), 3))
+    found |= near & (noisy > likely) & (harmless | (pooled > probable))
     first, last = np.flatnonzero(found)[[0, -1]]
     inner = _EDGES[first + 1], _EDGES[last]
     while first not in (0, OCTAVES) and noisy[first - 1] > possible:
@@ -306,6 +264,22 @@ def _magnitude_range(noisy: Floats, sure: float, likely: float, possible: float)
         last += 1
     lower = 0.0 if first == OCTAVES else _EDGES[first]
     return [lower, *inner, 0.0 if last == OCTAVES else _EDGES[last + 1]]
+
+
+def _pooled(noisy: Floats, width: int) -> Floats:
+    """Sums of neighbouring bins, scaled to have the noise of one."""
+    return np.convolve(noisy, np.ones(width) / math.sqrt(width), "same")
+
+
+def _range_without_strays(noisy: Floats, likely: float, sure: float) -> tuple[int, int]:
+    """A bin that is only likely counts if it is near the sure ones, where it can do little harm."""
+    if noisy.max() <= sure:
+        return occupied_range(noisy, likely)
+    first, last = occupied_range(noisy, sure)
+    near = max(1, (last + 1 - first) // 2)
+    start = max(first - near, 0)
+    low, high = occupied_range(noisy[start : last + near + 1], likely)
+    return min(first, start + low), max(last, start + high)
 
 
 def occupied_range(noisy: Floats, threshold: float) -> tuple[int, int]:

@@ -8,6 +8,7 @@ from privclust.curator.curator import Curator
 from privclust.curator.queries.counts import Histogram
 from privclust.model.space import Bounds, numeric_names
 from privclust.publish.prepare.bounds import occupied_range
+from privclust.publish.prepare.minorities import any_beyond
 
 _BINS = 32
 _SHARES = (0.003, 0.01, 0.03)
@@ -17,12 +18,18 @@ _FALSE_BIN = 1e-4  # the chance that an empty bin passes: loose ranges, against 
 _GOOD_THRESHOLD = 0.002  # of the units, to aim for: thin tails, against budget
 _USELESS_THRESHOLD = 0.08  # with more, nothing is asked
 _SHARP_ENOUGH = 0.2  # of the bins filled, to stop zooming: precision, against budget
+_TAIL_SHARE = 2  # in zooms, for counting the values past the filled part
+_FALSE_TAIL = 0.01  # the chance for a side of a column: a squeezed column, against a cut tail
+_TAIL_REACH = 10  # in filled parts, how far a tail that fades into the noise is taken to go on
 
 
 def narrow_bounds(
-    curator: Curator, bounds: Mapping[str, Bounds], noisy_count: float, least: float
+    curator: Curator, bounds: Mapping[str, Bounds], noisy_count: float, least: float, tails: bool
 ) -> dict[str, Bounds]:
-    """If any declared column fills under the `least` fraction of its range, narrow them all."""
+    """If any declared column fills under the `least` fraction of its range, narrow them all.
+
+    With `tails`, a long tail counts as filling the range, though it is too thin to see.
+    """
     columns, found = list(curator.schema.columns), dict(bounds)
     names = [
         name
@@ -59,6 +66,13 @@ def narrow_bounds(
         if filled.min() > _SHARP_ENOUGH:
             break
     spread = ~hidden & (filled > 2 / _BINS)
+    if tails and (loose & spread).any():
+        past = any_beyond(
+            curator, query.positions, limits, _TAIL_SHARE * share, _FALSE_TAIL, "Bounds, long tails"
+        )
+        reach = past * [[-_TAIL_REACH], [_TAIL_REACH]] * (limits[1] - limits[0])
+        limits = np.clip(limits + reach, *declared)
+        loose &= ~past.any(axis=0) | (np.ptp(limits, axis=0) <= least * np.ptp(declared, axis=0))
     for name, (low, high), seen in zip(names, limits.T.tolist(), spread, strict=True):
         if low < high and seen and (loose & spread).any():
             found[name] = bounds[name].model_copy(update={"focus": (low, high)})

@@ -29,6 +29,8 @@ class Needs:
     """To be sought by distance. Rare levels and mostly missing columns are then left out of it."""
     least_filled: float | None = None
     """If a column fills less than this fraction of its declared range, the ranges are narrowed."""
+    keep_tails: bool = False
+    """Whether narrowing spares long tails. They weigh in distances, but would waste bins."""
 
 
 @dataclass(frozen=True)
@@ -72,5 +74,5 @@ def prepare(curator: Curator, needs: Needs) -> Prepared:
         recorded = measure_recorded(curator, names, noisy_count)
         bounds = set_aside_sparse(bounds, recorded, width_of(curator.schema.columns) > len(names))
     if needs.least_filled:
-        bounds = narrow_bounds(curator, bounds, noisy_count, needs.least_filled)
+        bounds = narrow_bounds(curator, bounds, noisy_count, needs.least_filled, needs.keep_tails)
     return Prepared(curator, count, bounds, bounds_share, recorded, notes)
