@@ -54,11 +54,14 @@ class Microclusters:
     def coarsened(self, most: int) -> "Microclusters":
         return self if len(self) <= most else self.merged(self.coarse_labels(most))
 
-    def silhouettes(self, partitions: Iterable[Ints]) -> Floats:
-        """For each partition, the mean silhouette of the rows that these stand for: -1 to 1."""
+    def silhouettes(self, partitions: Iterable[Ints], resolution: float = 0) -> Floats:
+        """For each partition, the mean silhouette of the rows that these stand for: -1 to 1.
+
+        No two rows count as nearer than the `resolution`.
+        """
         spreads, places = self.radii**2, np.arange(len(self))
         gaps = cdist(self.centres, self.centres, "sqeuclidean")
-        distances, found = np.sqrt(gaps + spreads + spreads[:, None]), []
+        distances, found = np.sqrt(gaps + spreads + spreads[:, None]).clip(resolution), []
         for labels in partitions:
             shares = self.counts / np.bincount(labels, self.counts)[labels]
             to_cluster = csr_array((shares, (labels, places))) @ distances

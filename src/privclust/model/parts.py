@@ -1,5 +1,6 @@
 """The parts of a release."""
 
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 import numpy as np
@@ -7,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from privclust.clustering.microclusters import Microclusters
 from privclust.privacy.guarantee import Guarantee
+from privclust.support.arrays import Floats
 
 MARGIN = 2.1
 """Standard deviations that hold about 95% of the noise, whether Gaussian or Laplace."""
@@ -66,9 +68,15 @@ class Summary(Stored):
     count_errors: list[Amount]
     bin_width: Annotated[float, Field(ge=1e-6, le=100)] | None = None
     """The side of each bin, if the microclusters are bins of a grid."""
+    steps: list[Annotated[float, Field(ge=0, le=1e3)]] = Field(
+        default_factory=list, exclude_if=lambda steps: not steps
+    )
+    """How far apart each coordinate's values lie, if any holds whole numbers or a category."""
 
     @classmethod
-    def of(cls, micro: Microclusters, bin_width: float | None = None) -> Self:
+    def of(
+        cls, micro: Microclusters, bin_width: float | None = None, steps: Sequence[float] = ()
+    ) -> Self:
         return cls(
             centers=micro.centres.tolist(),
             counts=micro.counts.tolist(),
@@ -76,11 +84,18 @@ class Summary(Stored):
             errors=micro.errors.tolist(),
             count_errors=micro.count_errors.tolist(),
             bin_width=bin_width,
+            steps=list(steps),
         )
 
     @property
     def microclusters(self) -> Microclusters:
         return Microclusters(*map(np.array, self._fields))
+
+    @property
+    def lattice(self) -> Floats:
+        """The steps that part some of the microclusters, and 0 for the other coordinates."""
+        steps = np.array(self.steps or 0.0)
+        return np.where(np.ptp(self.centers, axis=0) > steps / 4, steps, 0)
 
     @property
     def least_cluster(self) -> float:
@@ -97,4 +112,6 @@ class Summary(Stored):
     def _one_of_each(self) -> Self:
         if not self.centers or len(set(map(len, self._fields))) > 1:
             raise ValueError("each microcluster needs a centre, a count, a radius and their errors")
+        if self.steps and len(self.steps) != len(self.centers[0]):
+            raise ValueError("each coordinate needs its step")
         return self

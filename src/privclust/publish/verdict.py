@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from privclust.clustering.density import typical
+from privclust.clustering.hierarchy import cut, ward
 from privclust.clustering.microclusters import Microclusters, jitter_points
 from privclust.model.codes import Code
 from privclust.model.parts import Structure, Summary
 from privclust.model.record import Record
+from privclust.publish.methods.choosing import choose_cut
 from privclust.publish.methods.partition import Partition
 from privclust.publish.valleys import FEW_ROWS, groups_of
 from privclust.support.arrays import Floats, Ints
@@ -19,9 +21,10 @@ _REPEATS = 6
 _STAND_INS = 2000
 _UNFOUNDED = {
     "continuous": "The table shows no separate groups, so no number of segments is the right one.",
-    "unclear": "This ε is too small to tell groups or shapes apart, so the number of segments is a "
-    "guess.",
+    "unclear": "This ε is too small, or the values too coarse, to tell groups or shapes apart, so "
+    "the number of segments is a guess.",
 }
+_FEW_CLASSES = 4  # cuts that are always searched for classes among flags
 _SHARP_BINS = 11  # across a grid, to show a gap: "continuous" in error, against "unclear"
 _SHARP_COUNT = 10  # the same, in microclusters
 _SHARP_ERROR = 0.6  # and a centre's typical error, in radii
@@ -69,15 +72,26 @@ def note_doubtful(release: Record) -> Record:
 def _structure(summary: Summary, labels: Ints) -> tuple[Structure, int]:
     inside = labels >= 0
     labels[inside] = np.unique(labels[inside], return_inverse=True)[1]
-    sizes = np.bincount(labels[inside], summary.microclusters.counts[inside])
+    if (count := _count_groups(summary, labels, wary=False)) < 2:
+        return "continuous" if _is_sharp(summary) and not _hides_groups(summary) else "unclear", 1
+    return ("separate", count) if _count_groups(summary, labels, wary=True) > 1 else ("unclear", 1)
 
-    def groups(wary: bool) -> int:
-        totals = np.bincount(groups_of(summary, labels, wary), sizes)
-        return int(np.sum(totals > max(summary.least_cluster / 2, FEW_ROWS * (1 + wary))))
 
-    if (count := groups(wary=False)) < 2:
-        return "continuous" if _is_sharp(summary) else "unclear", 1
-    return ("separate", count) if groups(wary=True) > 1 else ("unclear", 1)
+def _count_groups(summary: Summary, labels: Ints, wary: bool, hinted: bool = False) -> int:
+    sizes = np.bincount(labels[labels >= 0], summary.microclusters.counts[labels >= 0])
+    totals = np.bincount(groups_of(summary, labels, wary, hinted), sizes)
+    return int(np.sum(totals > max(summary.least_cluster / 2, FEW_ROWS * (1 + wary))))
+
+
+def _hides_groups(summary: Summary) -> bool:
+    """Segments may follow a lattice's steps, across groups that it is too coarse to show well."""
+    if summary.bin_width or not summary.lattice.any():
+        return False
+    micro = summary.microclusters
+    tree = ward(micro.centres, micro.counts)
+    tried = {*range(2, _FEW_CLASSES + 1), choose_cut(micro, tree, summary).clusters}
+    cuts = (cut(tree, clusters) for clusters in tried if clusters <= len(micro))
+    return any(_count_groups(summary, labels, wary=True, hinted=True) > 1 for labels in cuts)
 
 
 def _is_sharp(summary: Summary) -> bool:
@@ -129,4 +143,6 @@ def _with_noise(summary: Summary, generator: np.random.Generator) -> Summary:
         else jitter_points(micro.centres, micro.errors, generator)
     )
     counts = np.maximum(micro.counts + noise, 0.5)
-    return Summary.of(replace(micro, centres=centres, counts=counts), summary.bin_width)
+    return Summary.of(
+        replace(micro, centres=centres, counts=counts), summary.bin_width, summary.steps
+    )

@@ -50,7 +50,7 @@ class Affinity(SummaryMethod):
             return propagate(similarity, self.damping, int(self.max_iter), patience=_PATIENCE)
 
         if self.preference is None:
-            preference, best, scores = _search(micro, summary.least_cluster, run)
+            preference, best, scores = _search(micro, summary, run)
         else:
             preference, best, scores = self.preference, run(self.preference), []
 
@@ -73,11 +73,11 @@ class Affinity(SummaryMethod):
 
 
 def _search(
-    micro: Microclusters, least: float, run: Callable[[float], Propagation]
+    micro: Microclusters, summary: Summary, run: Callable[[float], Propagation]
 ) -> tuple[float, Propagation, list[tuple[int, float]]]:
     """Ward's tree gives the number of clusters, and what one more or fewer is worth."""
     tree = ward(micro.centres, micro.counts)
-    choice = choose_cut(micro, tree, least)
+    choice = choose_cut(micro, tree, summary)
     costs = np.append(tree[::-1, 2] ** 2 / 2, [0, 0])
     dearer, cheaper = costs[max(choice.clusters - 2, 0)], costs[choice.clusters - 1]
     price, step, tried = max(np.sqrt(dearer * max(cheaper, dearer / _WIDEST_RATIO)), 1e-9), 2.0, []

@@ -8,7 +8,12 @@ from scipy.spatial import KDTree
 from privclust.model.parts import Summary
 from privclust.publish.methods.on_summary import ShapeMethod, grid_notes
 from privclust.publish.methods.partition import Partition
-from privclust.publish.summary.neighbours import dense_parts, touching_distance, within
+from privclust.publish.summary.neighbours import (
+    dense_parts,
+    touching_distance,
+    within,
+    without_steps,
+)
 from privclust.support.arrays import Ints
 from privclust.support.checks import check_number
 
@@ -34,8 +39,9 @@ class Dbscan(ShapeMethod):
         radius = self.eps or touching
         if self.min_samples is None:
             farthest = radius + touching
-            labels = dense_parts(summary, within(summary, radius), summary.least_cluster)
-            labels = _attach_borders(summary, labels, farthest)
+            closed = summary if self.eps else without_steps(summary)
+            labels = dense_parts(closed, within(closed, radius), summary.least_cluster)
+            labels = _attach_borders(closed, labels, farthest)
         else:
             from sklearn.cluster import DBSCAN  # slow to load, and seldom needed
 

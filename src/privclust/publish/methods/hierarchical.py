@@ -31,7 +31,7 @@ class Hierarchical(SummaryMethod):
             tree = hierarchy.linkage(micro.centres, self.linkage)
         choice = Choice(self.n_clusters or 0, [])
         if not self.n_clusters:
-            choice = choose_cut(micro, tree, summary.least_cluster)
+            choice = choose_cut(micro, tree, summary)
         wanted = choice.clusters
         labels = cut(tree, min(wanted, len(micro)))
         notes = shortfall_notes(micro.merged(labels), wanted)

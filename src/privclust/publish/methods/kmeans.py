@@ -47,7 +47,7 @@ class KMeans(SummaryMethod):
         micro, choice = summary.microclusters, Choice(self.n_clusters or 0, [])
         if not self.n_clusters:
             few = micro.coarsened(MAX_MICROCLUSTERS)
-            choice = choose_cut(few, ward(few.centres, few.counts), summary.least_cluster)
+            choice = choose_cut(few, ward(few.centres, few.counts), summary)
         labels = weighted_kmeans(
             micro.centres, micro.counts, choice.clusters, generator, self._starts
         )
@@ -56,9 +56,9 @@ class KMeans(SummaryMethod):
     def _repeating(self, partition: Partition) -> Method:
         return _OneStart(len(partition.clusters))
 
-    def _segment(self, search: Search) -> Partition:
+    def _segment(self, search: Search, steps: list[float]) -> Partition:
         summary, plan = grow(search, *self._aim, reserve=True)
-        choice, clusters = self._merge(Summary.of(summary), search.generator)
+        choice, clusters = self._merge(Summary.of(summary, steps=steps), search.generator)
         wanted = choice.clusters
         supported = replace(plan, clusters=wanted).supported_clusters
         clusters = split(search, clusters, round(supported))
@@ -66,7 +66,10 @@ class KMeans(SummaryMethod):
         clusters = search.measure(clusters, search.left, "Final centres")
         return Partition(
             split(search, clusters, wanted, stride=2).heaviest_first(),
-            Summary.of(search.restore_total(summary) if len(summary) > len(clusters) else clusters),
+            Summary.of(
+                search.restore_total(summary) if len(summary) > len(clusters) else clusters,
+                steps=steps,
+            ),
             shortfall_notes(clusters, wanted),
             {"scores": choice.scores},
         )

@@ -11,6 +11,7 @@ from privclust.model.space import numeric_names, width_of
 from privclust.privacy.allowance import Allowance
 from privclust.publish.methods.base import USUAL_CLUSTERS, Method
 from privclust.publish.methods.partition import Partition
+from privclust.publish.prepare.lattice import find_whole, steps_of
 from privclust.publish.prepare.steps import Needs, Prepared
 from privclust.publish.summary.grid import MOST_BINS_A_SIDE, grid_summary
 from privclust.publish.summary.grow import grow, quieter_allowance
@@ -22,6 +23,7 @@ _MOST_MICROCLUSTERS = 256
 _LEAST_FILLED = 0.1  # of a declared range: a squeezed column, against overriding the user's scale
 _LEAST_FILLED_ON_GRID = 0.4  # a grid wastes its bins on empty space
 _LEAST_COMPLETE = 0.4  # of the units, for a grid: shapes, against units left out
+_COARSEST_ON_GRID = 0.15  # of its side, a step that a grid can blur away and still show shapes
 _SOLID_DEVIATIONS = 2  # for a microcluster to be kept: false ones, against small groups
 
 
@@ -37,8 +39,11 @@ class SummaryMethod(Method):
 
     def find(self, prepared: Prepared, reserved: float) -> Partition:
         recorded = list(prepared.recorded.values())
+        whole = find_whole(
+            prepared.curator, prepared.space, prepared.recorded, prepared.noisy_count
+        )
         search = Search(prepared.curator, prepared.space, recorded, reserved, prepared.count)
-        return self._segment(search)
+        return self._segment(search, steps_of(prepared.space, whole))
 
     @abstractmethod
     def cluster(self, summary: Summary, generator: np.random.Generator) -> Partition: ...
@@ -72,16 +77,16 @@ class SummaryMethod(Method):
     ) -> Allowance:
         return quieter_allowance(allowances, columns, noisy_count, *self._aim)
 
-    def _segment(self, search: Search) -> Partition:
-        return self.cluster(self._summarise(search), search.generator)
+    def _segment(self, search: Search, steps: list[float]) -> Partition:
+        return self.cluster(self._summarise(search, steps), search.generator)
 
-    def _summarise(self, search: Search) -> Summary:
+    def _summarise(self, search: Search, steps: list[float]) -> Summary:
         micro, _ = grow(search, *self._aim, reserve=False)
         # A microcluster that may be all noise would bridge clusters, or pass for one.
         solid = (micro.counts > _SOLID_DEVIATIONS * micro.count_errors) | (
             micro.counts == micro.counts.max()
         )
-        return Summary.of(search.restore_total(micro[solid]))
+        return Summary.of(search.restore_total(micro[solid]), steps=steps)
 
 
 class ShapeMethod(SummaryMethod):
@@ -100,19 +105,20 @@ class ShapeMethod(SummaryMethod):
     def _least_filled(self, width: int) -> float:
         return _LEAST_FILLED_ON_GRID if width in MOST_BINS_A_SIDE else super()._least_filled(width)
 
-    def _summarise(self, search: Search) -> Summary:
+    def _summarise(self, search: Search, steps: list[float]) -> Summary:
         complete = (
             search.recorded.prod() > _LEAST_COMPLETE
         )  # a unit that lacks a value is in no bin
         numeric = search.extent.any() and not search.space.weighted
-        if numeric and complete and search.width in MOST_BINS_A_SIDE:
-            return grid_summary(search)
-        return super()._summarise(search)
+        fine = max(steps, default=0) <= _COARSEST_ON_GRID * search.extent.max()
+        if numeric and complete and fine and search.width in MOST_BINS_A_SIDE:
+            return grid_summary(search, steps)
+        return super()._summarise(search, steps)
 
 
 def grid_notes(summary: Summary) -> list[str]:
     """A note if a fresh run would have used a grid, which this summary is not."""
-    if summary.bin_width or len(summary.centers[0]) not in MOST_BINS_A_SIDE:
+    if summary.bin_width or summary.steps or len(summary.centers[0]) not in MOST_BINS_A_SIDE:
         return []
     return [
         "This summary has no grid, and may be too coarse to follow shapes. A fresh run "

@@ -106,4 +106,4 @@ def _choose(summary: Summary) -> Choice:
         if (hills := dense_parts(summary, near, summary.least_cluster).max() + 1) > 1:
             return Choice(int(hills), [])
     micro = summary.microclusters.coarsened(MAX_MICROCLUSTERS)
-    return choose_cut(micro, ward(micro.centres, micro.counts), summary.least_cluster)
+    return choose_cut(micro, ward(micro.centres, micro.counts), summary)

@@ -147,7 +147,11 @@ def _estimate_bounds(
             for column, counts, low, high in zip(columns, noisy, lower, upper, strict=True)
         ]
     )
-    done = knees > 0  # on a log scale, the magnitudes are fine enough
+    # On a log scale, the magnitudes are fine enough. So they are where a few values are scattered
+    # beside many zeros, as a zoom would take most of those for noise.
+    filled = (noisy > threshold(share, _LIKELY)) & (_EDGES[1:] > lower[:, None])
+    filled &= _EDGES[:-1] < upper[:, None]
+    done = (knees > 0) | ((noisy[:, OCTAVES] > noisy_count / 2) & (filled.sum(axis=1) > 2))
     zoom_share = _LATER_SHARE * share
     floor = np.clip(
         _TRIMMABLE * noisy_count, threshold(zoom_share, 0.01), threshold(zoom_share, 1e-4)
@@ -257,7 +261,8 @@ def _magnitude_range(
     pooled = np.maximum(noisy, _pooled(np.where(found, 0, noisy), 3))
     found |= near & (noisy > likely) & (harmless | (pooled > probable))
     first, last = np.flatnonzero(found)[[0, -1]]
-    inner = _EDGES[first + 1], _EDGES[last]
+    firm = np.flatnonzero(found & (noisy >= min(likely, noisy[found].max())))
+    inner = _EDGES[firm[0] + 1], _EDGES[firm[-1]]
     while first not in (0, OCTAVES) and noisy[first - 1] > possible:
         first -= 1
     while last not in (_BINS - 1, OCTAVES) and noisy[last + 1] > possible:

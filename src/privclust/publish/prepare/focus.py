@@ -72,7 +72,7 @@ def narrow_bounds(
         )
         reach = past * [[-_TAIL_REACH], [_TAIL_REACH]] * (limits[1] - limits[0])
         limits = np.clip(limits + reach, *declared)
-        loose &= ~past.any(axis=0) | (np.ptp(limits, axis=0) <= least * np.ptp(declared, axis=0))
+        loose &= np.ptp(limits, axis=0) <= (1 + 2 * _ROOM) * least * np.ptp(declared, axis=0)
     for name, (low, high), seen in zip(names, limits.T.tolist(), spread, strict=True):
         if low < high and seen and (loose & spread).any():
             found[name] = bounds[name].model_copy(update={"focus": (low, high)})

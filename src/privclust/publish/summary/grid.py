@@ -18,10 +18,11 @@ MOST_BINS_A_SIDE = {1: 128, 2: 96, 3: 24}
 _UNITS_A_BIN = 2  # in noise deviations: a fine grid, against bins that stand out
 _BLUR_SIDES = [8, 30]  # bins a side, between which the blur grows
 _BLURS = [0.45, 0.8]  # in bins: less noise, against gaps that fill in
+_STEP_BLUR = 0.5  # in steps between whole numbers, which then leave no ripple
 _KEPT_DEVIATIONS = 2.5  # for a bin to be kept: false bins, against thin shapes
 
 
-def grid_summary(search: Search) -> Summary:
+def grid_summary(search: Search, steps: list[float]) -> Summary:
     """The bins that stand out from the noise, after a slight blur."""
     width = search.width
     deviation = search.curator.allowance.deviation(Sensitivity.of_counts(1), search.left)
@@ -30,20 +31,23 @@ def grid_summary(search: Search) -> Summary:
     noisy = search.curator.ask(Grid(space=search.space, side=side), search.left, "Grid").values
     # Coarse bins are full, and a gap is few of them.
     blur = float(np.interp(side, _BLUR_SIDES, _BLURS))
-    smooth = gaussian_filter(_without_tails(noisy, search), blur)
-    left = float(np.linalg.norm(gaussian_filter(np.eye(9)[4], blur)))  # of the noise, by column
-    kept = smooth > max(_KEPT_DEVIATIONS * deviation * left**width, 0.5)
+    step = search.extent.max() / side
+    # Whole numbers leave empty bins between them, and none beyond the rim to reflect.
+    spread = (_STEP_BLUR * np.array(steps or 0 * search.extent) / step)[search.extent > 0]
+    blurs, modes = np.maximum(blur, spread), np.where(spread > blur, "constant", "reflect")
+    smooth = gaussian_filter(_without_tails(noisy, search), blurs, mode=modes.tolist())
+    left = math.prod(np.linalg.norm(gaussian_filter(np.eye(129)[64], each)) for each in blurs)
+    kept = smooth > max(_KEPT_DEVIATIONS * deviation * left, 0.5)  # `left` of the noise remains
     kept.flat[smooth.argmax()] = True
 
     counts = np.maximum(smooth[kept], 0.5)
     centres = np.zeros((len(counts), len(search.extent)))
-    step = search.extent.max() / side
     centres[:, search.extent > 0] = (np.argwhere(kept) + 0.5) * step
     radii = np.full(len(counts), math.sqrt(width / 12) * step)
     micro = Microclusters(
         centres, counts, radii, radii / np.sqrt(counts), np.full(len(counts), deviation)
     )
-    return Summary.of(micro.heaviest_first(), bin_width=step)
+    return Summary.of(micro.heaviest_first(), bin_width=step, steps=steps)
 
 
 def _without_tails(counts: Floats, search: Search) -> Floats:

@@ -14,6 +14,7 @@ from privclust.model.parts import Summary
 from privclust.model.record import Record
 from privclust.model.space import Bounds, Space, slopes, without_outcomes
 from privclust.privacy.guarantee import Guarantee, Source
+from privclust.publish.prepare.lattice import steps_of
 from privclust.publish.statement import merged_guarantee
 from privclust.publish.summary.grow import MAX_MICROCLUSTERS
 from privclust.schema.columns import CategoryColumn, Column, NumberColumn
@@ -44,7 +45,12 @@ def merge_summaries(
     parts = [_move_to_space(release, Space.of(columns, bounds), bounds) for release in releases]
     fields = zip(*(vars(part).values() for part in parts), strict=True)
     micro = Microclusters(*map(np.concatenate, fields))
-    summary = Summary.of(micro.coarsened(MAX_MICROCLUSTERS).heaviest_first())
+    steps = [summary_of(release).steps for release in releases]
+    whole = [all(own and own[at] for own in steps) for at in range(len(bounds))]
+    summary = Summary.of(
+        micro.coarsened(MAX_MICROCLUSTERS).heaviest_first(),
+        steps=steps_of(Space.of(columns, bounds), whole),
+    )
     return summary, schema, bounds, guarantee
 
 

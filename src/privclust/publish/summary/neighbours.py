@@ -11,6 +11,7 @@ from privclust.support.arrays import Floats, Ints
 _VALLEY = 0.65  # the density that parts two hills, over their own: false splits, against merges
 _GRID_VALLEY = 0.75  # a grid's densities are surer
 _TOUCHING_RADII = 3  # in three columns: joined shapes, against bridged gaps
+_STEP = 0.6  # of the touching distance, so that a diagonal neighbour on a lattice touches too
 
 
 def touching_distance(summary: Summary) -> float:
@@ -21,6 +22,15 @@ def touching_distance(summary: Summary) -> float:
     # The more columns, the larger a microcluster's radius is beside the step to the next.
     stretch = _TOUCHING_RADII * np.sqrt(3 / min(micro.centres.shape[1], 6))
     return max(float(stretch) * typical(micro.radii, micro.counts), 1e-9)
+
+
+def without_steps(summary: Summary) -> Summary:
+    """With each coordinate of a lattice shrunk until its steps touch. A grid's were blurred."""
+    if summary.bin_width or not summary.steps:
+        return summary
+    longest = _STEP * touching_distance(summary)
+    centres = np.array(summary.centers) * longest / np.maximum(summary.lattice, longest)
+    return summary.model_copy(update={"centers": centres.tolist(), "steps": []})
 
 
 def within(summary: Summary, distance: float) -> csr_array:
