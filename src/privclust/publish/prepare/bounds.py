@@ -46,9 +46,9 @@ _FAR_FALSE_BIN = 3e-4  # the chance in a zoom of a false bin far from the others
 def declared_bounds(columns: Columns) -> dict[str, Bounds]:
     """Those that the schema states, or that follow from a column's definition."""
     return {
-        name: _on_its_scale(column, *(column.bounds or (0, 1)), "declared")
+        name: _on_its_scale(column, *ends, "declared")
         for name, column in by_kind(columns).numbers.items()
-        if column.bounds or column.aggregate == "any"
+        if (ends := column.bounds or ((0.0, 1.0) if column.aggregate == "any" else None))
     }
 
 
