@@ -10,7 +10,7 @@ import pytest
 from distributed import Client, LocalCluster
 from sklearn.metrics import adjusted_rand_score
 
-from privclust import PrivateKMeans, PrivateSynthesizer, Release
+from privclust import PrivateDBSCAN, PrivateKMeans, PrivateSynthesizer, Release
 from privclust.clustering.projection import Projection
 from privclust.clustering.sample import Sample
 from privclust.estimators.clusterers import ESTIMATORS

@@ -42,8 +42,8 @@ class Decrypted(Guarantee):
     @classmethod
     def under(cls, scheme: Guarantee) -> Self:
         exposed = (
-            "This result is decrypted and exact, so it exposes the rows to whoever reads it. "
-            "To publish segments, use `privclust cluster`."
+            "This result is decrypted and has no noise, so it exposes the rows to whoever reads "
+            "it. To publish segments, use `privclust cluster`."
         )
         return cls(**{**dict(scheme), "discloses": (*scheme.discloses, exposed)}, decrypted=True)
 

@@ -18,7 +18,7 @@ _NOT_APART = "In this older release, anyone with no clustered value is counted i
 def meaning_of(release: Record, measures: Sequence[Measure]) -> list[str]:
     """The main point, and then the terms that these measures need."""
     if is_exact(release):
-        return ["Sizes and centres are exact, with no noise to protect anyone."]
+        return ["Sizes and centres come straight from the rows, with no noise to protect anyone."]
     if release.description is None:
         return [
             "This result has no description. Its centres are reference points that define the "

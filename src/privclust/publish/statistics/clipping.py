@@ -129,7 +129,7 @@ class Clipping:
         counts[:, :_WITHIN] = counts[-1, :_WITHIN]  # every tail falls away from the same bulk
         threshold = RECOUNTED_BIN[self.context.pure]
         own = np.array([bulk.radii_from(Answer(each, deviation), threshold) for each in counts])
-        long = (own > OWN_TAIL * bulk.radii).any(axis=1)
+        long = np.asarray((own > OWN_TAIL * bulk.radii).any(axis=1))
         long[-1] = False
 
         # Tails that are too thin to see apart may stand out together. They are the other columns'

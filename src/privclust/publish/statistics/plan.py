@@ -1,5 +1,6 @@
 """The description: divide the budget among the statistics, and ask their questions together."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 
@@ -9,7 +10,6 @@ from privclust.model.record import Record
 from privclust.model.space import Bounds, categories_of
 from privclust.publish.statistics.base import Context, Measured, Measuring, Statistic
 from privclust.publish.statistics.dropped import least_dropped
-from privclust.publish.statistics.means import CLUSTERED
 from privclust.publish.statistics.registry import STATISTICS
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats
@@ -43,9 +43,7 @@ def describe(
 
 def _divide_budget(statistics: Sequence[Statistic], budget: float) -> Iterator[Measuring]:
     claims = [statistic.weights() for statistic in statistics]
-    # The means' weight is added last: seeded releases depend on the sum's last digit.
-    parts = [part for weights in claims for part in weights.items()]
-    total = sum(weight for _, weight in sorted(parts, key=lambda part: part[0] == CLUSTERED))
+    total = math.fsum(weight for weights in claims for weight in weights.values())
     for statistic, weights in zip(statistics, claims, strict=True):
         if any(weights.values()):
             yield statistic.measure({why: budget * w / total for why, w in weights.items()})

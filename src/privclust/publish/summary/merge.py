@@ -123,8 +123,8 @@ def _check_alike(releases: Sequence[Record]) -> None:
 
 def _meaning(release: Record) -> dict[str, Any]:
     """What must agree. How a value was written, and the bounds, may differ."""
-    schema, free = release.schema_, {"bounds", "cluster_on", "scale", "missing", "date_format"}
-    columns = without_outcomes(schema.columns)
+    free = {"bounds", "cluster_on", "scale", "missing", "date_format", "latest_year", "commonest"}
+    schema, columns = release.schema_, without_outcomes(release.schema_.columns)
     return {
         "the unit protected": (bool(schema.person), schema.rows_per_person),
         "the day counted to": schema.as_of,

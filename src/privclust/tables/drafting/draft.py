@@ -3,8 +3,9 @@
 A schema is public, and a column's least value or rarest category is some person's.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -27,6 +28,7 @@ from privclust.tables.drafting.toml_text import assignments, commented, literal,
 from privclust.tables.layout.marks import pinned_decimal
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import TableFile, open_table
+from privclust.tables.sources.advice import advising, reworded
 
 _OPENING = f"""\
 # What is public about this table. Use it with --schema.
@@ -172,8 +174,9 @@ def draft_schema(
             continue
         beside = reading.table is not None and not (is_url(given) or Path(given).exists())
         options = ReadOptions(table=given if beside else None)
-        file = open_table(source if beside else given, options, engine)
-        other = _Examined.of(file, lambda found: notify([f"{name}: {text}" for text in found]))  # noqa: B023
+        with advising(name):
+            file = open_table(source if beside else given, options, engine)
+            other = _Examined.of(file, partial(_notify_about, name, notify))
         ours, theirs = link(main.rows[[person] if person else suspects], other.rows)
         person = person or ours
         dated |= bool(other.unused(theirs).dates)
@@ -296,3 +299,7 @@ def _formats(formats: Sequence[str | None]) -> list[str]:
     if not formats:
         return ['date_format = "FORMAT"  # as in "%d/%m/%y", or "%s" for seconds since 1970']
     return [f"date_format = {literal(each)}" for each in formats if each]
+
+
+def _notify_about(table: str, notify: Notify, notices: Iterable[str]) -> None:
+    notify([f"{table}: {reworded(notice, table)}" for notice in notices])
