@@ -117,6 +117,8 @@ def requests():
 @given(data=st.data())
 def test_a_server_is_sent_changed_packages_with_sound_checksums(requests, data):
     class Raw(dict):
+        least_format = 2
+
         def model_dump(self, mode):
             return dict(self)
 

@@ -54,7 +54,7 @@ def test_a_workbooks_rows_wait_only_in_a_private_folder(tmp_path, monkeypatch):
 
     def frames():
         yield FRAME
-        assert sorted(path.stat().st_mode & 0o777 for path in tmp_path.iterdir()) == [0o600, 0o700]
+        assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o700}
 
     with write_table(tmp_path / "t.xlsx", overwrite=False) as writer:
         writer.write(FRAME.columns, frames())

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, assert_
 import polars as pl
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
-from privclust.schema.section import Section, check_keys, written_if_set
+from privclust.schema.section import Section, check_keys, keys_of, written_if_set
 from privclust.support.names import category_key
 
 MAX_CATEGORIES = 1_000
@@ -255,7 +255,7 @@ class CategoryColumn(_Column):
         return tuple(sorted(map(self.categories.index, set(self.cluster_on))))
 
 
-_KEYS = list(dict.fromkeys([*DateColumn.known_keys(), *CategoryColumn.known_keys()]))
+_KEYS = list(dict.fromkeys([*keys_of(DateColumn), *keys_of(CategoryColumn)]))
 _STORED_KEY = "discover"  # users write categories = "discover"
 _CATEGORY_KEYS = ("categories", "discover", "other")
 _NUMBER_KEYS = {  # each with its value when unset, and the error for a category that sets it
@@ -284,7 +284,7 @@ def _of_its_kind(settings: Any) -> Any:
         kind = CategoryColumn
         own = {key: value for key, value in settings.items() if key not in _NUMBER_KEYS}
         remedy = "is not for categories. Remove it, or the categories."
-    if foreign := own.keys() - kind.known_keys():
+    if foreign := own.keys() - keys_of(kind):
         raise ValueError(f"The key {min(foreign)!r} {remedy}")
     return kind(**own)
 

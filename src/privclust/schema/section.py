@@ -38,12 +38,12 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, settings: Any) -> Any:
-        check_keys(settings if isinstance(settings, Mapping) else (), cls.known_keys())
+        check_keys(settings if isinstance(settings, Mapping) else (), keys_of(cls))
         return settings
 
-    @classmethod
-    def known_keys(cls) -> list[str]:
-        return [field.alias or name for name, field in cls.model_fields.items()]
+
+def keys_of(section: type[Section]) -> list[str]:
+    return [field.alias or name for name, field in section.model_fields.items()]
 
 
 def check_keys(given: Iterable[Any], known: Sequence[str]) -> None:

@@ -17,7 +17,7 @@ from privclust.support.names import listed
 from privclust.tables.cells.categories import counted_notices, undeclared_notices
 from privclust.tables.cells.dates import DAYS_IN
 from privclust.tables.cells.flags import FlagCounts, checked_flags, flag_notices
-from privclust.tables.cells.markers import Samples, sample_of
+from privclust.tables.cells.markers import codes_in, common_codes
 from privclust.tables.cells.rows import DateCounts, Reader, Rows, Wanted
 from privclust.tables.cells.selection import KEEP_BYTES, block_rows
 from privclust.tables.cells.suspects import code_notices, totals_notices
@@ -147,11 +147,8 @@ def check(parts: Blocks[Cells], reader: Reader) -> Checked:
     # Rows that are to be grouped are needed only once more, and their people need the memory.
     room = KEEP_BYTES if reader.person is None else KEEP_BYTES // 8
     parsed = parts.map(reader).keep(room)
-    samples, counts = Samples(), []
-    for sample, *each in parsed.run(_counts, "Reading"):
-        samples.add(sample)
-        counts.append(each)
-    sizes, odd_rows, cells, dates, flags, unmet, unmatched = zip(*counts, strict=True)
+    counts = parsed.run(_counts, "Reading")
+    codes, sizes, odd_rows, cells, dates, flags, unmet, unmatched = zip(*counts, strict=True)
     numbers, unreadable, other_style, dated = np.sum(cells, axis=0)
     misaligned, valueless = np.sum(odd_rows, axis=0)
     if reader.person is not None or any(column.where for _, column in reader.columns):
@@ -168,7 +165,7 @@ def check(parts: Blocks[Cells], reader: Reader) -> Checked:
         totals,
         misaligned,
         valueless,
-        list(_as_written(samples.codes(), reader)),
+        list(_as_written(common_codes(codes), reader)),
         frozenset.intersection(*unmet),
         frozenset.intersection(*unmatched),
         [checked_flags(blocks) for blocks in zip(*flags, strict=True)],
@@ -209,4 +206,4 @@ def _counts(block: Rows) -> tuple[Any, ...]:
     valueless = int(np.isnan(suspects).all(axis=1).sum())
     odd = block.misaligned, valueless
     found = block.counts, block.dates, block.flags, block.unmet, block.unmatched
-    return sample_of(block.values), len(block.values), odd, *found
+    return codes_in(block.values), len(block.values), odd, *found

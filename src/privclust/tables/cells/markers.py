@@ -1,6 +1,8 @@
 """Values that look like codes for "not recorded". They are pointed out, and never changed."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -13,36 +15,21 @@ _REPEATED = 0.005  # of a column's values
 _MOST_CODES = 3  # more values together are a group of people
 _FEWEST_LEVELS = 5  # fewer say little of how far apart values lie
 _SAMPLE_CELLS = 100_000
-_MOST_SAMPLES = 16
+_FEWEST_BLOCKS = 0.125  # of all, that must show a code: rare codes, against false alarms
 
 
-def sample_of(values: Floats) -> Floats:
-    """Some of a block's rows. Even steps could miss a column that is filled in every tenth."""
-    rows = _SAMPLE_CELLS // values.shape[1]
-    if len(values) <= rows:
-        return values
-    chosen: Ints = np.random.default_rng(0).choice(len(values), rows, replace=False)
-    return values[chosen]
+def codes_in(values: Floats) -> list[tuple[int, float]]:
+    """The column and value of each likely code in a block. Its rows stay where they are."""
+    # Even steps could miss a column that is filled in every tenth row.
+    if len(values) > (rows := _SAMPLE_CELLS // values.shape[1]):
+        values = values[np.random.default_rng(0).choice(len(values), rows, replace=False)]
+    return [(at, code) for at, cells in enumerate(values.T) for code in likely_codes(cells)]
 
 
-class Samples:
-    """Samples from evenly spaced blocks, however many come."""
-
-    def __init__(self) -> None:
-        self._kept: list[Floats] = []
-        self._seen, self._step = 0, 1
-
-    def add(self, sample: Floats) -> None:
-        if self._seen % self._step == 0:
-            self._kept.append(sample)
-        self._seen += 1
-        if len(self._kept) > _MOST_SAMPLES:
-            self._kept, self._step = self._kept[::2], 2 * self._step
-
-    def codes(self) -> Iterator[tuple[int, float]]:
-        """The column and value of each likely code."""
-        for at, values in enumerate(np.concatenate(self._kept).T):
-            yield from ((at, code) for code in likely_codes(values))
+def common_codes(blocks: Sequence[list[tuple[int, float]]]) -> list[tuple[int, float]]:
+    """In one block of a sorted table, anything can stand apart."""
+    counts = Counter(chain(*blocks))
+    return sorted(code for code, count in counts.items() if count >= _FEWEST_BLOCKS * len(blocks))
 
 
 def likely_codes(values: Floats) -> list[float]:
