@@ -60,6 +60,7 @@ nav:
   - How-to guides:
       - Install: how-to/installing.md
       - Work in Python: how-to/notebooks.md
+      - Find latent classes: how-to/questionnaires.md
       - Read a database: how-to/sources.md
       - Choose ε: how-to/preview.md
       - Keep a ledger: how-to/ledger.md

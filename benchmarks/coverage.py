@@ -23,6 +23,7 @@ if __name__ == "coverage":  # Numba looks for the tool of that name, and finds t
 
 METHODS = {
     "kmeans": privclust.PrivateKMeans,
+    "mixture": privclust.PrivateMixture,
     "spectral": privclust.PrivateSpectralClustering,
     "hierarchical": privclust.PrivateAgglomerativeClustering,
     "dbscan": lambda _, **settings: privclust.PrivateDBSCAN(**settings),
@@ -116,7 +117,8 @@ def judge(release, frame, columns, declared, tally):
                 tally["width"].append((high - low) / 2 / np.ptp(ranges[figures.column]))
                 tally["column", figures.column].append(held[-1])
     if apart := release.description.apart:
-        blank = frame[[n for n in columns if n in release.clustered]].isna().all(axis=1)
+        weighted = {each.name for each in release.categories if each.weight}
+        blank = frame[list(release.clustered | weighted)].isna().all(axis=1)
         true = {"no_value": blank.sum(), "far": ((labels < 0) & ~blank).sum()}
         tally["apart"] += [each.low <= true[why] <= each.high for why, each in apart.items()]
     tally["runs"].append(np.mean(held))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     )
     from privclust.estimators.clusterers import PrivateDBSCAN as PrivateDBSCAN
     from privclust.estimators.clusterers import PrivateKMeans as PrivateKMeans
+    from privclust.estimators.clusterers import PrivateMixture as PrivateMixture
     from privclust.estimators.clusterers import (
         PrivateSpectralClustering as PrivateSpectralClustering,
     )
@@ -37,6 +38,7 @@ else:
         "PrivateAgglomerativeClustering": "estimators.clusterers",
         "PrivateDBSCAN": "estimators.clusterers",
         "PrivateSpectralClustering": "estimators.clusterers",
+        "PrivateMixture": "estimators.clusterers",
         "PrivateKMeans": "estimators.clusterers",
         "PrivateSynthesizer": "estimators.synthesizer",
         "Release": "release",

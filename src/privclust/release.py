@@ -14,6 +14,7 @@ from privclust.curator.table import TableCurator
 from privclust.errors import ParameterError, PrivclustWarning, TableError
 from privclust.model.lines import changes_of, lines_of
 from privclust.model.names import Given, renamed
+from privclust.model.parameters import mixture_rule, parameter_lines
 from privclust.model.record import Record
 from privclust.model.space import without_outcomes
 from privclust.privacy.guarantee import treating_as_public
@@ -56,7 +57,8 @@ class Release(Record):
     centers : list of lists
         The points that define the segments. For their members' means, see `to_polars`.
     structure : str or None
-        `separate`, `continuous` or `unclear`: whether the segments are natural groups.
+        `separate`, `continuous` or `unclear`: whether the segments are natural groups. A mixture
+        has `separate`, `overlapping`, `single` or `unclear`.
     stability : list of float
         How much of each segment is found again under fresh noise.
     notes : tuple of str
@@ -132,6 +134,17 @@ class Release(Record):
             its `low` and `high`. A new or vanished segment has one line, for its size.
         """
         return changes_of(self)
+
+    def parameters(self) -> pl.DataFrame:
+        """A mixture's model. It has noise, but no intervals: for those, see `to_polars`.
+
+        Returns
+        -------
+        polars.DataFrame
+            A line for each `parameter` of each class: its `weight`, each level's `probability`, and
+            each number's `centre`, with a `lower` and an `upper` one standard deviation away.
+        """
+        return parameter_lines(self)
 
     def plot_profiles(self, columns: list[str] | None = None) -> "Figure":
         """Draw each segment's figures with their intervals, in a panel for each.
@@ -219,6 +232,7 @@ class Release(Record):
 
         Distances are in the scaled space, where a column's range is 1, and skip missing cells.
         They are to the centre for k-means, and otherwise to the segment's nearest microcluster.
+        For a mixture, they are minus the log of each probability.
 
         Parameters
         ----------
@@ -235,8 +249,30 @@ class Release(Record):
             In the order of `numbers`. A row that names no person has NaN.
         """
         table = self._table(X, tables, schema)
-        measure: Any = self.labeller(table.columns, by_place=True).scores  # a vector as a label
-        return np.concatenate(list(table.row_labels(measure).run(np.asarray, "Measuring")))
+        return _vectors(table, self.labeller(table.columns, by_place=True).scores)
+
+    def predict_proba(
+        self, X: Any, tables: Mapping[str, Any] | None = None, *, schema: Schema | None = None
+    ) -> Floats:
+        """Each row's probability of each class of a mixture. Confidential, as labels are.
+
+        Parameters
+        ----------
+        X : array, frame or path
+            Rows with the columns that were clustered on: by name, or else in their order.
+        tables : dict or None, default=None
+            The schema's further tables by name: frames, or paths if `X` is one.
+        schema : Schema or None, default=None
+            That of a later table, for its `as_of`, windows of dates, layout and missing markers.
+
+        Returns
+        -------
+        array of (rows, segments)
+            In the order of `numbers`. A row that gets the label -1 has NaN.
+        """
+        mixture_rule(self)  # before the table is read
+        table = self._table(X, tables, schema)
+        return _vectors(table, mixture_rule(self, table.columns).memberships)
 
     def rename(self, names: Given) -> Self:
         """Give segments other names, at no cost. The names are published as given.
@@ -358,3 +394,8 @@ def _check_schema(schema: object) -> None:
 
 def as_release(record: Record) -> Release:
     return Release.model_construct(record.model_fields_set, **dict(record))
+
+
+def _vectors(table: Table, measure: Any) -> Floats:
+    """`measure` gives each unit a vector, in the place of a label."""
+    return np.concatenate(list(table.row_labels(measure).run(np.asarray, "Measuring")))

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from privclust.clustering.mixture import Mixture
 from privclust.clustering.projection import Projection
 from privclust.clustering.sample import Sample
 from privclust.curator import queries
@@ -17,7 +18,8 @@ from privclust.curator.kernels.offsets import ONE
 from privclust.curator.kernels.residuals import LENGTHS
 from privclust.curator.queries.base import Block, Query
 from privclust.model.blanks import points_of
-from privclust.model.rules import Nearest
+from privclust.model.rules import Likeliest, Nearest
+from privclust.model.rules.likeliest import Number, Question
 from privclust.model.space import Axis, Category, Space
 
 KINDS = [
@@ -33,6 +35,19 @@ MIXED = Space((0, 1, 2), (Axis(0, 1, 0.1, 2), Axis(-1e308, 1e308), Axis(2, 2)), 
 ROWS = np.random.default_rng(0).uniform(-0.2, 2.9, (300, 4))
 
 
+def mixture_of(numbers):
+    """Two classes over two numbers and two questions. A model's own values are always finite."""
+    means, spreads = np.nan_to_num(numbers((2, 2, 2))).clip(-1e3, 1e3)
+    variances = abs(spreads).clip(1e-9, 100)
+    covariances = np.array(
+        [np.diag(each) + 0.9 * each.min() * (1 - np.eye(2)) for each in variances]
+    )
+    answers = np.array([[0.98, 0.02, 0.98, 0.01, 0.01], [0.5, 0.5, 1e-12, 0.5, 0.5]])
+    mixture = Mixture(np.array([0.9, 0.1]), means, covariances, answers, np.array([2, 3]))
+    questions = [Question(2, 2, -0.5), Question(3, 3)]
+    return Likeliest.of(mixture, [Number(0, 0, 1), Number(1, -1e308, 1e308, 0)], questions)
+
+
 def examples(numbers, space=NUMBERS):
     """Queries of each kind, whose free values come from `numbers(shape)`."""
     width, positions = len(space.extent), (0, 1, 2)
@@ -46,8 +61,15 @@ def examples(numbers, space=NUMBERS):
     residuals = {"labeller": labeller, "limits": limits, "centres": numbers((2, 3)), **columns}
     cut = {**columns, "cuts": numbers((3, 5)).tolist()}
     residuals["units"] = numbers((2, 3))
+    model = mixture_of(numbers)
+    rounds = {"model": model, "radii": numbers(2), "shares": (0.1, 0.2, 0.3, 0.4)}
+    indicators = {"kept": (0, 5, 7, 12, 14), "centre": numbers(5), "radius": float(numbers(1)[0])}
     return {
+        queries.Indicators: [cut | indicators],
+        queries.Memberships: [{**rounds, "diagonal": each} for each in (True, False)],
+        queries.Sharpness: [{"model": model}],
         queries.Count: [{}],
+        queries.Wholes: [{**columns, "zeros": each} for each in (True, False)],
         queries.Dropped: [{"cap": 2}],
         queries.Hashes: [{"key": 3}],
         queries.Magnitudes: [columns, {**columns, "limits": limits}],
@@ -64,7 +86,9 @@ def examples(numbers, space=NUMBERS):
             {**columns, "size": 1, "labeller": labeller},
             {**columns, "size": 1, "labeller": setting_apart, "apart": True},
         ],
-        queries.Levels: [{"labeller": each, "categories": (LEVEL,)} for each in (labeller, None)],
+        queries.Levels: [
+            {"labeller": each, "categories": (LEVEL,)} for each in (labeller, model, None)
+        ],
         queries.Ranks: [{**columns, "labeller": labeller, "edges": numbers((2, 3, 4))}],
         queries.Places: [cut, {**cut, "labeller": labeller}],
         queries.Pairs: [{**cut, "pairs": ((0, 1), (2, 1))}],
@@ -128,7 +152,9 @@ def test_some_unit_comes_near_each_sensitivity(kind):
     )
     for query in plain(kind):
         most = np.max([used(query, tally(query, unit[None])) for unit in units], axis=0)
-        assert 0.8 < most.min() <= most.max() <= 1
+        # A mixture has only Gaussian noise, which goes by the L2 sensitivity alone.
+        needed = most[1] if kind in (queries.Indicators, queries.Memberships) else most.min()
+        assert 0.8 < needed <= most.max() <= 1
 
 
 @pytest.mark.parametrize("kind", KINDS)

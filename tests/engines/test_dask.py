@@ -58,6 +58,7 @@ def files(tmp_path, monkeypatch):
     "options",
     [
         "--method kmeans --person patient",
+        "--method mixture --person patient",
         "--method spectral --person none --columns a,b",
         "--method affinity --person none --bounds -15:15",
         "--method dbscan --person none --bounds -15:15",

@@ -31,15 +31,16 @@ METHODS = [
 ]
 
 
-def guard(method):
+def guard(method, delta=0):
     """The same test for sound and broken mechanisms."""
 
     def publish(table, trial):
-        return method(epsilon=EPSILON, delta=0, bounds=(0, 1), random_state=trial).publish(table)
+        model = method(epsilon=EPSILON, delta=delta, bounds=(0, 1), random_state=trial)
+        return model.publish(table)
 
     with threadpool_limits(1):  # on so few rows, threads only wait for each other
         return epsilon_lower_bound(
-            publish, ROWS, PLANTED, trials=TRIALS, delta=0, false_alarm=FALSE_ALARM
+            publish, ROWS, PLANTED, trials=TRIALS, delta=delta, false_alarm=FALSE_ALARM
         )
 
 
@@ -80,6 +81,10 @@ def bounds_read_off_the_data(monkeypatch):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_private_method_stays_under_its_epsilon(method):
     assert guard(method) <= EPSILON
+
+
+def test_a_mixture_stays_under_its_epsilon():
+    assert guard(privclust.PrivateMixture, delta=1e-6) <= EPSILON
 
 
 @pytest.mark.parametrize("damage", [a_tenth_of_the_noise, no_clipping, bounds_read_off_the_data])

@@ -15,6 +15,7 @@ from privclust.clustering.projection import Projection
 from privclust.clustering.sample import Sample
 from privclust.estimators.clusterers import ESTIMATORS
 from privclust.model.blanks import points_of
+from privclust.model.record import microclusters_of
 from privclust.model.space import Axis, Category, Space
 from privclust.runs.registry import PRIVATE
 
@@ -48,7 +49,7 @@ def test_every_method_leaves_them_out(survey, method):
     (ages,) = release.description.of("mean", "age")
     assert ages.estimates == pytest.approx([30, 50], abs=1)
     np.testing.assert_allclose(release.centers, [[2, 2, 8], [8, 8, 2]], atol=0.2)
-    assert sum(release.summary.counts) == pytest.approx(6000, rel=0.05)
+    assert sum(microclusters_of(release).counts) == pytest.approx(6000, rel=0.05)
     count = release.description.apart["no_value"]
     assert abs(count.estimate - 4000) < count.high - count.low < 250
 

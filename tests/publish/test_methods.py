@@ -16,6 +16,7 @@ from privclust import (
     Release,
 )
 from privclust.errors import ParameterError
+from privclust.estimators.clusterers import ESTIMATORS
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::privclust.PrivclustWarning", "error::RuntimeWarning"
@@ -91,7 +92,7 @@ def test_reclustering_keeps_the_summary_and_the_guarantee(method):
         PrivateDBSCAN(bounds=FRAME, random_state=0).publish(MOONS),
     ):
         again = method().recluster(release)
-        assert (again.method, again.guarantee) == (method.method, release.guarantee)
+        assert (ESTIMATORS[again.method], again.guarantee) == (method, release.guarantee)
         assert again.summary == release.summary
 
 
@@ -153,7 +154,7 @@ NOT_FOR_A_GRID = {"check_clustering": "its 50 rows make a grid of only 5 × 5 bi
 
 
 @parametrize_with_checks(
-    [method(epsilon=1e4, bounds=(-5, 5), random_state=0) for method in (PrivateKMeans, *METHODS)],
+    [method(epsilon=1e4, bounds=(-5, 5), random_state=0) for method in ESTIMATORS.values()],
     expected_failed_checks=lambda model: (
         NOT_FOR_PRIVATE_DATA | (NOT_FOR_A_GRID if type(model) in SHAPES else {})
     ),

@@ -22,7 +22,7 @@ from privclust.cli.options import (
     writes_labels,
 )
 from privclust.runs.parameters import parse_settings
-from privclust.runs.registry import DEFAULT_METHOD, PERTURBING, PRIVATE
+from privclust.runs.registry import AUTOMATIC, PERTURBING, PRIVATE
 
 if TYPE_CHECKING:
     from privclust.cli.options import OpenEngine
@@ -42,10 +42,11 @@ def cluster(
         str,
         typer.Option(
             metavar="NAME",
-            help=f"With differential privacy: {', '.join(PRIVATE)}. "
+            help=f"With differential privacy: {', '.join(PRIVATE)}; {AUTOMATIC} is mixture "
+            "for categories and flags, and otherwise kmeans. "
             f"Perturbation only, NOT for publishing: {', '.join(PERTURBING)}.",
         ),
-    ] = DEFAULT_METHOD,
+    ] = AUTOMATIC,
     settings: Settings = None,
     delta: Delta = None,
     bounds: Bounds = None,

@@ -43,6 +43,18 @@ def predict(
     ],
     keep: Keep = None,
     per_person: PerPerson = False,
+    names: Annotated[
+        bool,
+        typer.Option("--names", help="Add each segment's name.", rich_help_panel=OUTPUT_PANEL),
+    ] = False,
+    probabilities: Annotated[
+        bool,
+        typer.Option(
+            "--probabilities",
+            help="Add the probability of each class of a mixture, as p0, p1 and so on.",
+            rich_help_panel=OUTPUT_PANEL,
+        ),
+    ] = False,
     force: Force = False,
     reading: "ReadOptions",
     open_engine: "OpenEngine",
@@ -53,6 +65,14 @@ def predict(
         from privclust.runs.predict import predict_table
 
         labels = LabelOptions(split_names(keep), per_person)
-        predict_table(release, given, out, labels=labels, force=force)
+        predict_table(
+            release,
+            given,
+            out,
+            labels=labels,
+            probabilities=probabilities,
+            names=names,
+            force=force,
+        )
     terminal.say("Confidential, as each label comes from a raw row. Do not share:", "bold")
     terminal.say(f"  {out}")

@@ -17,7 +17,7 @@ from privclust.cli.options import (
 )
 from privclust.cli.paths import output_path
 from privclust.runs.parameters import parse_settings
-from privclust.runs.registry import DEFAULT_METHOD, PRIVATE
+from privclust.runs.registry import AUTOMATIC, PRIVATE
 
 if TYPE_CHECKING:
     from privclust.evaluate.preview.command import Wanted
@@ -57,7 +57,7 @@ def preview(
     ] = None,
     method: Annotated[
         str, typer.Option(metavar="NAME", help=f"One of {', '.join(PRIVATE)}.")
-    ] = DEFAULT_METHOD,
+    ] = AUTOMATIC,
     settings: Settings = None,
     bounds: Bounds = None,
     runs: Annotated[int, typer.Option(metavar="N", help="Runs for each figure.")] = 20,

@@ -11,6 +11,7 @@ from privclust.cli.terminal import plain, say, show_bullet, stdout
 from privclust.model.lines import centre_categories
 from privclust.release import Release
 from privclust.report.changes import changes_since
+from privclust.report.classes import sharpness_of
 from privclust.report.meaning import meaning_of
 from privclust.report.measures import Shown, measures_of, sizes_of, span_of, weights_of
 from privclust.report.profiles import most_telling
@@ -31,6 +32,8 @@ Strip = Sequence[Text]
 def show_segments(release: Release) -> None:
     if verdict := verdict_of(release):
         say(" ".join(verdict), "bold")
+        if sharpness := sharpness_of(release):
+            say(sharpness)
         say()
     for number, name in list(zip(release.numbers, release.names, strict=True))[:MOST_SEGMENTS]:
         say(f"{number:>{len(str(release.numbers[-1]))}}  {name}")

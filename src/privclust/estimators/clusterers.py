@@ -1,6 +1,8 @@
 """The estimator of each private method."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
+from typing import Any
 
 from privclust.estimators.clusterer import PrivateClusterer
 from privclust.estimators.docstrings import ATTRIBUTES, PARAMETERS
@@ -8,7 +10,9 @@ from privclust.publish.methods.affinity import Affinity
 from privclust.publish.methods.dbscan import Dbscan
 from privclust.publish.methods.hierarchical import Hierarchical
 from privclust.publish.methods.kmeans import KMeans
+from privclust.publish.methods.mixture import LatentClasses
 from privclust.publish.methods.spectral import Spectral
+from privclust.support.arrays import Floats
 from privclust.support.checks import sharing
 
 
@@ -151,6 +155,56 @@ class PrivateAgglomerativeClustering(PrivateClusterer):
     n_clusters: int | None = None
     _: KW_ONLY
     linkage: str = Hierarchical.linkage
+
+
+@sharing(PARAMETERS, ATTRIBUTES)
+@dataclass(eq=False, repr=False)
+class PrivateMixture(PrivateClusterer):
+    """Latent classes and Gaussian mixtures, under (ε, δ)-differential privacy with δ above 0.
+
+    A class has a probability for each level of each category, flag and small whole number, and a
+    Gaussian over the other numbers. Missing cells are left out of a row's likelihood.
+
+    Parameters
+    ----------
+    n_clusters : int or None, default=None
+        Up to 50. None chooses it, and gives 1 where there are no classes.
+    covariance : "auto", "diagonal", "tied" or "full", default="auto"
+        Of the numbers within a class. "auto" gives each class its own, drawn toward the common one
+        as far as it is noisy.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> rng = np.random.default_rng(0)
+    >>> chances = np.where(rng.random((20_000, 1)) < 0.3, 0.8, 0.1)
+    >>> X = 1 * (rng.random((20_000, 8)) < chances)
+    >>> model = PrivateMixture(bounds=(0, 1)).fit(X)
+    >>> model.n_clusters_, model.predict_proba([[1] * 8]).round(2).tolist()
+    (2, [[0.0, 1.0]])
+    """
+
+    _kind = LatentClasses
+    n_clusters: int | None = None
+    _: KW_ONLY
+    covariance: str = LatentClasses.covariance
+
+    def predict_proba(self, X: Any, *, tables: Mapping[str, Any] | None = None) -> Floats:
+        """Each row's probability of each class, as `Release.predict_proba` gives it. Confidential.
+
+        Parameters
+        ----------
+        X : array, frame or path
+            The rows: NumPy, pandas, Polars, Dask or Arrow; or a file that `privclust` reads.
+        tables : dict or None, default=None
+            The schema's further tables by name: frames, or paths if `X` is one.
+
+        Returns
+        -------
+        array of (rows, classes)
+            A row that gets the label -1 has NaN.
+        """
+        return self._fitted().predict_proba(self._used(X), tables=tables)
 
 
 ESTIMATORS = {each._kind.name: each for each in PrivateClusterer.__subclasses__()}

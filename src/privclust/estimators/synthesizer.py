@@ -15,6 +15,7 @@ from privclust.curator.table import TableCurator
 from privclust.errors import PrivclustWarning
 from privclust.estimators.docstrings import PARAMETERS
 from privclust.privacy.ledger import Ledger
+from privclust.publish.prepare.lattice import find_whole
 from privclust.publish.prepare.steps import prepare
 from privclust.publish.statement import counting_notes, guarantee_of_copy
 from privclust.publish.synthesis.measuring import measure, needs_of
@@ -117,6 +118,10 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         prepared = prepare(curator, needs_of(curator))
         self.notes_ = prepared.notes + counting_notes(curator.schema)
         self.bounds_ = bounds = prepared.bounds
+        columns = curator.schema.columns
+        whole = find_whole(curator, bounds, prepared.noisy_count, zeros=False)
+        marked = {name: columns[name].model_copy(update={"whole": True}) for name in whole}
+        curator.declare({**columns, **marked})
         self.population_ = measure(curator, bounds, prepared.count)
         self.n_lines_ = round(self.population_.sizes.sum())
         self.columns_ = curator.schema.columns

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from privclust.model.rules import Likeliest
 from privclust.model.space import categories_of, numeric_names, width_of
 
 if TYPE_CHECKING:
@@ -28,6 +29,8 @@ def check_release(release: "Record") -> None:
     _check_cells(release)
     if release.guarantee.draws and not (release.summary or release.rule_):
         raise ValueError("it has neither a summary nor a rule")
+    if release.classing and not isinstance(release.rule_, Likeliest):
+        raise ValueError("it has a mixture's figures, but no mixture")
     if release.rule_:
         release.rule_.check(declared)
         if release.rule_.segments != clusters:

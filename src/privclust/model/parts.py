@@ -12,7 +12,7 @@ from privclust.support.arrays import Floats
 
 MARGIN = 2.1
 """Standard deviations that hold about 95% of the noise, whether Gaussian or Laplace."""
-Structure = Literal["separate", "continuous", "unclear"]
+Structure = Literal["separate", "continuous", "unclear", "overlapping", "single"]
 Amount = Annotated[float, Field(ge=0, le=1e18)]
 """Far above any real value, and yet safe to square and add up."""
 Size = Annotated[int, Field(ge=0, le=10**18)]

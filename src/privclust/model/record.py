@@ -35,6 +35,7 @@ from privclust.model.parts import (
     in_order,
 )
 from privclust.model.rules import AnyRule, Nearest, Rule
+from privclust.model.rules.likeliest import Classing
 from privclust.model.space import Bounds, Space, without_outcomes
 from privclust.privacy.guarantee import Guarantee
 from privclust.schema.columns import Columns
@@ -97,6 +98,8 @@ class Record(Stored, Coded):
     """Whether groups stand apart, the segments cut one cloud, or the noise is too great to say."""
     stability: list[Annotated[float, Field(ge=0, le=1)]] = Field(default_factory=list)
     """How much of each segment is found again when the summary gets fresh noise."""
+    classing: Classing | None = Field(default=None, exclude_if=lambda found: not found)
+    """For a mixture, how sharply it classes the units."""
     scores: list[tuple[PositiveInt, float]] = Field(default_factory=list)
     """Where the number of segments was chosen, each number that was tried, with its score."""
     names_: list[Name] = Field(default_factory=list, alias="names")

@@ -16,7 +16,7 @@ from privclust.privacy.guarantee import Guarantee
 from privclust.publish.following import check_alike, followed, to_follow
 from privclust.publish.methods.base import USUAL_CLUSTERS, Method
 from privclust.publish.prepare.bounds import bounds_notes
-from privclust.publish.prepare.steps import Prepared, prepare
+from privclust.publish.prepare.steps import Prepared
 from privclust.publish.statement import counting_notes, drop_following, guarantee_of
 from privclust.publish.statistics.plan import describe
 from privclust.publish.summary.grow import signal_of
@@ -64,16 +64,18 @@ class Publisher:
                 'role = "describe" off a column.'
             )
         earlier = self._earlier(curator.schema, private=not curator.terms.seeded)
-        prepared = prepare(curator, self.method.needs(curator.schema.columns))
-        reserved = curator.left * self._describe_share(prepared)
-        partition = self.method.find(prepared, reserved)
+        method, prepared = self.method.prepare(curator)
+        if (weighed := method.weigh(curator.schema.columns)) != curator.schema.columns:
+            curator.declare(weighed)
+        reserved = curator.left * self._describe_share(method, prepared)
+        partition = method.find(prepared, reserved)
         if self.verdict:
-            partition = self.method.add_verdict(partition, curator.generator)
+            partition = method.add_verdict(partition, curator.generator)
 
         schema, bounds = curator.schema, prepared.clustered_bounds
         notes = bounds_notes(list(prepared.recorded), bounds, prepared.bounds_share)
         notes = [*prepared.notes, *notes, *counting_notes(schema)]
-        record = partition.record(self.method.name, schema, bounds, notes, Guarantee(kind="none"))
+        record = partition.record(method.name, schema, bounds, notes, Guarantee(kind="none"))
         if reserved:
             record = describe(record, curator, prepared.bounds, np.array(record.sizes, np.float64))
             record = _centre_at_means(record.reordered(_largest_first(record)))
@@ -111,17 +113,18 @@ class Publisher:
         check_alike(earlier := to_follow(self.follow, private), schema)
         return earlier
 
-    def _describe_share(self, prepared: Prepared) -> float:
+    def _describe_share(self, method: Method, prepared: Prepared) -> float:
         """On a tiny table, finding the segments needs nearly everything."""
         if self.describe_share is not None:
             # Nearer to 0 or 1, one side's noise would overflow its integers.
             return self.describe_share and float(np.clip(self.describe_share, 1e-3, 1 - 1e-3))
         curator, width = prepared.curator, prepared.space.width
         signal = signal_of(curator.allowance, width, prepared.noisy_count, curator.left)
-        each = signal / (self.method.clusters or USUAL_CLUSTERS)
+        each = signal / (method.clusters or USUAL_CLUSTERS)
         signals, shares = zip(*_DESCRIBE_SHARES.items(), strict=True)
         share = float(np.interp(np.log(each), np.log(signals), shares))
-        return self.method.laplace_discount * share if curator.allowance.pure else share
+        share *= method.describe_discount
+        return method.laplace_discount * share if curator.allowance.pure else share
 
 
 def _finish_record(record: Record, earlier: Record | None) -> Record:

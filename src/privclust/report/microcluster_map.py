@@ -54,7 +54,7 @@ def map_microclusters(release: Record) -> MicroclusterMap | None:
         for at in c.placed
     ]
     names = [*(release.columns[place] for place in known), *levels]
-    if len(counts) < 2 or not names:
+    if len(counts) < 2 or not names or (release.rule_ and not release.summary):
         return None
 
     kept = sides = None

@@ -2,6 +2,7 @@
 
 from privclust.model.record import Record
 from privclust.report.changes import changes_since, signed
+from privclust.report.classes import MEANING, classes_of
 from privclust.report.dendrogram import dendrogram
 from privclust.report.differences import FALSE_ALARM
 from privclust.report.eigen_gap import eigen_gap
@@ -35,6 +36,8 @@ def segments_page(release: Record) -> str:
         meaning=meaning_of(release, measures),
         verdict=verdict_of(release),
         stability=STABILITY,
+        classes=classes_of(release),
+        model_meaning=MEANING,
         scores=scores_of(release),
         false_alarm=FALSE_ALARM,
         units=units_of(release),

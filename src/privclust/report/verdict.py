@@ -25,6 +25,15 @@ _VERDICTS = {
         "One continuous cloud.",
         "The segments are slices of it, and not natural groups. They can still be useful.",
     ),
+    "overlapping": Verdict(
+        "Overlapping classes.",
+        "Some rows could well be in more than one. Such classes can be real, or be grades of one "
+        "trait.",
+    ),
+    "single": Verdict(
+        "No classes.",
+        "One class explains the table as well as several do, as far as the noise shows.",
+    ),
     "unclear": Verdict(
         "Unclear whether there are separate groups.",
         "The noise is too great to say. Fewer columns, tighter bounds or more ε would help.",

@@ -9,6 +9,7 @@ from xlsxwriter import Workbook
 
 from privclust.model.record import Record
 from privclust.report.changes import Changes, Course, changes_since, signed
+from privclust.report.classes import MEANING, Classes, classes_of
 from privclust.report.meaning import meaning_of
 from privclust.report.measures import Measure, Shown, measures_of, sizes_of
 from privclust.report.verdict import verdict_of
@@ -36,6 +37,8 @@ def write_workbook(file: BinaryIO, release: Record) -> None:
         ["The last sheet has the guarantee, and any notes on these figures."],
     ]
     tables = {"Segments": rows}
+    if classes := classes_of(release):
+        tables["Model"] = _model_rows(classes, names)
     if changes := changes_since(release, measures):
         tables["Changes"] = _rows_of(changes, release.numbers)
     sentences = [*str(release.guarantee).split("\n"), *(f"Note: {n}" for n in release.notes)]
@@ -51,6 +54,17 @@ def write_workbook(file: BinaryIO, release: Record) -> None:
         sheet = _add_sheet(book, "Guarantee", [[sentence] for sentence in sentences], heading)
         sheet.set_column(0, 0, 120, book.add_format({"text_wrap": True}))
     file.write(packed.getvalue())
+
+
+def _model_rows(classes: Classes, names: list[str]) -> list[list[str]]:
+    lines = (
+        [name if level is None else f"{name} = {level}", *map(str, cells)]
+        for name, own in classes.variables
+        for level, cells, _ in own
+    )
+    spread = "A number has its centre, and the range that holds about two thirds of the class."
+    meaning = filter(None, [MEANING, spread * classes.has_numbers, classes.sharpness])
+    return [["Class", *names], ["Weight", *classes.weights], *lines, [], *([m] for m in meaning)]
 
 
 def _whom(whom: Whom) -> str:

@@ -15,7 +15,7 @@ from privclust.errors import OutputError
 from privclust.support.arrays import Ints
 from privclust.support.files import write_file
 from privclust.support.names import locate
-from privclust.tables.people.labels import cluster_column, distinct_names, person_header
+from privclust.tables.people.labels import PLAIN, LabelColumns, distinct_names, person_header
 from privclust.tables.read import TableFile
 from privclust.tables.table import Table
 from privclust.tables.writing.csv import write_csv
@@ -27,11 +27,12 @@ _ACTIVITY = "Labelling"
 class LabelSheet:
     """Made before a fit, so that a mistake in `keep` costs no privacy."""
 
-    def __init__(self, source: TableFile, keep: Sequence[str]) -> None:
-        self._source = source
-        self._several_files = len(source.files) > 1
+    def __init__(
+        self, source: TableFile, keep: Sequence[str], columns: LabelColumns = PLAIN
+    ) -> None:
+        self._source, self._columns = source, columns
         self._kept = [source.names[at] for at in dict.fromkeys(locate(keep, source.names))]
-        self._own = ["file", "row", "cluster"] if self._several_files else ["row", "cluster"]
+        self._own = [*["file"] * (len(source.files) > 1), "row", *columns.header]
         self.header = distinct_names([*self._own, *self._kept])
 
     def check(self) -> None:
@@ -74,7 +75,7 @@ class LabelSheet:
 
     def frames(self, labels: Blocks[Ints], sizes: Sequence[int]) -> Blocks[pl.DataFrame]:
         starts = labels.engine.blocks(self._starts(sizes))
-        frames = labels.zip(starts).map(partial(_numbered, self._own))
+        frames = labels.map(self._columns).zip(starts).map(partial(_numbered, self._own))
         return self._with_kept(frames, self.header)
 
     def _with_kept(self, frames: Blocks[pl.DataFrame], names: list[str]) -> Blocks[pl.DataFrame]:
@@ -86,22 +87,24 @@ class LabelSheet:
 class PersonSheet(LabelSheet):
     """A line for each person of `table`, in the block of their first row."""
 
-    def __init__(self, source: TableFile, keep: Sequence[str], table: Table) -> None:
+    def __init__(
+        self, source: TableFile, keep: Sequence[str], table: Table, columns: LabelColumns = PLAIN
+    ) -> None:
         assert table.person is not None and table.people
-        super().__init__(source, keep)
+        super().__init__(source, keep, columns)
         self._people = table.people
         self._kept = [name for name in self._kept if name != table.person]
-        self.header = person_header(table.person, self._kept)
+        self.header = person_header(table.person, self._kept, columns)
 
     def frames(self, labels: Blocks[Ints], sizes: Sequence[int]) -> Blocks[pl.DataFrame]:
-        rows = self._with_kept(labels.map(cluster_column), self.header[1:])
+        rows = self._with_kept(labels.map(self._columns), self.header[1:])
         return self._people.lines(self.header, rows)
 
 
-def _numbered(names: list[str], block: tuple[Ints, tuple[str, int]]) -> pl.DataFrame:
+def _numbered(names: list[str], block: tuple[pl.DataFrame, tuple[str, int]]) -> pl.DataFrame:
     labels, (file, first) = block
     rows = np.arange(first, first + len(labels))
-    return pl.DataFrame({"row": rows, "cluster": labels}).with_columns(file=pl.lit(file))[names]
+    return labels.with_columns(row=rows, file=pl.lit(file))[names]
 
 
 def _joined(names: list[str], frames: tuple[pl.DataFrame, pl.DataFrame]) -> pl.DataFrame:

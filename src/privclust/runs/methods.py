@@ -15,6 +15,7 @@ from privclust.publish.pipeline import Publisher
 from privclust.release import Release, as_release
 from privclust.runs.parameters import gather, parameters_of, suggestion
 from privclust.runs.registry import (
+    AUTOMATIC,
     GROUPING,
     OBFUSCATING,
     PERTURBING,
@@ -25,6 +26,7 @@ from privclust.runs.registry import (
 from privclust.support.arrays import Ints
 from privclust.tables.table import Table
 
+_PRIVATE = PRIVATE | {AUTOMATIC: "privclust.publish.methods.automatic:Automatic"}
 _SHARED = ("describe_share", "follow")
 _TERMS = ("epsilon", "delta", "ledger", "random_state")
 _DECLARATIONS = ("bounds", "schema", "person")
@@ -94,12 +96,12 @@ def settings_of(method: str, **parameters: Any) -> dict[str, str]:
 
 def private_parameters(name: str) -> list[str]:
     """The method's own, and those that all private methods have. The budget is not among them."""
-    return [*parameters_of(_load(name, PRIVATE)), *_SHARED]
+    return [*parameters_of(_load(name, _PRIVATE)), *_SHARED]
 
 
 def make_publisher(name: str, given: Mapping[str, Any]) -> Publisher:
     """Of what is `given`, it takes the `private_parameters`."""
-    kind = _load(name, PRIVATE)
+    kind = _load(name, _PRIVATE)
     method = kind(**{key: given[key] for key in parameters_of(kind) if key in given})
     publisher = Publisher(method, **{key: given[key] for key in _SHARED if key in given})
     publisher.check()
@@ -115,11 +117,12 @@ def make_fitter(name: str, settings: Mapping[str, Any], **flags: Any) -> Fitter:
                 f"Drop the ledger, or choose a private method: {', '.join(PRIVATE)}."
             )
         return _Perturbing(_estimator(name, settings, flags, PERTURBING))
-    _check_known(name, [*PRIVATE, *PERTURBING])
+    _check_known(name, [*_PRIVATE, *PERTURBING])
     given = gather(name, [*private_parameters(name), *_TERMS], flags, settings)
     publisher = make_publisher(name, given)
     epsilon, delta, ledger, seed = map(given.get, _TERMS)
-    terms = Terms.of(1.0 if epsilon is None else epsilon, delta, name, ledger, seed)
+    purpose = "cluster" if name == AUTOMATIC else name
+    terms = Terms.of(1.0 if epsilon is None else epsilon, delta, purpose, ledger, seed)
     return _Private(publisher, terms, settings_of(name, **given))
 
 

@@ -1,11 +1,17 @@
 """Label the rows of a table with a saved release."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from privclust.errors import ParameterError
+from privclust.model.parameters import mixture_rule
+from privclust.model.rules import Likeliest
 from privclust.model.space import without_outcomes
 from privclust.release import Release
 from privclust.runs.folder import RELEASE, find_file, spare_inputs
@@ -14,23 +20,35 @@ from privclust.runs.labels import FOR_ROWS, LabelSheet, PersonSheet
 from privclust.schema.columns import Column, is_count, source_of
 from privclust.schema.redeclared import redeclared
 from privclust.schema.schema import Schema
+from privclust.support.arrays import Floats, Ints
 from privclust.support.files import write_parts
 from privclust.support.names import find, locate
 from privclust.support.scratch import scratch_folder
 from privclust.tables.options import ReadOptions
 from privclust.tables.people.identifiers import locate_person
-from privclust.tables.people.labels import check_one_label_each
+from privclust.tables.people.labels import LabelColumns, check_one_label_each
 from privclust.tables.read import TableFile
 from privclust.tables.writing.formats import CSV, XLSX, extension, extension_notices, write_table
 
 
 def predict_table(
-    release_path: Path, given: TableInput, out: Path, *, labels: LabelOptions, force: bool
+    release_path: Path,
+    given: TableInput,
+    out: Path,
+    *,
+    labels: LabelOptions,
+    probabilities: bool,
+    names: bool,
+    force: bool,
 ) -> None:
     release_path = find_file(release_path, RELEASE)
     release = Release.load(release_path)
+    columns = LabelColumns(
+        dict(zip(release.numbers, release.names, strict=True)) if names else None,
+        sorted(mixture_rule(release).renumbered(release.numbers).labels) if probabilities else (),
+    )
     table_file = given.open()
-    sheet = LabelSheet(table_file, labels.keep)
+    sheet = LabelSheet(table_file, labels.keep, columns)
     options = ReadOptions(
         as_saved(table_file, release.schema_, "release"), further=given.reading.further
     )
@@ -51,15 +69,22 @@ def predict_table(
         table = released.table(scratch, per_person=labels.per_person)
         sizes, lines = table.input_sizes, sum(table.input_sizes)
         if labels.per_person:
-            sheet = PersonSheet(table_file, labels.keep, table)
+            sheet = PersonSheet(table_file, labels.keep, table, columns)
             lines = table.units
         given.notify(table.notices)
-        found = table.row_labels(release.labeller(table.columns))
+        label: Callable[[Floats], Any] = release.labeller(table.columns)
+        if probabilities:
+            label = partial(_with_probabilities, label, mixture_rule(release, table.columns))
+        found = table.row_labels(label)
         if writer:
             writer.check_size(lines, len(sheet.header))
             writer.write(sheet.header, sheet.lines(found, sizes))
         else:
             sheet.write_parts(folder, found, sizes)
+
+
+def _with_probabilities(label: Callable[[Floats], Ints], model: Likeliest, block: Floats) -> Floats:
+    return np.column_stack([label(block), model.memberships(block)])
 
 
 def as_saved(table_file: TableFile, saved: Schema, holder: str) -> Schema:

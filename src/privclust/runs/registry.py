@@ -6,9 +6,11 @@ PRIVATE = {
     "affinity": "privclust.publish.methods.affinity:Affinity",
     "dbscan": "privclust.publish.methods.dbscan:Dbscan",
     "hierarchical": "privclust.publish.methods.hierarchical:Hierarchical",
+    "mixture": "privclust.publish.methods.mixture:LatentClasses",
 }
 """Each is a `Method`. The other tables hold scikit-learn estimators."""
-DEFAULT_METHOD = "kmeans"
+AUTOMATIC = "auto"
+"""In place of a private method's name, to have the columns choose it."""
 PERTURBING = {
     "dp-sc": "privclust.perturb:DPSC",
     "idp-sc": "privclust.perturb:IDPSC",

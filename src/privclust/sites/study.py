@@ -2,7 +2,7 @@
 
 import hashlib
 import tomllib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
@@ -116,7 +116,10 @@ class Study:
             terms = Terms(file.epsilon, file.delta, file.method, parties=parties)
             clusters = {} if file.k is None else {"n_clusters": file.k}
             study = cls(schema, terms, parties, file.sites, file.settings | clusters)
-            publisher_of(study)
+            method = publisher_of(study).method
+            method.needs(schema.columns)
+            weighed = schema.model_copy(update={"columns": method.weigh(schema.columns)})
+            study = replace(study, schema=weighed)
             _check_size(schema, file.k or MOST_CHOSEN_CLUSTERS)
         except OSError as error:
             raise SchemaError(f"Cannot read the study {path}: {error.strerror}.") from None
@@ -142,7 +145,7 @@ class Study:
         Returns
         -------
         estimator
-            One of the five private estimators, with the study's budget and settings.
+            One of the private estimators, with the study's budget and settings.
         """
         from privclust.estimators.clusterers import ESTIMATORS  # which loads scikit-learn
 

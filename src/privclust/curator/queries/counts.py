@@ -91,6 +91,23 @@ class Magnitudes(OfColumns):
         return histograms.by_magnitude(self._columns(block), self.limits)
 
 
+class Wholes(OfColumns):
+    """For each column, the whole numbers and the fractions."""
+
+    zeros: bool
+    """Whether to count those. Most of an amount may be zero, and the rest fractions."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return 2, len(self.positions)
+
+    def tally(self, block: Block) -> Ints:
+        values = self._columns(block)
+        floors = np.floor(values)
+        kinds = (values == floors) & (self.zeros | (values != 0)), values > floors
+        return np.array([np.count_nonzero(each, axis=0) for each in kinds])
+
+
 class Histogram(OfColumns):
     """In equal bins. Values beyond the range count in the end bins."""
 

@@ -24,15 +24,9 @@ class Moments(OfPoints):
 
     centre: Vector
 
-    @staticmethod
-    def bound(width: int) -> Sensitivity:
-        square = moments.LENGTH**2
-        spread = moments.DIAGONAL * square + moments.OFF_DIAGONAL * (width - 1) * square // 2
-        return Sensitivity(spread, (moments.DIAGONAL * square) ** 2)
-
     @property
     def sensitivity(self) -> Sensitivity:
-        return self.bound(len(self.centre))
+        return moments.sensitivity(len(self.centre))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -95,7 +89,7 @@ class Scores(OfPlaces):
 
     @property
     def sensitivity(self) -> Sensitivity:
-        return Moments.bound(len(self.positions))
+        return moments.sensitivity(len(self.positions))
 
     @property
     def shape(self) -> tuple[int, ...]:

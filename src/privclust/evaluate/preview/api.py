@@ -20,7 +20,7 @@ def preview(
     n_clusters: int | None = None,
     like: Any = None,
     tables: Mapping[str, Any] | None = None,
-    method: str = "kmeans",
+    method: str = "auto",
     delta: float | None = None,
     epsilons: Iterable[float] | None = None,
     runs: int = 20,
@@ -43,8 +43,9 @@ def preview(
     tables : dict or None, default=None
         The further tables of `like` by name, which must be public or synthetic too. The files that
         the schema names are never read.
-    method : str, default="kmeans"
-        Or "spectral", "hierarchical", "dbscan" or "affinity".
+    method : str, default="auto"
+        "kmeans", "mixture", "spectral", "hierarchical", "dbscan" or "affinity". "auto" is a mixture
+        for categories and flags, and otherwise k-means.
     delta : float or None, default=None
         None means 1e-6, and 0 means pure ε.
     epsilons : list of float or None, default=None

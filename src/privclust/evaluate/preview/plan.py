@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
+from statistics import mode
 from typing import Any, Self
 
 from privclust.errors import ParameterError
@@ -14,7 +15,7 @@ from privclust.privacy.allowance import DEFAULT_DELTA, check_budget
 from privclust.publish.pipeline import Publisher
 from privclust.runs.methods import make_publisher, private_parameters
 from privclust.runs.parameters import gather, suggestion
-from privclust.runs.registry import PRIVATE
+from privclust.runs.registry import AUTOMATIC, PRIVATE
 from privclust.support.checks import check_whole
 from privclust.support.progress import Progress
 
@@ -44,7 +45,7 @@ class PreviewPlan:
         runs: int,
         seed: int,
     ) -> Self:
-        if method not in PRIVATE:
+        if method not in (AUTOMATIC, *PRIVATE):
             raise ParameterError(
                 f"There is no private method {method!r} to preview.{suggestion(method, PRIVATE)} "
                 f"Choose from: {', '.join(PRIVATE)}."
@@ -87,5 +88,6 @@ class PreviewPlan:
         rehearsal = Rehearsal(self.publisher, self.delta, stand_in, self.runs, self.seed, ran)
         lines = tuple(line for epsilon in epsilons for line in rehearsal.lines(epsilon))
         delta = DEFAULT_DELTA if self.delta is None else self.delta
-        title = title_of(stand_in, self.publisher.method.name, self.clusters, float(delta))
+        method = mode(rehearsal.methods or [self.publisher.method.name])
+        title = title_of(stand_in, method, self.clusters, float(delta))
         return Preview(title, notes_on(stand_in), lines)

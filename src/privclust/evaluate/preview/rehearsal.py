@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, assert_never
 
 import numpy as np
@@ -40,6 +40,8 @@ class Rehearsal:
     seed: int
     ran: Callable[[], None] = lambda: None
     """Called after each run, of which an ε takes twice `runs`."""
+    methods: list[str] = field(default_factory=list)
+    """That each run so far has used."""
 
     def lines(self, epsilon: float) -> Iterator[Forecast]:
         # Every ε meets the same tables, so that its figures differ by the ε alone.
@@ -107,7 +109,8 @@ class Rehearsal:
         crowd = Crowd(self.stand_in.known, groups, generator)
         curator = crowd.curator(self.stand_in.schema, epsilon, self.delta)
         try:
-            return publisher.publish(curator), crowd
+            self.methods.append((release := publisher.publish(curator)).method)
+            return release, crowd
         except TooFewRowsError:
             return None, crowd
         finally:

@@ -6,10 +6,11 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from privclust.curator.curator import Curator
 from privclust.errors import ParameterError
 from privclust.model.parts import Summary
 from privclust.publish.methods.partition import Partition
-from privclust.publish.prepare.steps import Needs, Prepared
+from privclust.publish.prepare.steps import Needs, Prepared, prepare
 from privclust.schema.columns import Columns
 
 USUAL_CLUSTERS = 4  # to plan the budget for, where no number is given
@@ -20,6 +21,8 @@ class Method(ABC):
     """Its fields are its parameters. It sees no row, and so needs no proof of its own."""
 
     name: ClassVar[str]
+    describe_discount: ClassVar[float] = 1
+    """On the description's share, for a method that needs more to find its segments."""
     laplace_discount: ClassVar[float] = 0.7
     """On the description's share. Under Laplace noise, finding suffers more from giving it up."""
 
@@ -37,9 +40,17 @@ class Method(ABC):
     def check(self) -> None:
         """Refuse bad parameters, before any data is read."""
 
+    def weigh(self, columns: Columns) -> Columns:
+        """The columns, with the weights that it gives to those that declare none."""
+        return columns
+
     @abstractmethod
     def needs(self, columns: Columns) -> Needs:
         """It may also refuse these columns, as nothing is spent yet."""
+
+    def prepare(self, curator: Curator) -> tuple["Method", Prepared]:
+        """The first steps, and the method that is to go on from them."""
+        return self, prepare(curator, self.needs(curator.schema.columns))
 
     @abstractmethod
     def find(self, prepared: Prepared, reserved: float) -> Partition:

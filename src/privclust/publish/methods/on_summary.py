@@ -11,7 +11,7 @@ from privclust.model.space import numeric_names, width_of
 from privclust.privacy.allowance import Allowance
 from privclust.publish.methods.base import USUAL_CLUSTERS, Method
 from privclust.publish.methods.partition import Partition
-from privclust.publish.prepare.lattice import find_whole, steps_of
+from privclust.publish.prepare.lattice import find_lattice, steps_of
 from privclust.publish.prepare.steps import Needs, Prepared
 from privclust.publish.summary.grid import MOST_BINS_A_SIDE, grid_summary
 from privclust.publish.summary.grow import grow, quieter_allowance
@@ -39,9 +39,7 @@ class SummaryMethod(Method):
 
     def find(self, prepared: Prepared, reserved: float) -> Partition:
         recorded = list(prepared.recorded.values())
-        whole = find_whole(
-            prepared.curator, prepared.space, prepared.recorded, prepared.noisy_count
-        )
+        whole = find_lattice(prepared)
         search = Search(prepared.curator, prepared.space, recorded, reserved, prepared.count)
         return self._segment(search, steps_of(prepared.space, whole))
 

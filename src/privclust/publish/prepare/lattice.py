@@ -1,53 +1,55 @@
 """Which coordinates move in steps. The gap between two steps is no gap between groups."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable
+from itertools import compress
 
 import numpy as np
 
 from privclust.clustering.scaling import bent
 from privclust.curator.curator import Curator
-from privclust.curator.queries.counts import Places
+from privclust.curator.queries.counts import Wholes
 from privclust.model.space import Axis, Space
 from privclust.privacy.allowance import Sensitivity
+from privclust.publish.prepare.steps import Prepared
 from privclust.schema.columns import by_kind
 from privclust.support.arrays import Floats
 
 _MOST_STEPS = 48  # in a range; finer ones leave no gap that a summary could show
 _SHARES = (0.001, 0.003, 0.01, 0.02)  # of the budget: the least that gives _GOOD_ERROR
-_GOOD_ERROR = 0.05  # in the fraction of values that are whole
-_USELESS_ERROR = 0.25  # with more, nothing is asked
+_GOOD_ERROR = 0.005  # in the fraction of the units that have a whole value
+_USELESS_ERROR = 0.2  # with more, nothing is asked
 _FEW_FRACTIONS = 0.1  # beside the whole values, such as means that were filled in
+_SURE = 3  # in deviations of the noise
 
 
 def find_whole(
-    curator: Curator, space: Space, recorded: Mapping[str, float], noisy_count: float
-) -> list[bool]:
-    """For each numeric coordinate, whether it holds whole numbers: as declared, or by a count."""
-    columns = by_kind(curator.schema.columns).numbers
-    whole = [columns[name].is_whole for name in recorded]
-    asked = [at for at, axis in enumerate(space.axes) if _step(axis) and not whole[at]]
-    if not asked:
-        return whole
-    numbers = [_whole_numbers(space.axes[at]) for at in asked]
-    sums = np.sqrt(list(map(len, numbers)))  # how much noisier a column's total is than a bin
+    curator: Curator, names: Iterable[str], noisy_count: float, *, zeros: bool = True
+) -> set[str]:
+    """Which of these columns are whole: as declared, or by a count, with or without `zeros`."""
+    columns, names = by_kind(curator.schema.columns).numbers, list(names)
+    whole = {name for name in names if columns[name].is_whole}
+    asked = [name for name in names if name not in whole]
 
-    def errors(share: float) -> Floats:
+    def error(share: float) -> float:
         deviation = curator.allowance.deviation(Sensitivity.of_counts(len(asked)), share)
-        return np.asarray(sums * deviation / max(noisy_count, 1))
+        return deviation / max(noisy_count, 1)
 
-    if errors(_SHARES[-1]).min() > _USELESS_ERROR:
+    if not asked or error(_SHARES[-1]) > _USELESS_ERROR:
         return whole
-    share = next((s for s in _SHARES if errors(s).max() < _GOOD_ERROR), _SHARES[-1])
-    # Each whole number gets a bin to itself, and the values up to the next one another.
-    cuts = (np.ravel([own, np.nextafter(own, np.inf)], "F").tolist() for own in numbers)
-    query = Places(positions=tuple(space.numeric[at] for at in asked), cuts=tuple(map(tuple, cuts)))
-    (noisy,) = curator.ask(query, share, "Whole numbers").values / max(noisy_count, 1)
-    each, filled = np.split(noisy, np.cumsum(query.sizes)[:-1]), list(recorded.values())
-    for at, bins, error in zip(asked, each, errors(share), strict=True):
-        on, between = bins[1:-2:2].sum(), bins[2:-2:2].sum()
-        whole[at] = bool(on > filled[at] / 2 and between < _FEW_FRACTIONS * on + 2 * error)
-    return whole
+    share = next((each for each in _SHARES if error(each) < _GOOD_ERROR), _SHARES[-1])
+    query = Wholes(positions=tuple(map(list(curator.schema.columns).index, asked)), zeros=zeros)
+    (wholes, fractions), deviation = curator.ask(query, share, "Whole numbers")
+    few = fractions < np.minimum(_FEW_FRACTIONS * wholes + _SURE * deviation, wholes)
+    return whole | set(compress(asked, few & (wholes > _SURE * deviation)))
+
+
+def find_lattice(prepared: Prepared) -> list[bool]:
+    """For each numeric coordinate, whether it holds whole numbers that lie far enough apart."""
+    axes = dict(zip(prepared.recorded, prepared.space.axes, strict=True))
+    coarse = (name for name, axis in axes.items() if _step(axis))
+    whole = find_whole(prepared.curator, coarse, prepared.noisy_count)
+    return [name in whole for name in axes]
 
 
 def steps_of(space: Space, whole: list[bool]) -> list[float]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from privclust.curator.curator import Answer, Curator
 from privclust.curator.queries.counts import Count
+from privclust.errors import ParameterError
 from privclust.model.space import Bounds, Space, numeric_names, width_of
 from privclust.privacy.allowance import Allowance
 from privclust.publish.prepare.bounds import find_bounds
@@ -19,6 +20,8 @@ class Needs:
 
     allowance: Callable[[list[Allowance], float], Allowance] = lambda offered, count: offered[-1]
     """Chooses the kind of noise, from the noisy count. The last is Gaussian, if δ allows any."""
+    gaussian: bool = False
+    """Whether Laplace noise would leave nothing of its answers."""
     check_count: Callable[[Answer], None] = lambda count: None
     """May raise a TooFewRowsError, after which a ledger keeps only the count's cost."""
     known_bounds: Mapping[str, Bounds] | None = None
@@ -59,6 +62,11 @@ class Prepared:
 
 
 def prepare(curator: Curator, needs: Needs) -> Prepared:
+    if needs.gaussian and curator.allowances[-1].pure:
+        raise ParameterError(
+            "This method needs Gaussian noise, and so a δ above 0. Allow one, such as 1e-6, or use "
+            "kmeans. Nothing was charged."
+        )
     with curator:
         count = curator.ask(Count(), 1, "Count")
         (noisy_count,) = count.values

@@ -17,6 +17,7 @@ from privclust.curator.kernels.histograms import PARTS
 from privclust.curator.kernels.residuals import LENGTHS, REACH
 from privclust.model.record import Record, microclusters_of
 from privclust.model.space import slopes
+from privclust.publish.stand_ins import StandIns
 from privclust.publish.statistics.base import Context
 from privclust.publish.statistics.columns import Numbers
 from privclust.publish.statistics.intervals import Interval, Noisy, ratio
@@ -49,6 +50,7 @@ OWN_TAIL = 2.5
 UNSEEN_ROOM, UNSEEN_RADII = 1.5, 3
 """How far off clipped values may lie, in room and, on a log scale, in radii: coverage, or width."""
 
+_STAND_INS = 1000
 _LOG_BIN_WIDTH = float(np.log(LENGTHS[1] / LENGTHS[0]))
 _WITHIN = np.count_nonzero(LENGTHS <= 1)  # the bins inside the radius
 
@@ -196,7 +198,12 @@ def _bulk_bin(norms: Answer) -> int:
 
 
 def _spreads(release: Record) -> Floats:
-    """Each segment's spread about its centre, by the summary."""
+    """Each segment's spread about its centre: by the summary, or else by its model."""
+    if release.summary is None:
+        drawn, space = StandIns(release, _STAND_INS, np.random.default_rng(0)), release.space
+        gaps = space.tiles(drawn.block).points - release.points[drawn.segments]
+        squares = np.nansum(gaps[:, : len(space.numeric)] ** 2, axis=1)
+        return np.asarray(np.sqrt(squares.reshape(len(release.sizes), -1).mean(axis=1)).clip(1e-3))
     micro, labels = microclusters_of(release), release.cell_labels
     inside = labels >= 0
     present, compact = np.unique(labels[inside], return_inverse=True)

@@ -11,6 +11,7 @@ from privclust.clustering.microclusters import Microclusters
 from privclust.model.space import width_of
 from privclust.privacy.allowance import Allowance
 from privclust.publish import tuning
+from privclust.publish.prepare.sampling import fair_sample
 from privclust.publish.summary.projecting import project_search
 from privclust.publish.summary.search import Precision, Search
 from privclust.schema.columns import Columns, by_kind
@@ -103,8 +104,8 @@ def grow(
     signal = partial(signal_of, search.curator.allowance, search.width, share=available)
     ample = signal(search.population) > _AMPLE_SIGNAL * most
     rate = max(_SAMPLE_SIGNAL * most / signal(search.population), _SAMPLE_UNITS / population[0])
-    if rate < _MOST_SAMPLED and not search.curator.terms.parties:  # sites take no sample
-        search.try_sample(rate)
+    if rate < _MOST_SAMPLED:
+        search.sample = fair_sample(search.curator, rate, search.left)
     done = repeats = 0
     while True:
         # Each round sharpens the noisy count, so the plan is made afresh.

@@ -58,7 +58,7 @@ def summary_of(release: Record) -> Summary:
     if not (release.summary and release.guarantee.draws):
         raise ParameterError(
             f"A release of {release.method} holds no private summary to recluster. "
-            "Run the table through kmeans or another private method first."
+            "Run `privclust cluster` on the table again, or use kmeans, whose release has one."
         )
     return release.summary
 

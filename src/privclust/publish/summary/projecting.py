@@ -24,7 +24,9 @@ def project_search(search: Search, whole: Microclusters, clusters: int) -> Micro
     """`whole` is the table as one microcluster. The search is narrowed if that is worthwhile."""
     curator, width, population = search.curator, len(search.extent), max(search.population, 1)
     share, unit = _PROJECTION_SHARE * search.left, moments.LENGTH**2 * population
-    noise = curator.allowance.deviation(Moments.bound(width), share) / moments.OFF_DIAGONAL / unit
+    noise = (
+        curator.allowance.deviation(moments.sensitivity(width), share) / moments.OFF_DIAGONAL / unit
+    )
     # The largest eigenvalue of noise alone, as a share of the rows' variance.
     edge = 2 * noise * math.sqrt(width)
     starved = population < _PROJECTION_SIGNAL * clusters * search.precision(search.left).offset

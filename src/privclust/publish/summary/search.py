@@ -10,7 +10,6 @@ from privclust.clustering.projection import Projection
 from privclust.clustering.sample import Sample
 from privclust.curator.curator import Answer, Curator
 from privclust.curator.kernels.offsets import ONE
-from privclust.curator.queries.counts import Hashes
 from privclust.curator.queries.placed import PlacedCount, PlacedOffsets
 from privclust.curator.queries.sums import Offsets
 from privclust.model.space import Space
@@ -19,8 +18,6 @@ from privclust.publish import tuning
 from privclust.publish.summary.census import Census
 from privclust.support.arrays import Floats
 
-_SAMPLE_REPEATS = 20  # equals of a unit, on average, past which a sample would miss whole groups
-_HASHES_SHARE = 0.005  # of the budget, to check for those
 _PLACED_SHARE = 0.02  # of the search, to count the units with a value, if all columns have gaps
 _NEARLY_FULL = 0.9  # of those units; above it, a correction adds more noise than it removes bias
 _UNSEEN_WITHIN = 0.85  # of the spread outside a projection, what is taken to lie within clusters
@@ -98,16 +95,6 @@ class Search:
     def precision(self, share: float) -> Precision:
         whole = Precision.of(self.curator.allowance, self.width, share)
         return Precision(*(part / self._rate for part in astuple(whole)))
-
-    def try_sample(self, rate: float) -> None:
-        """Read only this fraction of the units from now on, unless so many are equal that it would
-        not be like the table."""
-        key = int(self.generator.integers(2**63))
-        counts = self.curator.ask(
-            Hashes(key=key), _HASHES_SHARE * self.left, "Repeated values"
-        ).values
-        if counts.var() < _SAMPLE_REPEATS * counts.mean():
-            self.sample = Sample(rate, key)
 
     def narrow(self, projection: Projection) -> None:
         self.projection, self.width = projection, len(projection.directions)

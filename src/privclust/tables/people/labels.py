@@ -1,7 +1,9 @@
 """Labels one to a person."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
 from privclust.errors import ParameterError
@@ -24,18 +26,39 @@ def check_one_label_each(person: str | None, schema: Schema | None, remedy: str)
         )
 
 
-def person_header(person: str, kept: Sequence[str] = ()) -> list[str]:
-    """The person column, `cluster` and the kept columns, under names that differ.
+@dataclass(frozen=True)
+class LabelColumns:
+    """What is written of each unit's label."""
+
+    names: Mapping[int, str] | None = None
+    """The segments', by their numbers, to write beside those."""
+    classes: Sequence[int] = ()
+    """The segments' numbers, where each label is followed by its unit's probabilities."""
+
+    @property
+    def header(self) -> list[str]:
+        return ["cluster", *["name"] * bool(self.names), *(f"p{n}" for n in self.classes)]
+
+    def __call__(self, found: Ints | Floats) -> pl.DataFrame:
+        first, *probabilities = found.T if self.classes else [found]
+        labels = pl.Series(np.nan_to_num(first, nan=-1).astype(np.int32))
+        columns = [labels, *(pl.Series(each, nan_to_null=True) for each in probabilities)]
+        if self.names:
+            columns.insert(1, labels.replace_strict(self.names, default=None))
+        return pl.DataFrame(dict(zip(self.header, columns, strict=True)))
+
+
+PLAIN = LabelColumns()
+
+
+def person_header(person: str, kept: Sequence[str] = (), own: LabelColumns = PLAIN) -> list[str]:
+    """The person column, the label's and the kept columns, under names that differ.
 
     >>> person_header("cluster", ["ward"])
     ['input_cluster', 'cluster', 'ward']
     """
-    _, first, *others = distinct_names(["cluster", person, *kept])
-    return [first, "cluster", *others]
-
-
-def cluster_column(labels: Ints) -> pl.DataFrame:
-    return pl.DataFrame({"cluster": labels})
+    first, *others = distinct_names([*own.header, person, *kept])[len(own.header) :]
+    return [first, *own.header, *others]
 
 
 def distinct_names(names: Sequence[str]) -> list[str]:
@@ -51,6 +74,6 @@ def distinct_names(names: Sequence[str]) -> list[str]:
 def label_people(table: Table, label: Callable[[Floats], Ints]) -> pl.DataFrame:
     """Each person's identifier, as text, and `cluster`. `check_one_label_each` comes first."""
     assert table.person is not None and table.people
-    rows = table.row_labels(label).map(cluster_column)
+    rows = table.row_labels(label).map(PLAIN)
     lines = table.people.lines(person_header(table.person), rows)
     return pl.concat(lines.run(pl.DataFrame, "Labelling"))

@@ -1,14 +1,14 @@
-"""What puts each unit in one segment, as a value that can be stored and sent as JSON."""
+"""The rule of the methods that measure distances."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import Annotated, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import Field, model_validator
 
 from privclust.clustering.tiles import Tiles
 from privclust.model.blanks import blank_units, points_of
+from privclust.model.rules.base import Rule
 from privclust.model.space import Space
 from privclust.schema.columns import Columns
 from privclust.support.arrays import Floats, Ints
@@ -17,42 +17,6 @@ from privclust.support.matrices import Matrix
 _ANCHORS_AT_ONCE = 64
 _MOST_ANCHOR_VALUES = 2**20
 """That a site will measure each of its units against."""
-
-
-class Rule(BaseModel, ABC):
-    """A unit's label depends on its own values alone, whatever else is in the block."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    kind: ClassVar[str]
-    """Its key in RULES, and in its JSON."""
-    if TYPE_CHECKING:
-        segments: int
-        """A field of every kind. The labels lie below it."""
-
-    @abstractmethod
-    def __call__(self, block: Floats) -> Ints:
-        """Each unit's label, or -1 for none."""
-
-    @abstractmethod
-    def scores(self, block: Floats) -> Floats:
-        """For each unit and label, how badly they fit, as a distance says. The least wins."""
-
-    @abstractmethod
-    def renumbered(self, labels: Sequence[int]) -> Self:
-        """The same units together, where the label i has become `labels[i]`."""
-
-    @abstractmethod
-    def moved(self, positions: Mapping[int, int]) -> Self:
-        """The same rule, for blocks in which the column at i stands at `positions[i]`."""
-
-    @abstractmethod
-    def check(self, columns: Columns) -> None:
-        """Raise a ValueError unless it is safe to run on blocks of these columns."""
-
-    def blank_units(self, block: Floats) -> Ints:
-        """The places of the units that it gives -1 because they have no clustered value."""
-        return np.empty(0, np.intp)
 
 
 class Nearest(Rule):
@@ -122,26 +86,3 @@ class Nearest(Rule):
         if max(self.labels) >= self.segments or self.space.sample or self.space.projection:
             raise ValueError("every unit needs a label that is a segment, or -1")
         return self
-
-
-RULES: dict[str, type[Rule]] = {Nearest.kind: Nearest}
-
-
-def _read(given: Any) -> Rule:
-    if isinstance(given, Rule):
-        return given
-    if not isinstance(given, Mapping):
-        raise ValueError("a rule is a set of fields")
-    fields = dict(given)
-    if (kind := str(fields.pop("kind", Nearest.kind))) not in RULES:
-        raise ValueError("its kind of rule is unknown")
-    return RULES[kind].model_validate(fields)
-
-
-def _written(rule: Rule) -> dict[str, Any]:
-    """A study's messages name no kind for the nearest anchor."""
-    return ({} if rule.kind == Nearest.kind else {"kind": rule.kind}) | rule.model_dump()
-
-
-AnyRule = Annotated[Rule, PlainValidator(_read), PlainSerializer(_written)]
-"""The type of a field that holds a rule."""
