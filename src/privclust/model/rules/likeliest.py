@@ -16,7 +16,8 @@ from privclust.schema.columns import Columns, by_kind
 from privclust.support.arrays import Floats, Ints
 from privclust.support.jit import kernel
 
-MOST_PARAMETERS = 2**21
+MOST_CLASSES, _MOST_PARAMETERS = 60, 2**22
+"""That a site will work through. No fit within its own limits has more."""
 _Probability = Annotated[float, Field(ge=1e-12, le=1)]
 _Scaled = Annotated[float, Field(ge=-1e3, le=1e3)]
 
@@ -158,7 +159,7 @@ class Likeliest(Rule):
     def _is_a_mixture(self) -> Self:
         classes, width = len(self.weights), len(self.numbers)
         levels = sum(question.levels for question in self.questions)
-        if not 0 < classes * (width**2 + levels) <= MOST_PARAMETERS:
+        if not 0 < classes * (width**2 + levels) <= _MOST_PARAMETERS or classes > MOST_CLASSES:
             raise ValueError("the mixture has no parameters, or too many")
         for _, lower, upper, knee in self.numbers:
             Bounds(lower=lower, upper=upper, source="declared", knee=knee or None)

@@ -12,6 +12,7 @@ from privclust.clustering.kmeans import weighted_kmeans
 from privclust.clustering.mixture import Mixture, as_probabilities
 from privclust.clustering.sample import Sample
 from privclust.model.parts import Summary
+from privclust.model.rules.likeliest import MOST_CLASSES
 from privclust.model.space import Axis, Space
 from privclust.privacy.allowance import Sensitivity
 from privclust.publish.methods.choosing import choose_cut
@@ -25,7 +26,8 @@ from privclust.publish.summary.grow import grow
 from privclust.publish.summary.search import Search
 from privclust.support.arrays import Floats
 
-MOST_CLASSES = 50
+MOST_ASKED = MOST_CLASSES - 10
+"""Which leaves room for spare classes."""
 MOST_CHOSEN = 12
 """From the two-way tables. A summary of numbers can show more."""
 # Each step's share of what is left for the fit. All trade a good start against good last rounds.
@@ -217,7 +219,7 @@ class Fitting:
         if not classes and len(micro) > 2 * wanted:
             tree = ward(micro.centres, micro.counts)
             wanted = max(wanted, choose_cut(micro, tree, Summary.of(micro)).clusters + 2)
-        wanted = min(wanted, max(int(self._signal / SPARE_SIGNAL), classes or 3), MOST_CLASSES + 10)
+        wanted = min(wanted, max(int(self._signal / SPARE_SIGNAL), classes or 3), MOST_CLASSES)
         groups = micro.merged(
             weighted_kmeans(micro.centres, micro.counts, wanted, curator.generator, 4)
         )
