@@ -61,6 +61,8 @@ nav:
       - Install: how-to/installing.md
       - Work in Python: how-to/notebooks.md
       - Find latent classes: how-to/questionnaires.md
+      - Find patterns of illness: how-to/illness.md
+      - Find themes in messages: how-to/messages.md
       - Read a database: how-to/sources.md
       - Choose ε: how-to/preview.md
       - Keep a ledger: how-to/ledger.md

@@ -24,6 +24,7 @@ EXTRA_FOR = {
     "ckks.md": "cloud",
     "ppcm.md": "cloud",
     "sources.md": "all",
+    "messages.md": "all",
     "sites.md": "cloud",
 }
 PORTS = 8750, 8760, 8786, 8787

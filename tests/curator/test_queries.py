@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from scipy.sparse import csr_array
 
 from privclust.clustering.mixture import Mixture
 from privclust.clustering.projection import Projection
@@ -21,6 +22,7 @@ from privclust.model.blanks import points_of
 from privclust.model.rules import Likeliest, Nearest
 from privclust.model.rules.likeliest import Number, Question
 from privclust.model.space import Axis, Category, Space
+from privclust.support.units import with_parts
 
 KINDS = [
     kind
@@ -61,10 +63,19 @@ def examples(numbers, space=NUMBERS):
     residuals = {"labeller": labeller, "limits": limits, "centres": numbers((2, 3)), **columns}
     cut = {**columns, "cuts": numbers((3, 5)).tolist()}
     residuals["units"] = numbers((2, 3))
-    model = mixture_of(numbers)
+    model, items = mixture_of(numbers), {"position": 4, "items": (5, 0, 1, 2, 3)}
+    scaled = {**items, "scales": np.nan_to_num(numbers(5)).clip(1e-3, 1e3).tolist()}
     rounds = {"model": model, "radii": numbers(2), "shares": (0.1, 0.2, 0.3, 0.4)}
     indicators = {"kept": (0, 5, 7, 12, 14), "centre": numbers(5), "radius": float(numbers(1)[0])}
     return {
+        queries.ItemSums: [*in_each_norm(scaled), *in_each_norm({**scaled, "labeller": labeller})],
+        queries.ItemPairs: [scaled],
+        queries.ThemeSums: [{**scaled, "centres": numbers((2, 5)), "count_weight": 200}],
+        queries.ItemCounts: [
+            {**items, "labeller": labeller, "lists": lists, "pure": pure}
+            for lists in (((0, 2, 4), (1,)), ((0, 1, 2, 3, 4),))
+            for pure in (True, False)
+        ],
         queries.Indicators: [cut | indicators],
         queries.Memberships: [{**rounds, "diagonal": each} for each in (True, False)],
         queries.Sharpness: [{"model": model}],
@@ -113,6 +124,8 @@ def plain(kind):
 
 
 def tally(query, rows):
+    """Each unit also has a set, of the six items that its values stand for."""
+    rows = with_parts(rows, {4: csr_array(np.tile(rows[:, :3], 2) > np.arange(6) / 3)}, {})
     labeller = getattr(query, "labeller", None)
     points = points_of(getattr(query, "space", NUMBERS), rows)
     return query.tally(Block(rows, points, labeller(rows) if labeller else np.empty(0, np.int32)))
@@ -152,8 +165,9 @@ def test_some_unit_comes_near_each_sensitivity(kind):
     )
     for query in plain(kind):
         most = np.max([used(query, tally(query, unit[None])) for unit in units], axis=0)
-        # A mixture has only Gaussian noise, which goes by the L2 sensitivity alone.
-        needed = most[1] if kind in (queries.Indicators, queries.Memberships) else most.min()
+        # These get one kind of noise, which goes by one of the two sensitivities.
+        is_single = kind in (queries.Indicators, queries.Memberships, queries.ItemCounts)
+        needed = most[int(not getattr(query, "pure", False))] if is_single else most.min()
         assert 0.8 < needed <= most.max() <= 1
 
 

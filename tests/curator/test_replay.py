@@ -154,3 +154,21 @@ def test_files_of_other_people_give_the_same_result(replayed, tmp_path, method):
     one, other = clinic(tmp_path / "one", 0, 2500), clinic(tmp_path / "other", 1, 400)
     first, second, _ = replayed(maker(method, "people"), one, other)
     assert first == second
+
+
+@pytest.mark.parametrize("unit", [{"person": "who"}, {"person": "who", "rows_per_person": 2}])
+@pytest.mark.parametrize("others", [{}, {"age": {"bounds": (0, 100)}, "own": {"vector": 2}}])
+def test_sets_with_one_more_person_give_the_same_result(replayed, unit, others):
+    """The newcomer has a thousand items of their own, and shares none that only one other has."""
+    rng = np.random.default_rng(0)
+    codes = rng.integers(15, size=(4000, 4)) + 15 * (np.arange(4000) % 2)[:, None]
+    one = pl.DataFrame({"who": np.arange(4000) // 2, "age": 50, "codes": codes.tolist()})
+    one = one.with_columns(own=pl.Series(rng.normal(size=(4000, 2)).tolist()))
+    newcomer = {"who": -1, "age": 999, "codes": [0, 1, *range(100, 1100)], "own": [1e300, 1.0]}
+    other = pl.concat([one, pl.DataFrame([newcomer] * 5, one.schema)])
+    columns = {"codes": {"items": "discover"}, **others}
+    model = PrivateKMeans(2, epsilon=5, schema={**unit, "columns": columns}, random_state=0)
+    first, second, changes = replayed(model.publish, one, other)
+    assert first == second
+    assert len(first.schema_.columns["codes"].items) == 30
+    assert_within_sensitivity(changes, first.guarantee.draws)

@@ -79,6 +79,24 @@ def test_a_seeded_release_and_its_labels_are_those_of_threads(privclust, cluster
     assert labels["row"][[99, 100, 8999]].to_list() == [100, 1, 3000]
 
 
+def test_sets_and_vectors_give_the_release_of_threads(done, cluster, tmp_path):
+    codes = np.random.default_rng(0).integers(8, size=(9000, 4)) + 8 * TRUTH[:, None]
+    frame = pl.DataFrame(
+        {"patient": [*VISITS["patient"]], "codes": codes.tolist(), "v": X.tolist()}
+    )
+    frame.write_parquet("t.parquet", row_group_size=2000)
+    (tmp_path / "s.toml").write_text('[columns]\ncodes.items = "discover"\nv.vector = 4')
+    for unit in ("patient", "none"):
+        line = (
+            f"cluster t.parquet --schema s.toml --person {unit} -k 3 --epsilon 2 --seed 0 --force"
+        )
+        done(f"{line} --out here")
+        done(f"{line} --scheduler {cluster.scheduler_address} --out there")
+        here, there = (tmp_path / n / "confidential/release.json" for n in ("here", "there"))
+        assert there.read_text() == here.read_text()
+        assert adjusted_rand_score(TRUTH, pl.read_parquet(there.parent / "labels")["cluster"]) > 0.9
+
+
 def test_a_seeded_synthetic_copy_is_that_of_threads(done, cluster, files):
     common = "--method synthetic --epsilon 2 --seed 0 --person patient --keep sex"
     done(f"protect whole.parquet {common} --out here")

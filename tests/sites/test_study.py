@@ -56,6 +56,20 @@ def test_each_method_finds_and_describes_groups_of_people(agree, tables, port, m
     assert costs.estimates[:3] == pytest.approx(true, rel=0.1)
 
 
+@pytest.mark.parametrize("more", ["", "age.bounds = [0, 100]"])
+@pytest.mark.usefixtures("fixed_chance")
+def test_sites_cluster_on_a_declared_list_of_items(agree, tables, port, more):
+    generator = np.random.default_rng(0)
+    for name, table in tables.items():
+        codes = generator.integers(6, size=(2000, 4)) + 6 * table["group"].to_numpy()[:, None]
+        tables[name] = table.with_columns(codes=pl.Series(codes.tolist()))
+    schema = f"person = false\n[columns]\ncodes.items = {list(range(18))}\n{more}"
+    release, joined = run(agree("k = 3\nepsilon = 2", schema), tables, port)
+    labels = np.concatenate([each.result().labels for each in joined])
+    assert adjusted_rand_score(pl.concat(tables.values())["group"], labels) > 0.95
+    assert release.result().to_polars().filter(statistic="share").height >= 15
+
+
 def test_a_study_that_is_too_small_ends_everywhere_with_the_cause(agree, tables, port):
     few = {name: table.head(5) for name, table in tables.items()}
     release, joined = run(agree("epsilon = 0.1", UNDECLARED), few, port)

@@ -10,6 +10,7 @@ from rich.text import Text
 from privclust.cli.terminal import plain, say, show_bullet, stdout
 from privclust.model.lines import centre_categories
 from privclust.release import Release
+from privclust.report import items
 from privclust.report.changes import changes_since
 from privclust.report.classes import sharpness_of
 from privclust.report.meaning import meaning_of
@@ -80,6 +81,14 @@ def _show_description(release: Release) -> None:
     for panel in _split(list(zip(*rows, strict=True)), stdout.width):
         stdout.print(_table(panel))
         say()
+    listed = items.items_of(release)
+    for number, own in zip(_numbers(release), listed, strict=False):
+        shares = (
+            f"{'▲' * each.distinctive}{shortened(each.name, 30)} {each.share}" for each in own
+        )
+        show_bullet(f"Segment {number}: {', '.join(shares)}")
+    if listed:
+        say(f"\n{items.MEANING}", "dim")
     say(" ".join(meaning_of(release, measures)), "dim")
     if len(measures) > MOST_FIGURES:
         some = f"{MOST_FIGURES} of {len(measures):,} figures"

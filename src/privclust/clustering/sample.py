@@ -6,6 +6,7 @@ import numpy as np
 
 from privclust.support.arrays import Floats, Ints
 from privclust.support.jit import kernel
+from privclust.support.units import some_units
 
 
 class Sample(NamedTuple):
@@ -16,7 +17,8 @@ class Sample(NamedTuple):
     key: int
 
     def of(self, block: Floats) -> Floats:
-        return np.compress(hashes(block, np.uint64(self.key)) < self.rate * 2**32, block, axis=0)
+        chosen = hashes(block, np.uint64(self.key)) < self.rate * 2**32
+        return some_units(block, np.flatnonzero(chosen))
 
 
 def hashes(block: Floats, key: np.uint64) -> Ints:

@@ -17,11 +17,13 @@ from privclust.privacy.guarantee import Draw
 from privclust.privacy.ledger import Charge, Ledger
 from privclust.privacy.noise import ExactNoise, SeededNoise
 from privclust.privacy.parties import Parties
-from privclust.schema.columns import Columns, by_kind
+from privclust.schema.columns import Columns, by_kind, items_to_discover
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats, Ints
 from privclust.support.checks import check_seed
 from privclust.support.names import listed
+
+ITEMS_PURPOSE = "Discovered items"
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ class Curator(ABC):
         """For a method's own choices. They need not be secret."""
         categories = by_kind(self.schema.columns).categories
         self.discovered = [name for name, column in categories.items() if column.discover]
+        self.discovered_items = list(items_to_discover(schema.columns))
         self.terms = terms
         self.delta = float(DEFAULT_DELTA if terms.delta is None else terms.delta)
         self._limits = None
@@ -105,14 +108,14 @@ class Curator(ABC):
             account = terms.ledger.account()
             price = account.price(terms.epsilon, terms.delta)
             self.delta, self._limits = float(price.delta), account.limits(price)
-        if self.discovered and not self.delta:
+        if (names := self.discovered + self.discovered_items) and not self.delta:
             raise ParameterError(
-                f"Discovering the levels of {listed(self.discovered)} needs a δ above 0. "
-                "List the categories, or allow a δ."
+                f"Discovering the levels of {listed(names)} needs a δ above 0. "
+                "List the categories or items, or allow a δ."
             )
         noise = ExactNoise() if terms.seeded is None else SeededNoise(terms.seeded)
         group = self.schema.rows_per_person or 1
-        selects = bool(self.discovered)
+        selects = bool(self.discovered) + len(self.discovered_items)
         self._budget = Budget(
             terms.epsilon, self.delta, noise, group, selects, terms.parties, self._limits
         )
@@ -185,6 +188,17 @@ class Curator(ABC):
         """For each of `discovered`, the levels that many units have, the commonest first."""
         raise ParameterError("Levels can be discovered only where the rows are. List them.")
 
+    def discover_items(self, name: str, share: float, noisy_count: float) -> dict[str, float]:
+        """The items that many units have, the commonest first, with their noisy weights.
+
+        A unit with t items gives each 1/√t.
+        """
+        raise ParameterError("Items can be discovered only where the rows are. List them.")
+
     def declare(self, columns: Columns) -> None:
         """Take on what the answers have shown of the columns' levels."""
+        self.amend(columns)
+
+    def amend(self, columns: Columns) -> None:
+        """The same, for what changes how no cell is read."""
         self.schema = self.schema.published(self.schema.person, columns)

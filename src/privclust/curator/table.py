@@ -22,13 +22,16 @@ class TableCurator(LocalCurator):
 
     _backend: TableBackend
 
-    def __init__(self, data: Any, bounds: Any, terms: Terms, **declared: Any) -> None:
+    def __init__(
+        self, data: Any, bounds: Any, terms: Terms, *, recheck: bool = False, **declared: Any
+    ) -> None:
         """`declared` are the other arguments of `declared_table`."""
         table = declared_table(data, bounds, **declared)
         schema = table.schema.published(table.person, table.columns)
         super().__init__(TableBackend(table), schema, terms)
         self.inferred = table.inferred
-        if is_partitioned(data):  # so that one whose rows keep changing fails before the charge
+        # So that a table whose rows keep changing fails before the charge.
+        if recheck or is_partitioned(data):
             self._backend.tally([Count()], "Checking")
 
     def confidential_notices(self) -> tuple[str, ...]:

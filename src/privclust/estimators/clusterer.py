@@ -20,6 +20,8 @@ from privclust.privacy.ledger import Ledger
 from privclust.publish.methods.base import Method
 from privclust.publish.pipeline import Publisher
 from privclust.release import Release, as_release
+from privclust.schema.columns import by_kind
+from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats, Ints
 from privclust.support.progress import shown_progress
 from privclust.tables.features import collected, note_features, only_used
@@ -34,6 +36,7 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: 
 
     _kind: ClassVar[type[Method]]
     """Whose fields a subclass repeats, as its own parameters."""
+    _takes_sets: ClassVar[bool] = True
     epsilon: float = 1.0
     delta: float | None = None
     describe_share: float | None = None
@@ -157,7 +160,7 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: 
         array of (rows,)
             The number of each row's segment, or -1 for none.
         """
-        return self._fitted().predict(self._used(X), tables=tables)
+        return self._fitted().predict(self._used(X), tables, schema=self._models)
 
     def transform(self, X: Any, *, tables: Mapping[str, Any] | None = None) -> Floats:
         """Each row's distance to each segment, as `Release.transform` gives it. Confidential.
@@ -174,7 +177,7 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: 
         array of (rows, segments)
             Distances in the scaled space.
         """
-        return self._fitted().transform(self._used(X), tables=tables)
+        return self._fitted().transform(self._used(X), tables, schema=self._models)
 
     def fit_transform(
         self, X: Any, y: object = None, *, tables: Mapping[str, Any] | None = None
@@ -219,7 +222,7 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: 
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan, tags.input_tags.sparse = True, self._takes_sets
         return tags
 
     @property
@@ -233,6 +236,13 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: 
     def _fitted(self) -> Release:
         check_is_fitted(self)
         return self.release_
+
+    @property
+    def _models(self) -> Schema | None:
+        """The embedded columns, whose models the user named for the fit."""
+        sets = by_kind(self.release_.schema_.columns).sets
+        embedded = {name: column for name, column in sets.items() if column.is_embedded}
+        return Schema(columns=embedded) if embedded else None
 
     def _used(self, X: Any) -> Any:
         columns = without_outcomes(self.release_.schema_.columns)

@@ -184,7 +184,7 @@ class PrivateMixture(PrivateClusterer):
     (2, [[0.0, 1.0]])
     """
 
-    _kind = LatentClasses
+    _kind, _takes_sets = LatentClasses, False
     n_clusters: int | None = None
     _: KW_ONLY
     covariance: str = LatentClasses.covariance

@@ -23,8 +23,11 @@ from privclust.support.arrays import Floats
 from privclust.support.checks import check_whole, sharing
 from privclust.support.names import listed
 from privclust.support.progress import shown_progress
+from privclust.tables.declared import declared_table
 from privclust.tables.features import collected, note_features
 from privclust.tables.lines import Form, form_of, in_form
+from privclust.tables.outcomes import leave_out_collections
+from privclust.tables.sources.partitioned import is_partitioned
 
 
 @sharing(PARAMETERS)
@@ -89,10 +92,10 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         """
         terms, form, X = self.check(), form_of(X), collected(X)
         with shown_progress():
-            curator = TableCurator(
-                X, self.bounds, terms, schema=self.schema, person=self.person, tables=tables
-            )
-            for notice in curator.confidential_notices():
+            whole = declared_table(X, self.bounds, self.schema, self.person, tables)
+            table, left_out = leave_out_collections(whole)
+            curator = TableCurator(table, None, terms, recheck=is_partitioned(X))
+            for notice in (*curator.confidential_notices(), *left_out):
                 warnings.warn(notice, PrivclustWarning, stacklevel=2)
             self.fit_from(curator, form)
         note_features(self, X)

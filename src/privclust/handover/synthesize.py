@@ -38,6 +38,7 @@ from privclust.runs.registry import SYNTHETIC
 from privclust.support.files import DraftFolder, write_file
 from privclust.tables.declared import with_bounds
 from privclust.tables.lines import frame_of
+from privclust.tables.outcomes import leave_out_collections
 from privclust.tables.repeats.refusal import check_unit
 from privclust.tables.table import Table
 from privclust.tables.writing.csv import write_csv
@@ -82,9 +83,9 @@ def synthesize_table(
             SavedModel.load(receipt.file).restore(model)
             sample = _write_shareable(draft, model)
         narrow, notices = withhold(file, label, keep, numbering=False)
-        table = with_bounds(narrow.table(scratch=draft.root), bounds)
+        table, left_out = leave_out_collections(with_bounds(narrow.table(draft.root), bounds))
         check_unit(table)
-        given.notify(notices := [*notices, *table.notices, *file.unit_notices()])
+        given.notify(notices := [*notices, *table.notices, *left_out, *file.unit_notices()])
         sheet.check()
 
         # Privacy is spent here, so every check of the user's arguments belongs above.

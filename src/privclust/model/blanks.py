@@ -7,15 +7,18 @@ import numpy as np
 from privclust.clustering.tiles import Tiles
 from privclust.model.space import Space
 from privclust.support.arrays import Floats, Ints
+from privclust.support.units import some_units
 
 
 def blank_units(space: Space, block: Floats) -> Ints:
     """Their places in the block. A column that cannot vary tells nothing, unless none can."""
     varying = [at for at, extent in zip(space.numeric, space.numbers.extent, strict=True) if extent]
-    first, *others = [*varying, *(each.position for each in space.weighted)] or space.numeric
-    blank = np.flatnonzero(np.isnan(block[:, first]))
-    for position in others:
+    varying += (each.position for each in space.weighted)
+    blank = np.arange(len(block))
+    for position in varying if varying or space.directions else space.numeric:
         blank = blank[np.isnan(block[blank, position])]
+    for each in space.directions:
+        blank = blank[each.is_blank(some_units(block, blank))]
     return blank
 
 

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from privclust.model.directions import directions_of
 from privclust.model.rules import Likeliest
 from privclust.model.space import categories_of, numeric_names, width_of
 
@@ -51,6 +52,10 @@ def _shapes(release: "Record") -> list[tuple[str, Any, tuple[int, ...]]]:
         ("numbers", release.numbers, (clusters,)),
         ("bounds", range(len(release.bounds)), (width,)),
         *((c.name, release.center_levels.get(c.name), (clusters, c.levels)) for c in weighted),
+        *(
+            (d.name, release.center_levels.get(d.name), (clusters, d.width))
+            for d in directions_of(declared)
+        ),
         *((p.name, p.shares, (clusters, len(p.levels))) for p in release.categories),
         *((p.name, p.margins, (clusters,)) for p in release.categories),
         *((f.statistic, f.estimates, (clusters,)) for f in figures),

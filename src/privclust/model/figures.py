@@ -8,7 +8,15 @@ from pydantic import Field, NonNegativeFloat, model_validator
 
 from privclust.model.parts import Size, Stored, in_order
 from privclust.model.space import Bounds
-from privclust.schema.columns import CategoryColumn, Column, Columns, NumberColumn, by_kind
+from privclust.schema.columns import (
+    CategoryColumn,
+    CollectedColumn,
+    Column,
+    Columns,
+    ItemsColumn,
+    NumberColumn,
+    by_kind,
+)
 
 Key = tuple[str | None, str | None, str]
 """A figure's column, level and statistic."""
@@ -19,6 +27,9 @@ SIZES_PURPOSE, LEVELS_PURPOSE = "Sizes", "Levels"
 Reason = Literal["no_value", "far"]
 APART: dict[Reason, str] = {"no_value": "No clustered value", "far": "Far from all segments"}
 """Why a unit is labelled -1, and the name of such units."""
+
+Mark = Literal["distinctive", "shown"]
+"""An item sets its segment apart, or is only common or listed."""
 
 Applies = Callable[[Column, Bounds | None], bool]
 
@@ -55,6 +66,10 @@ def _is_category(column: Column, bounds: Bounds | None) -> bool:
     return isinstance(column, CategoryColumn)
 
 
+def _has_levels(column: Column, bounds: Bounds | None) -> bool:
+    return isinstance(column, CategoryColumn | ItemsColumn)
+
+
 def _has_quartiles(column: Column, bounds: Bounds | None) -> bool:
     return isinstance(column, NumberColumn) and bool(column.quartiles or (bounds and bounds.knee))
 
@@ -84,7 +99,7 @@ FIGURE_KINDS = {
     "share": FigureKind(
         "share",
         Quantity.SHARE,
-        _is_category,
+        _has_levels,
         "A level's share is among those with a listed level.",
         main=True,
         average=True,
@@ -121,6 +136,10 @@ class Figures(Stored):
     highs: list[float | None]
     margins: list[NonNegativeFloat | None]
     """The interval's longer half, before any side was opened or clipped to what is possible."""
+    marks: list[Mark | None] = Field(default_factory=list, exclude_if=lambda marks: not marks)
+    """For an item, why each segment shows it. Where none does, it was not measured."""
+    overall: Figure | None = Field(default=None, exclude_if=lambda figure: figure is None)
+    """The same statistic, of those in all segments together."""
 
     @property
     def key(self) -> Key:
@@ -134,13 +153,27 @@ class Figures(Stored):
         return Figure(self.estimates[segment], self.lows[segment], self.highs[segment])
 
     def reordered(self, order: list[int]) -> Self:
-        return in_order(self, order, "estimates", "lows", "highs", "margins")
+        return in_order(self, order, "estimates", "lows", "highs", "margins", "marks")
+
+    @property
+    def of_everyone(self) -> Self:
+        """With `overall` as its one segment."""
+        value, low, high = self.overall or (None, None, None)
+        sides = (
+            abs(side - value) for side in (low, high) if value is not None and side is not None
+        )
+        lists = {"estimates": [value], "lows": [low], "highs": [high], "marks": []}
+        return self.model_copy(update=lists | {"margins": [max(sides, default=None)]})
+
+    def is_measured(self, segment: int) -> bool:
+        return not self.marks or self.marks[segment] is not None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.statistic not in FIGURE_KINDS:
             raise ValueError(f"{self.statistic!r:.40} is not a known statistic")
-        if len({len(self.estimates), len(self.lows), len(self.highs), len(self.margins)}) > 1:
+        lists = self.estimates, self.lows, self.highs, self.margins, self.marks or self.lows
+        if len(set(map(len, lists))) > 1:
             raise ValueError("each estimate needs its two sides and its margin")
         values = (abs(value or 0) for value in (*self.estimates, *self.lows, *self.highs))
         if self.kind.quantity is not Quantity.VALUE and max(values, default=0) > 1e18:
@@ -195,6 +228,17 @@ class Description(Stored):
         """The figures of this statistic: for all columns, or for one."""
         return (f for f in self.figures if f.statistic == statistic and column in (None, f.column))
 
+    def items_of(self, segment: int) -> list[Figures]:
+        """The distinctive ones, by how far they pass everyone's share; and then the commonest."""
+
+        def rank(item: Figures) -> tuple[bool, float]:
+            is_distinctive = item.marks[segment] == "distinctive"
+            usual = item.overall.estimate if item.overall and is_distinctive else 0
+            return is_distinctive, (item.estimates[segment] or 0) - (usual or 0)
+
+        items = (each for each in self.figures if each.marks and each.marks[segment])
+        return sorted(items, key=rank, reverse=True)
+
     def check(self, columns: Columns) -> None:
         """Raise a ValueError unless it describes these columns."""
         required: list[Key] = [(None, None, "size")]
@@ -219,6 +263,8 @@ def _levels(column: Column) -> tuple[str | None, ...]:
             return (None,)
         case CategoryColumn():
             return column.categories
+        case CollectedColumn():
+            return ()
         case _:
             assert_never(column)
 

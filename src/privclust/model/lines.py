@@ -65,8 +65,10 @@ def changes_in(release: "Record", earlier: Earlier, number: int) -> dict[Key, Ch
     kept = number in earlier.numbers and number in release.numbers
     if not (kept and old and new and new.counts_like(old)):
         return {}
-    before = {f.key: f[earlier.numbers.index(number)] for f in old.figures}
-    after = {f.key: f[release.numbers.index(number)] for f in new.figures}
+    before, after = (
+        {f.key: f[at] for f in each.figures if f.is_measured(at)}
+        for each, at in ((old, earlier.numbers.index(number)), (new, release.numbers.index(number)))
+    )
     return {key: Change(before[key], figure) for key, figure in after.items() if key in before}
 
 
@@ -88,7 +90,8 @@ def centre_categories(release: "Record") -> list[Profile]:
 def _lines(release: "Record", segment: int) -> Iterator[_Line]:
     if release.description:
         for each in release.description.figures:
-            yield each.column, each.level, each.statistic, each[segment]
+            if each.is_measured(segment):
+                yield each.column, each.level, each.statistic, each[segment]
         return
     yield None, None, "size", Figure(release.sizes[segment], None, None)
     clustered = release.clustered

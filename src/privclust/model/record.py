@@ -73,7 +73,7 @@ class Record(Stored, Coded):
     schema_: Schema = Field(alias="schema")
     """What was declared about the columns, and so how to read a table to predict on."""
     center_levels: dict[str, list[list[float]]] = Field(default_factory=dict)
-    """The rest of each centre: its coordinates for the categories that were clustered on."""
+    """The rest of each centre: its coordinates for the categories, sets and vectors."""
     summary: Summary | None = None
     """The noisy microclusters that `recluster` works on, if the method made any."""
     rule_: AnyRule | None = Field(default=None, alias="rule", exclude_if=lambda rule: not rule)

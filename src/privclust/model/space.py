@@ -1,10 +1,10 @@
-"""The space that clustering works in: scaled numbers, then a corner for each weighted category."""
+"""The space that clustering works in: scaled numbers, categories' corners, and then directions."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -13,6 +13,7 @@ from privclust.clustering.projection import Projection
 from privclust.clustering.sample import Sample
 from privclust.clustering.scaling import Scaler, bent
 from privclust.clustering.tiles import Tiles
+from privclust.model.directions import Direction, check_directions, directions_of
 from privclust.schema.columns import Column, Columns, by_kind
 from privclust.support.arrays import Floats
 
@@ -86,8 +87,9 @@ def without_outcomes(columns: Columns) -> dict[str, Column]:
 
 
 def categories_of(columns: Columns) -> list[Category]:
-    """Without a weight, a category is only described, unless there is no number to cluster on."""
-    usual = 0.0 if numeric_names(columns) else 1.0
+    """Without a weight, a category is only described, unless nothing else is clustered on."""
+    clustered = by_kind(without_outcomes(columns))
+    usual = 0.0 if clustered.numbers or clustered.collected else 1.0
     weights = {
         n: usual if c.weight is None else c.weight for n, c in without_outcomes(columns).items()
     }
@@ -122,7 +124,11 @@ def numeric_names(columns: Columns) -> list[str]:
 
 def width_of(columns: Columns) -> int:
     levels = sum(len(c.placed) for c in categories_of(columns) if c.weight)
-    return len(numeric_names(columns)) + levels
+    return len(numeric_names(columns)) + levels + sum(d.width for d in directions_of(columns))
+
+
+def has_clustered(columns: Columns) -> bool:
+    return bool(width_of(columns) or by_kind(without_outcomes(columns)).collected)
 
 
 @dataclass(frozen=True)
@@ -135,6 +141,7 @@ class Space:
     """If only some of the units are to be placed in it."""
     projection: Projection | None = None
     """If `tiles` are to hold only these directions of it."""
+    directions: Annotated[tuple[Direction, ...], Field(exclude_if=lambda each: not each)] = ()
 
     def __post_init__(self) -> None:
         if self.projection and len(self.projection.origin) != len(self.extent):
@@ -147,6 +154,7 @@ class Space:
             tuple(at for at, name in enumerate(columns) if name in numeric),
             tuple(each.axis for each in bounds),
             tuple(category for category in categories_of(columns) if category.weight),
+            directions=tuple(directions_of(columns)),
         )
 
     @cached_property
@@ -157,7 +165,8 @@ class Space:
     def extent(self) -> Floats:
         """The far corner of the box that all points lie in."""
         corners = ([c.extent] * len(c.placed) for c in self.weighted)
-        return np.hstack([self.numbers.extent, *corners])
+        ends = ([each.extent] * each.width for each in self.directions)
+        return np.hstack([self.numbers.extent, *corners, *ends])
 
     @property
     def width(self) -> int:
@@ -167,12 +176,14 @@ class Space:
     @property
     def middle(self) -> Floats:
         even = ([c.extent / c.levels] * len(c.placed) for c in self.weighted)
-        return np.hstack([self.numbers.extent / 2, *even])
+        middles = ([each.middle] * each.width for each in self.directions)
+        return np.hstack([self.numbers.extent / 2, *even, *middles])
 
     @property
     def diagonal(self) -> float:
         """Of a box of numbers whose points would spread as far. Categories sit at its corners."""
-        return math.hypot(*self.numbers.extent, *(2 * c.weight for c in self.weighted))
+        weights = [c.weight for c in self.weighted] + [d.weight for d in self.directions]
+        return math.hypot(*self.numbers.extent, *(2 * weight for weight in weights))
 
     @property
     def coordinates(self) -> int:
@@ -182,7 +193,9 @@ class Space:
     def moved(self, positions: Mapping[int, int]) -> Self:
         """For blocks in which the column at i stands at `positions[i]`."""
         weighted = tuple(c._replace(position=positions[c.position]) for c in self.weighted)
-        return replace(self, numeric=tuple(positions[at] for at in self.numeric), weighted=weighted)
+        directions = tuple(d._replace(position=positions[d.position]) for d in self.directions)
+        numeric = tuple(positions[at] for at in self.numeric)
+        return replace(self, numeric=numeric, weighted=weighted, directions=directions)
 
     def check(self, columns: Columns) -> None:
         """Raise a ValueError unless it is a space of these columns, with every unit in it."""
@@ -194,6 +207,7 @@ class Space:
         for lower, upper, knee, weight in self.axes:
             Bounds(lower=lower, upper=upper, source="declared", knee=knee or None, weight=weight)
         check_categories(self.weighted, columns)
+        check_directions(self.directions, columns)
         if not 0 < self.coordinates <= len(self.extent):
             raise ValueError("it has too many directions")
 
@@ -204,7 +218,7 @@ class Space:
     def _tiles(self, block: Floats) -> Tiles:
         plain = self.numeric == tuple(range(block.shape[1]))
         tiles = self.numbers.tiles(block if plain else block.take(self.numeric, axis=1))
-        if not self.weighted:
+        if not (self.weighted or self.directions):
             return tiles
         parts = [tiles.values]
         for category in self.weighted:
@@ -212,23 +226,30 @@ class Space:
             codes.ravel()[: len(block)] = np.floor(block[:, category.position])
             corners = codes == np.array(category.placed, np.float32)[:, None]
             parts.append(np.where(np.isnan(codes), codes, corners * np.float32(category.extent)))
-        return Tiles(np.concatenate(parts, axis=1), len(block))
+        for each in self.directions:
+            points = np.zeros((len(tiles.values), tiles.values.shape[2], each.width), np.float32)
+            points.reshape(-1, each.width)[: len(block)] = each.points(block)
+            parts.append(points.transpose(0, 2, 1))
+        return Tiles(np.ascontiguousarray(np.concatenate(parts, axis=1)), len(block))
 
     def values(self, points: Floats) -> Floats:
         """The points' numeric coordinates, in the columns' own units."""
         return self.numbers.unscale(points[:, : len(self.numeric)])
 
     def levels(self, points: Floats) -> dict[str, Floats]:
-        """The points' coordinates for each weighted category, as shares of its levels."""
+        """The points' coordinates for each weighted category and each direction, from 0 to 1."""
         shares: dict[str, Floats] = {}
         start = len(self.numeric)
         for c in self.weighted:
             shares[c.name] = np.zeros((len(points), c.levels))
             shares[c.name][:, c.placed] = points[:, start : (start := start + len(c.placed))]
             shares[c.name] /= c.extent
+        for each in self.directions:
+            shares[each.name] = points[:, start : (start := start + each.width)] / each.extent
         return shares
 
     def points(self, values: Floats, levels: Mapping[str, Floats]) -> Floats:
         """The inverse of `values` and `levels`."""
         corners = (levels[c.name][:, c.placed] * c.extent for c in self.weighted)
-        return np.hstack([self.numbers.scale(values), *corners])
+        directions = (levels[each.name] * each.extent for each in self.directions)
+        return np.hstack([self.numbers.scale(values), *corners, *directions])

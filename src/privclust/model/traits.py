@@ -59,7 +59,7 @@ class _Figure(NamedTuple):
 
 
 def traits_of(release: "Record") -> list[list[Trait]]:
-    """For each segment, the strongest first, and one for each column at most."""
+    """For each segment, the strongest first, and but for items one for each column at most."""
     found: list[list[Trait]] = [[] for _ in release.sizes]
     real, sizes = ~np.array(release.doubtful), np.maximum(release.sizes, 1.0)
     for column in (*_numbers(release), *_levels(release)):
@@ -77,6 +77,8 @@ def traits_of(release: "Record") -> list[list[Trait]]:
                 best[at] = max(trait, best.get(at, trait))
         for at, trait in best.items():
             found[at].append(trait)
+    for at in np.flatnonzero(real).tolist():
+        found[at] += _items(release, at)
     return [sorted(own, key=lambda each: each[:2], reverse=True)[:_MOST_TRAITS] for own in found]
 
 
@@ -159,6 +161,14 @@ def _levels(release: "Record") -> Iterator[list[_Figure]]:
             _Figure(*_level(category.name, level), own, own, (0, 1), recorded, is_level=True)
             for level, own in zip(category.levels, shares, strict=True)
         ]
+
+
+def _items(release: "Record", segment: int) -> Iterator[Trait]:
+    for each in release.description.items_of(segment) if release.description else ():
+        is_clustered = release.schema_.columns[each.column or ""].role == "cluster"
+        if is_clustered and each.overall and each.marks[segment] == "distinctive":
+            gap = (each.estimates[segment] or 0) - (each.overall.estimate or 0)
+            yield Trait(True, gap, _short(each.level or ""))
 
 
 def _sides(figures: Figures) -> Floats:

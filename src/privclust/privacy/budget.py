@@ -32,14 +32,15 @@ class Budget:
         delta: float,
         noise: Noise,
         group: int = 1,
-        selects: bool = False,
+        selects: int = 0,
         parties: Parties | None = None,
         limits: Limits | None = None,
     ) -> None:
-        """With `selects`, at most half of δ is kept for one call of `select`."""
+        """At most half of δ is kept for so many `selects`, which are calls of `select`."""
         check_budget(epsilon, delta)
         kept = float(delta) / 2 if selects else 0.0
         self._selection_delta = min(kept, limits.selection_delta) if limits else kept
+        self._selects = self._selects_left = int(selects)
         amount = min(float(epsilon), MOST_EPSILON), float(delta) - kept
         if parties:  # only Gaussian noise can be added in parts
             people = group * parties.per_person
@@ -106,21 +107,31 @@ class Budget:
         )
 
     def select(
-        self, purpose: str, exact: Ints, each: int, share: float, noisy_count: float
+        self,
+        purpose: str,
+        exact: Ints,
+        each: int,
+        share: float,
+        noisy_count: float,
+        weight: int = 0,
     ) -> Ints:
         """Noisy counts of keys that come from the data, with 0 for those under a threshold.
 
-        A unit adds 1 to `each` keys, and `exact` has only the keys of two people or more. The
-        threshold hides those that a person has brought in by being their second.
+        A unit adds 1 to `each` keys, or with a `weight` a vector that long to at most so many.
+        `exact` has only the keys of two people or more. The threshold hides those that a person
+        has brought in by being their second.
         """
-        if not self._selection_delta:
+        if not (self._selection_delta and self._selects_left):
             raise BudgetError(f"{purpose} needs a δ of its own, and none is left.")
-        group, delta, self._selection_delta = self.allowance.group, self._selection_delta, 0.0
-        noisy = self.draw(purpose, exact, Sensitivity.of_counts(each), share)
+        self._selects_left -= 1
+        group, counts = self.allowance.group, Sensitivity.of_counts(each)
+        sensitivity = Sensitivity.of_length(weight, each, pure=False) if weight else counts
+        noisy = self.draw(purpose, exact, sensitivity, share)
         # Half as many keys as units can have two people each, which leaves room for a low count.
-        chance = min(delta / group, _CHANCE_OF_ANY_SLIP / max(noisy_count, 1)) / each
+        chance = min(self._selection_delta / group, _CHANCE_OF_ANY_SLIP / max(noisy_count, 1))
+        chance /= each * self._selects
         margin = self.allowance.unlikely(self.draws[-1].scale, max(chance, math.ulp(0)))
-        threshold = 2 * group + margin
+        threshold = 2 * group * (weight or 1) + margin
         self.draws[-1] = self.draws[-1].model_copy(update={"threshold": threshold})
         return np.where(noisy >= threshold, noisy, 0)
 

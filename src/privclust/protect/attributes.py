@@ -9,7 +9,7 @@ import polars as pl
 from privclust.clustering.scaling import Scaler
 from privclust.errors import ParameterError, TableError
 from privclust.exact.observed import Observed
-from privclust.schema.columns import CategoryColumn, Column, NumberColumn
+from privclust.schema.columns import CategoryColumn, CollectedColumn, Column, NumberColumn
 from privclust.support.arrays import Floats
 from privclust.tables.table import Table
 
@@ -112,6 +112,8 @@ def _levels(column: Column) -> tuple[str, ...]:
             return ()
         case CategoryColumn():
             return column.categories
+        case CollectedColumn():
+            raise AssertionError("sets and vectors were left out")
         case _:
             assert_never(column)
 

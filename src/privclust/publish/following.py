@@ -114,7 +114,7 @@ def _unit(schema: Schema) -> str:
 
 def _same(old: Column, new: Column) -> bool:
     """Whether it measures the same thing. Its source and its codes may differ."""
-    keys = {"aggregate", "since"}
+    keys = {"aggregate", "since", "embed", "vector", "words", "prefix"}
     return type(old) is type(new) and old.model_dump(include=keys) == new.model_dump(include=keys)
 
 

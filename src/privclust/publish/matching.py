@@ -8,6 +8,7 @@ from scipy.spatial.distance import cdist
 from privclust.model.record import Record
 from privclust.publish.stand_ins import StandIns
 from privclust.support.arrays import Floats, Mask
+from privclust.support.units import stacked
 
 _STAND_INS = 4000
 _LEAST_SHARED = 0.3
@@ -30,9 +31,7 @@ def matches(earlier: Record, later: Record) -> list[Match]:
         return [Match(place, place, 1) for place in range(len(later.sizes))]
     generator = np.random.default_rng(0)
     drawn = [StandIns(release, _STAND_INS, generator) for release in (earlier, later)]
-    blocks = [
-        np.vstack([each.block_for(release) for each in drawn]) for release in (earlier, later)
-    ]
+    blocks = [stacked([each.block_for(release) for each in drawn]) for release in (earlier, later)]
     before, after = (
         release.labeller(by_place=True)(block)
         for release, block in zip((earlier, later), blocks, strict=True)

@@ -11,7 +11,13 @@ from privclust.errors import ParameterError, SchemaError
 from privclust.model.codes import Code
 from privclust.model.parts import Summary
 from privclust.model.record import Record
-from privclust.model.space import Bounds, categories_of, numeric_names, width_of
+from privclust.model.space import (
+    Bounds,
+    categories_of,
+    has_clustered,
+    numeric_names,
+    without_outcomes,
+)
 from privclust.privacy.guarantee import Guarantee
 from privclust.publish.following import check_alike, followed, to_follow
 from privclust.publish.methods.base import USUAL_CLUSTERS, Method
@@ -22,6 +28,7 @@ from privclust.publish.statistics.plan import describe
 from privclust.publish.summary.grow import signal_of
 from privclust.publish.summary.merge import merge_summaries, summary_of
 from privclust.publish.verdict import note_doubtful
+from privclust.schema.columns import by_kind
 from privclust.schema.schema import Schema
 from privclust.support.checks import as_float
 from privclust.support.forks import spare_openmp
@@ -31,6 +38,8 @@ _ROUGH_SIZES = "Sizes are added up from the microclusters, so they are rougher t
 _NO_PROFILES = "Category profiles need a pass over the rows, so this result has none."
 _DESCRIBE_SHARES = {4: 0.1, 15: 0.3, 50: 0.5, 200: 0.55}
 """The description's share, by each cluster's signal: narrow intervals, against good segments."""
+_DESCRIBE_ITEMS = 0.37
+"""The same, where items are clustered on. Both finding and naming those are dear."""
 
 
 @dataclass(frozen=True)
@@ -58,15 +67,14 @@ class Publisher:
     def publish(self, curator: Curator) -> Record:
         """Spend the curator's whole budget. The record is made of its answers alone."""
         spare_openmp()
-        if not width_of(curator.schema.columns):
+        if not has_clustered(curator.schema.columns):
             raise SchemaError(
                 "No column is left to cluster on. Give a category a weight above 0, or take "
                 'role = "describe" off a column.'
             )
         earlier = self._earlier(curator.schema, private=not curator.terms.seeded)
         method, prepared = self.method.prepare(curator)
-        if (weighed := method.weigh(curator.schema.columns)) != curator.schema.columns:
-            curator.declare(weighed)
+        curator.amend(method.weigh(curator.schema.columns))
         reserved = curator.left * self._describe_share(method, prepared)
         partition = method.find(prepared, reserved)
         if self.verdict:
@@ -119,6 +127,8 @@ class Publisher:
             # Nearer to 0 or 1, one side's noise would overflow its integers.
             return self.describe_share and float(np.clip(self.describe_share, 1e-3, 1 - 1e-3))
         curator, width = prepared.curator, prepared.space.width
+        if by_kind(without_outcomes(curator.schema.columns)).sets:
+            return _DESCRIBE_ITEMS
         signal = signal_of(curator.allowance, width, prepared.noisy_count, curator.left)
         each = signal / (method.clusters or USUAL_CLUSTERS)
         signals, shares = zip(*_DESCRIBE_SHARES.items(), strict=True)

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from importlib.metadata import version
 
-from privclust.curator.curator import Curator
+from privclust.curator.curator import ITEMS_PURPOSE, Curator
 from privclust.model.codes import Code
+from privclust.model.directions import directions_of
 from privclust.model.earlier import Earlier
 from privclust.model.record import Record
 from privclust.model.space import Bounds
@@ -90,6 +91,13 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
         public.append(
             "Declared categories are treated as public: they must not come from the data."
         )
+    if by_kind(columns).sets.keys() - curator.discovered_items:
+        public.append("Declared items are treated as public: they must not come from the data.")
+    if any(not each.themes for each in directions_of(columns)):
+        public.append(
+            "Whatever made the vectors is treated as public: it must not have been fitted on "
+            "these rows, and a row's vector must come from that row alone."
+        )
     parties = curator.terms.parties
     if inferred := _AT_SITES if parties else curator.inferred:
         public.append(
@@ -106,8 +114,14 @@ def guarantee_of(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
         f"and its noisy count reaches {draw.threshold:,}. One that a single {unit} alone has never "
         f"appears. The threshold spends at most {exactly(delta / 2)} of δ."
         for draw in curator.draws
-        if draw.threshold
+        if draw.threshold and draw.purpose != ITEMS_PURPOSE
     ]
+    if curator.discovered_items:
+        found.append(
+            f"An item of {listed(curator.discovered_items)} is published only if more than one "
+            f"{unit} has it and its noisy weight passes a threshold. One that a single {unit} "
+            f"alone has never appears. All thresholds spend at most {exactly(delta / 2)} of δ."
+        )
     guarantee = Guarantee(
         kind="differential-privacy",
         epsilon=epsilon,

@@ -186,7 +186,11 @@ def _described(release: Record, description: Description) -> Iterator[Measure]:
     recorded = {each.column: each for each in description.of("recorded")}
     for figures in description.figures:
         name, statistic, kind = figures.column, figures.statistic, figures.kind
-        if name is None or (statistic == "recorded" and not surely_incomplete(figures)):
+        if (
+            name is None
+            or figures.marks
+            or (statistic == "recorded" and not surely_incomplete(figures))
+        ):
             continue
         outcome = release.schema_.columns[name].role == "describe"
         bounds = _axis(release, description, name, kind.quantity)

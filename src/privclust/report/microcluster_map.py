@@ -54,7 +54,8 @@ def map_microclusters(release: Record) -> MicroclusterMap | None:
         for at in c.placed
     ]
     names = [*(release.columns[place] for place in known), *levels]
-    if len(counts) < 2 or not names or (release.rule_ and not release.summary):
+    is_modelled = release.rule_ and not release.summary
+    if len(counts) < 2 or not names or is_modelled or release.space.directions:
         return None
 
     kept = sides = None

@@ -1,6 +1,9 @@
 """How a release shows itself in a notebook."""
 
+from itertools import zip_longest
+
 from privclust.model.record import Record
+from privclust.report import items
 from privclust.report.changes import changes_since
 from privclust.report.meaning import meaning_of
 from privclust.report.measures import Shown, measures_of, weights_of
@@ -25,6 +28,12 @@ def release_view(release: Record) -> str:
         for measure in most_telling(measures, weights_of(release), MOST_FIGURES)
     ]
     meaning = [*map(str, outsiders_of(release)), *meaning_of(release, measures)]
+    if listed := items.items_of(release)[:MOST_SEGMENTS]:
+        cells = (
+            [Shown(f"{'▲' * e.distinctive}{e.name}", str(e.share)) for e in own] for own in listed
+        )
+        rows += [("item", list(row)) for row in zip_longest(*cells, fillvalue=Shown(""))]
+        meaning.append(items.MEANING)
     if len(measures) > MOST_FIGURES or len(release.sizes) > MOST_SEGMENTS:
         meaning.append("These are some of the segments and figures; to_polars() has all.")
     return render(

@@ -48,7 +48,9 @@ def plot_profiles(release: Record, columns: Sequence[str] | None = None) -> Figu
 def plot_map(release: Record, ax: Axes | None = None) -> Figure:
     plane = map_microclusters(release)
     if plane is None:
-        raise ParameterError("This release has too few microclusters for a map. Use plot_profiles.")
+        raise ParameterError(
+            "This release has no microclusters that a map could show. Use plot_profiles."
+        )
     ax = ax or new_figure(8.5, 4.8).subplots()
     _draw_marks(ax, plane)
     for mark in plane.labels:

@@ -1,8 +1,8 @@
 """The report on a release: its segments, its pictures, and the privacy statement."""
 
 from privclust.model.record import Record
+from privclust.report import classes, items
 from privclust.report.changes import changes_since, signed
-from privclust.report.classes import MEANING, classes_of
 from privclust.report.dendrogram import dendrogram
 from privclust.report.differences import FALSE_ALARM
 from privclust.report.eigen_gap import eigen_gap
@@ -36,8 +36,10 @@ def segments_page(release: Record) -> str:
         meaning=meaning_of(release, measures),
         verdict=verdict_of(release),
         stability=STABILITY,
-        classes=classes_of(release),
-        model_meaning=MEANING,
+        classes=classes.classes_of(release),
+        model_meaning=classes.MEANING,
+        items=items.items_of(release),
+        items_meaning=items.MEANING,
         scores=scores_of(release),
         false_alarm=FALSE_ALARM,
         units=units_of(release),

@@ -8,6 +8,7 @@ from typing import Any, BinaryIO
 from xlsxwriter import Workbook
 
 from privclust.model.record import Record
+from privclust.report import items
 from privclust.report.changes import Changes, Course, changes_since, signed
 from privclust.report.classes import MEANING, Classes, classes_of
 from privclust.report.meaning import meaning_of
@@ -39,6 +40,8 @@ def write_workbook(file: BinaryIO, release: Record) -> None:
     tables = {"Segments": rows}
     if classes := classes_of(release):
         tables["Model"] = _model_rows(classes, names)
+    if listed := items.items_of(release):
+        tables["Items"] = _item_rows(listed, names)
     if changes := changes_since(release, measures):
         tables["Changes"] = _rows_of(changes, release.numbers)
     sentences = [*str(release.guarantee).split("\n"), *(f"Note: {n}" for n in release.notes)]
@@ -65,6 +68,16 @@ def _model_rows(classes: Classes, names: list[str]) -> list[list[str]]:
     spread = "A number has its centre, and the range that holds about two thirds of the class."
     meaning = filter(None, [MEANING, spread * classes.has_numbers, classes.sharpness])
     return [["Class", *names], ["Weight", *classes.weights], *lines, [], *([m] for m in meaning)]
+
+
+def _item_rows(listed: list[list[items.Item]], names: list[str]) -> list[list[str]]:
+    lines = (
+        [name, each.column, each.name, str(each.share), str(each.overall), "▲" * each.distinctive]
+        for name, own in zip(names, listed, strict=True)
+        for each in own
+    )
+    header = ["Segment", "Column", "Item", "Share (95% interval)", "Of all", "Distinctive"]
+    return [header, *lines, [], [items.MEANING]]
 
 
 def _whom(whom: Whom) -> str:

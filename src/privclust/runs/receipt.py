@@ -24,6 +24,7 @@ from privclust.tables.table import Table
 _RUN = "run.json"
 _DELIVERING = "delivering"
 _LEAST_ROOM = 2**20
+_DIMENSIONS_OF_A_COLLECTION = 200
 _ROOM_PER_DIMENSION = 2**15  # a number for each microcluster, and the segments' figures
 
 
@@ -103,6 +104,7 @@ class Receipt:
             (draft / name).touch(0o600)
         kinds = by_kind(table.columns)
         dimensions = len(kinds.numbers) + sum(len(c.categories) for c in kinds.categories.values())
+        dimensions += _DIMENSIONS_OF_A_COLLECTION * len(kinds.collected)
         room = _LEAST_ROOM + _ROOM_PER_DIMENSION * dimensions
         try:
             _overwrite(draft / self.name, os.urandom(room))  # which no file system can compress

@@ -1,4 +1,4 @@
-"""What a schema declares about one column: a number, a date or a category."""
+"""What a schema declares about one column: a number, a date, a category, a set or a vector."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -9,9 +9,12 @@ import polars as pl
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 
 from privclust.schema.section import Section, check_keys, keys_of, written_if_set
+from privclust.schema.themes import Themes
 from privclust.support.names import category_key
 
 MAX_CATEGORIES = 1_000
+MAX_ITEMS = 200_000
+MAX_VECTOR = 4_096
 OTHER = "other"
 ANY_CELL = ("*",)
 
@@ -255,8 +258,86 @@ class CategoryColumn(_Column):
         return tuple(sorted(map(self.categories.index, set(self.cluster_on))))
 
 
-_KEYS = list(dict.fromkeys([*keys_of(DateColumn), *keys_of(CategoryColumn)]))
-_STORED_KEY = "discover"  # users write categories = "discover"
+class CollectedColumn(_Column):
+    """A unit's value is a collection from all its rows, and counts by its direction."""
+
+    weight: float | None = Field(default=None, ge=0.01, le=100)
+    """How far apart two unrelated values lie, where a numeric column's whole range is 1."""
+
+    @property
+    def aggregate(self) -> Literal["mean"]:
+        return "mean"
+
+
+class VectorColumn(CollectedColumn):
+    vector: int = Field(ge=2, le=MAX_VECTOR, strict=True)
+    """How many numbers each cell lists."""
+
+    @model_validator(mode="after")
+    def _clustered_on(self) -> Self:
+        if self.role != "cluster":
+            raise ValueError("A vector is only clustered on, and never described. Remove its role.")
+        return self
+
+
+class ItemsColumn(CollectedColumn):
+    items: tuple[str, ...] = Field(max_length=MAX_ITEMS)
+    discover: bool = False
+    """Whether the items are yet to be found. Until then, there are none."""
+    also_from: tuple[str, ...] = written_if_set(())
+    """The others, where `from` lists several columns."""
+    split: str | None = written_if_set(None, min_length=1)
+    prefix: int | None = written_if_set(None, ge=1, strict=True)
+    """How many of an item's first characters count."""
+    words: bool = written_if_set(False, strict=True)
+    stop_words: tuple[str, ...] | None = written_if_set(None)
+    """Unless they are scikit-learn's English ones."""
+    embed: str | None = written_if_set(None, min_length=1)
+    """The model that turns each text into a vector, to cluster on in place of its words."""
+    vector: int | None = written_if_set(None, ge=2, le=MAX_VECTOR, strict=True)
+    """The length of those, once the model is loaded."""
+    themes: Themes | None = written_if_set(None)
+    """Once they are found, for a column that is clustered on by its items."""
+
+    @property
+    def consulted(self) -> list[str]:
+        return [*super().consulted, *self.also_from]
+
+    @property
+    def is_embedded(self) -> bool:
+        return self.role == "cluster" and self.embed is not None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _spelled_out(cls, settings: Any) -> Any:
+        if not isinstance(settings, Mapping):
+            return settings
+        settings, items, sources = dict(settings), settings.get("items"), settings.get("from")
+        if isinstance(items, str):
+            if items not in ("discover", "words"):
+                raise ValueError('For `items`, give a list, "discover" or "words".')
+            settings |= {"items": (), "discover": True, "words": items == "words"}
+        if isinstance(sources, list | tuple) and sources:
+            settings |= {"from": sources[0], "also_from": sources[1:]}
+        return settings
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        keys = {item.strip().lower() for item in self.items}
+        if len(keys) < len(self.items) or "" in keys:
+            raise ValueError("An item is blank, or is listed twice. Case makes no difference.")
+        if self.words and self.split:
+            raise ValueError("Words are split already. Remove `split`.")
+        if not self.words and (self.embed or self.stop_words is not None):
+            raise ValueError('`embed` and `stop_words` are for text. Write items = "words".')
+        if self.themes and max(self.themes.items) >= len(self.items):
+            raise ValueError("Its themes are of other items.")
+        return self
+
+
+_KINDS = DateColumn, CategoryColumn, ItemsColumn, VectorColumn
+_KEYS = list(dict.fromkeys(key for kind in _KINDS for key in keys_of(kind)))
+_STORED_KEYS = ("discover", "also_from", "themes")  # which users do not write
 _CATEGORY_KEYS = ("categories", "discover", "other")
 _NUMBER_KEYS = {  # each with its value when unset, and the error for a category that sets it
     "scale": (None, "Only numbers have a scale. Remove it, or the categories."),
@@ -271,9 +352,14 @@ def _of_its_kind(settings: Any) -> Any:
         return settings
     if not isinstance(settings, Mapping):
         raise ValueError("This must be a table.")
-    check_keys((k for k in settings if k != _STORED_KEY), [k for k in _KEYS if k != _STORED_KEY])
+    check_keys(*([key for key in keys if key not in _STORED_KEYS] for keys in (settings, _KEYS)))
     kind: type[_Column]
-    if settings.get("categories", ()) in ((), []):
+    if settings.keys() & {"items", "vector"}:
+        kind, own = ItemsColumn if "items" in settings else VectorColumn, dict(settings)
+        remedy = f"is not for {'items' if 'items' in settings else 'a vector'}. Remove it."
+    elif foreign := settings.keys() & (set(keys_of(ItemsColumn)) - set(keys_of(CategoryColumn))):
+        raise ValueError(f"The key {min(foreign)!r} is for items. Give the column its `items`.")
+    elif settings.get("categories", ()) in ((), []):
         kind = DateColumn if "since" in settings else NumberColumn
         own = {key: value for key, value in settings.items() if key not in _CATEGORY_KEYS}
         remedy = "is for categories. Remove it, or give the column its `categories`."
@@ -290,7 +376,8 @@ def _of_its_kind(settings: Any) -> Any:
 
 
 Column: TypeAlias = Annotated[
-    DateColumn | NumberColumn | CategoryColumn, BeforeValidator(_of_its_kind)
+    DateColumn | NumberColumn | CategoryColumn | ItemsColumn | VectorColumn,
+    BeforeValidator(_of_its_kind),
 ]
 Columns: TypeAlias = Mapping[str, Column]
 
@@ -298,7 +385,7 @@ Columns: TypeAlias = Mapping[str, Column]
 def holds_numbers(column: Column) -> bool:
     """Whether it is read from cells that are numbers."""
     match column:
-        case DateColumn() | CategoryColumn():
+        case DateColumn() | CategoryColumn() | CollectedColumn():
             return False
         case NumberColumn():
             return column.aggregate not in ("count", "any", "distinct")
@@ -330,16 +417,26 @@ class Kinds(NamedTuple):
     numbers: dict[str, NumberColumn]
     """Dates too, which count as the time since."""
     categories: dict[str, CategoryColumn]
+    sets: dict[str, ItemsColumn]
+    vectors: dict[str, VectorColumn]
+
+    @property
+    def collected(self) -> list[str]:
+        return [*self.sets, *self.vectors]
 
 
 def by_kind(columns: Columns) -> Kinds:
-    kinds = Kinds({}, {})
+    kinds = Kinds({}, {}, {}, {})
     for name, column in columns.items():
         match column:
             case NumberColumn():
                 kinds.numbers[name] = column
             case CategoryColumn():
                 kinds.categories[name] = column
+            case ItemsColumn():
+                kinds.sets[name] = column
+            case VectorColumn():
+                kinds.vectors[name] = column
             case _:
                 assert_never(column)
     return kinds
@@ -348,3 +445,7 @@ def by_kind(columns: Columns) -> Kinds:
 def to_discover(columns: Columns) -> dict[str, CategoryColumn]:
     """The columns whose levels are yet to be found."""
     return {name: column for name, column in by_kind(columns).categories.items() if column.discover}
+
+
+def items_to_discover(columns: Columns) -> dict[str, ItemsColumn]:
+    return {name: column for name, column in by_kind(columns).sets.items() if column.discover}

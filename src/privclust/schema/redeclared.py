@@ -9,7 +9,15 @@ from datetime import date
 from typing import Any
 
 from privclust.errors import SchemaError
-from privclust.schema.columns import CategoryColumn, Column, Columns, DateColumn, Range
+from privclust.schema.columns import (
+    CategoryColumn,
+    Column,
+    Columns,
+    DateColumn,
+    ItemsColumn,
+    Range,
+    by_kind,
+)
 from privclust.schema.schema import Schema
 from privclust.support.names import category_key, find, listed
 
@@ -19,6 +27,7 @@ TAKEN = frozenset(
 """The keys that the later schema has a say in."""
 KEPT = frozenset(
     {"role", "bounds", "scale", "weight", "whole", "categories", "other", "discover", "cluster_on"}
+    | {"items", "themes", "vector"}
 )
 """The keys that place a value among the segments, and do not change the value."""
 
@@ -32,6 +41,7 @@ def redeclared(saved: Schema, needed: Columns, given: Schema, holder: str = "rel
     for name, column in given.columns.items():
         if same := find(name, list(columns)):
             columns[same] = _amended(same, saved.columns[same], column, holder)
+    _check_models_named(columns, given, holder)
     changes = {
         "columns": columns,
         "as_of": given.as_of or saved.as_of,
@@ -49,6 +59,17 @@ def changed(column: Column, **changes: Any) -> Column:
     return kind(
         **column.model_dump() | {k: v for k, v in changes.items() if k in kind.model_fields}
     )
+
+
+def _check_models_named(columns: Columns, given: Schema, holder: str) -> None:
+    """A release may come from anyone, and must not choose what is downloaded and run."""
+    named = {column.embed for column in by_kind(given.columns).sets.values()}
+    for name, column in by_kind(columns).sets.items():
+        if column.is_embedded and column.embed not in named:
+            raise SchemaError(
+                f"The {holder} embeds {name!r} with the model {column.embed!r}. If you trust it, "
+                "give a schema that declares that column with this `embed`."
+            )
 
 
 def _amended(name: str, own: Column, given: Column, holder: str) -> Column:
@@ -71,6 +92,8 @@ def _amended(name: str, own: Column, given: Column, holder: str) -> Column:
 def _differences(name: str, own: Column, given: Column) -> list[str]:
     if isinstance(own, CategoryColumn) != isinstance(given, CategoryColumn):
         return ["whether it has `categories`"]
+    if isinstance(own, ItemsColumn) != isinstance(given, ItemsColumn):
+        return ["whether it has `items`"]
     was, now = (each.model_dump(exclude=set(TAKEN | KEPT)) for each in (own, given))
     for settings in (was, now):
         settings["from"] = settings["from"] or name

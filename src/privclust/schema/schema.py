@@ -29,7 +29,7 @@ from privclust.schema.section import Section, written_if_set
 from privclust.support.names import is_url, suggestion
 
 FORMAT = 3
-_KEYS_OF_FORMAT_3 = {"yes", "commonest", "latest_year", "identifiers"}
+_KEYS_OF_FORMAT_3 = {"yes", "commonest", "latest_year", "identifiers", "items", "vector"}
 MAX_CATEGORIES_IN_ALL = 5_000
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 

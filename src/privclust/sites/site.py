@@ -98,7 +98,7 @@ class Site:
             raise _refusal("sent a damaged release") from None
         _require(self._answered > 0, "sent a release before asking anything")
         _require(bool(_STAMP.fullmatch(f"{run.date} {run.version}")), "sent a damaged release")
-        placed = {"columns": {"__all__": {"cluster_on"}}}
+        placed = {"columns": {"__all__": {"cluster_on", "themes"}}}
         schemas = release.schema_, self._study.published_schema
         theirs, ours = (schema.model_dump(exclude=placed) for schema in schemas)
         _require(

@@ -12,14 +12,14 @@ from pydantic import Field, StrictInt, model_validator
 from privclust.curator.curator import Terms
 from privclust.curator.wire import MOST_TALLIES
 from privclust.errors import ParameterError, SchemaError
-from privclust.model.space import width_of
+from privclust.model.space import has_clustered
 from privclust.privacy.allowance import DEFAULT_DELTA, check_budget
 from privclust.privacy.parties import Parties
 from privclust.publish.methods.choosing import MOST_CHOSEN_CLUSTERS
 from privclust.publish.pipeline import Publisher
 from privclust.runs.methods import make_publisher, private_parameters
 from privclust.runs.registry import PRIVATE
-from privclust.schema.columns import by_kind
+from privclust.schema.columns import by_kind, items_to_discover, to_discover
 from privclust.schema.schema import Schema
 from privclust.schema.section import Section
 from privclust.sites.keys import HEX_KEY, joined
@@ -178,14 +178,15 @@ def _check_size(schema: Schema, segments: int) -> None:
 
 
 def _complete(schema: Schema) -> Schema:
-    if not width_of(schema.columns):
+    if not has_clustered(schema.columns):
         raise SchemaError(
             "Its schema must list the columns to cluster on, for all to use the same."
         )
-    categories = by_kind(schema.columns).categories
-    if discovered := [name for name, column in categories.items() if column.discover]:
+    if unsized := [n for n, c in by_kind(schema.columns).sets.items() if c.embed and not c.vector]:
+        raise SchemaError(f"Give {listed(unsized)} the length of its model's vectors, as `vector`.")
+    if discovered := [*to_discover(schema.columns), *items_to_discover(schema.columns)]:
         raise SchemaError(
             f"Sites cannot discover the levels of {listed(discovered)}, as only a fixed list can "
-            "be masked. List the categories in the schema, with `other = true` for the rest."
+            "be masked. List them in the schema; a category can have `other = true` for the rest."
         )
     return schema

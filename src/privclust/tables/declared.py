@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from scipy.sparse import issparse
 
 from privclust.errors import ParameterError
-from privclust.schema.columns import by_kind
+from privclust.schema.columns import MAX_ITEMS, ItemsColumn, by_kind
 from privclust.schema.schema import Schema
 from privclust.support.names import locate
-from privclust.tables.frames import as_table
+from privclust.tables.frames import SPARSE, as_table
 from privclust.tables.repeats.refusal import check_unit, check_unit_for_discovery
 from privclust.tables.table import Table
 
@@ -29,7 +30,10 @@ def declared_table(
         if schema is not None:
             raise ParameterError("Both `schema` and `bounds` hold a schema. Drop one.")
         schema, bounds = bounds, None
-    table = check_unit(as_table(data, as_schema(schema, person), tables=tables))
+    schema = as_schema(schema, person)
+    if issparse(data) and not schema.columns:
+        schema = schema.model_copy(update={"columns": {SPARSE: _column_numbers(data)}})
+    table = check_unit(as_table(data, schema, tables=tables))
     check_unit_for_discovery(table)
     if bounds is None:
         return table
@@ -65,13 +69,24 @@ def with_bounds(table: Table, declared: Mapping[Any, tuple[float, float]]) -> Ta
         if name is not None:
             (place,) = locate([name], names, "clustered column")
             if names[place] not in numeric:
-                raise ParameterError(f"{name!r} has categories, and so no bounds. Drop its bounds.")
+                raise ParameterError(
+                    f"{name!r} is no number, and so has no bounds. Drop its bounds."
+                )
             chosen[names[place]] = bounds
     changed = {
         name: table.columns[name].model_copy(update={"bounds": bounds})
         for name, bounds in chosen.items()
     }
     return replace(table, columns=table.columns | changed)
+
+
+def _column_numbers(matrix: Any) -> ItemsColumn:
+    if (width := matrix.shape[-1]) > MAX_ITEMS or matrix.ndim != 2:
+        raise ParameterError(
+            f"A sparse matrix has two dimensions, and up to {MAX_ITEMS:,} columns. For more, pass "
+            f'schema={{"person": False, "columns": {{"{SPARSE}": {{"items": "discover"}}}}}}.'
+        )
+    return ItemsColumn(items=tuple(map(str, range(width))))
 
 
 def _by_name(bounds: Any, names: list[str]) -> dict[str, tuple[float, float]]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.sparse import issparse
 
 from privclust.errors import MissingExtraError
 from privclust.schema.columns import Columns
@@ -23,13 +24,13 @@ def note_features(estimator: Any, X: Any) -> None:
         return
     names, estimator.n_features_in_ = header_of(X)
     given = list(getattr(X, "columns", ()))
-    if names and all(isinstance(name, str) for name in given):
+    if names and given and all(isinstance(name, str) for name in given):
         estimator.feature_names_in_ = np.array(given, dtype=object)
 
 
 def by_position_if_unnamed(X: Any, columns: Columns) -> Any:
     """A frame, for columns that were fitted as an array's, and so have no names to look for."""
-    if is_path(X):
+    if is_path(X) or issparse(X):
         return X
     names, width = header_of(X)
     own = unnamed(width)

@@ -9,26 +9,29 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.sparse import issparse
 
 from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
 from privclust.errors import ParameterError, TableError
-from privclust.schema.columns import Columns, NumberColumn, holds_numbers
+from privclust.schema.columns import Columns, NumberColumn, by_kind, holds_numbers
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats
 from privclust.support.forks import check_polars_runs, spare_openmp
 from privclust.support.names import tidy, unnamed
+from privclust.support.units import Sets
 from privclust.tables.assembly import Opened, TableRows, check_declared
 from privclust.tables.cells.checking import check
 from privclust.tables.cells.numbers import Style
 from privclust.tables.cells.rows import Reader
 from privclust.tables.cells.selection import (
+    LIST_CELLS,
     block_rows,
     check_no_aggregates,
     check_width,
     sources_in,
 )
-from privclust.tables.cells.series import is_instance, is_number, to_series
+from privclust.tables.cells.series import is_instance, is_number, listed_cells, to_series
 from privclust.tables.layout.marks import pinned_decimal
 from privclust.tables.options import ReadOptions
 from privclust.tables.people.grouping import Input
@@ -43,6 +46,8 @@ from privclust.tables.sources.source import ReadAs
 from privclust.tables.sources.streams import collected
 from privclust.tables.table import Table
 
+SPARSE = "items"
+"""The name of a sparse matrix, as a column whose items are its column numbers."""
 _COMPLEX = "Complex data not supported. Pass the real and imaginary parts as separate columns."
 _NEVER_PEOPLE = "mMc"  # NumPy's kinds for durations, times and complex numbers
 _DTYPES = "the frame's dtypes"
@@ -113,8 +118,11 @@ def as_table(
         further = {name: fspath(path) for name, path in (tables or {}).items()}
         with advising(None):
             return open_table(fspath(data), ReadOptions(schema, further=further), engine).table()
-    sample, parts = _open(data, engine)
     schema = schema or Schema()
+    if issparse(data) and by_kind(schema.columns).sets:
+        sets = Sets(data != 0)
+        data = listed_cells(pl.Series(sets.indices), np.diff(sets.indptr)).to_frame(SPARSE)
+    sample, parts = _open(data, engine)
     check_declared(tables or (), schema.tables)
     if not hasattr(sample, "columns"):
         table = _by_position(parts, sample, schema)
@@ -171,6 +179,8 @@ def header_of(data: Any, schema: Schema | None = None) -> tuple[Sequence[str] | 
     """The names of the columns, unless a schema would take them by position; and their number."""
     if isinstance(data, Table):
         return list(data.columns), len(data.columns)
+    if issparse(data):
+        return [SPARSE], data.shape[1]
     if is_path(data):
         with advising(None):
             names = open_table(fspath(data), ReadOptions(schema)).names
@@ -194,7 +204,7 @@ def _check_real(kinds: Iterable[str]) -> None:
 
 
 def _as_array(data: Any) -> Any:
-    if any(is_instance(data, "scipy.sparse", name) for name in ("spmatrix", "sparray")):
+    if issparse(data):
         raise TableError("Sparse data is not supported. Convert it with `.toarray()`.")
     if is_instance(data, "polars", "LazyFrame"):
         raise TableError("A lazy frame is not supported. Convert it with `.collect()`.")
@@ -336,6 +346,7 @@ def _numpy_converts(reader: Reader, positions: list[int], part: Any) -> bool:
 
 
 def _parts(rows: Any) -> list[Any]:
-    step = block_rows(rows.shape[1])
+    types = rows.dtypes if isinstance(rows, pl.DataFrame) else ()
+    step = block_rows(rows.shape[1] + LIST_CELLS * sum(each.is_nested() for each in types))
     window = getattr(rows, "iloc", rows)
     return [window[start : start + step] for start in range(0, max(1, len(rows)), step)]

@@ -5,7 +5,14 @@ from typing import Any, Literal, TypeAlias, assert_never
 import numpy as np
 import polars as pl
 
-from privclust.schema.columns import CategoryColumn, Column, Columns, NumberColumn, by_kind
+from privclust.schema.columns import (
+    CategoryColumn,
+    CollectedColumn,
+    Column,
+    Columns,
+    NumberColumn,
+    by_kind,
+)
 from privclust.support.arrays import Floats
 from privclust.support.forks import check_polars_runs
 
@@ -41,5 +48,7 @@ def _cells(values: Floats, column: Column) -> pl.Series:
             return cells.cast(pl.Int64) if column.is_whole and fits else cells
         case CategoryColumn():
             return pl.Series(column.categories).gather(cells.cast(pl.Int64))
+        case CollectedColumn():
+            raise AssertionError("sets and vectors were left out")
         case _:
             assert_never(column)

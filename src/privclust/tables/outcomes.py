@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from privclust.engines import Blocks
 from privclust.errors import SchemaError
 from privclust.schema.columns import Columns, by_kind, to_discover
@@ -24,6 +26,7 @@ def leave_out_outcomes(
             "rows_per_person bounds a person's influence on a private release, and this method "
             "makes none. Remove it from the schema, or use a private method."
         )
+    table, collected = leave_out_collections(table)
     outcomes = [name for name, column in table.columns.items() if column.role == "describe"]
     outcomes = [] if carry else outcomes
     unknown = [name for name in to_discover(table.columns) if name not in outcomes]
@@ -31,27 +34,49 @@ def leave_out_outcomes(
     if table.columns and all(column.role == "describe" for column in columns.values()):
         remedy = "List a column's categories" if unknown else 'Take role = "describe" off a column'
         raise SchemaError(f"No column is left to cluster on. {remedy}.")
-    if not (outcomes or unknown):
-        return table, _unused_scale_notices(columns, log_scales)
-    take = partial(_take, [at for at, name in enumerate(table.columns) if name in columns])
-
-    def row_labels(label: Callable[[Floats], Ints]) -> Blocks[Ints]:
-        return table.row_labels(partial(_label_taken, take, label))
-
-    narrow = replace(
-        table,
-        columns=columns,
-        blocks=table.blocks.map(take),
-        tied_blocks=table.tied_blocks and table.tied_blocks.map(take),
-        label_by_person=row_labels if table.person else None,
-        undiscovered=None,
-    )
     reasons = {
         "outcomes, which only the private methods describe": outcomes,
         "only the private methods discover categories": unknown,
     }
     left_out = (f"Left out as {why}: {listed(names)}." for why, names in reasons.items() if names)
-    return narrow, (*left_out, *_unused_scale_notices(columns, log_scales))
+    narrow = replace(_narrowed(list(columns), table), undiscovered=None)
+    return narrow, (*collected, *left_out, *_unused_scale_notices(columns, log_scales))
+
+
+def leave_out_collections(table: Table) -> tuple[Table, tuple[str, ...]]:
+    """Without its sets and vectors, which a notice then names."""
+    columns, notices = without_collections(table.columns)
+    return _narrowed(list(columns), table), notices
+
+
+def without_collections(columns: Columns) -> tuple[Columns, tuple[str, ...]]:
+    if not (names := by_kind(columns).collected):
+        return columns, ()
+    notice = f"Left out, as only a private clustering uses items and vectors: {listed(names)}."
+    if len(names) == len(columns):
+        raise SchemaError(f"No column is left. {notice} Declare a number or a category.")
+    return {name: column for name, column in columns.items() if name not in names}, (notice,)
+
+
+def _narrowed(names: list[str], table: Table) -> Table:
+    if names == list(table.columns):
+        return table
+    take = partial(_take, [at for at, name in enumerate(table.columns) if name in names])
+
+    def row_labels(label: Callable[[Floats], Ints]) -> Blocks[Ints]:
+        return table.row_labels(partial(_label_taken, take, label))
+
+    def declared(columns: Columns) -> Table:
+        return _narrowed(names, table.with_levels(table.columns | dict(columns)))
+
+    return replace(
+        table,
+        columns={name: table.columns[name] for name in names},
+        blocks=table.blocks.map(take),
+        tied_blocks=table.tied_blocks and table.tied_blocks.map(take),
+        label_by_person=row_labels if table.person else None,
+        undiscovered=table.undiscovered and table.undiscovered._replace(declared=declared),
+    )
 
 
 def _unused_scale_notices(columns: Columns, log_scales: bool) -> tuple[str, ...]:
@@ -66,7 +91,7 @@ def _unused_scale_notices(columns: Columns, log_scales: bool) -> tuple[str, ...]
 
 
 def _take(positions: list[int], block: Floats) -> Floats:
-    return block.take(positions, axis=1)
+    return np.asarray(block).take(positions, axis=1)
 
 
 def _label_taken(

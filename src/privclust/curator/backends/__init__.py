@@ -14,8 +14,8 @@ class Backend(ABC):
         """In one pass."""
 
     @abstractmethod
-    def count_levels(self) -> tuple[list[tuple[str, str]], Ints]:
-        """Each column and level to be discovered that two people or more have, and its units."""
+    def count_levels(self, names: Sequence[str]) -> tuple[list[tuple[str, str]], Ints]:
+        """Each level of these columns that two people or more have, and its units or weight."""
 
     @abstractmethod
     def declare(self, columns: Columns) -> None:

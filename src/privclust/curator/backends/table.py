@@ -61,9 +61,9 @@ class TableBackend(Backend):
             raise changed_rows()
         return totals
 
-    def count_levels(self) -> tuple[list[tuple[str, str]], Ints]:
+    def count_levels(self, names: Sequence[str]) -> tuple[list[tuple[str, str]], Ints]:
         assert self.table.undiscovered
-        return shared_levels(self.table.undiscovered.levels)
+        return shared_levels(self.table.undiscovered.levels, names)
 
     def declare(self, columns: Columns) -> None:
         self._hold(self.table.with_levels(columns))

@@ -230,7 +230,7 @@ def _audit(entry: Entry, dataset: Dataset, trials: int) -> Leak | None:
 
 def _farthest_corner(rows: Floats, dataset: Dataset) -> Floats:
     columns = dataset.job.known
-    numbers, categories = by_kind(columns)
+    numbers, categories, *_ = by_kind(columns)
     ends = {name: column.bounds or (0, 0) for name, column in numbers.items()}
     ends |= {name: (0, len(column.categories) - 1) for name, column in categories.items()}
     lower, upper = np.array([ends[name] for name in columns], np.float64).T

@@ -39,7 +39,6 @@ class Crowd(Backend):
     ) -> None:
         """`known` are the columns with all their levels, by which the rows are coded."""
         self.groups, self._known, self._generator = groups, known, generator
-        self._discovered: list[str] = []
         self._points: dict[Space, list[Tiles]] = {}
 
     def curator(
@@ -47,18 +46,16 @@ class Crowd(Backend):
     ) -> Curator:
         """Its budget, noise and thresholds are those of the full table."""
         terms = Terms(epsilon, delta, "preview", seeded=self._generator if seeded else None)
-        curator = LocalCurator(self, schema, terms)
-        self._discovered = curator.discovered
-        return curator
+        return LocalCurator(self, schema, terms)
 
     def tally(self, queries: Sequence[Query], activity: str) -> list[Ints]:
         return list(map(self._tally, queries))
 
-    def count_levels(self) -> tuple[list[tuple[str, str]], Ints]:
+    def count_levels(self, names: Sequence[str]) -> tuple[list[tuple[str, str]], Ints]:
         keys, counts = [], []
         known = by_kind(self._known).categories
         for at, name in enumerate(self._known):
-            levels = known[name].categories[:-1] if name in self._discovered else ()
+            levels = known[name].categories[:-1] if name in names else ()
             for code, level in enumerate(levels):
                 keys.append((name, level))
                 counts.append(sum(g.weight * (g.rows[:, at] == code).sum() for g in self.groups))

@@ -5,7 +5,7 @@ import numpy as np
 from privclust.clustering.scaling import Scaler, bent
 from privclust.model.space import Space, numeric_names, width_of
 from privclust.publish.prepare.bounds import declared_bounds
-from privclust.schema.columns import CategoryColumn, Columns
+from privclust.schema.columns import CategoryColumn, Columns, NumberColumn
 from privclust.support.arrays import Floats, Ints
 
 _SPREAD = 0.2
@@ -66,6 +66,6 @@ class Maker:
                 own = np.floor(cells * 1000) % levels
                 strays = generator.random(len(cells)) < 2 * spread
                 cells[:] = np.where(strays, generator.integers(levels, size=len(cells)), own)
-            elif column.is_whole:
+            elif isinstance(column, NumberColumn) and column.is_whole:
                 cells[:] = np.rint(cells)
         return rows

@@ -14,7 +14,7 @@ from privclust.evaluate.preview.stand_in import StandIn
 from privclust.evaluate.preview.threshold import thresholds
 from privclust.model.record import Record
 from privclust.publish.pipeline import Publisher
-from privclust.schema.columns import CategoryColumn, Columns, NumberColumn, by_kind
+from privclust.schema.columns import CategoryColumn, CollectedColumn, Columns, NumberColumn, by_kind
 
 SMALLEST = "smallest_segment"
 _CHANCES = (0.5, 0.9)
@@ -69,6 +69,8 @@ class Rehearsal:
                         own.append(("median", name))
                 case CategoryColumn():
                     own.append(("share", name))
+                case CollectedColumn():
+                    raise AssertionError("sets and vectors were left out")
                 case _:
                     assert_never(column)
         pooled = sorted({statistic for statistic, _ in own} - {"median"})

@@ -11,7 +11,14 @@ from privclust.errors import SchemaError, TableError
 from privclust.evaluate.preview.crowd import WeightedRows
 from privclust.evaluate.preview.made_up import Maker
 from privclust.model.space import width_of
-from privclust.schema.columns import MAX_CATEGORIES, OTHER, CategoryColumn, Columns, by_kind
+from privclust.schema.columns import (
+    MAX_CATEGORIES,
+    OTHER,
+    CategoryColumn,
+    Columns,
+    by_kind,
+    to_discover,
+)
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats
 from privclust.support.names import category_key, listed
@@ -37,7 +44,16 @@ class StandIn:
     rows: Floats | None = None
     """A public table's. With none, each run makes up its own."""
 
+    @staticmethod
+    def check(columns: Columns) -> None:
+        if names := by_kind(columns).collected:
+            raise SchemaError(
+                f"A preview cannot stand in for items or vectors, as in {listed(names)}. Leave "
+                "them out, with --exclude; the other figures then come out somewhat too narrow."
+            )
+
     def __post_init__(self) -> None:
+        self.check(self.known)
         if not width_of(self.known):
             raise SchemaError(
                 "No column is left to cluster on. Declare a number with its bounds or a "
@@ -63,9 +79,10 @@ class StandIn:
     @classmethod
     def like(cls, table: Table, own: int, people: int, clusters: int | None) -> Self:
         """A table of so many `people`, in the shape of one that has its `own` number."""
+        cls.check(table.columns)
         schema, known = table.schema.published(table.person, table.columns), dict(table.columns)
         if table.undiscovered:
-            keys, counts = shared_levels(table.undiscovered.levels)
+            keys, counts = shared_levels(table.undiscovered.levels, to_discover(known))
             commonest = [keys[at] for at in np.argsort(-counts, kind="stable")]
             found = {
                 name: _with_levels(column, (level for of, level in commonest if of == name))

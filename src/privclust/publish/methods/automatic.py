@@ -28,8 +28,8 @@ class Automatic(KMeans):
         mixture = self._mixture(curator)
         if mixture and all(map(_is_flag, numbers.values())):
             return mixture.prepare(curator)
-        _, prepared = super().prepare(curator)
-        return mixture if mixture and _are_flags(prepared) else self, prepared
+        method, prepared = super().prepare(curator)
+        return mixture if mixture and _are_flags(prepared) else method, prepared
 
     def _mixture(self, curator: Curator) -> LatentClasses | None:
         """Unless the run is past its limits, or allows no δ."""

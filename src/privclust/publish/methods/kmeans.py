@@ -7,11 +7,16 @@ import numpy as np
 from privclust.clustering.hierarchy import ward
 from privclust.clustering.kmeans import weighted_kmeans
 from privclust.clustering.microclusters import Microclusters
+from privclust.curator.curator import Curator
+from privclust.model.directions import awaiting_themes
 from privclust.model.parts import Summary
+from privclust.model.space import width_of
 from privclust.publish.methods.base import Method
 from privclust.publish.methods.choosing import Choice, choose_cut
 from privclust.publish.methods.on_summary import SummaryMethod
 from privclust.publish.methods.partition import Partition, shortfall_notes
+from privclust.publish.methods.themes import ByThemes
+from privclust.publish.prepare.steps import Prepared
 from privclust.publish.summary.grow import MAX_MICROCLUSTERS, grow, split
 from privclust.publish.summary.search import Search
 from privclust.support.checks import check_clusters
@@ -27,6 +32,12 @@ class KMeans(SummaryMethod):
 
     def check(self) -> None:
         check_clusters(self.n_clusters)
+
+    def prepare(self, curator: Curator) -> tuple[Method, Prepared]:
+        columns = curator.schema.columns
+        if len(awaiting_themes(columns)) == 1 and not width_of(columns):
+            return ByThemes(self.n_clusters).prepare(curator)
+        return super().prepare(curator)
 
     @property
     def _aim(self) -> tuple[int, int]:

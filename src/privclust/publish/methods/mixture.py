@@ -18,13 +18,14 @@ from privclust.model.space import without_outcomes
 from privclust.publish.methods.base import Method
 from privclust.publish.methods.partition import Partition
 from privclust.publish.mixture.columns import Variables, measure_variables
-from privclust.publish.mixture.fitting import MOST_CLASSES, Fitted, Fitting
+from privclust.publish.mixture.fitting import MOST_ASKED, Fitted, Fitting
 from privclust.publish.mixture.rounds import Covariance, Rounds
 from privclust.publish.mixture.two_way import MOST_LEVELS
 from privclust.publish.prepare.steps import Needs, Prepared
 from privclust.publish.statistics.intervals import Noisy, critical_value, ratio
 from privclust.schema.columns import Columns, by_kind
 from privclust.support.checks import check_choice, check_clusters
+from privclust.support.names import listed
 from privclust.support.sentences import Sentence
 
 MOST_NUMBERS = 200
@@ -45,9 +46,9 @@ class LatentClasses(Method):
     def check(self) -> None:
         check_clusters(self.n_clusters)
         check_choice("covariance", self.covariance, ("auto", "diagonal", "tied", "full"))
-        if (self.n_clusters or 0) > MOST_CLASSES:
+        if (self.n_clusters or 0) > MOST_ASKED:
             raise ParameterError(
-                f"A mixture has at most {MOST_CLASSES} classes. Ask for fewer, or use kmeans."
+                f"A mixture has at most {MOST_ASKED} classes. Ask for fewer, or use kmeans."
             )
 
     def weigh(self, columns: Columns) -> Columns:
@@ -59,7 +60,12 @@ class LatentClasses(Method):
         }
 
     def needs(self, columns: Columns) -> Needs:
-        numbers, categories = by_kind(without_outcomes(columns))
+        numbers, categories, *_ = kinds = by_kind(without_outcomes(columns))
+        if kinds.collected:
+            raise ParameterError(
+                f"A mixture takes no sparse sets or vectors, as in {listed(kinds.collected)}. Use "
+                'kmeans, or give the items role = "describe".'
+            )
         levels = sum(len(each.categories) for each in categories.values() if each.weight != 0)
         if levels > MOST_LEVELS or len(numbers) > MOST_NUMBERS:
             raise ParameterError(

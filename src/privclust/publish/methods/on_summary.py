@@ -6,9 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from privclust.model.directions import awaiting_themes
 from privclust.model.parts import Summary
 from privclust.model.space import numeric_names, width_of
 from privclust.privacy.allowance import Allowance
+from privclust.publish.items.themes import find_themes
 from privclust.publish.methods.base import USUAL_CLUSTERS, Method
 from privclust.publish.methods.partition import Partition
 from privclust.publish.prepare.lattice import find_lattice, steps_of
@@ -24,6 +26,7 @@ _LEAST_FILLED = 0.1  # of a declared range: a squeezed column, against overridin
 _LEAST_FILLED_ON_GRID = 0.4  # a grid wastes its bins on empty space
 _LEAST_COMPLETE = 0.4  # of the units, for a grid: shapes, against units left out
 _COARSEST_ON_GRID = 0.15  # of its side, a step that a grid can blur away and still show shapes
+_THEMES_SHARE = 0.7  # of the search: good themes of items, against good segments made of those
 _SOLID_DEVIATIONS = 2  # for a microcluster to be kept: false ones, against small groups
 
 
@@ -32,12 +35,14 @@ class SummaryMethod(Method):
         least_filled = self._least_filled(len(numeric_names(columns)))
         return Needs(
             partial(self._allowance, columns),
+            gaussian=bool(awaiting_themes(columns)),
             clusters=self.clusters or 1,
             least_filled=None if self._in_ranges else least_filled,
             keep_tails=least_filled < _LEAST_FILLED_ON_GRID,
         )
 
     def find(self, prepared: Prepared, reserved: float) -> Partition:
+        find_themes(prepared, None, _THEMES_SHARE * (prepared.curator.left - reserved))
         recorded = list(prepared.recorded.values())
         whole = find_lattice(prepared)
         search = Search(prepared.curator, prepared.space, recorded, reserved, prepared.count)
@@ -107,7 +112,7 @@ class ShapeMethod(SummaryMethod):
         complete = (
             search.recorded.prod() > _LEAST_COMPLETE
         )  # a unit that lacks a value is in no bin
-        numeric = search.extent.any() and not search.space.weighted
+        numeric = search.extent.any() and not (search.space.weighted or search.space.directions)
         fine = max(steps, default=0) <= _COARSEST_ON_GRID * search.extent.max()
         if numeric and complete and fine and search.width in MOST_BINS_A_SIDE:
             return grid_summary(search, steps)

@@ -11,7 +11,7 @@ from privclust.model.rules.likeliest import Number, Question
 from privclust.model.space import Bounds
 from privclust.publish.prepare.lattice import find_whole
 from privclust.publish.prepare.steps import Prepared
-from privclust.schema.columns import CategoryColumn, NumberColumn
+from privclust.schema.columns import CategoryColumn, CollectedColumn, NumberColumn
 from privclust.support.arrays import Floats
 
 _BINS = 24
@@ -112,6 +112,8 @@ def _variables(prepared: Prepared) -> list[Number | Question]:
                 found.append(Question(at, len(wholes[name]), wholes[name].start - 0.5))
             case NumberColumn():
                 found += [Number(at, *bounds[name].axis[:3])] if name in bounds else []
+            case CollectedColumn():
+                pass
             case _:
                 assert_never(column)
     # Where no column varies, one stands for them all.

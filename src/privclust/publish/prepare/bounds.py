@@ -11,6 +11,7 @@ from privclust.curator.curator import Curator
 from privclust.curator.kernels.histograms import OCTAVES
 from privclust.curator.queries.counts import Histogram, Magnitudes
 from privclust.errors import TooFewRowsError
+from privclust.model.directions import awaiting_themes
 from privclust.model.space import Bounds, numeric_names, width_of
 from privclust.privacy.allowance import COUNT_SHARE
 from privclust.publish.prepare.minorities import POWERS, widen_limits
@@ -69,7 +70,7 @@ def find_bounds(
         found |= dict(zip(undeclared, estimates, strict=True))
         unknown = sum(found[name].source == "unknown" for name in numeric_names(columns))
         categories = levels_suffice and len(numbers) < len(columns)
-        if unknown == width_of(columns) and not categories:
+        if unknown == width_of(columns) and not (categories or awaiting_themes(columns)):
             spent = "spent up to two thirds of the budget; a ledger keeps the whole charge"
             raise TooFewRowsError(
                 "No column has enough values to estimate its bounds, and finding that out "

@@ -56,6 +56,7 @@ def steps_of(space: Space, whole: list[bool]) -> list[float]:
     """For each coordinate, the distance between neighbouring values, or 0. Empty if all are 0."""
     steps = [_step(axis) * is_whole for axis, is_whole in zip(space.axes, whole, strict=True)]
     steps += [category.weight for category in space.weighted for _ in category.placed]
+    steps += [d.weight * bool(d.themes) for d in space.directions for _ in range(d.width)]
     return steps if any(steps) else []
 
 

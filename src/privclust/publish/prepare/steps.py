@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from privclust.curator.curator import Answer, Curator
 from privclust.curator.queries.counts import Count
 from privclust.errors import ParameterError
+from privclust.model.directions import awaiting_themes
 from privclust.model.space import Bounds, Space, numeric_names, width_of
 from privclust.privacy.allowance import Allowance
+from privclust.publish.items.vocabulary import check_room, discover_items
 from privclust.publish.prepare.bounds import find_bounds
 from privclust.publish.prepare.focus import narrow_bounds
 from privclust.publish.prepare.levels import discover_levels, place_commonest
 from privclust.publish.prepare.recorded import measure_recorded, set_aside_sparse
+from privclust.support.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,8 @@ class Prepared:
     recorded: dict[str, float]
     """For each numeric column to cluster on, the fraction of the units that have a value."""
     notes: list[str]
+    item_weights: dict[str, Floats]
+    """For each column whose items were discovered, how common each is."""
 
     @property
     def noisy_count(self) -> float:
@@ -62,25 +67,31 @@ class Prepared:
 
 
 def prepare(curator: Curator, needs: Needs) -> Prepared:
-    if needs.gaussian and curator.allowances[-1].pure:
+    gaussian = needs.gaussian or bool(curator.discovered_items)
+    if gaussian and curator.allowances[-1].pure:
         raise ParameterError(
-            "This method needs Gaussian noise, and so a δ above 0. Allow one, such as 1e-6, or use "
-            "kmeans. Nothing was charged."
+            "A mixture, and clustering on items, needs Gaussian noise, and so a δ above 0. Allow "
+            "one, such as 1e-6. Nothing was charged."
         )
     with curator:
         count = curator.ask(Count(), 1, "Count")
         (noisy_count,) = count.values
-        curator.settle(needs.allowance(curator.allowances, noisy_count))
+        offered = curator.allowances
+        curator.settle(offered[-1] if gaussian else needs.allowance(offered, noisy_count))
         needs.check_count(count)
+        check_room(curator, noisy_count)
         bounds = find_bounds(
             curator, noisy_count, needs.known_bounds, levels_suffice=needs.levels_suffice
         )
     bounds_share, names = 1 - curator.left, numeric_names(curator.schema.columns)
     notes, recorded = discover_levels(curator, noisy_count), dict.fromkeys(names, 1.0)
+    item_weights, on_items = discover_items(curator, noisy_count)
     if needs.clusters:
         notes += place_commonest(curator, needs.clusters)
         recorded = measure_recorded(curator, names, noisy_count)
-        bounds = set_aside_sparse(bounds, recorded, width_of(curator.schema.columns) > len(names))
+        columns = curator.schema.columns
+        has_others = width_of(columns) > len(names) or bool(awaiting_themes(columns))
+        bounds = set_aside_sparse(bounds, recorded, has_others)
     if needs.least_filled:
         bounds = narrow_bounds(curator, bounds, noisy_count, needs.least_filled, needs.keep_tails)
-    return Prepared(curator, count, bounds, bounds_share, recorded, notes)
+    return Prepared(curator, count, bounds, bounds_share, recorded, notes + on_items, item_weights)

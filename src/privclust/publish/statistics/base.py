@@ -75,7 +75,7 @@ class Context:
         self.pure = curator.allowance.pure
         self.z = critical_value(self.pure)
         chance = min(FALSE_FIGURE, FALSE_FIGURES / (len(rough_sizes) * len(self.columns)))
-        self.threshold = (curator.allowance.threshold(_ONE_COUNT, 1, chance) - 0.5) / self.noise(1)
+        self.threshold = self.critical(chance)
         """In deviations of the noise, how far above zero a count is significant."""
 
     @property
@@ -85,6 +85,10 @@ class Context:
     def noise(self, budget: float) -> float:
         """The deviation on one count, for this fraction of the allowance."""
         return self._curator.allowance.deviation(_ONE_COUNT, budget)
+
+    def critical(self, chance: float) -> float:
+        """So many deviations of the noise are passed with this chance."""
+        return (self._curator.allowance.threshold(_ONE_COUNT, 1, chance) - 0.5) / self.noise(1)
 
     def described_by(self, kind: str) -> list[str]:
         """The columns that have figures of this kind."""

@@ -13,11 +13,12 @@ WIDEST = 0.8
 
 class Noisy(NamedTuple):
     values: Floats
-    deviation: float
+    deviation: Any
+    """A number, or an array that broadcasts against the values."""
 
     def exceeds(self, threshold: float) -> Mask:
         """Whether each is so many deviations above zero."""
-        return self.values > threshold * self.deviation
+        return np.asarray(self.values > threshold * self.deviation)
 
 
 class Interval(NamedTuple):

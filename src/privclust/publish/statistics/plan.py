@@ -30,7 +30,7 @@ def describe(
     results = list(_measure_together(tasks, curator))
     figures = in_stored_order([f for each in results for f in each.figures], context.columns)
     notes = [note for each in results for note in each.notes]
-    notes += _blank_note(figures, context.columns)
+    notes += _blank_note(figures, context.described_by("mean") + context.described_by("share"))
     description = Description(
         figures=figures,
         bounds=dict(bounds),

@@ -21,7 +21,7 @@ WEIGHT = 0.2
 
 class Shares(Statistic):
     def weights(self) -> dict[str, float]:
-        return {LEVELS_PURPOSE: WEIGHT * math.sqrt(len(self.context.described_by("share")))}
+        return {LEVELS_PURPOSE: WEIGHT * math.sqrt(len(categories_of(self.context.columns)))}
 
     def measure(self, budgets: dict[str, float]) -> Measuring:
         columns = self.context.columns

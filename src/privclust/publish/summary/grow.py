@@ -76,11 +76,11 @@ def quieter_allowance(
     allowances: list[Allowance], columns: Columns, noisy_count: float, clusters: int, most: int
 ) -> Allowance:
     """The one with less noise in each round. Laplace noise wins for few rounds on few columns."""
-    numbers, categories = by_kind(columns)
+    numbers, categories, *_ = by_kind(columns)
     if any(not c.bounds for c in numbers.values()) or any(c.discover for c in categories.values()):
         return allowances[-1]  # finding those takes thresholds, which Gaussian tails keep low
     width = width_of(columns)
-    if len(columns) > width + 2:
+    if len(columns) > width + 2 or by_kind(columns).sets:
         return allowances[-1]  # describing many columns takes many tallies
     rounds = GrowthPlan(signal_of(allowances[-1], width, noisy_count), clusters, most).rounds + 1
     return min(allowances, key=lambda allowance: Precision.of(allowance, width, 1 / rounds).offset)

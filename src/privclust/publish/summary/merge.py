@@ -17,7 +17,7 @@ from privclust.privacy.guarantee import Guarantee, Source
 from privclust.publish.prepare.lattice import steps_of
 from privclust.publish.statement import merged_guarantee
 from privclust.publish.summary.grow import MAX_MICROCLUSTERS
-from privclust.schema.columns import CategoryColumn, Column, NumberColumn
+from privclust.schema.columns import CategoryColumn, CollectedColumn, Column, NumberColumn
 from privclust.schema.schema import About, Schema
 from privclust.support.names import listed
 
@@ -140,7 +140,7 @@ def _common(columns: Sequence[Column]) -> Column:
             declared = len(ranges) == len(columns)
             spanning = (np.min(ranges).item(), np.max(ranges).item()) if declared else None
             return first.model_copy(update={"bounds": spanning})
-        case CategoryColumn():
+        case CategoryColumn() | CollectedColumn():
             return first
         case _:
             assert_never(first)

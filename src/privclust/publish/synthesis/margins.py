@@ -9,7 +9,7 @@ import numpy as np
 
 from privclust.clustering.scaling import bent, unbent
 from privclust.model.space import Bounds
-from privclust.schema.columns import CategoryColumn, Column, NumberColumn
+from privclust.schema.columns import CategoryColumn, CollectedColumn, Column, NumberColumn
 from privclust.support.arrays import Floats, Ints
 
 COARSE_BINS = 20  # of a number in a segment: detail, against noise in each
@@ -42,6 +42,8 @@ class Marginal:
                 )
                 whole = column.is_whole and math.ceil(lower) <= upper
                 ends = _bin_ends(lower, upper, knee, whole, bins)
+            case CollectedColumn():
+                raise AssertionError("sets and vectors were left out")
             case _:
                 assert_never(column)
         return cls(levels, ends, knee, whole, np.full(len(ends), 1 / len(ends)))

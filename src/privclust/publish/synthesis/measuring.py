@@ -26,7 +26,7 @@ from privclust.publish.synthesis.denoising import denoise_counts, fit_bumps, rak
 from privclust.publish.synthesis.links import LINKS_WEIGHT, SCREENING_WEIGHT, candidates, find_links
 from privclust.publish.synthesis.margins import COARSE_BINS, Marginal
 from privclust.publish.synthesis.population import Population
-from privclust.schema.columns import CategoryColumn, NumberColumn
+from privclust.schema.columns import CategoryColumn, CollectedColumn, NumberColumn
 from privclust.support.arrays import Floats
 
 _LEAST_SIGNAL = 15  # for each segment
@@ -135,6 +135,8 @@ def _space(
             case NumberColumn():
                 numeric.append(at)
                 recorded[name] = 1 - float(shares[-1])
+            case CollectedColumn():
+                raise AssertionError("sets and vectors were left out")
             case _:
                 assert_never(column)
     axes = (each.axis for each in set_aside_sparse(bounds, recorded, bool(categories)).values())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from privclust.engines import Blocks
+from privclust.engines.threads import Threads
 from privclust.errors import TableError
 from privclust.schema.columns import DateColumn, by_kind, holds_numbers
 from privclust.support.arrays import Ints, Mask
@@ -104,6 +105,11 @@ class Checked:
                 f"No cell of {listed(words)} is a number. For a category, list its levels in the "
                 "schema's `categories`."
             )
+        if short := [used[at] for at in used if used[at] in kinds.vectors and self.unreadable[at]]:
+            notices.append(
+                f"Some cells of {listed(short)} do not list as many numbers as `vector` says, and "
+                "count as missing."
+            )
         if unfit := list(dict.fromkeys(e.name for e in self.dates if e.unreadable > e.read)):
             notices.append(
                 f"Most cells of {listed(unfit)} were not read. If they are dates, check the "
@@ -146,7 +152,8 @@ class Checked:
 def check(parts: Blocks[Cells], reader: Reader) -> Checked:
     # Rows that are to be grouped are needed only once more, and their people need the memory.
     room = KEEP_BYTES if reader.person is None else KEEP_BYTES // 8
-    parsed = parts.map(reader).keep(room)
+    progress = parts.engine.progress if isinstance(parts.engine, Threads) else None
+    parsed = parts.map(replace(reader, progress=progress)).keep(room)
     counts = parsed.run(_counts, "Reading")
     codes, sizes, odd_rows, cells, dates, flags, unmet, unmatched = zip(*counts, strict=True)
     numbers, unreadable, other_style, dated = np.sum(cells, axis=0)

@@ -11,14 +11,18 @@ import polars as pl
 from privclust.schema.columns import (
     ANY_CELL,
     CategoryColumn,
+    CollectedColumn,
     Column,
     DateColumn,
+    ItemsColumn,
     NumberColumn,
     Range,
+    VectorColumn,
     holds_numbers,
     is_count,
 )
 from privclust.support.arrays import Floats, Ints, Mask
+from privclust.support.progress import Progress
 from privclust.tables.cells.categories import absent, among, filled_text, level_text, to_places
 from privclust.tables.cells.dates import (
     DAYS_IN,
@@ -30,13 +34,15 @@ from privclust.tables.cells.dates import (
     written_days,
 )
 from privclust.tables.cells.flags import FlagCounts, to_flags
+from privclust.tables.cells.items import items_in, texts_in
 from privclust.tables.cells.numbers import Style, parse, to_numbers
+from privclust.tables.cells.vectors import as_directions, to_vectors, vector_hashes
 from privclust.tables.sources.source import MISALIGNED, Cells, ReadAs
 
 Wanted = Sequence[tuple[str, Column]]
 """Columns to read, each under the table's own name for its source."""
 
-PERSON, TEXT, ORDER = "person", "text {}", "order {}"
+PERSON, TEXT, ORDER, ITEMS, VECTOR = "person", "text {}", "order {}", "items {}", "vector {}"
 _DOUBTFUL_YEARS = 5  # at the start of the century that two digits cover
 
 
@@ -56,7 +62,7 @@ class DateCounts(NamedTuple):
 class Rows:
     values: Floats
     extras: dict[str, pl.Series]
-    """The PERSON cells, and by a column's place its TEXT and the keys of its ORDER."""
+    """The PERSON cells, and by a column's place its TEXT, ITEMS, VECTOR and keys of ORDER."""
     counts: Ints
     """For each column: its numbers, unreadable cells, those in another style, and if dates."""
     misaligned: int
@@ -78,15 +84,21 @@ class Reader:
     person: str | None
     style: Style
     as_of: date | None
+    progress: Progress | None = None
+    """For work that takes long on a single block."""
 
     def __call__(self, part: Cells) -> Rows:
         names = [name for name, column in self.columns if _is_text(column)]
         names += (name for _, column in self.columns for name in column.consulted)
         names += [] if self.person is None else [self.person]
-        if not names:
+        listing = [name for name, column in self.columns if isinstance(column, CollectedColumn)]
+        listing += (
+            name for _, c in self.columns if isinstance(c, ItemsColumn) for name in c.also_from
+        )
+        if not (names or listing):
             return self._numbers(self.columns, part)
 
-        text = _Text(part, list(dict.fromkeys(names)), self.style, self.as_of)
+        text = _Text(part, names, listing, self.style, self.as_of)
         chosen = {at: text.chosen(c) for at, (_, c) in enumerate(self.columns) if c.where}
         numeric = [at for at, (_, column) in enumerate(self.columns) if holds_numbers(column)]
         values: Floats = np.ones((len(text), len(self.columns)))  # what a row adds to a count
@@ -108,6 +120,10 @@ class Reader:
             rows = chosen.get(at)
             if is_count(column) and rows is not None:
                 values[~rows, at] = np.nan
+            elif isinstance(column, CollectedColumn):
+                values[:, at], found = self._collected(text, name, column, rows)
+                extras |= {kind.format(at): cells for kind, cells in found.items()}
+                counts[1, at] = text.lists(name, rows).filter(np.isnan(values[:, at])).count()
             elif _is_text(column):
                 values[:, at], counts[1, at] = self._values(text, name, column, rows)
                 unseen = absent(text.cells(name), column.missing, self.style.decimal)
@@ -117,11 +133,29 @@ class Reader:
                 extras[TEXT.format(at)] = filled(text.cells(name, rows), column.missing)
             if column.order_by:
                 extras[ORDER.format(at)] = pl.Series(text.order(column.order_by, column, rows))
-        found = text.counts, text.unmet, frozenset(unmatched), text.flags
-        return Rows(values, extras, counts, int(text.misaligned.sum()), *found)
+        noted = text.counts, text.unmet, frozenset(unmatched), text.flags
+        return Rows(values, extras, counts, int(text.misaligned.sum()), *noted)
+
+    def _collected(
+        self, text: "_Text", name: str, column: ItemsColumn | VectorColumn, rows: Mask | None
+    ) -> tuple[Floats, dict[str, pl.Series]]:
+        """A hash of each row's value, and the values themselves."""
+        if isinstance(column, VectorColumn):
+            vectors = to_vectors(text.lists(name, rows), column.vector)
+            return vector_hashes(vectors), {VECTOR: pl.Series(vectors)}
+        texts = texts_in([text.lists(each, rows) for each in (name, *column.also_from)])
+        items = items_in(texts, column)
+        if not (column.embed and column.is_embedded):
+            return items.hashes, {ITEMS: items.lists}
+        from privclust.tables.cells.embedding import embedder
+
+        each = embedder(column.embed)(filled_text(texts.names, column.missing), self.progress)
+        vectors = as_directions(texts.sets @ each.astype(np.int32))
+        hashes = vector_hashes(vectors) + np.nan_to_num(items.hashes)
+        return hashes, {ITEMS: items.lists, VECTOR: pl.Series(vectors)}
 
     def _values(
-        self, text: "_Text", name: str, column: Column, rows: Mask | None
+        self, text: "_Text", name: str, column: NumberColumn | CategoryColumn, rows: Mask | None
     ) -> tuple[Floats, int]:
         """And how many cells match no category."""
         cells = text.cells(name, rows)
@@ -162,21 +196,36 @@ class Reader:
 class _Text:
     """A block's cells as text, with counts of those that were taken for dates."""
 
-    def __init__(self, part: Cells, names: Sequence[str], style: Style, as_of: date | None) -> None:
+    def __init__(
+        self,
+        part: Cells,
+        names: Sequence[str],
+        listing: Sequence[str],
+        style: Style,
+        as_of: date | None,
+    ) -> None:
         self._part, self._style, self._as_of = part, style, as_of
-        self._frame = part.load(names, ReadAs.TEXT)
-        none = pl.repeat(False, len(self), eager=True)
-        self.misaligned = self._frame.get_column(MISALIGNED, default=none).to_numpy()
+        self._frame, self._lists = (
+            part.load(list(dict.fromkeys(own)), read_as) if own else pl.DataFrame()
+            for own, read_as in ((names, ReadAs.TEXT), (listing, ReadAs.LISTS))
+        )
+        loaded = self._frame if names else self._lists
+        none = pl.repeat(False, len(loaded), eager=True)
+        self.misaligned = loaded.get_column(MISALIGNED, default=none).to_numpy()
         self.counts: list[DateCounts] = []
         self.flags: list[FlagCounts] = []
         self.unmet: frozenset[tuple[str, str]] = frozenset()
 
     def __len__(self) -> int:
-        return len(self._frame)
+        return len(self.misaligned)
 
     def cells(self, name: str, rows: Mask | None = None) -> pl.Series:
         # In a row whose cells have shifted, any cell may stand in this one's place.
         return _only(_only(self._frame[name], ~self.misaligned), rows)
+
+    def lists(self, name: str, rows: Mask | None) -> pl.Series:
+        """As `cells`, but a column of lists stays one."""
+        return _only(_only(self._lists[name], ~self.misaligned), rows)
 
     def chosen(self, column: Column) -> Mask:
         """The rows that meet all of the column's `where`."""
@@ -252,13 +301,13 @@ class _Text:
 
 
 def _is_text(column: Column) -> bool:
-    return not (holds_numbers(column) or is_count(column))
+    return not (holds_numbers(column) or is_count(column) or isinstance(column, CollectedColumn))
 
 
 def _keeps_text(column: Column) -> bool:
     """Whether a later step needs its cells as text."""
     match column:
-        case DateColumn():
+        case DateColumn() | CollectedColumn():
             return False
         case NumberColumn():
             return column.aggregate == "distinct"

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from privclust.errors import NoColumnError, SchemaError, TableError
-from privclust.schema.columns import CategoryColumn, Column, NumberColumn, is_count, source_of
+from privclust.schema.columns import (
+    CategoryColumn,
+    Column,
+    ItemsColumn,
+    NumberColumn,
+    is_count,
+    source_of,
+)
 from privclust.schema.schema import Schema
 from privclust.support.names import find, listed, locate
 from privclust.support.sentences import Sentence
@@ -13,6 +20,7 @@ from privclust.tables.cells.purposes import Purpose, purposes
 
 MAX_COLUMNS = 5_000
 BLOCK_CELLS = 1_000_000
+LIST_CELLS = 20  # that a list is taken to hold, in sizing the blocks
 KEEP_BYTES = 256 * 2**20
 LEFT_OUT = "left-out"
 """The code of the notices about columns that were not chosen."""
@@ -108,6 +116,8 @@ def sources_in(names: Sequence[str], columns: Mapping[str, Column]) -> list[tupl
         if column.consulted:
             order_by = column.order_by and spelled[column.order_by]
             column = column.model_copy(update={"where": where, "order_by": order_by})
+        if isinstance(column, ItemsColumn):
+            column = column.model_copy(update={"also_from": [*map(spelled.get, column.also_from)]})
         found.append(("" if is_count(column) else spelled[asked[-1]], column))
     return found
 

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import timedelta
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from privclust.tables.sources.source import ReadAs
 
 _NOT_NUMBERS = (str, type(None), np.complexfloating, np.datetime64, np.timedelta64)
 """Cells that are not for `float` to judge."""
+_COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
 _OFFSET = re.compile("([+-])([0-9]{2}):?([0-9]{2})?")
 
 
@@ -42,11 +44,13 @@ def to_series(cells: Any, read_as: ReadAs) -> pl.Series:
         cells = _from_arrow(cells, read_as)
     elif isinstance(cells, np.ndarray) and cells.dtype.char in "?bhilqBHILQefd":
         cells = pl.Series(np.asarray(cells, cells.dtype.newbyteorder("=")))
-    if isinstance(cells, pl.Series) and cells.dtype == pl.Binary and read_as is not ReadAs.TEXT:
+    if read_as is ReadAs.LISTS and (lists := _as_lists(cells)) is not None:
+        return lists
+    if isinstance(cells, pl.Series) and cells.dtype == pl.Binary and not read_as.is_text:
         return _objects_as_stored(cells)  # hexadecimal text could pass for a number
     if not isinstance(cells, pl.Series) or cells.dtype == pl.Object:
-        return objects_as_text(cells) if read_as is ReadAs.TEXT else _objects_as_stored(cells)
-    if read_as is ReadAs.TEXT or not is_number(cells.dtype):
+        return objects_as_text(cells) if read_as.is_text else _objects_as_stored(cells)
+    if read_as.is_text or not is_number(cells.dtype):
         return as_text(cells)
     return widened(cells) if read_as is ReadAs.STORED else cells
 
@@ -72,6 +76,28 @@ def mixed(text: pl.Series, numbers: pl.Series) -> pl.Series:
     return exact.zip_with(is_number, text)
 
 
+def listed_cells(flat: pl.Series, lengths: Any) -> pl.Series:
+    """A column of lists, from their lengths and all their cells end to end."""
+    ends = np.append(0, np.cumsum(lengths, dtype=np.int64))
+    return pl.Series(pa.LargeListArray.from_arrays(ends, flat.rechunk().to_arrow()))
+
+
+def _as_lists(cells: Any) -> pl.Series | None:
+    """None for a column of another type. Among objects, any other cell is a list of one."""
+    if isinstance(cells, pl.Series) and cells.dtype != pl.Object:
+        if not isinstance(cells.dtype, pl.List | pl.Array):
+            return None
+        flat = cells.explode(empty_as_null=False, keep_nulls=False)
+        lengths = cells.cast(pl.List(cells.dtype.inner)).list.len().fill_null(0).to_numpy()
+        return listed_cells(flat if flat.dtype.is_numeric() else as_text(flat), lengths)
+    lists = [cell.ravel() if isinstance(cell, np.ndarray) else cell for cell in cells]
+    lists = [cell if isinstance(cell, _COLLECTIONS) else [cell] for cell in lists]
+    objects = list(chain.from_iterable(lists))
+    are_floats = set(map(type, objects)) in ({float}, {np.float64}, {np.float32})
+    flat = pl.Series(np.array(objects)) if are_floats else objects_as_text(objects)
+    return listed_cells(flat, list(map(len, lists)))
+
+
 def _from_pandas(cells: Any) -> Any:
     dtype = cells.cat.categories.dtype if cells.dtype == "category" else cells.dtype
     # Arrow would guess one type for a column of objects, and so let one cell change the others.
@@ -88,7 +114,7 @@ def _from_arrow(cells: Any, read_as: ReadAs) -> pl.Series:
     if not _is_valid(cells):  # Polars trusts what it is given, even text that is not UTF-8
         cells = pa.array([cell if _is_valid(cell) else None for cell in cells], cells.type)
     if pa.types.is_decimal256(cells.type):  # which Polars lacks
-        cells = cells.cast(pa.string() if read_as is ReadAs.TEXT else pa.float64())
+        cells = cells.cast(pa.string() if read_as.is_text else pa.float64())
     elif pa.types.is_timestamp(cells.type) and (offset := _OFFSET.fullmatch(cells.type.tz or "")):
         return _at_offset(cells, *offset.groups("00"))  # Polars knows zones by name
     return pl.Series(cells)

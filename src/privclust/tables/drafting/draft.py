@@ -13,7 +13,7 @@ import polars as pl
 
 from privclust.engines import Engine
 from privclust.errors import NoColumnError
-from privclust.schema.columns import Column
+from privclust.schema.columns import Column, ItemsColumn
 from privclust.schema.schema import FORMAT, SEPARATORS, Layout, Schema
 from privclust.support.names import find, is_url
 from privclust.support.progress import Notify
@@ -23,7 +23,13 @@ from privclust.tables.cells.kinds import categories_among, dates_among
 from privclust.tables.cells.numbers import Style
 from privclust.tables.cells.purposes import Purpose, purposes
 from privclust.tables.cells.selection import LEFT_OUT
-from privclust.tables.drafting.hints import date_formats, first_rows, link, person_columns
+from privclust.tables.drafting.hints import (
+    date_formats,
+    first_rows,
+    link,
+    list_marks,
+    person_columns,
+)
 from privclust.tables.drafting.toml_text import assignments, commented, literal, section
 from privclust.tables.layout.marks import pinned_decimal
 from privclust.tables.options import ReadOptions
@@ -70,8 +76,11 @@ _CATEGORIES = """\
 # far apart two categories lie, where a numeric column's whole range is 1."""
 
 _TEXT = """\
-# These columns are free text, names or nearly empty, and are left out. To describe one all the
-# same, remove its # signs."""
+# These columns are free text, names or nearly empty, and are left out. To use the common words of
+# a text, remove its # signs. Names must stay out."""
+
+_LISTS = """\
+# These columns hold several items in a cell, and are left out. To use one, remove its # signs."""
 
 _COORDINATES = """\
 # These columns are named like coordinates, and are left out. To cluster by place, remove their #
@@ -99,6 +108,8 @@ _CHECK_NAMES = (
     "draft before you share it, and give --header 0 if the file has none."
 )
 _DISCOVER = {"categories": "discover"}
+_ITEMS: dict[str, object] = {"items": "discover"}
+_WORDS = {"items": "words"}
 _BOUNDS = "bounds = [LOW, HIGH]"
 _SEPARATOR_WORDS = {mark: word for word, mark in SEPARATORS.items()}
 
@@ -111,6 +122,8 @@ class _Unused:
     """With their formats."""
     categories: Sequence[str]
     text: Sequence[str]
+    lists: Mapping[str, str | None]
+    """With the mark between their items, if they need one."""
     named: Mapping[str, Purpose]
 
 
@@ -142,7 +155,7 @@ class _Examined:
     def unused(self, *people: str | None) -> _Unused:
         options, names, first = self.file.options, self.file.names, self.file.search.first
         if options.columns or (options.schema and options.schema.columns):
-            return _Unused({}, [], [], {})
+            return _Unused({}, [], [], {}, {})
         taken = {find(name or "", names) for name in (*self.columns, *options.exclude, *people)}
         named = {name: each for name, each in purposes(names).items() if name not in taken}
         codes = [name for name in named if named[name] is Purpose.CODE]
@@ -151,8 +164,9 @@ class _Examined:
         formats = {name: date_formats(self.rows[name]) for name in left}
         dates = {name: found for name, found in formats.items() if found or name in dated}
         rest = [name for name in names if name in codes or (name in left and name not in dates)]
-        categories = categories_among(first, rest)
-        return _Unused(dates, categories, [n for n in rest if n not in categories], named)
+        lists = dict(list_marks(self.rows[rest]))
+        categories = categories_among(first, rest := [n for n in rest if n not in lists])
+        return _Unused(dates, categories, [n for n in rest if n not in categories], lists, named)
 
 
 def draft_schema(
@@ -244,9 +258,20 @@ def _columns(columns: Mapping[str, Column]) -> Iterator[str]:
     yield _COLUMNS
     for name, column in columns.items():
         declared = column.model_dump(exclude_defaults=True)  # only ever by the user's own schema
-        if declared.pop("discover", False):
+        if isinstance(column, ItemsColumn):
+            declared = _as_written(column, declared)
+        elif declared.pop("discover", False):
             declared |= {"categories": "discover", "other": None}
         yield section(("columns", name), declared, *([] if declared else [commented(_BOUNDS)]))
+
+
+def _as_written(column: ItemsColumn, stored: Mapping[str, object]) -> dict[str, object]:
+    changes: dict[str, object] = dict.fromkeys(("discover", "also_from", "vector"))
+    if column.discover:
+        changes |= {"items": "words" if column.words else "discover", "words": None}
+    if column.also_from:
+        changes["from"] = column.source, *column.also_from
+    return {**stored, **changes}
 
 
 def _offers(unused: _Unused, *, alone: bool) -> Iterator[str]:
@@ -266,7 +291,9 @@ def _offers(unused: _Unused, *, alone: bool) -> Iterator[str]:
     dates = [off(n, {"since": "years"}, *_formats(formats)) for n, formats in unused.dates.items()]
     yield from entries(_DATES, dates)
     yield from entries(_COORDINATES, [off(n, {}, _BOUNDS) for n in named(Purpose.COORDINATE)])
-    yield from entries(_TEXT, [off(name, levels) for name in unused.text])
+    yield from entries(_TEXT, [off(name, _WORDS) for name in unused.text])
+    lists = [off(name, _ITEMS | {"split": mark}) for name, mark in unused.lists.items()]
+    yield from entries(_LISTS, lists)
     for purpose, heading in _UNMEASURED.items():
         if names := named(purpose):
             yield "\n".join((heading, *(f"#   {literal(name)}" for name in names)))
@@ -291,8 +318,9 @@ def _further(
         if name != person:
             aggregate = "  ".join(('aggregate = "mean"', *latest))
             yield suggestion(name, {}, aggregate, 'scale = "linear"  # or "log"')
-    for name in (*unused.categories, *unused.text):
-        yield suggestion(name, _DISCOVER)
+    for name in (*unused.categories, *unused.text, *unused.lists):
+        settings = _ITEMS | {"split": unused.lists.get(name)}
+        yield suggestion(name, settings, '# or, for one level a person: categories = "discover"')
 
 
 def _formats(formats: Sequence[str | None]) -> list[str]:

@@ -1,5 +1,7 @@
 """What a table's first rows suggest for its schema. The answers are names and formats only."""
 
+from collections.abc import Iterator
+
 import polars as pl
 
 from privclust.tables.people.identifiers import may_name_people, to_identifiers
@@ -14,6 +16,8 @@ _DAYS = [
 ]
 _TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _JUDGED_CELLS = 2_000
+_LISTS = {None: r"^[\[{].*[\]}]$", ";": r"^[^.?!]*;", "|": r"\|", ",": r"^[\w.-]+(,[\w.-]+)+$"}
+_LEAST_LISTS = 0.25  # of the filled cells; many lists have just one item
 
 
 def first_rows(file: TableFile) -> pl.DataFrame:
@@ -65,3 +69,13 @@ def link(ours: pl.DataFrame, theirs: pl.DataFrame) -> tuple[str | None, str | No
 
 def _distinct(cells: pl.Series) -> set[str]:
     return set(to_identifiers(cells).drop_nulls().unique())
+
+
+def list_marks(rows: pl.DataFrame) -> Iterator[tuple[str, str | None]]:
+    """The columns in which many cells list several items, with the mark between those."""
+    for cells in rows:
+        filled = cells.head(_JUDGED_CELLS).drop_nulls()
+        shares = {mark: filled.str.contains(form).sum() for mark, form in _LISTS.items()}
+        mark = max(shares, key=shares.__getitem__)
+        if shares[mark] > _LEAST_LISTS * len(filled):
+            yield cells.name, mark

@@ -10,8 +10,9 @@ from typing import assert_never
 import numpy as np
 import polars as pl
 
-from privclust.schema.columns import CategoryColumn, Column, NumberColumn
+from privclust.schema.columns import CategoryColumn, CollectedColumn, Column, NumberColumn
 from privclust.support.arrays import Floats, Ints, Mask
+from privclust.support.units import parts_of, with_parts
 from privclust.tables.people.kernels import add_up, hash_text
 from privclust.tables.people.ties import MOST_TIES, packed
 
@@ -27,6 +28,8 @@ def aggregate(
             return _aggregate_numbers(column, cells, owners, len(names))
         case CategoryColumn():
             return most_frequent(cells, owners, len(names), names)
+        case CollectedColumn():  # `with_collections` fills it in
+            return np.full(len(names), np.nan)
         case _:
             assert_never(column)
 
@@ -114,7 +117,9 @@ def most_frequent(
 def without_ties(columns: Sequence[Column], people: Floats) -> Floats:
     """A person's level is the first of their tied ones."""
     levels = [isinstance(column, CategoryColumn) for column in columns]
-    return np.where(levels, np.floor(people), people) if any(levels) else people
+    if not any(levels):
+        return people
+    return with_parts(np.where(levels, np.floor(people), people), *parts_of(people))
 
 
 def _extreme(cells: Floats, owners: Ints, people: int, *, greatest: bool) -> Floats:

@@ -12,9 +12,9 @@ import polars as pl
 
 from privclust.engines import Blocks
 from privclust.errors import TableError
-from privclust.schema.columns import Column, Columns, to_discover
+from privclust.schema.columns import Column, Columns, ItemsColumn, items_to_discover, to_discover
 from privclust.support.arrays import Floats, Ints
-from privclust.tables.cells.rows import ORDER, PERSON, TEXT
+from privclust.tables.cells.rows import ITEMS, ORDER, PERSON, TEXT
 from privclust.tables.cells.selection import KEEP_BYTES
 from privclust.tables.people.aggregates import (
     aggregate,
@@ -23,6 +23,7 @@ from privclust.tables.people.aggregates import (
     ranks,
     without_ties,
 )
+from privclust.tables.people.collecting import weigh_items, with_collections
 from privclust.tables.people.grouping import (
     Group,
     Input,
@@ -108,7 +109,7 @@ def by_person(table: Table, inputs: Mapping[str | None, Input], scratch: Path | 
         columns = table.columns | dict(columns)
         return of_people(columns, _people(groups, columns, len(main.sizes)))
 
-    unknown = to_discover(table.columns)
+    unknown = to_discover(table.columns) | items_to_discover(table.columns)
     undiscovered = Undiscovered(groups.map(partial(_levels, unknown)), declared)
     return replace(of_people(table.columns, people), undiscovered=undiscovered if unknown else None)
 
@@ -127,8 +128,8 @@ def _check_one_level_each(name: str, filled: int, several: int) -> None:
     if several > max(1, filled // 2):
         raise TableError(
             f"Most people have several levels of {name!r} ({several:,} of {filled:,}), and a "
-            "category keeps one for each person. To count chosen items, give each a column with "
-            '`where = { COLUMN = "ITEM" }` and `aggregate = "any"`. For the earliest or latest, '
+            'category keeps one for each person. To use them all, write `items = "discover"` in '
+            "place of its categories. For the earliest or latest, "
             'give `aggregate = "first"` or `"last"`, with `order_by`. If the commonest is meant, '
             "give the column `commonest = true`. Or leave it out, with --exclude."
         )
@@ -155,8 +156,8 @@ def _order(group: Group, name: str) -> Floats | None:
     return None if order is None else order.to_numpy()
 
 
-def _text(groups: Groups, column: Column, name: str) -> pl.Series:
-    text = groups[column.table].extra(TEXT, name)
+def _text(groups: Groups, column: Column, name: str, kind: str = TEXT) -> pl.Series:
+    text = groups[column.table].extra(kind, name)
     assert text is not None
     return text
 
@@ -170,8 +171,12 @@ def _combine(columns: Columns, blocks: int, groups: Groups) -> _People:
         cells = group.cells(name, columns) if text is None else ranks(text)
         values[:, at] = aggregate(column, cells, _order(group, name), owners[column.table], people)
     origins = groups[None].extras
+
+    def rows_of(name: str) -> tuple[Group, Ints]:
+        return groups[columns[name].table], owners[columns[name].table]
+
     return _People(
-        values,
+        with_collections(values, columns, rows_of),
         owners[None],
         origins["index"].to_numpy().copy(),
         np.bincount(origins["block"].to_numpy(), minlength=blocks),
@@ -191,6 +196,10 @@ def _levels(columns: Mapping[str, Column], groups: Groups) -> Levels:
     people, owners = _owners(groups)
     levels = {}
     for name, column in columns.items():
+        if isinstance(column, ItemsColumn):
+            lists = _text(groups, column, name, ITEMS)
+            levels[name] = weigh_items(lists, owners[column.table], len(people))
+            continue
         text, order = _text(groups, column, name), _order(groups[column.table], name)
         found = aggregate_text(column, text, order, owners[column.table], people)
         levels[name] = count_levels(found)

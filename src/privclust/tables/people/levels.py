@@ -1,5 +1,7 @@
 """How many units and people have each level of the columns whose levels are to be discovered."""
 
+from collections.abc import Iterable
+
 import polars as pl
 
 from privclust.engines import Blocks
@@ -20,12 +22,14 @@ def count_levels(cells: pl.Series, people: pl.Series | None = None) -> pl.DataFr
     return filled.group_by("level").agg(units=pl.len(), people=different)
 
 
-def shared_levels(levels: Blocks[Levels]) -> tuple[list[tuple[str, str]], Ints]:
+def shared_levels(
+    levels: Blocks[Levels], names: Iterable[str]
+) -> tuple[list[tuple[str, str]], Ints]:
     """In order, each column and level that two people or more have; and their exact units."""
     blocks = list(levels.run(dict, "Discovering levels"))
     shared = pl.concat(
         _shared(pl.concat(block[name] for block in blocks)).with_columns(column=pl.lit(name))
-        for name in blocks[0]
+        for name in names
     ).sort("column", "level")
     return shared.select("column", "level").rows(), shared["units"].to_numpy()
 

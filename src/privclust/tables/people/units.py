@@ -11,10 +11,11 @@ import polars as pl
 
 from privclust.engines import Blocks
 from privclust.errors import SchemaError
-from privclust.schema.columns import Columns, to_discover
+from privclust.schema.columns import Columns, by_kind, items_to_discover, to_discover
 from privclust.support.arrays import Floats
-from privclust.tables.cells.rows import PERSON, TEXT
+from privclust.tables.cells.rows import ITEMS, PERSON, TEXT, VECTOR
 from privclust.tables.cells.selection import KEEP_BYTES
+from privclust.tables.people.collecting import weigh_items, with_collections, with_vector_widths
 from privclust.tables.people.combining import by_person
 from privclust.tables.people.grouping import Group, Input, find_people, group_count, shuffled
 from privclust.tables.people.kernels import hash_text, mixed
@@ -37,6 +38,7 @@ def with_units(
 ) -> Table:
     """`table` with its blocks made from the main input, which is under None, and further ones."""
     main, most = inputs[None], table.schema.rows_per_person
+    table = replace(table, columns=dict(with_vector_widths(table.columns)))
     if most and table.person is None:
         raise SchemaError(
             "rows_per_person needs a column that identifies people. Give --person, or set person "
@@ -59,23 +61,29 @@ def with_units(
         table = CappedTable(**vars(table), dropped=units.map(_dropped))
 
     declared = partial(_declared, table, units, rows)
-    unknown = list(to_discover(table.columns))
+    unknown = [*to_discover(table.columns), *items_to_discover(table.columns)]
     undiscovered = Undiscovered(units.map(partial(_levels, unknown)), declared)
     return replace(declared({}), undiscovered=undiscovered if unknown else None)
 
 
 def _declared(table: Table, units: Blocks[Group], rows: Blocks[Group], found: Columns) -> Table:
     columns = table.columns | dict(found)
-    values = partial(_values, columns)
-    labelling = None if units is rows else rows.map(values).map
-    blocks = units.map(values).keep(KEEP_BYTES) if found else units.map(values)
+    coded = partial(_coded, columns)
+    labelling = None if units is rows else rows.map(coded).map(attrgetter("values")).map
+    kept = units.map(coded)
+    if found or by_kind(columns).collected:
+        kept = kept.keep(KEEP_BYTES)
+    blocks = kept.map(attrgetter("values"))
     return replace(table, columns=columns, blocks=blocks, label_by_person=labelling)
 
 
-def _values(columns: Columns, group: Group) -> Floats:
-    if all(group.extra(TEXT, name) is None for name in columns):
-        return group.values
-    return np.column_stack([group.cells(name, columns) for name in columns])
+def _coded(columns: Columns, group: Group) -> Group:
+    """Its rows as units, with no cells left to read."""
+    if not any(group.extra(kind, n) is not None for kind in (TEXT, ITEMS, VECTOR) for n in columns):
+        return group._replace(extras={})
+    values = np.column_stack([group.cells(name, columns) for name in columns])
+    units = with_collections(values, columns, lambda _: (group, np.arange(len(values))))
+    return group._replace(values=units, extras={})
 
 
 def _dropped(group: Group) -> Floats:
@@ -83,8 +91,13 @@ def _dropped(group: Group) -> Floats:
 
 
 def _levels(names: list[str], group: Group) -> Levels:
-    texts = {name: group.extras[TEXT.format(group.names.index(name))] for name in names}
-    return {name: count_levels(cells, group.extras.get(PERSON)) for name, cells in texts.items()}
+    people, found = group.extras.get(PERSON), {}
+    for name in names:
+        if (cells := group.extra(TEXT, name)) is not None:
+            found[name] = count_levels(cells, people)
+        elif (lists := group.extra(ITEMS, name)) is not None:
+            found[name] = weigh_items(lists, np.arange(len(lists)), len(lists), people)
+    return found
 
 
 def _sample(most: int, group: Group) -> Group:
@@ -102,7 +115,7 @@ def _sample(most: int, group: Group) -> Group:
     rows = rows.with_columns(key=mixed(keys + copies.to_numpy())).sort("owner", "key")
     first = pl.int_range(pl.len()).over("owner") < most
     kept = rows.filter(first & (pl.col("owner") >= 0))["index"].to_numpy()
-    extras = {key: cells[kept] for key, cells in texts.items()}
+    extras = {key: cells[kept] for key, cells in group.extras.items()}
     extras[PERSON] = pl.Series(owners[kept])
     each = np.bincount(owners[owners >= 0])
     extras[_DROPPED] = pl.Series(np.maximum(each[owners[kept]] - most, 0))

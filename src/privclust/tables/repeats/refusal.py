@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from privclust.errors import ParameterError, TableError
-from privclust.schema.columns import to_discover
+from privclust.schema.columns import items_to_discover, to_discover
 from privclust.support.names import listed
 from privclust.tables.repeats.search import Repeat, RepeatSearch
 from privclust.tables.table import Table
@@ -28,7 +28,7 @@ def check_unit_for_discovery(table: Table) -> None:
 
 
 def discovery_notices(table: Table) -> tuple[str, ...]:
-    discovered = list(to_discover(table.columns))
+    discovered = [*to_discover(table.columns), *items_to_discover(table.columns)]
     if not discovered or table.person is not None or table.schema.states_unit:
         return ()
     return (

@@ -26,7 +26,7 @@ class Rows:
     """The exact value of each number cell, as its text is rounded. Null for any other cell."""
 
     def load(self, names: Sequence[str], read_as: ReadAs) -> pl.DataFrame:
-        if read_as is ReadAs.TEXT:
+        if read_as.is_text:
             return self.text[list(names)]
         return pl.DataFrame([mixed(self.text[name], self.numbers[name]) for name in names])
 

@@ -11,7 +11,15 @@ from pathlib import Path
 
 import polars as pl
 
-from privclust.schema.columns import ANY_CELL, CategoryColumn, Column, Range, holds_numbers
+from privclust.schema.columns import (
+    ANY_CELL,
+    CategoryColumn,
+    Column,
+    ItemsColumn,
+    Range,
+    VectorColumn,
+    holds_numbers,
+)
 from privclust.support.names import category_key, listed
 from privclust.support.sentences import Sentence
 from privclust.tables.cells.selection import LEFT_OUT
@@ -44,13 +52,19 @@ class Labelled:
         """The column to read, with the name of the right way in place of each source's."""
         where = {self._consulted(key, cells): cells for key, cells in column.where.items()}
         order_by = column.order_by and self._consulted(column.order_by, ())
-        if name in self.codes:
-            files = self.codes[name].items()
-            name = self._named(name, {file: _spelling(codes, column) for file, codes in files})
-        return name, column.model_copy(update={"where": where, "order_by": order_by})
+        changes: dict[str, object] = {"where": where, "order_by": order_by}
+        if isinstance(column, ItemsColumn):
+            changes["also_from"] = tuple(self._source(each, column) for each in column.also_from)
+        return self._source(name, column), column.model_copy(update=changes)
 
     def cells(self, part: Partition) -> Cells:
         return _Spelled(part, {name: way.get(part.file, {}) for name, way in self._ways.items()})
+
+    def _source(self, name: str, column: Column) -> str:
+        if name not in self.codes:
+            return name
+        files = self.codes[name].items()
+        return self._named(name, {file: _spelling(codes, column) for file, codes in files})
 
     def _consulted(self, name: str, cells: Range | Sequence[str]) -> str:
         if name not in self.codes:
@@ -84,7 +98,7 @@ class _Spelled:
 
 
 def _spell(codes: pl.Series, spelling: Spelling, read_as: ReadAs) -> pl.Series:
-    if read_as is ReadAs.TEXT or codes.dtype == pl.String:
+    if read_as.is_text or codes.dtype == pl.String:
         return as_text(codes).replace(spelling)
     if not spelling:
         return codes
@@ -95,6 +109,10 @@ def _spell(codes: pl.Series, spelling: Spelling, read_as: ReadAs) -> pl.Series:
 def _spelling(codes: Codes, column: Column) -> Spelling:
     if isinstance(column, CategoryColumn):
         return _by_label(codes, (*column.categories, *column.missing))
+    if isinstance(column, ItemsColumn):
+        return _by_label(codes, (*column.items, *column.missing))
+    if isinstance(column, VectorColumn):
+        return {}
     if column.yes not in ((), ANY_CELL):
         return _by_label(codes, (*column.yes, *column.missing))
     marked = _marked(codes, column.missing)

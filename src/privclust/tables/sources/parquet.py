@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from privclust.errors import TableError
 from privclust.support.names import tidy
-from privclust.tables.cells.selection import block_rows, check_width
+from privclust.tables.cells.selection import LIST_CELLS, block_rows, check_width
 from privclust.tables.cells.series import is_number, to_series
 from privclust.tables.sources.source import Partition, ReadAs, Source
 
@@ -50,10 +50,11 @@ class Groups:
 class _Streamed:
     file: Path
     fields: dict[str, str]
+    step: int
 
     def __iter__(self) -> Iterator[Partition]:
         with _reading(self.file), _open(self.file) as parquet:
-            for batch in parquet.iter_batches(block_rows(len(self.fields))):
+            for batch in parquet.iter_batches(self.step):
                 yield Groups(self.file, pa.Table.from_batches([batch]), self.fields)
 
 
@@ -68,12 +69,12 @@ def open_parquet(file: Path) -> Source:
     if len(set(schema.names)) < len(names):
         raise TableError("Two columns have the same name. Rename one.")
     fields = dict(zip(names, schema.names, strict=True))
-    step = block_rows(len(names))
+    step = block_rows(len(names) + LIST_CELLS * sum(map(pa.types.is_nested, schema.types)))
     groups, coarse = (
         [Groups(file, run, fields) for run in _runs(sizes, rows)]
         for rows in (step, _BLOCKS_PER_TASK * step)
     )
-    parts = _Streamed(file, fields) if max(sizes, default=0) > 2 * step else groups
+    parts = _Streamed(file, fields, step) if max(sizes, default=0) > 2 * step else groups
     numeric = frozenset(compress(names, map(is_number, dtypes)))
     sample = pl.DataFrame(schema=dict.fromkeys(names, pl.String))
     return Source(names, parts, sample, numeric, remote_parts=coarse)

@@ -64,7 +64,7 @@ class _Kept:
     marks: tuple[str, ...]
 
     def load(self, names: Sequence[str], read_as: ReadAs) -> pl.DataFrame:
-        span = self.text if read_as is ReadAs.TEXT else self.stored
+        span = self.text if read_as.is_text else self.stored
         return self.spool.get(span, [*names, *self.marks])
 
 

@@ -24,6 +24,12 @@ class ReadAs(Enum):
     """Numbers that the file stores as numbers keep their value, in double precision."""
     PARSED = auto()
     """Quicker: text may be parsed already, with a decimal point, and single precision may stay."""
+    LISTS = auto()
+    """As TEXT, but a column of lists stays one, of text or of numbers."""
+
+    @property
+    def is_text(self) -> bool:
+        return self in (ReadAs.TEXT, ReadAs.LISTS)
 
 
 class Cells(Protocol):

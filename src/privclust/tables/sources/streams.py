@@ -35,4 +35,4 @@ def collected(data: Any) -> Any:
 
 def _cells(column: Any) -> pl.Series:
     numeric = is_number(to_series(column[:0], ReadAs.STORED).dtype)
-    return to_series(column, ReadAs.PARSED if numeric else ReadAs.TEXT)
+    return to_series(column, ReadAs.PARSED if numeric else ReadAs.LISTS)

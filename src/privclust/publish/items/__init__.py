@@ -1,0 +1,1 @@
+"""Sets of items: their vocabulary, and the themes that they fall into."""

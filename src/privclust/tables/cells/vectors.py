@@ -1,0 +1,32 @@
+"""Cells to directions, in whole numbers, so that a person's add up alike in any order."""
+
+import numpy as np
+import polars as pl
+
+from privclust.support.arrays import Floats, Ints
+from privclust.tables.cells.items import written_lists
+
+_LENGTH = 2**14
+
+
+def to_vectors(cells: pl.Series, width: int) -> Ints:
+    """Zeros for a cell that is not a list of so many numbers."""
+    lists = cells if cells.dtype == pl.List else written_lists(cells)
+    fitting = (lists.list.len() == width).fill_null(False)
+    flat = lists.filter(fitting).explode(empty_as_null=False, keep_nulls=False)
+    values = np.zeros((len(cells), width))
+    values[fitting.to_numpy()] = flat.cast(pl.Float64, strict=False).to_numpy().reshape(-1, width)
+    return as_directions(values)
+
+
+def as_directions(values: Floats) -> Ints:
+    with np.errstate(all="ignore"):
+        directions = values / np.linalg.norm(values, axis=1, keepdims=True)
+    directions[~np.isfinite(directions).all(axis=1)] = 0
+    return np.asarray(np.rint(directions * _LENGTH), np.int16)
+
+
+def vector_hashes(vectors: Ints) -> Floats:
+    """A number for each; NaN for one of zeros."""
+    factors = np.arange(1, vectors.shape[1] + 1) ** 2
+    return np.where(vectors.any(axis=1), vectors @ factors, np.nan)
