@@ -160,6 +160,8 @@ def test_damaged_files(read, content, kind):
 
 def test_parts_and_steps_can_be_sent_to_workers(tmp_path):
     class Sending:
+        engine = None
+
         remote = False
 
         def __init__(self, items=()):

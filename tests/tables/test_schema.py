@@ -43,7 +43,7 @@ def test_a_full_schema_keeps_its_order(tmp_path):
         ("format = 4\nnovelty = 1", "format 4.*Upgrade"),
         ("[columns.v]\nwhere.day.from = 'May'", r"columns.v.where.day.from: Give a number, or a"),
         ("[columns.v]\nwhere.day = [[1]]", "columns.v.where.day: Give a cell"),
-        ("[columns.v]\nzzz = 1", "Choose from 'missing', .*'since', 'categories', .*'commonest'.$"),
+        ("[columns.v]\nzzz = 1", "Choose from 'missing', .*'since', 'categories', .*'vector'.$"),
         ("[columns.v]\ncategoris = []", "Did you mean 'categories'"),
         ("[columns.v]\ncategories = 'all'", 'columns.v.categories: .* or "discover"'),
         ("[columns.v]\ncommonest = true", "'commonest' is for categories"),

@@ -1,5 +1,6 @@
 """A method of the registry, with the parameters that the command line gives it."""
 
+from collections import ChainMap
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -26,7 +27,7 @@ from privclust.runs.registry import (
 from privclust.support.arrays import Ints
 from privclust.tables.table import Table
 
-_PRIVATE = PRIVATE | {AUTOMATIC: "privclust.publish.methods.automatic:Automatic"}
+_PRIVATE = ChainMap({AUTOMATIC: "privclust.publish.methods.automatic:Automatic"}, PRIVATE)
 _SHARED = ("describe_share", "follow")
 _TERMS = ("epsilon", "delta", "ledger", "random_state")
 _DECLARATIONS = ("bounds", "schema", "person")
