@@ -60,6 +60,7 @@ nav:
   - How-to guides:
       - Install: how-to/installing.md
       - Work in Python: how-to/notebooks.md
+      - Run a cohort study: how-to/cohorts.md
       - Find latent classes: how-to/questionnaires.md
       - Find patterns of illness: how-to/illness.md
       - Find themes in messages: how-to/messages.md

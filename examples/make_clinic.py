@@ -19,6 +19,7 @@ ROUTINE_VISITS = 1, 1, 6, 6
 EMERGENCIES = 0.1, 0.2, 0.7, 4.5
 VISIT_COST = 70, 110, 240, 900
 ADMITTED = 0.02, 0.09, 0.16, 0.48
+FALLS_A_YEAR = 0.01, 0.04, 0.07, 0.22
 DIAGNOSES = "Check-up", "Hypertension", "Type 2 diabetes", "Heart failure"
 # For each code: its name, its unit, its spread between patients, and each segment's mean.
 LABS = {
@@ -35,6 +36,17 @@ def spoiled(generator, cells, share, marker):
     return np.where(generator.rand(len(cells)) < share, marker, np.asarray(cells, str))
 
 
+def draw_follow_up(segment):
+    """The day each patient registered, and the day of any first fall."""
+    generator = np.random.RandomState(1)
+    registered = generator.randint(365, 8 * 365, PATIENTS)
+    fell = (registered - 365.25 * generator.exponential(1 / np.take(FALLS_A_YEAR, segment))).round()
+    return {
+        "REGISTERED": days_before(registered, "%Y-%m-%d"),
+        "FIRST_FALL": np.where(fell > 0, days_before(fell.clip(0), "%Y-%m-%d"), ""),
+    }
+
+
 def draw_patients(generator, ids, segment):
     age = generator.normal(np.take(AGE, segment), 5.5).clip(18, 99)
     usual = generator.rand(PATIENTS) < 0.75
@@ -49,6 +61,7 @@ def draw_patients(generator, ids, segment):
             "SEX": generator.choice(["F", "M", "f", "m ", ""], PATIENTS, p=[0.47] * 2 + [0.02] * 3),
             "DIAGNOSIS": np.where(generator.rand(PATIENTS) < 0.02, rare, diagnosis),
             "ADMITTED": spoiled(generator, admitted.astype(int), 0.02, "NA"),
+            **draw_follow_up(segment),
         }
     )
 

@@ -12,7 +12,8 @@ import polars as pl
 from privclust.curator.curator import Terms
 from privclust.curator.table import TableCurator
 from privclust.errors import ParameterError, PrivclustWarning, TableError
-from privclust.model.lines import changes_of, lines_of
+from privclust.model.contrasts import contrast_lines
+from privclust.model.lines import changes_of, lines_of, overall_of
 from privclust.model.names import Given, renamed
 from privclust.model.parameters import mixture_rule, parameter_lines
 from privclust.model.record import Record
@@ -124,6 +125,32 @@ class Release(Record):
         """
         return as_pandas(self.to_polars)
 
+    def overall(self) -> pl.DataFrame:
+        """The figures of those in all segments together, as in `overall.csv`.
+
+        Returns
+        -------
+        polars.DataFrame
+            With the columns of `to_polars`.
+        """
+        return overall_of(self)
+
+    def contrasts(self, reference: int | str | None = None) -> pl.DataFrame:
+        """Each segment's outcomes against a reference segment's, as in `contrasts.csv`. It is free.
+
+        Parameters
+        ----------
+        reference : int, str or None, default=None
+            A segment's number or name. None takes the release's own, or else the largest.
+
+        Returns
+        -------
+        polars.DataFrame
+            A line for each difference and ratio, crude and adjusted. Its `low` and `high` allow
+            for both noise and sampling.
+        """
+        return contrast_lines(self, reference)
+
     def changes(self) -> pl.DataFrame:
         """What has changed since the release that this one follows, as in `changes.csv`.
 
@@ -179,6 +206,35 @@ class Release(Record):
         from privclust.report.plots import plot_map
 
         return plot_map(self, ax)
+
+    def plot_survival(self) -> "Figure":
+        """Draw each segment's survival curve in its band, in a panel for each time to an event.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Its `savefig` writes PDF, SVG or PNG.
+        """
+        from privclust.report.outcome_plots import plot_survival
+
+        return plot_survival(self)
+
+    def plot_contrasts(self, reference: int | str | None = None) -> "Figure":
+        """Draw a forest plot of the outcomes' contrasts.
+
+        Parameters
+        ----------
+        reference : int, str or None, default=None
+            As for `contrasts`.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            Its `savefig` writes PDF, SVG or PNG.
+        """
+        from privclust.report.outcome_plots import plot_contrasts
+
+        return plot_contrasts(self, reference)
 
     def predict(
         self, X: Any, tables: Mapping[str, Any] | None = None, *, schema: Schema | None = None

@@ -67,7 +67,10 @@ def examples(numbers, space=NUMBERS):
     scaled = {**items, "scales": np.nan_to_num(numbers(5)).clip(1e-3, 1e3).tolist()}
     rounds = {"model": model, "radii": numbers(2), "shares": (0.1, 0.2, 0.3, 0.4)}
     indicators = {"kept": (0, 5, 7, 12, 14), "centre": numbers(5), "radius": float(numbers(1)[0])}
-    return {
+    scores = np.nan_to_num(4 * numbers((3, 2))).clip(-1, 1)
+    curves = [{"position": at, "knots": numbers(3), "scores": scores} for at in (0, 2)]
+    found = {
+        queries.CurveSums: [{"curves": curves}, {**cut, "curves": curves, "labeller": labeller}],
         queries.ItemSums: [*in_each_norm(scaled), *in_each_norm({**scaled, "labeller": labeller})],
         queries.ItemPairs: [scaled],
         queries.ThemeSums: [{**scaled, "centres": numbers((2, 5)), "count_weight": 200}],
@@ -108,6 +111,10 @@ def examples(numbers, space=NUMBERS):
         queries.Residuals: in_each_norm(residuals),
         queries.Tails: in_each_norm(residuals),
     }
+    for kind, own in found.items():
+        if "survey" in kind.model_fields:  # most of the rows' weights are at the cap
+            own += [{**fields, "survey": (1, 0.2)} for fields in own]
+    return found
 
 
 def in_each_norm(fields):

@@ -156,6 +156,30 @@ def test_files_of_other_people_give_the_same_result(replayed, tmp_path, method):
     assert first == second
 
 
+@pytest.mark.parametrize("weight", [4, 1e300, -1, None])
+@pytest.mark.parametrize("delta", [0, 1e-6])
+def test_a_weighted_study_with_one_more_person_gives_the_same_result(replayed, weight, delta):
+    rng = np.random.default_rng(0)
+    cells = {name: rng.uniform(0, 4, 6000) for name in ("x", "age", "score", "years", "w")}
+    one = pl.DataFrame({"who": np.arange(6000) // 2, **cells, "died": np.arange(6000) % 3 // 2})
+    newcomer = {"who": -1, "x": 4, "age": 1, "score": 1e9, "years": 0, "w": weight, "died": 1}
+    other = pl.concat([one, pl.DataFrame([newcomer] * 3, one.schema)])
+    outcome = {"bounds": (0, 4), "role": "describe"}
+    columns = {"x": {"bounds": (0, 4), "sd": True, "quartiles": True}, "age": outcome}
+    schema = {
+        "person": "who",
+        "cohort": {"where": {"age": {"from": 0.5}}, "keep": "first", "order_by": "age"},
+        "survey": {"weight": "w", "most": 4},
+        "contrasts": {"adjust": ["age"]},
+        "columns": columns | {"score": outcome, "years": {**outcome, "event": "died"}},
+    }
+    model = PrivateKMeans(2, epsilon=3, delta=delta, schema=schema, random_state=0)
+    first, second, changes = replayed(model.publish, one, other)
+    assert first == second
+    assert first.contrasts()["adjusted"].any()
+    assert_within_sensitivity(changes, first.guarantee.draws)
+
+
 @pytest.mark.parametrize("unit", [{"person": "who"}, {"person": "who", "rows_per_person": 2}])
 @pytest.mark.parametrize("others", [{}, {"age": {"bounds": (0, 100)}, "own": {"vector": 2}}])
 def test_sets_with_one_more_person_give_the_same_result(replayed, unit, others):

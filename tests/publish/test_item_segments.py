@@ -1,6 +1,7 @@
 """Segments by sets and vectors, and the items that describe them."""
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
@@ -86,7 +87,7 @@ def test_shares_hold_for_each_segment_and_overall(delta, items):
         assert marked(model.release_) == [[], []]
         for each in model.release_.description.of("share"):
             has = frame["codes"].list.contains(each.level).to_numpy()
-            held.append(each.overall.low <= has.mean() <= each.overall.high)
+            held.append(each.overall[0].low <= has.mean() <= each.overall[0].high)
             for at in filter(each.is_measured, range(2)):
                 held.append(each[at].low <= has[model.labels_ == at].mean() <= each[at].high)
                 assert each.margins[at] < 0.1
@@ -235,3 +236,36 @@ def test_a_release_runs_no_model_that_the_user_did_not_name():
     with pytest.raises(SchemaError, match="If you trust it"):
         model.release_.predict(other)
     assert len(set(model.release_.predict(other, schema=Schema(columns=columns)))) == 2
+
+
+def test_levels_and_items_are_discovered_in_one_run():
+    rows = pl.DataFrame(
+        {"codes": [["a", "b"], ["c\x1f", "d"], ["c"]] * 1000, "sex": ["F", "M"] * 1500}
+    )
+    columns = {"codes": {"items": "discover"}, "sex": {"categories": "discover"}}
+    model = PrivateKMeans(
+        2, epsilon=3, schema={"person": False, "columns": columns}, random_state=0
+    )
+    found = model.publish(rows).schema_.columns
+    assert (set(found["codes"].items), set(found["sex"].categories)) == (
+        {*"abcd"},
+        {*"FM", "other"},
+    )
+
+
+def test_a_listed_word_counts_though_it_is_a_stop_word():
+    rows = pl.DataFrame({"text": ["my bill and card", "the bill for a loan"] * 1500})
+    columns = {"text": {"items": ["bill", "card", "loan"], "words": True}}
+    release = PrivateKMeans(2, epsilon=5, schema={"columns": columns}, random_state=0).publish(rows)
+    assert release.overall().filter(level="bill")["estimate"][0] > 0.95
+
+
+@pytest.mark.parametrize("column", [{"items": ["1e-05", "0.00001"]}, {"vector": 3}])
+def test_one_blank_cell_changes_no_other_rows_floats(column):
+    lists = [[np.float32(1e-5), *row] for row in np.random.default_rng(0).random((2000, 2), "f")]
+
+    def read(cells):
+        table = as_table(pd.DataFrame({"x": cells}), Schema(columns={"x": column}))
+        return np.concatenate(list(table.blocks.run(np.asarray, "Reading")))[:2000]
+
+    np.testing.assert_array_equal(read(lists), read([*lists, None]))

@@ -37,3 +37,30 @@ def test_blank_and_dropped_rows_are_counted_over_all_sites(agree, tables, port):
     assert release.description.apart["no_value"].estimate == pytest.approx(1500, abs=30)
     assert sum(release.sizes) == pytest.approx(4500, abs=50)
     assert release.description.least_dropped == pytest.approx(0.5, abs=0.03)
+
+
+def test_weights_survival_and_contrasts_are_of_all_sites(agree, tables, port):
+    schema = """
+    survey = { weight = "w", most = 3 }
+    contrasts = { adjust = ["sex"] }
+    [columns]
+    age = { bounds = [0, 100] }
+    sex = { categories = ["F", "M"], role = "describe" }
+    cost = { bounds = [0, 1000], role = "describe", event = "ended" }
+    """
+    path = agree("k = 3\nepsilon = 20", schema)
+    study, folder = sites.Study.load(path), path.parent
+    tables = {name: t.with_columns(w=pl.col("group") + 1, ended=1) for name, t in tables.items()}
+
+    def join(name):
+        key, server = sites.SiteKey.load(folder / f"{name}.key"), f"http://127.0.0.1:{port}"
+        place = {"name": name, "key": key, "server": server, "folder": folder / name}
+        return sites.join(study, tables[name], **place).release
+
+    with ThreadPoolExecutor(4) as pool:
+        pool.submit(sites.coordinate, study, folder=folder / "centre", port=port)
+        release, *_ = pool.map(join, tables)
+    rows = pl.concat(tables.values())
+    (found,) = release.overall().filter(level="600")["estimate"]
+    assert found == pytest.approx(rows.filter(pl.col("cost") > 600)["w"].sum() / 12_000, abs=0.02)
+    assert release.contrasts().filter("adjusted")["estimate"].count() == 2

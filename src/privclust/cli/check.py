@@ -31,6 +31,17 @@ def check(table: TablePath, *, reading: "ReadOptions") -> None:
             ["beyond the bounds", *(shown(found.beyond.get(name)) for name in found.filled)],
         ]
     )
+    if steps := found.cohort:
+        show_table(
+            [
+                ["cohort, after", *(step.name for step in steps)],
+                ["rows", *(shown(step.rows) for step in steps)],
+                ["people", *(shown(step.people) for step in steps)],
+            ]
+        )
+    for column, group, units, cells in found.caught:
+        examples = f", such as {', '.join(cells)}" if cells else ""
+        terminal.show_bullet(f"{column} = {group}: {units:,}{examples}")
     if matches := found.matches.values():
         show_table(
             [

@@ -16,6 +16,7 @@ from privclust.cli.options import (
     Seed,
     Settings,
     TablePath,
+    presents,
     reads_table,
     runs_anywhere,
     table_input,
@@ -27,12 +28,14 @@ from privclust.runs.registry import AUTOMATIC, PERTURBING, PRIVATE
 if TYPE_CHECKING:
     from privclust.cli.options import OpenEngine
     from privclust.runs.inputs import LabelOptions
+    from privclust.runs.views import Presentation
     from privclust.tables.options import ReadOptions
 
 
 @reads_table
 @runs_anywhere
 @writes_labels
+@presents
 def cluster(
     table: TablePath,
     *,
@@ -55,6 +58,7 @@ def cluster(
     follow: Follow = None,
     out: OutFolder,
     labels: "LabelOptions",
+    shown: "Presentation",
     force: Force = False,
     reading: "ReadOptions",
     open_engine: "OpenEngine",
@@ -77,6 +81,10 @@ def cluster(
             random_state=seed,
             follow=release_to_follow(follow, out),
         )
+        if clusters and not follow:
+            shown.check_reference(range(clusters))
         declared = parse_bounds(bounds or ())
-        result = cluster_table(given, chosen, out, bounds=declared, labels=labels, force=force)
+        result = cluster_table(
+            given, chosen, out, bounds=declared, labels=labels, force=force, shown=shown
+        )
     show_result(result)

@@ -12,6 +12,7 @@ from privclust.cli.options import (
     ReleasePath,
     Seed,
     TablePath,
+    presents,
     reads_table,
     runs_anywhere,
     table_input,
@@ -21,12 +22,14 @@ from privclust.cli.options import (
 if TYPE_CHECKING:
     from privclust.cli.options import OpenEngine
     from privclust.runs.inputs import LabelOptions
+    from privclust.runs.views import Presentation
     from privclust.tables.options import ReadOptions
 
 
 @reads_table
 @runs_anywhere
 @writes_labels
+@presents
 def describe(
     release: ReleasePath,
     table: TablePath,
@@ -38,6 +41,7 @@ def describe(
     follow: Follow = None,
     out: OutFolder,
     labels: "LabelOptions",
+    shown: "Presentation",
     force: Force = False,
     reading: "ReadOptions",
     open_engine: "OpenEngine",
@@ -50,6 +54,6 @@ def describe(
 
         terms = Terms.of(epsilon, delta, "describe", ledger, seed)
         result = describe_table(
-            release, given, terms, out, labels=labels, follow=follow, force=force
+            release, given, terms, out, labels=labels, follow=follow, force=force, shown=shown
         )
     show_result(result)

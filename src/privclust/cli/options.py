@@ -18,6 +18,7 @@ from privclust.support.progress import Progress
 
 if TYPE_CHECKING:
     from privclust.runs.inputs import LabelOptions, TableInput
+    from privclust.runs.views import Presentation
     from privclust.tables.options import ReadOptions
 
 Command: TypeAlias = Callable[..., None]
@@ -247,6 +248,30 @@ def _label_options(
     return LabelOptions(split_names(keep), per_person, skip=no_labels)
 
 
+def _presentation(
+    reference: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=0,
+            help="The segment that outcomes are compared with. The largest if absent.",
+            rich_help_panel=OUTPUT_PANEL,
+        ),
+    ] = None,
+    plots: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FORMAT",
+            help="Also save the plots, as svg, pdf or png.",
+            rich_help_panel=OUTPUT_PANEL,
+        ),
+    ] = None,
+) -> "Presentation":
+    from privclust.runs.views import Presentation
+
+    return Presentation(reference, tuple(map(str.lower, split_names(plots))))
+
+
 @contextmanager
 def table_input(
     table: str, reading: "ReadOptions", open_engine: OpenEngine
@@ -277,3 +302,4 @@ def _gathered(name: str, gather: Callable[..., Any], command: Command) -> Comman
 reads_table = functools.partial(_gathered, "reading", _read_options)
 writes_labels = functools.partial(_gathered, "labels", _label_options)
 runs_anywhere = functools.partial(_gathered, "open_engine", _engine_options)
+presents = functools.partial(_gathered, "shown", _presentation)

@@ -1,15 +1,19 @@
 """`privclust rename`: a release in, the same segments under other names or numbers out."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from privclust.cli import terminal
-from privclust.cli.options import OUTPUT_PANEL, Follow, Force, ReleasePath
+from privclust.cli.options import OUTPUT_PANEL, Follow, Force, ReleasePath, presents
 from privclust.cli.paths import output_path
 
+if TYPE_CHECKING:
+    from privclust.runs.views import Presentation
 
+
+@presents
 def rename(
     release: ReleasePath,
     names: Annotated[
@@ -28,13 +32,16 @@ def rename(
         ),
     ] = None,
     force: Force = False,
+    shown: "Presentation",
 ) -> None:
-    """Name a release's segments, or number them after an earlier one's. This spends no privacy."""
+    """Name or renumber a release's segments, or change its reference. This spends no privacy."""
     from privclust.cli.results import show_result
     from privclust.runs.rename import rename_release
 
-    show_result(rename_release(release, names or (), follow=follow, out=out, force=force))
+    show_result(
+        rename_release(release, names or (), follow=follow, out=out, force=force, shown=shown)
+    )
     if follow:
         terminal.show_notices(["The numbers may have changed. `privclust predict` labels by them."])
-    elif not out:
+    elif not out and (names or shown.reference is not None):
         terminal.show_notices(["release.json has a new SHA-256, so sign the new report."])

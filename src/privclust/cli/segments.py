@@ -14,7 +14,14 @@ from privclust.report import items
 from privclust.report.changes import changes_since
 from privclust.report.classes import sharpness_of
 from privclust.report.meaning import meaning_of
-from privclust.report.measures import Shown, measures_of, sizes_of, span_of, weights_of
+from privclust.report.measures import (
+    Shown,
+    measures_of,
+    population_shares,
+    sizes_of,
+    span_of,
+    weights_of,
+)
 from privclust.report.profiles import most_telling
 from privclust.report.verdict import STABILITY, verdict_of
 from privclust.report.whom import outsiders_of, whom_of
@@ -70,12 +77,14 @@ def _show_description(release: Release) -> None:
 
     caveat, remark = whom_of(release)
     add(f"size, {caveat}" if caveat else "size", remark, sizes_of(release)[:MOST_SEGMENTS])
+    if shares := population_shares(release):
+        add(shares.term, "", [shares.shown(segment) for segment in segments])
     for label, *cells in _stability(release):
         rows.append([plain(cell) for cell in (label, *cells)])
     for measure in most_telling(measures, weights_of(release), MOST_FIGURES):
         add(
             measure.label(most=20),
-            measure.whom.remark,
+            measure.remark,
             [measure.shown(segment) for segment in segments],
         )
     for panel in _split(list(zip(*rows, strict=True)), stdout.width):
@@ -83,10 +92,8 @@ def _show_description(release: Release) -> None:
         say()
     listed = items.items_of(release)
     for number, own in zip(_numbers(release), listed, strict=False):
-        shares = (
-            f"{'▲' * each.distinctive}{shortened(each.name, 30)} {each.share}" for each in own
-        )
-        show_bullet(f"Segment {number}: {', '.join(shares)}")
+        words = (f"{'▲' * each.distinctive}{shortened(each.name, 30)} {each.share}" for each in own)
+        show_bullet(f"Segment {number}: {', '.join(words)}")
     if listed:
         say(f"\n{items.MEANING}", "dim")
     say(" ".join(meaning_of(release, measures)), "dim")

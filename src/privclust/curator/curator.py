@@ -165,8 +165,8 @@ class Curator(ABC):
         tallies, allowance = self.noisy_tallies(questions), self.allowance
         return [
             Answer(
-                noisy / allowance.part(query.sensitivity, share)[0],
-                allowance.deviation(query.sensitivity, share),
+                noisy / (allowance.part(query.sensitivity, share)[0] * query.resolution),
+                allowance.deviation(query.sensitivity, share) / query.resolution,
             )
             for (query, share, _), noisy in zip(questions, tallies, strict=True)
         ]

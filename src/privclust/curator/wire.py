@@ -68,6 +68,8 @@ def _check(questions: Sequence[Question], columns: Columns) -> None:
         query.check(columns)
         if query.rule:
             query.rule.check(columns)
+        if query.weighing and query.weighing.position >= len(columns):
+            raise ValueError("its weights are not there")
         if not (query.sensitivity.l2_squared > 0 and 0 < len(query.shape) <= 3):
             raise ValueError("it has no use")
     if size_of(questions) > MOST_TALLIES:

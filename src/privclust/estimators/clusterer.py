@@ -240,9 +240,10 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: 
     @property
     def _models(self) -> Schema | None:
         """The embedded columns, whose models the user named for the fit."""
-        sets = by_kind(self.release_.schema_.columns).sets
+        schema = self.release_.schema_.without_layouts()
+        sets = by_kind(schema.columns).sets
         embedded = {name: column for name, column in sets.items() if column.is_embedded}
-        return Schema(columns=embedded) if embedded else None
+        return schema.model_copy(update={"columns": embedded}) if embedded else None
 
     def _used(self, X: Any) -> Any:
         columns = without_outcomes(self.release_.schema_.columns)

@@ -26,7 +26,7 @@ from privclust.support.progress import shown_progress
 from privclust.tables.declared import declared_table
 from privclust.tables.features import collected, note_features
 from privclust.tables.lines import Form, form_of, in_form
-from privclust.tables.outcomes import leave_out_collections
+from privclust.tables.outcomes import keep_plain_columns
 from privclust.tables.sources.partitioned import is_partitioned
 
 
@@ -93,7 +93,7 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         terms, form, X = self.check(), form_of(X), collected(X)
         with shown_progress():
             whole = declared_table(X, self.bounds, self.schema, self.person, tables)
-            table, left_out = leave_out_collections(whole)
+            table, left_out = keep_plain_columns(whole)
             curator = TableCurator(table, None, terms, recheck=is_partitioned(X))
             for notice in (*curator.confidential_notices(), *left_out):
                 warnings.warn(notice, PrivclustWarning, stacklevel=2)

@@ -5,7 +5,8 @@ from hashlib import sha256
 from pathlib import Path
 
 from privclust.handover.records import BESIDE, COPY, INDEX, KEY, ROWS, SEGMENTS, STATEMENT, UNITS
-from privclust.runs.folder import LABELS, NOTES, REPORT, only_confidential, spare_inputs
+from privclust.runs.folder import LABELS, NOTES, only_confidential, spare_inputs
+from privclust.runs.views import REPORT
 from privclust.support.files import CONFIDENTIAL, DraftFolder, slots_of, write_file
 
 _FILES = (

@@ -35,13 +35,13 @@ from privclust.privacy.guarantee import Guarantee
 from privclust.protect.attributes import to_cells
 from privclust.protect.loss import distortion_of, paired_distances
 from privclust.runs.folder import (
-    REPORT,
     sort_files,
     write_notes,
 )
 from privclust.runs.inputs import TableInput
 from privclust.runs.labels import LabelSheet
 from privclust.runs.registry import GROUPING
+from privclust.runs.views import REPORT
 from privclust.schema.columns import Columns, by_kind
 from privclust.support.arrays import Floats, Mask
 from privclust.support.files import write_file, write_folder

@@ -29,16 +29,17 @@ from privclust.handover.saved_model import MODEL, SavedModel
 from privclust.handover.subjects import Subjects, withhold
 from privclust.model.space import categories_of
 from privclust.runs.bounds import DeclaredBounds
-from privclust.runs.folder import REPORT, paid_folder, sort_files, write_notes
+from privclust.runs.folder import paid_folder, sort_files, write_notes
 from privclust.runs.inputs import TableInput
 from privclust.runs.labels import LabelSheet
 from privclust.runs.methods import settings_of
 from privclust.runs.receipt import Receipt
 from privclust.runs.registry import SYNTHETIC
+from privclust.runs.views import REPORT
 from privclust.support.files import DraftFolder, write_file
 from privclust.tables.declared import with_bounds
 from privclust.tables.lines import frame_of
-from privclust.tables.outcomes import leave_out_collections
+from privclust.tables.outcomes import keep_plain_columns
 from privclust.tables.repeats.refusal import check_unit
 from privclust.tables.table import Table
 from privclust.tables.writing.csv import write_csv
@@ -83,7 +84,7 @@ def synthesize_table(
             SavedModel.load(receipt.file).restore(model)
             sample = _write_shareable(draft, model)
         narrow, notices = withhold(file, label, keep, numbering=False)
-        table, left_out = leave_out_collections(with_bounds(narrow.table(draft.root), bounds))
+        table, left_out = keep_plain_columns(with_bounds(narrow.table(draft.root), bounds))
         check_unit(table)
         given.notify(notices := [*notices, *table.notices, *left_out, *file.unit_notices()])
         sheet.check()

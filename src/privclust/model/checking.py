@@ -27,6 +27,8 @@ def check_release(release: "Record") -> None:
     for numbers in (release.numbers, release.earlier.numbers if release.earlier else []):
         if numbers != sorted(set(numbers)):
             raise ValueError("the segments' numbers must rise")
+    if release.reference not in (None, *release.numbers):
+        raise ValueError("the reference is no segment")
     _check_cells(release)
     if release.guarantee.draws and not (release.summary or release.rule_):
         raise ValueError("it has neither a summary nor a rule")
@@ -60,6 +62,12 @@ def _shapes(release: "Record") -> list[tuple[str, Any, tuple[int, ...]]]:
         *((p.name, p.margins, (clusters,)) for p in release.categories),
         *((f.statistic, f.estimates, (clusters,)) for f in figures),
     ]
+    if description := release.description:
+        adjusted = description.adjusted.figures if description.adjusted else []
+        shapes += [("adjusted", each.estimates, (clusters,)) for each in adjusted]
+        shapes += [
+            (n, table.inflation, (clusters,)) for n, table in description.life_tables.items()
+        ]
     if summary := release.summary:
         shapes.append(("summary", summary.centers, (len(summary.counts), width_of(declared))))
     if earlier := release.earlier:

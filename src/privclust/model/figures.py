@@ -28,6 +28,7 @@ Reason = Literal["no_value", "far"]
 APART: dict[Reason, str] = {"no_value": "No clustered value", "far": "Far from all segments"}
 """Why a unit is labelled -1, and the name of such units."""
 
+Sides = tuple[float | None, float | None]
 Mark = Literal["distinctive", "shown"]
 """An item sets its segment apart, or is only common or listed."""
 
@@ -39,6 +40,8 @@ class Quantity(Enum):
     SHARE = auto()
     VALUE = auto()
     """In the column's own units."""
+    SPREAD = auto()
+    """The same, but a length, and so counted from 0."""
 
 
 class FigureKind(NamedTuple):
@@ -59,7 +62,11 @@ class FigureKind(NamedTuple):
 
 
 def _is_number(column: Column, bounds: Bounds | None) -> bool:
-    return isinstance(column, NumberColumn)
+    return isinstance(column, NumberColumn) and column.is_measurement
+
+
+def _is_time(column: Column, bounds: Bounds | None) -> bool:
+    return isinstance(column, NumberColumn) and bool(column.event)
 
 
 def _is_category(column: Column, bounds: Bounds | None) -> bool:
@@ -76,6 +83,7 @@ def _has_quartiles(column: Column, bounds: Bounds | None) -> bool:
 
 FIGURE_KINDS = {
     "size": FigureKind("size", Quantity.COUNT, lambda *_: False),
+    "population_share": FigureKind("share of the population", Quantity.SHARE, lambda *_: False),
     "mean": FigureKind(
         "mean",
         Quantity.VALUE,
@@ -86,6 +94,7 @@ FIGURE_KINDS = {
         average=True,
         required=_is_number,
     ),
+    "sd": FigureKind("standard deviation", Quantity.SPREAD, _is_number),
     "q1": FigureKind("lower quartile", Quantity.VALUE, _has_quartiles, required=_has_quartiles),
     "median": FigureKind(
         "median",
@@ -104,6 +113,14 @@ FIGURE_KINDS = {
         main=True,
         average=True,
         required=_is_category,
+    ),
+    "survival": FigureKind("event-free", Quantity.SHARE, _is_time),
+    "median_survival": FigureKind(
+        "median time",
+        Quantity.SPREAD,
+        _is_time,
+        "By the median time to an event, half would have had it; those whose follow-up ended "
+        "earlier are allowed for.",
     ),
     "recorded": FigureKind(
         "recorded",
@@ -138,8 +155,10 @@ class Figures(Stored):
     """The interval's longer half, before any side was opened or clipped to what is possible."""
     marks: list[Mark | None] = Field(default_factory=list, exclude_if=lambda marks: not marks)
     """For an item, why each segment shows it. Where none does, it was not measured."""
-    overall: Figure | None = Field(default=None, exclude_if=lambda figure: figure is None)
-    """The same statistic, of those in all segments together."""
+    population: list[Sides] = Field(default_factory=list, exclude_if=lambda sides: not sides)
+    """The intervals that also allow for sampling, were the table a sample of a population."""
+    overall: "Figures | None" = Field(default=None, exclude_if=lambda figures: figures is None)
+    """The same statistic, with those in all segments together as its one segment."""
 
     @property
     def key(self) -> Key:
@@ -153,17 +172,23 @@ class Figures(Stored):
         return Figure(self.estimates[segment], self.lows[segment], self.highs[segment])
 
     def reordered(self, order: list[int]) -> Self:
-        return in_order(self, order, "estimates", "lows", "highs", "margins", "marks")
+        return in_order(self, order, "estimates", "lows", "highs", "margins", "marks", "population")
+
+    def sampled(self, segment: int) -> Figure:
+        """With the interval about the population, if there is one."""
+        low, high = self.population[segment] if self.population else (None, None)
+        return Figure(self.estimates[segment], low, high)
 
     @property
-    def of_everyone(self) -> Self:
-        """With `overall` as its one segment."""
-        value, low, high = self.overall or (None, None, None)
-        sides = (
-            abs(side - value) for side in (low, high) if value is not None and side is not None
-        )
-        lists = {"estimates": [value], "lows": [low], "highs": [high], "marks": []}
-        return self.model_copy(update=lists | {"margins": [max(sides, default=None)]})
+    def about_population(self) -> Self:
+        """With those intervals in place of its own, if it has them."""
+        if not self.population:
+            return self
+        lows, highs = map(list, zip(*self.population, strict=True))
+        return self.model_copy(update={"lows": lows, "highs": highs})
+
+    def beside(self, overall: "Figures") -> Self:
+        return self.model_copy(update={"overall": overall})
 
     def is_measured(self, segment: int) -> bool:
         return not self.marks or self.marks[segment] is not None
@@ -172,11 +197,14 @@ class Figures(Stored):
     def _consistent(self) -> Self:
         if self.statistic not in FIGURE_KINDS:
             raise ValueError(f"{self.statistic!r:.40} is not a known statistic")
-        lists = self.estimates, self.lows, self.highs, self.margins, self.marks or self.lows
-        if len(set(map(len, lists))) > 1:
+        lists = self.estimates, self.lows, self.highs, self.margins
+        sizes = {
+            len(each) for each in (*lists, self.marks or self.lows, self.population or self.lows)
+        }
+        if len(sizes) > 1 or (self.overall and len(self.overall.lows) != 1):
             raise ValueError("each estimate needs its two sides and its margin")
         values = (abs(value or 0) for value in (*self.estimates, *self.lows, *self.highs))
-        if self.kind.quantity is not Quantity.VALUE and max(values, default=0) > 1e18:
+        if self.kind.quantity in (Quantity.COUNT, Quantity.SHARE) and max(values, default=0) > 1e18:
             raise ValueError("a size or a share is too large")
         return self
 
@@ -201,6 +229,50 @@ class Headcount(Stored):
         return self.estimate > 2 * max(self.high - self.estimate, 0)
 
 
+class LifeTable(Stored):
+    """For each segment and step of time, the noisy numbers whose follow-up ended there."""
+
+    events: list[list[float]]
+    censored: list[list[float]]
+    """Each has a last number, of those who were followed through all the steps."""
+    deviation: NonNegativeFloat
+    """Of the noise on each number."""
+    inflation: list[NonNegativeFloat]
+    """For each segment, a number's sampling variance over the number itself."""
+
+    def reordered(self, order: list[int]) -> Self:
+        return in_order(self, order, "events", "censored", "inflation")
+
+    @model_validator(mode="after")
+    def _rectangular(self) -> Self:
+        widths = {len(row) for row in (*self.events, *self.censored)}
+        if (
+            len(widths) != 1
+            or min(widths) < 2
+            or not len(self.events) == len(self.censored) == len(self.inflation)
+        ):
+            raise ValueError("each segment needs a number for each step")
+        return self
+
+
+class Weighting(Stored):
+    """What a survey's weights cost, by noisy sums."""
+
+    noise_factor: NonNegativeFloat
+    """The cap over the mean weight."""
+    design_effect: NonNegativeFloat
+    """Kish's, times any that was declared."""
+
+
+class Adjusted(Stored):
+    """Each outcome's figure, had each segment the strata's shares that all have together."""
+
+    strata: dict[str, str]
+    """How each column was divided."""
+    figures: list[Figures]
+    """A `survival` one holds a rate of events, which means something only beside another's."""
+
+
 class Description(Stored):
     figures: list[Figures]
     bounds: dict[str, Bounds]
@@ -213,6 +285,27 @@ class Description(Stored):
         default=None, exclude_if=lambda share: share is None
     )
     """The share of the rows that `rows_per_person` dropped is at least this, 19 times in 20."""
+    life_tables: dict[str, LifeTable] = Field(
+        default_factory=dict, exclude_if=lambda each: not each
+    )
+    weighting: Weighting | None = Field(default=None, exclude_if=lambda found: not found)
+    adjusted: Adjusted | None = Field(default=None, exclude_if=lambda found: not found)
+
+    def reordered(self, order: list[int]) -> Self:
+        tables = {name: table.reordered(order) for name, table in self.life_tables.items()}
+        changes = {
+            "figures": [each.reordered(order) for each in self.figures],
+            "life_tables": tables,
+        }
+        if self.adjusted:
+            figures = [each.reordered(order) for each in self.adjusted.figures]
+            return self.model_copy(
+                update={
+                    **changes,
+                    "adjusted": self.adjusted.model_copy(update={"figures": figures}),
+                }
+            )
+        return self.model_copy(update=changes)
 
     @property
     def outsiders(self) -> dict[Reason, Headcount]:
@@ -233,7 +326,7 @@ class Description(Stored):
 
         def rank(item: Figures) -> tuple[bool, float]:
             is_distinctive = item.marks[segment] == "distinctive"
-            usual = item.overall.estimate if item.overall and is_distinctive else 0
+            usual = item.overall.estimates[0] if item.overall and is_distinctive else 0
             return is_distinctive, (item.estimates[segment] or 0) - (usual or 0)
 
         items = (each for each in self.figures if each.marks and each.marks[segment])
@@ -242,7 +335,7 @@ class Description(Stored):
     def check(self, columns: Columns) -> None:
         """Raise a ValueError unless it describes these columns."""
         required: list[Key] = [(None, None, "size")]
-        optional = set()
+        optional: set[tuple[str | None, str]] = {(None, "population_share")}
         for name, column in columns.items():
             for statistic, kind in FIGURE_KINDS.items():
                 if kind.required(column, self.bounds.get(name)):
@@ -253,6 +346,7 @@ class Description(Stored):
             [f.key for f in self.figures if (f.column, f.statistic) not in optional] != required
             or len({each.key for each in self.figures}) < len(self.figures)
             or set(self.bounds) != set(by_kind(columns).numbers)
+            or not self.life_tables.keys() <= by_kind(columns).times.keys()
         ):
             raise ValueError("the description is not of its schema's columns")
 

@@ -15,14 +15,15 @@ if TYPE_CHECKING:
     from privclust.model.record import Record
 
 _KEYS = {"segment": pl.Int64, **dict.fromkeys(("name", "column", "level", "statistic"), pl.String)}
-_HEADER = _KEYS | dict.fromkeys(Figure._fields, pl.Float64)
+_HEADER = _KEYS | dict.fromkeys((*Figure._fields, "population_low", "population_high"), pl.Float64)
 _CHANGES = {
     **_KEYS,
     "status": pl.String,
     **dict.fromkeys(("before", "after", "change", "low", "high"), pl.Float64),
 }
 
-_Line = tuple[str | None, str | None, str, Figure]
+_Line = tuple[str | None, str | None, str, Figure, Figure]
+_BLANK = Figure(None, None, None)
 
 
 def lines_of(release: "Record") -> pl.DataFrame:
@@ -31,14 +32,38 @@ def lines_of(release: "Record") -> pl.DataFrame:
     With no description there are only sizes and lines of `centre`, and both their sides are open.
     """
     lines = [
-        (number, name, column, level, statistic, *figure)
+        (number, name, column, level, statistic, *figure, *sampled[1:])
         for segment, (number, name) in enumerate(zip(release.numbers, release.names, strict=True))
-        for column, level, statistic, figure in _lines(release, segment)
+        for column, level, statistic, figure, sampled in _lines(release, segment)
     ]
-    outsiders = release.description.outsiders if release.description else {}
-    for reason, count in outsiders.items():
-        lines.append((-1, APART[reason], None, None, reason, count.estimate, count.low, count.high))
-    return pl.DataFrame(lines, schema=_HEADER, orient="row")
+    return pl.DataFrame([*lines, *_outsiders(release)], schema=_HEADER, orient="row")
+
+
+def overall_of(release: "Record") -> pl.DataFrame:
+    """The same lines for those in all segments together, with no segment's number."""
+    figures = release.description.figures if release.description else []
+    lines = [
+        (None, "Overall", *each.key, *overall[0], *overall.sampled(0)[1:])
+        for each in figures
+        if (overall := each.overall)
+    ]
+    return pl.DataFrame([*lines, *_outsiders(release)], schema=_HEADER, orient="row")
+
+
+def _outsiders(release: "Record") -> Iterator[tuple[object, ...]]:
+    for reason, count in (release.description.outsiders if release.description else {}).items():
+        yield (
+            -1,
+            APART[reason],
+            None,
+            None,
+            reason,
+            count.estimate,
+            count.low,
+            count.high,
+            None,
+            None,
+        )
 
 
 def changes_of(release: "Record") -> pl.DataFrame:
@@ -91,12 +116,12 @@ def _lines(release: "Record", segment: int) -> Iterator[_Line]:
     if release.description:
         for each in release.description.figures:
             if each.is_measured(segment):
-                yield each.column, each.level, each.statistic, each[segment]
+                yield each.column, each.level, each.statistic, each[segment], each.sampled(segment)
         return
-    yield None, None, "size", Figure(release.sizes[segment], None, None)
+    yield None, None, "size", Figure(release.sizes[segment], None, None), _BLANK
     clustered = release.clustered
     for name, value in zip(release.columns, release.centers[segment], strict=True):
-        yield name, None, "centre", Figure(value if name in clustered else None, None, None)
+        yield name, None, "centre", Figure(value if name in clustered else None, None, None), _BLANK
     for category in centre_categories(release):
         for level, share in zip(category.levels, category.shares[segment], strict=True):
-            yield category.name, level, "centre", Figure(share, None, None)
+            yield category.name, level, "centre", Figure(share, None, None), _BLANK

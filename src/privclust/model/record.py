@@ -106,6 +106,8 @@ class Record(Stored, Coded):
     """As stored. With none, `names` works them out."""
     numbers_: list[Number] = Field(default_factory=list, alias="numbers")
     """As stored. With none, they count from 0."""
+    reference: Number | None = Field(default=None, exclude_if=lambda number: number is None)
+    """The number of the segment that contrasts are against, if not the largest."""
     earlier: Earlier | None = None
     """What it keeps of the release that it follows."""
 
@@ -202,6 +204,7 @@ class Record(Stored, Coded):
             "categories": [profile.reordered(order) for profile in self.categories],
             "numbers_": [],
             "earlier": None,
+            "reference": None,
         }
         if self.rule_:
             changes["rule_"] = self.rule_.renumbered(places[:-1].tolist())
@@ -210,8 +213,7 @@ class Record(Stored, Coded):
         else:
             changes["cell_clusters"] = places[self.cell_labels].tolist()
         if self.description:
-            figures = [each.reordered(order) for each in self.description.figures]
-            changes["description"] = self.description.model_copy(update={"figures": figures})
+            changes["description"] = self.description.reordered(order)
         lists = "centers", "margins", "sizes", "size_margins", "stability", "names_"
         return in_order(self, order, *lists).model_copy(update=changes)
 

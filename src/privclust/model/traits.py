@@ -157,8 +157,9 @@ def _levels(release: "Record") -> Iterator[list[_Figure]]:
             centres = np.array(category.shares).T
             shares = [np.array([own, own - margins, own + margins]) for own in centres]
         recorded = _recorded(release, category.name)
+        title = release.schema_.columns[category.name].label or category.name
         yield [
-            _Figure(*_level(category.name, level), own, own, (0, 1), recorded, is_level=True)
+            _Figure(*_level(title, level), own, own, (0, 1), recorded, is_level=True)
             for level, own in zip(category.levels, shares, strict=True)
         ]
 
@@ -167,7 +168,7 @@ def _items(release: "Record", segment: int) -> Iterator[Trait]:
     for each in release.description.items_of(segment) if release.description else ():
         is_clustered = release.schema_.columns[each.column or ""].role == "cluster"
         if is_clustered and each.overall and each.marks[segment] == "distinctive":
-            gap = (each.estimates[segment] or 0) - (each.overall.estimate or 0)
+            gap = (each.estimates[segment] or 0) - (each.overall.estimates[0] or 0)
             yield Trait(True, gap, _short(each.level or ""))
 
 
@@ -187,6 +188,8 @@ def _clarity(*texts: str) -> float:
 def _column_label(release: "Record", name: str) -> str:
     """For the young, "low BIRTHDATE" would read backwards."""
     column = release.schema_.columns[name]
+    if column.label:
+        return _short(column.label)
     unnamed = (column.source or name).lower() in name.lower()
     if isinstance(column, DateColumn) and unnamed and column.aggregate not in _COUNTS:
         return f"{column.since} since {_short(name)}"

@@ -114,13 +114,13 @@ def _unit(schema: Schema) -> str:
 
 def _same(old: Column, new: Column) -> bool:
     """Whether it measures the same thing. Its source and its codes may differ."""
-    keys = {"aggregate", "since", "embed", "vector", "words", "prefix"}
+    keys = {"aggregate", "since", "embed", "vector", "words", "prefix", "event", "until"}
     return type(old) is type(new) and old.model_dump(include=keys) == new.model_dump(include=keys)
 
 
 def _comparable(description: Description | None, was: Schema, now: Schema) -> Description | None:
     """The figures that mean the same under both schemas, with the new one's names."""
-    if description is None:
+    if description is None or bool(was.survey) != bool(now.survey):
         return None
     old, new = was.columns, now.columns
     old_levels, new_levels = by_kind(old).categories, by_kind(new).categories
@@ -136,7 +136,7 @@ def _comparable(description: Description | None, was: Schema, now: Schema) -> De
         )
 
     figures = [
-        each.model_copy(update={"column": names.get(each.column or "")})
+        each.model_copy(update={"column": names.get(each.column or ""), "overall": None})
         for each in description.figures
         if each.column is None or (each.column in names and agree(each.column, each.level))
     ]

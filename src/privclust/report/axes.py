@@ -51,7 +51,7 @@ class Axis:
     def _powers(self) -> list[tuple[float, str]]:
         """
         >>> [label for _, label in Axis("cost", -0.5, 10, knee=1).ticks]
-        ['0', '10', '100', '1000', '10,000']
+        ['0', '10', '100', '1,000', '10,000']
         """
         least = math.ceil(math.log10(self.knee) + math.log10(2))
         powers = range(least - 1, min(least + 13, 300))  # a float holds little more

@@ -81,7 +81,9 @@ class _Threshold:
         self._widening = self._z / 1.96 if gaussian else math.log(chance, 0.05)
         (sizes,) = description.of("size")
         self._sizes = _or_zero(sizes.lows)
-        self._alike = release.schema_.rows_per_person or 1  # a person's rows vary together
+        self._alike: float = release.schema_.rows_per_person or 1  # a person's rows vary together
+        if description.weighting:
+            self._alike *= description.weighting.design_effect
         self._recorded = {each.column: _or_zero(each.lows) for each in description.of("recorded")}
         levels = [draw.scale / draw.sensitivity for draw in draws if draw.purpose == LEVELS_PURPOSE]
         self._level_noise = min(levels, default=math.inf) * math.sqrt(len(release.categories) or 1)

@@ -1,4 +1,4 @@
-"""The items that each segment shows, beside everyone's shares."""
+"""The items that each segment shows, beside their shares in all segments together."""
 
 from typing import NamedTuple
 
@@ -10,9 +10,10 @@ from privclust.report.measures import Measure, Shown
 from privclust.support.numbers import UNKNOWN
 
 MEANING = (
-    "An item's share is of all in the segment, and is measured apart from the choice of items. "
+    "An item's share is of its whole segment, and is measured apart from the choice of items. "
     "Only a segment's distinctive and commonest items are measured. ▲ marks one that is more "
-    "common than among everyone, beyond noise and chance; at most one in twenty is marked in error."
+    "common than in all segments together, beyond noise and chance; at most one in twenty is "
+    "marked in error."
 )
 
 
@@ -36,7 +37,7 @@ def items_of(release: Record) -> list[list[Item]]:
 
 def _item(figures: Figures, segment: int) -> Item:
     column, measure = figures.column or "", _measure(figures)
-    overall = _measure(figures.of_everyone).shown(0) if figures.overall else Shown(UNKNOWN)
+    overall = _measure(figures.overall).shown(0) if figures.overall else Shown(UNKNOWN)
     distinctive = figures.marks[segment] == "distinctive"
     return Item(column, figures.level or "", measure.shown(segment), overall, distinctive, measure)
 

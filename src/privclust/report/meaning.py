@@ -31,7 +31,9 @@ def meaning_of(release: Record, measures: Sequence[Measure]) -> list[str]:
     terms = {
         _DROPPED: bool(release.schema_.rows_per_person),
         _NOT_APART: not release.description.apart,
-        "An outcome took no part in finding the segments.": any(m.outcome for m in measures),
+        "A column that is described only took no part in finding the segments.": any(
+            measure.outcome for measure in measures
+        ),
         "A dash means that the data give no figure at this ε.": Shown(UNKNOWN) in shown,
         "“At least” or “at most” means that the other side is not known.": any(
             each.one_sided for each in shown
@@ -41,6 +43,18 @@ def meaning_of(release: Record, measures: Sequence[Measure]) -> list[str]:
         "Every figure includes noise, and comes with an interval that holds the segment's true "
         "value in about 95% of runs. The intervals are about this table, and leave out sampling: "
         "they do not say how a wider population would differ.",
+        *filter(None, [weighting_of(release)]),
         *(kind.meaning.format(units=units_of(release)) for kind in kinds),
         *(term for term, needed in terms.items() if needed),
     ]
+
+
+def weighting_of(release: Record) -> str:
+    survey, found = release.schema_.survey, release.description and release.description.weighting
+    if not (survey and found):
+        return ""
+    return (
+        f"Sizes count the table's {units_of(release)}. Every other figure is weighted by "
+        f"{survey.weight!r}, up to {survey.most:,.12g}, which makes its noise "
+        f"{found.noise_factor:.1f} times as great. The design effect is {found.design_effect:.1f}."
+    )

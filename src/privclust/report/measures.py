@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple, assert_never
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self, assert_never
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from privclust.model.lines import centre_categories
 from privclust.model.record import Record
 from privclust.model.space import Bounds
 from privclust.report.whom import Whom, recorded_only, surely_incomplete, whom_of
-from privclust.schema.columns import DateColumn
+from privclust.schema.columns import Column, DateColumn, NumberColumn, by_kind
 from privclust.support.arrays import Floats
 from privclust.support.html import shortened
 from privclust.support.numbers import UNKNOWN, format_share, format_side, format_value, outward
@@ -61,6 +61,17 @@ class Measure:
     clustered: bool = False
     outcome: bool = False
     whom: Whom = _ANYONE
+    column: Column | None = None
+
+    @property
+    def title(self) -> str:
+        """The column's label, with the unit of a figure that has one."""
+        title = (self.column and self.column.label) or self.name
+        unit = self.bounds and self.column and unit_of(self.column)
+        return f"{title} ({unit})" if unit and unit.lower() not in title.lower() else title
+
+    def with_figures(self, figures: Figures) -> Self:
+        return replace(self, figures=figures, values=np.array(figures.estimates, np.float64))
 
     @property
     def kind(self) -> FigureKind:
@@ -79,19 +90,30 @@ class Measure:
 
     @property
     def suffix(self) -> str:
-        return "" if self.kind.main else f", {self.kind.label}"
+        return "" if self.kind.main else f", {self.term}"
+
+    @property
+    def term(self) -> str:
+        """What its statistic is called."""
+        if self.statistic == "survival" and self.figures and self.column:
+            return f"{self.kind.label} at {self.figures.level} {unit_of(self.column)}".strip()
+        return "share" if self.statistic == "mean" and not self.bounds else self.kind.label
 
     def label(self, most: int = 1000) -> str:
         level = "" if self.level is None else f" = {shortened(self.level, most)}"
-        outcome = " (outcome)" if self.outcome else ""
         caveat = f", {self.whom.caveat}" if self.whom.caveat else ""
-        return f"{shortened(self.name, most)}{level}{self.suffix}{outcome}{caveat}"
+        return f"{shortened(self.title, most + 6)}{level}{self.suffix}{caveat}"
+
+    @property
+    def remark(self) -> str:
+        """What goes beside its label, where there is room."""
+        return "; ".join(filter(None, [self.whom.remark, "described only" * self.outcome]))
 
     @property
     def details(self) -> list[str]:
         """What goes under its name: "mean of people", and then the remarks."""
         first, *rest = [*filter(None, self.whom)] or [""]
-        kind = self.kind.label if self.figures and self.kind.main else ""
+        kind = self.term if self.figures and self.kind.main else ""
         return [*filter(None, [f"{kind} {first}".strip(), *rest, *self.remarks])]
 
     def overall(self, weights: Floats) -> float:
@@ -176,9 +198,21 @@ def sizes_of(release: Record) -> list[Shown]:
 
 
 def weights_of(release: Record) -> Floats:
-    """The segments' shares of the table, none of them nil."""
+    """The segments' shares of the table, or of a survey's population. None is nil."""
     sizes = np.maximum(np.array(release.sizes, dtype=np.float64), 1)
+    if shares := population_shares(release):
+        sizes = np.fmax(shares.values, 1e-9)
     return np.asarray(sizes / sizes.sum())
+
+
+def population_shares(release: Record) -> Measure | None:
+    for figures in release.description.of("population_share") if release.description else ():
+        return Measure("", figures.statistic, np.empty(0)).with_figures(figures)
+    return None
+
+
+def unit_of(column: Column) -> str:
+    return column.unit or (column.since if isinstance(column, DateColumn) else "")
 
 
 def _described(release: Record, description: Description) -> Iterator[Measure]:
@@ -190,10 +224,16 @@ def _described(release: Record, description: Description) -> Iterator[Measure]:
             name is None
             or figures.marks
             or (statistic == "recorded" and not surely_incomplete(figures))
+            or (statistic == "survival" and figures not in _landmarks(description, name))
         ):
             continue
-        outcome = release.schema_.columns[name].role == "describe"
-        bounds = _axis(release, description, name, kind.quantity)
+        column = release.schema_.columns[name]
+        outcome, bounds = (
+            column.role == "describe",
+            _axis(release, description, name, kind.quantity),
+        )
+        if statistic == "mean" and isinstance(column, NumberColumn) and column.is_flag:
+            bounds = None
         remarks: tuple[str, ...] = ()
         if kind.main:
             remarks = _range(release, name, bounds) if bounds else ()
@@ -205,12 +245,19 @@ def _described(release: Record, description: Description) -> Iterator[Measure]:
             np.array(figures.estimates, dtype=np.float64),
             figures,
             bounds,
-            figures.level,
+            None if statistic == "survival" else figures.level,
             remarks,
             clustered=name in clustered and kind.main,
             outcome=outcome,
             whom=whom_of(release, which),
+            column=column,
         )
+
+
+def _landmarks(description: Description, name: str) -> list[Figures]:
+    """The steps of a survival curve that a table shows: midway, and the last."""
+    steps = list(description.of("survival", name))
+    return [steps[len(steps) // 2 - 1], steps[-1]]
 
 
 def _axis(
@@ -221,6 +268,11 @@ def _axis(
             return None
         case Quantity.VALUE:
             return description.bounds[name]
+        case Quantity.SPREAD if own := description.bounds.get(name):
+            return Bounds(lower=0, upper=own.upper / 2 - own.lower / 2, source=own.source)
+        case Quantity.SPREAD:
+            _, longest = by_kind(release.schema_.columns).times[name].bounds or (0, 1)
+            return Bounds(lower=0, upper=longest, source="declared")
         case Quantity.COUNT:
             return Bounds(lower=0, upper=max(release.sizes), source="declared")
         case _:
@@ -232,7 +284,10 @@ def _centres(release: Record) -> Iterator[Measure]:
     for name, bounds, values in zip(release.columns, release.bounds, centres, strict=True):
         if name in clustered:
             remarks = _range(release, name, bounds)
-            yield Measure(name, "centre", values, bounds=bounds, remarks=remarks, clustered=True)
+            column = release.schema_.columns[name]
+            yield Measure(
+                name, "centre", values, None, bounds, None, remarks, clustered=True, column=column
+            )
     for category in centre_categories(release):
         used = category.weight > 0
         remarks = ("share", "clustered on" if used else "profiled only")
@@ -252,7 +307,8 @@ def _range(release: Record, name: str, bounds: Bounds) -> tuple[str, ...]:
     if bounds.weight != 1:
         remarks.append(f"weight {bounds.weight:g}")
     if isinstance(column, DateColumn):
-        remarks.append(f"{column.since} before {schema.as_of}")
+        end = f"until {column.until}" if column.until else f"before {schema.as_of}"
+        remarks.append(f"{column.since} {end}")
     if schema.person and (column.table or not schema.rows_per_person):
         remarks.append(_AGGREGATES[column.aggregate])
     return tuple(remarks)

@@ -29,7 +29,7 @@ _PIN = {"ha": "center", "va": "center", "color": "white", "weight": "bold", "siz
 
 
 def plot_profiles(release: Record, columns: Sequence[str] | None = None) -> Figure:
-    measures, labels = _chosen(release, columns), _labels(release)[:MOST_SEGMENTS]
+    measures, labels = _chosen(release, columns), segment_labels(release)[:MOST_SEGMENTS]
     down = math.ceil(len(measures) / _ACROSS)
     across = math.ceil(len(measures) / down)
     figure = new_figure(2.6 + 1.9 * across, 0.4 + down * (0.85 + 0.24 * len(labels)))
@@ -41,7 +41,7 @@ def plot_profiles(release: Record, columns: Sequence[str] | None = None) -> Figu
     panels[0].set_yticks(range(len(labels)), labels)
     panels[0].set_ylim(len(labels) - 0.4, -0.6)
     bars = "Bars are 95% intervals." if release.description else "Centres, with no intervals."
-    figure.supxlabel(f"{bars} {_caption(release)}", fontsize=8, color=_ink(release))
+    add_caption(figure, release, bars)
     return figure
 
 
@@ -61,7 +61,7 @@ def plot_map(release: Record, ax: Axes | None = None) -> Figure:
         axis.set_ticks([at for at, _ in own.ticks], [label for _, label in own.ticks])
     ax.set(xlim=(plane.x.lower, plane.x.upper), ylim=(plane.y.lower, plane.y.upper))
     dots = [Line2D([], [], marker="o", ls="", color=hue(n)) for n in release.numbers[:MOST_LABELS]]
-    names = _labels(release)[:MOST_LABELS]
+    names = segment_labels(release)[:MOST_LABELS]
     ax.legend(dots, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
     kept = f"\nThe plane shows {format_share(plane.kept)} of the spread." if plane.kept else ""
     ax.set_title(f"{_caption(release)}{kept}", loc="left", fontsize=8, color=_ink(release))
@@ -123,12 +123,16 @@ def _draw_marks(ax: Axes, plane: MicroclusterMap) -> None:
         ax.add_artist(Rectangle(tuple(corner), wide, high, fc=colour, alpha=0.3 + 0.65 * share))
 
 
-def _labels(release: Record) -> list[str]:
+def segment_labels(release: Record) -> list[str]:
     segments = zip(release.numbers, release.names, release.doubtful, strict=True)
     return [
         literal(f"{number} · {shortened(name, 40)}{' (may be noise)' * doubtful}")
         for number, name, doubtful in segments
     ]
+
+
+def add_caption(figure: Figure, release: Record, key: str) -> None:
+    figure.supxlabel(f"{key} {_caption(release)}", fontsize=8, color=_ink(release))
 
 
 def _caption(release: Record) -> str:

@@ -3,12 +3,16 @@
 from privclust.model.record import Record
 from privclust.report import classes, items
 from privclust.report.changes import changes_since, signed
+from privclust.report.curves import curves_of
 from privclust.report.dendrogram import dendrogram
 from privclust.report.differences import FALSE_ALARM
 from privclust.report.eigen_gap import eigen_gap
+from privclust.report.forest import forest_of
 from privclust.report.meaning import meaning_of
-from privclust.report.measures import is_exact, measures_of, weights_of
+from privclust.report.measures import is_exact, measures_of, population_shares, weights_of
+from privclust.report.methods import methods_of
 from privclust.report.microcluster_map import map_microclusters
+from privclust.report.paper import paper_table
 from privclust.report.profiles import describe, most_telling
 from privclust.report.spending import steps_of
 from privclust.report.verdict import STABILITY, scores_of, verdict_of
@@ -40,6 +44,11 @@ def segments_page(release: Record) -> str:
         model_meaning=classes.MEANING,
         items=items.items_of(release),
         items_meaning=items.MEANING,
+        population=population_shares(release),
+        paper=paper_table(release, telling),
+        curves=curves_of(release),
+        forest=forest_of(release),
+        methods=methods_of(release),
         scores=scores_of(release),
         false_alarm=FALSE_ALARM,
         units=units_of(release),

@@ -1,22 +1,27 @@
 """The segments as people read them in a spreadsheet: a column for each, and their guarantee."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from io import BytesIO
 from typing import Any, BinaryIO
 
+import polars as pl
 from xlsxwriter import Workbook
 
+from privclust.model.contrasts import contrast_lines, has_contrasts
+from privclust.model.figures import Figure
 from privclust.model.record import Record
 from privclust.report import items
 from privclust.report.changes import Changes, Course, changes_since, signed
 from privclust.report.classes import MEANING, Classes, classes_of
 from privclust.report.meaning import meaning_of
-from privclust.report.measures import Measure, Shown, measures_of, sizes_of
+from privclust.report.measures import Measure, Shown, measures_of, population_shares, sizes_of
+from privclust.report.methods import methods_of
+from privclust.report.paper import PaperTable, paper_table
 from privclust.report.verdict import verdict_of
 from privclust.report.whom import Whom, outsiders_of, whom_of
 from privclust.support.numbers import format_share
-from privclust.tables.writing.xlsx import write_text
+from privclust.tables.writing.xlsx import MAX_ROWS, write_text
 
 
 def write_workbook(file: BinaryIO, release: Record) -> None:
@@ -25,9 +30,17 @@ def write_workbook(file: BinaryIO, release: Record) -> None:
         ["Figure (95% interval)" if release.description else "Centre", *names, "Whom it is about"],
         ["Segment", *map(str, release.numbers)],
         ["Size", *map(str, sizes_of(release)), _whom(whom_of(release))],
+        *(
+            [m.term.capitalize(), *(str(m.shown(n)) for n in range(len(names)))]
+            for m in filter(None, [population_shares(release)])
+        ),
         *([["Stability", *map(format_share, release.stability)]] if release.stability else []),
         *(
-            [m.label(), *(str(m.shown(n)) for n in range(len(names))), _whom(m.whom)]
+            [
+                m.label(),
+                *(str(m.shown(n)) for n in range(len(names))),
+                _whom(m.whom._replace(remark=m.remark)),
+            ]
             for m in measures
         ),
         [],
@@ -54,9 +67,42 @@ def write_workbook(file: BinaryIO, release: Record) -> None:
             sheet.set_column(0, 0, 48)
             sheet.set_column(1, len(table[0]), 28)
             sheet.freeze_panes(1, 1)
-        sheet = _add_sheet(book, "Guarantee", [[sentence] for sentence in sentences], heading)
-        sheet.set_column(0, 0, 120, book.add_format({"text_wrap": True}))
+        if paper := paper_table(release, measures):
+            _add_paper_table(book, paper, names, heading)
+        if has_contrasts(release):
+            _add_contrasts(book, release, heading)
+        prose = {"Methods": ["Methods", methods]} if (methods := methods_of(release)) else {}
+        for title, paragraphs in (prose | {"Guarantee": sentences}).items():
+            sheet = _add_sheet(book, title, [[each] for each in paragraphs], heading)
+            sheet.set_column(0, 0, 120, book.add_format({"text_wrap": True}))
     file.write(packed.getvalue())
+
+
+def _add_paper_table(book: Workbook, paper: PaperTable, names: list[str], heading: Any) -> None:
+    header = ["", *(each for name in ["Overall", *names] for each in (name, "95% low", "95% high"))]
+    labels = ([f"{'    ' * line.indented}{line.label}"] for line in paper.lines)
+    sheet = _add_sheet(book, "Table", [header, *labels, [], [paper.caption]], heading)
+    style = cache(lambda form: book.add_format({"num_format": form}))
+    for row, line in enumerate(paper.lines, 1):
+        for at, (figure, shown) in enumerate(zip(line.figures, line.shown, strict=True)):
+            decimals = "0" * len(shown.value.partition(".")[2])
+            form = "0.0%" if line.is_share else f"#,##0.{decimals}".rstrip(".")
+            estimate = None if None in figure else figure.estimate  # beside an open side, far out
+            sheet.write_row(row, 1 + 3 * at, (estimate, *figure[1:]), style(form))
+    sheet.set_column(0, 0, 44)
+    sheet.set_column(1, len(header), 13)
+    sheet.freeze_panes(1, 1)
+
+
+def _add_contrasts(book: Workbook, release: Record, heading: Any) -> None:
+    lines = contrast_lines(release).head(MAX_ROWS)
+    keys = lines.drop(Figure._fields).cast(pl.String).fill_null("")
+    sheet = _add_sheet(book, "Contrasts", [lines.columns, *keys.rows()], heading)
+    style = book.add_format({"num_format": "#,##0.000"})
+    for row, figure in enumerate(lines.select(Figure._fields).rows(), 1):
+        sheet.write_row(row, keys.width, figure, style)
+    sheet.set_column(1, lines.width, 16)
+    sheet.freeze_panes(1, 0)
 
 
 def _model_rows(classes: Classes, names: list[str]) -> list[list[str]]:
@@ -76,7 +122,7 @@ def _item_rows(listed: list[list[items.Item]], names: list[str]) -> list[list[st
         for name, own in zip(names, listed, strict=True)
         for each in own
     )
-    header = ["Segment", "Column", "Item", "Share (95% interval)", "Of all", "Distinctive"]
+    header = ["Segment", "Column", "Item", "Share (95% interval)", "In all segments", "Distinctive"]
     return [header, *lines, [], [items.MEANING]]
 
 
@@ -109,7 +155,7 @@ def _rows_of(changes: Changes, numbers: list[int]) -> list[list[str]]:
 
 
 def _add_sheet(book: Workbook, name: str, rows: Sequence[Sequence[str]], heading: Any) -> Any:
-    """Every cell is text, so that no name or level can run as a formula."""
+    """These cells are text, so that no name or level can run as a formula."""
     sheet = book.add_worksheet(name)
     for row, cells in enumerate(rows):
         for column, cell in enumerate(cells):

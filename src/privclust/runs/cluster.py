@@ -21,6 +21,7 @@ from privclust.runs.inputs import LabelOptions, TableInput
 from privclust.runs.labels import FOR_ROWS, LabelSheet, PersonSheet
 from privclust.runs.methods import Fit, Fitter
 from privclust.runs.receipt import Receipt
+from privclust.runs.views import PLAIN, Presentation
 from privclust.support.files import slots_of, write_file
 from privclust.tables.declared import with_bounds
 from privclust.tables.people.labels import check_one_label_each
@@ -41,6 +42,7 @@ def cluster_table(
     bounds: DeclaredBounds,
     labels: LabelOptions,
     force: bool,
+    shown: Presentation = PLAIN,
     prepare: Callable[[TableFile], TableFile] = lambda file: file,
 ) -> Result:
     """`prepare` can choose the columns, once the file's names are known."""
@@ -53,7 +55,8 @@ def cluster_table(
         spare_inputs(slots_of(out, FILES), table_file.inputs)
         paid = Release.load(receipt.file) if receipt.paid else None
         if paid:  # written first, so that it arrives whatever has become of the table
-            write_release(draft, paid)
+            paid = shown.applied(paid, given.notify)
+            write_release(draft, paid, plots=shown.plots)
         sheet = LabelSheet(table_file, labels.keep)
         if labels.per_person:
             options = table_file.options
@@ -77,7 +80,8 @@ def cluster_table(
             fit = Fit(paid, table.with_levels(paid.schema_.columns).row_labels(paid.labeller()))
         else:
             fit = _fit_and_keep(method, table, receipt, draft.root)
-            write_release(draft, fit.release)
+            fit = fit._replace(release=shown.applied(fit.release, given.notify))
+            write_release(draft, fit.release, plots=shown.plots)
 
         if parts:
             sheet.write_parts(parts, fit.labels, table.input_sizes)

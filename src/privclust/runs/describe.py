@@ -22,6 +22,7 @@ from privclust.runs.folder import RELEASE, Result, find_file
 from privclust.runs.inputs import LabelOptions, TableInput
 from privclust.runs.methods import Fit, settings_of
 from privclust.runs.recluster import release_to_follow, spare_release
+from privclust.runs.views import PLAIN, Presentation
 from privclust.support.names import find
 from privclust.tables.cells.selection import select_named
 from privclust.tables.options import ReadOptions
@@ -67,15 +68,20 @@ def describe_table(
     labels: LabelOptions,
     force: bool,
     follow: Path | None = None,
+    shown: Presentation = PLAIN,
 ) -> Result:
     release_path = find_file(release_path, RELEASE)
     release = Release.load(release_path)
     check_describable(release, terms)
     spare_release(release_path, out)
+    if not follow:
+        shown.check_reference(release.numbers)
     earlier = also_follow(release, release_to_follow(follow, out))
     given.notify(overruled(release, given.reading.schema))
     method, prepare = _Describing(release, terms, earlier), partial(_as_released, release)
-    return cluster_table(given, method, out, bounds={}, labels=labels, force=force, prepare=prepare)
+    return cluster_table(
+        given, method, out, bounds={}, labels=labels, force=force, shown=shown, prepare=prepare
+    )
 
 
 def _as_released(release: Release, file: TableFile) -> TableFile:

@@ -3,23 +3,28 @@
 import filecmp
 import os
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import BinaryIO, Self
+from typing import Self
 
-from polars import DataFrame
 from polars.exceptions import PanicException
 
 from privclust.errors import OutputError
-from privclust.model.lines import changes_of, lines_of
 from privclust.release import Release
-from privclust.report.segments import segments_page
-from privclust.report.workbook import write_workbook
 from privclust.runs.methods import Convergence
 from privclust.runs.receipt import OtherTableError, Receipt
+from privclust.runs.views import (
+    CHANGES,
+    CONTRASTS,
+    LINES,
+    OVERALL,
+    REPORT,
+    WORKBOOK,
+    plot_files,
+    views_of,
+)
 from privclust.support.files import (
     CONFIDENTIAL,
     DraftFolder,
@@ -30,18 +35,13 @@ from privclust.support.files import (
     write_file,
 )
 from privclust.support.progress import Notify
-from privclust.tables.writing.csv import write_csv
 
 RELEASE = "release.json"
-REPORT = "report.html"
-LINES = "segments.csv"
-WORKBOOK = "segments.xlsx"
-CHANGES = "changes.csv"
 LABELS = "labels.csv"
 LABEL_PARTS = "labels"
 NOTES = "notes.txt"
 RELEASE_FILES = (RELEASE, REPORT, LINES, WORKBOOK)
-FILES = (*RELEASE_FILES, CHANGES, LABELS, LABEL_PARTS, NOTES)
+FILES = (*RELEASE_FILES, OVERALL, CONTRASTS, CHANGES, *plot_files(), LABELS, LABEL_PARTS, NOTES)
 """Every name that a result can hold, and so all that `--force` may remove."""
 
 
@@ -156,18 +156,14 @@ def _cause(error: BaseException) -> str:
     return getattr(error.__cause__ or error, "strerror", None) or str(error) or repr(error)
 
 
-def write_release(draft: DraftFolder, release: Release, folder: Path = Path()) -> None:
+def write_release(
+    draft: DraftFolder, release: Release, folder: Path = Path(), plots: Sequence[str] = ()
+) -> None:
     """Only a release and its views can lie outside `confidential/`, if the guarantee allows."""
     shareable = release.guarantee.shareable
     release.save(draft.path(str(folder / RELEASE), shareable=shareable))
     failures = {}
-    views: dict[str, Callable[[BinaryIO, Release], None]] = {
-        REPORT: _write_report,
-        LINES: partial(_write_lines, lines_of),
-        WORKBOOK: write_workbook,
-        **({CHANGES: partial(_write_lines, changes_of)} if release.earlier else {}),
-    }
-    for name, write in views.items():
+    for name, write in views_of(release, plots).items():
         path = draft.path(str(folder / name), shareable=shareable)
         try:
             with write_file(path, private=not shareable) as file:
@@ -179,15 +175,6 @@ def write_release(draft: DraftFolder, release: Release, folder: Path = Path()) -
         raise OutputError(
             f"Cannot write {', '.join(failures)}: {cause}. Put that right, or choose another place."
         )
-
-
-def _write_report(file: BinaryIO, release: Release) -> None:
-    file.write(segments_page(release).encode(errors="replace"))
-
-
-def _write_lines(make: Callable[[Release], DataFrame], file: BinaryIO, release: Release) -> None:
-    lines = make(release)
-    write_csv(file, lines.columns, [lines])
 
 
 def write_notes(draft: DraftFolder, notices: Sequence[str]) -> None:

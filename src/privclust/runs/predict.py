@@ -114,6 +114,7 @@ def as_saved(table_file: TableFile, saved: Schema, holder: str) -> Schema:
         layout=options.layout,
         person=person,
         as_of=released.as_of,
+        cohort=released.cohort,
         tables=released.tables,
         columns=released.columns,
     )

@@ -6,25 +6,31 @@ from pathlib import Path
 from privclust.errors import OutputError, ParameterError
 from privclust.release import Release
 from privclust.runs.folder import (
-    CHANGES,
     FILES,
     RELEASE,
-    RELEASE_FILES,
-    REPORT,
     Result,
     find_file,
     write_release,
 )
 from privclust.runs.recluster import release_to_follow, spare_release
+from privclust.runs.views import PLAIN, REPORT, Presentation, plot_files, views_of
 from privclust.support.files import CONFIDENTIAL, explained, write_folder
 
 
 def rename_release(
-    source: Path, names: Sequence[str], *, follow: Path | None, out: Path | None, force: bool
+    source: Path,
+    names: Sequence[str],
+    *,
+    follow: Path | None,
+    out: Path | None,
+    force: bool,
+    shown: Presentation = PLAIN,
 ) -> Result:
     """Without `out`, in place: the numbers stay, and so do the labels beside it."""
-    if not names and not follow:
-        raise ParameterError('Give a name, as in 0="Young and well", or a release to --follow.')
+    if not names and not follow and shown == PLAIN:
+        raise ParameterError(
+            'Give a name, as in 0="Young and well", or --follow, --reference or --plots.'
+        )
     if follow and not out:
         raise ParameterError(
             "--follow changes the numbers, which would leave this result's labels wrong. Add "
@@ -36,21 +42,27 @@ def rename_release(
         release = release.follow(earlier)
     if names:
         release = release.rename(_parsed(names))
+    shown.check_reference(release.numbers)
+    release = shown.applied(release, lambda _: None)
+    drawn = (form for name, (_, form) in plot_files().items() if (file.parent / name).exists())
+    plots = list(dict.fromkeys((*shown.plots, *drawn)))  # they would show the old names
     if out:
         spare_release(file, out)
-    folder, slots = (out, FILES) if out else _own_place(file, original, force)
+    folder, slots = (out, FILES) if out else _own_place(file, original, plots, force)
     modes = {} if out else {path: path.stat().st_mode for path in _existing(file.parent, slots)}
     with write_folder(folder, slots, overwrite=force or not out) as draft:
-        write_release(draft, release)
+        write_release(draft, release, plots=plots)
         for path in draft.files:
             if mode := modes.get(file.parent / path.name):
                 (draft.root / path).chmod(mode)
     return Result.of(release, folder, draft.files)
 
 
-def _own_place(file: Path, release: Release, force: bool) -> tuple[Path, tuple[str, ...]]:
+def _own_place(
+    file: Path, release: Release, plots: Sequence[str], force: bool
+) -> tuple[Path, tuple[str, ...]]:
     """The result's folder and the names to rewrite, if nothing else would be moved or replaced."""
-    names = (*RELEASE_FILES, *[CHANGES] * bool(release.earlier))
+    names = (RELEASE, *views_of(release, plots))
     home, shareable = file.absolute().parent, release.guarantee.shareable
     misplaced = file.name != RELEASE or (home.name == CONFIDENTIAL) == shareable
     if misplaced or _existing(home / CONFIDENTIAL if shareable else home.parent, names):

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Mapping
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, NamedTuple, Self, TypeAlias, assert_never
 
 import polars as pl
-from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from privclust.schema.conditions import Condition, as_cells
 from privclust.schema.section import Section, check_keys, keys_of, written_if_set
 from privclust.schema.themes import Themes
 from privclust.support.names import category_key
@@ -17,52 +18,7 @@ MAX_ITEMS = 200_000
 MAX_VECTOR = 4_096
 OTHER = "other"
 ANY_CELL = ("*",)
-
-
-class Range(Section):
-    """Both ends are included."""
-
-    start: float | date | None = Field(default=None, alias="from")
-    end: float | date | None = Field(default=None, alias="to")
-
-    @property
-    def holds_dates(self) -> bool:
-        return isinstance(self.start, date) or isinstance(self.end, date)
-
-    @field_validator("start", "end", mode="wrap")
-    @classmethod
-    def _an_end(cls, end: Any, parse: Callable[[Any], float | date | None]) -> float | date | None:
-        try:
-            return parse(end)
-        except ValidationError:
-            raise ValueError("Give a number, or a day written as 2026-06-30.") from None
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        ends: list[Any] = [end for end in (self.start, self.end) if end is not None]
-        if len(set(map(type, ends))) != 1 or not (
-            self.holds_dates or all(map(math.isfinite, ends))
-        ):
-            raise ValueError("A range has `from`, `to` or both, as finite numbers or as dates.")
-        if ends[0] > ends[-1]:
-            raise ValueError("The range is reversed. Swap `from` and `to`.")
-        return self
-
-
-def _condition(cells: Any) -> Any:
-    if isinstance(cells, Mapping | Range):
-        return cells if isinstance(cells, Range) else Range(**cells)
-    return _cells(cells, "Give a cell, a list of cells, or a range with `from` and `to`.")
-
-
-def _cells(cells: Any, remedy: str) -> tuple[str, ...]:
-    many = cells if isinstance(cells, list | tuple | set) else [cells]
-    if not many or not all(isinstance(cell, str | int | float | date) for cell in many):
-        raise ValueError(remedy)
-    return tuple(str(cell).lower() if isinstance(cell, bool) else str(cell) for cell in many)
-
-
-_Condition: TypeAlias = Annotated[Range | tuple[str, ...], BeforeValidator(_condition)]
+_NAMING = ("order_by", "until", "event")
 
 
 class _Column(Section):
@@ -74,17 +30,26 @@ class _Column(Section):
     """The table's name for it, if that is not its own."""
     table: str | None = None
     """One of the schema's further tables."""
-    where: dict[str, _Condition] = Field(default_factory=dict)
+    where: dict[str, Condition] = Field(default_factory=dict)
     """The rows that count: those with one of these cells, or in this range, in each column."""
     order_by: str | None = None
     date_format: str | None = None
     latest_year: int | None = written_if_set(None, ge=1100, le=9999, strict=True)
     """The last year that two digits can stand for, if not that of the schema's `as_of`."""
+    label: str | None = written_if_set(None, min_length=1, max_length=200)
+    unit: str | None = written_if_set(None, min_length=1, max_length=50)
+    """Both are for pages."""
 
     @property
     def consulted(self) -> list[str]:
-        """The columns that choose and order its rows."""
-        return [*self.where, *filter(None, [self.order_by])]
+        """The other columns of its table that it reads as text."""
+        return [*self.where, *filter(None, (getattr(self, key, None) for key in _NAMING))]
+
+    def respelled(self, spelling: Callable[[str], str]) -> Self:
+        """With other names for those."""
+        names = {key: spelling(name) for key in _NAMING if (name := getattr(self, key, None))}
+        where = {spelling(name): condition for name, condition in self.where.items()}
+        return self.model_copy(update={**names, "where": where})
 
     @field_validator("date_format")
     @classmethod
@@ -135,18 +100,48 @@ class NumberColumn(_Column):
     """How to read `<5` and `>500`. With "half", the first is 2.5."""
     yes: tuple[str, ...] = written_if_set(())
     """The cells that count for "any". ANY_CELL is every filled one that does not say no."""
+    sd: bool = written_if_set(False, strict=True)
+    """Whether to describe it by its standard deviation too."""
+    event: str | None = written_if_set(None)
+    """For a time to an event: the flag or date that says whether follow-up ended in it."""
+
+    @property
+    def is_measurement(self) -> bool:
+        """Whether its cell holds a plain value, of which a mean makes sense."""
+        return self.event is None
+
+    @property
+    def is_flag(self) -> bool:
+        """An outcome from 0 to 1 is taken for one, as its mean reads as a share anyway."""
+        between = self.bounds == (0, 1) and (self.whole or self.role == "describe")
+        return self.is_measurement and (self.aggregate == "any" or between)
+
+    @model_validator(mode="after")
+    def _can_be_followed(self) -> Self:
+        if self.event is None:
+            return self
+        if self.role != "describe" or not self.bounds or self.bounds[0] or not self.bounds[1]:
+            raise ValueError(
+                'A time to an event needs role = "describe", and bounds from 0 to the longest time '
+                "to show, as in [0, 10]."
+            )
+        if self.aggregate != "mean" or self.sd or self.quartiles:
+            raise ValueError(
+                "A time to an event has no `aggregate`, `sd` or `quartiles`. Remove it."
+            )
+        return self
 
     @field_validator("yes", mode="before")
     @classmethod
     def _listed(cls, cells: Any) -> tuple[str, ...]:
-        return _cells(cells, 'List the cells that mean yes, or write "*" for any filled cell.')
+        return as_cells(cells, 'List the cells that mean yes, or write "*" for any filled cell.')
 
     @model_validator(mode="after")
     def _has_cells_for_yes(self) -> Self:
-        if self.yes and not reads_flags(self):
+        if self.yes and not (self.event or reads_flags(self)):
             raise ValueError(
-                '`yes` goes with aggregate = "any", and beside `where` or `table` it needs `from` '
-                "to name its column."
+                '`yes` goes with `event` or aggregate = "any", and beside `where` or `table` it '
+                "needs `from` to name its column."
             )
         return self
 
@@ -176,9 +171,26 @@ class NumberColumn(_Column):
 class DateColumn(NumberColumn):
     since: Literal["years", "months", "days"]
     """The unit of the time from each date to the schema's `as_of`."""
+    until: str | None = written_if_set(None)
+    """The column of dates to count to instead, where it is filled."""
 
 
-class CategoryColumn(_Column):
+class WeightColumn(NumberColumn):
+    """A schema makes it of its `survey`."""
+
+    survey_weight: Literal[True]
+
+    @property
+    def is_measurement(self) -> bool:
+        return False
+
+
+class _Grouping(_Column):
+    groups: dict[str, Condition] = Field(default_factory=dict, exclude_if=lambda groups: not groups)
+    """The levels, if cells fall in them by conditions. A cell goes to the first that it meets."""
+
+
+class CategoryColumn(_Grouping):
     categories: tuple[str, ...] = Field(min_length=1)
     weight: float | None = Field(default=None, ge=0, le=100)
     """How far apart two categories lie, where a numeric column's whole range is 1."""
@@ -198,6 +210,11 @@ class CategoryColumn(_Column):
     def _to_discover(cls, settings: Any) -> Any:
         if isinstance(settings, Mapping) and settings.get("categories") == "discover":
             return {**settings, "categories": (OTHER,), "other": True, "discover": True}
+        if isinstance(settings, Mapping) and isinstance(settings.get("groups"), Mapping):
+            return {
+                "categories": (*settings["groups"], *[OTHER] * bool(settings.get("other"))),
+                **settings,
+            }
         return settings
 
     @field_validator("weight")
@@ -245,6 +262,8 @@ class CategoryColumn(_Column):
     def _consistent(self) -> Self:
         if self.weight and self.role == "describe":
             raise ValueError("A column that is only described has no weight. Remove one.")
+        if self.groups and tuple(self.groups) != self.categories[: -1 if self.other else None]:
+            raise ValueError("The groups are the categories. Remove `categories`.")
         markers = set(map(category_key, self.missing))
         for category in self.categories:
             if category_key(category) in markers:
@@ -280,7 +299,7 @@ class VectorColumn(CollectedColumn):
         return self
 
 
-class ItemsColumn(CollectedColumn):
+class ItemsColumn(CollectedColumn, _Grouping):
     items: tuple[str, ...] = Field(max_length=MAX_ITEMS)
     discover: bool = False
     """Whether the items are yet to be found. Until then, there are none."""
@@ -299,9 +318,9 @@ class ItemsColumn(CollectedColumn):
     themes: Themes | None = written_if_set(None)
     """Once they are found, for a column that is clustered on by its items."""
 
-    @property
-    def consulted(self) -> list[str]:
-        return [*super().consulted, *self.also_from]
+    def respelled(self, spelling: Callable[[str], str]) -> Self:
+        others = tuple(map(spelling, self.also_from))
+        return super().respelled(spelling).model_copy(update={"also_from": others})
 
     @property
     def is_embedded(self) -> bool:
@@ -314,9 +333,12 @@ class ItemsColumn(CollectedColumn):
             return settings
         settings, items, sources = dict(settings), settings.get("items"), settings.get("from")
         if isinstance(items, str):
-            if items not in ("discover", "words"):
-                raise ValueError('For `items`, give a list, "discover" or "words".')
-            settings |= {"items": (), "discover": True, "words": items == "words"}
+            if items not in ("discover", "words", "groups"):
+                raise ValueError('For `items`, give a list, "groups", "discover" or "words".')
+            groups = tuple(settings.get("groups") or ())
+            if items == "groups" and not groups:
+                raise ValueError("Give the column its `groups`.")
+            settings |= {"items": groups, "discover": not groups, "words": items == "words"}
         if isinstance(sources, list | tuple) and sources:
             settings |= {"from": sources[0], "also_from": sources[1:]}
         return settings
@@ -326,6 +348,14 @@ class ItemsColumn(CollectedColumn):
         keys = {item.strip().lower() for item in self.items}
         if len(keys) < len(self.items) or "" in keys:
             raise ValueError("An item is blank, or is listed twice. Case makes no difference.")
+        if self.groups and tuple(self.groups) != self.items:
+            raise ValueError('The groups are the items. Write items = "groups".')
+        for item in () if self.groups else map(str.strip, self.items):
+            if len(item) > (self.prefix or len(item)) or (self.words and " " in item):
+                raise ValueError(
+                    f"No cell can give the item {item!r}. List single words, and with `prefix`, "
+                    "only so many characters."
+                )
         if self.words and self.split:
             raise ValueError("Words are split already. Remove `split`.")
         if not self.words and (self.embed or self.stop_words is not None):
@@ -337,7 +367,7 @@ class ItemsColumn(CollectedColumn):
 
 _KINDS = DateColumn, CategoryColumn, ItemsColumn, VectorColumn
 _KEYS = list(dict.fromkeys(key for kind in _KINDS for key in keys_of(kind)))
-_STORED_KEYS = ("discover", "also_from", "themes")  # which users do not write
+_STORED_KEYS = ("discover", "also_from", "themes", "survey_weight")  # which users do not write
 _CATEGORY_KEYS = ("categories", "discover", "other")
 _NUMBER_KEYS = {  # each with its value when unset, and the error for a category that sets it
     "scale": (None, "Only numbers have a scale. Remove it, or the categories."),
@@ -359,8 +389,11 @@ def _of_its_kind(settings: Any) -> Any:
         remedy = f"is not for {'items' if 'items' in settings else 'a vector'}. Remove it."
     elif foreign := settings.keys() & (set(keys_of(ItemsColumn)) - set(keys_of(CategoryColumn))):
         raise ValueError(f"The key {min(foreign)!r} is for items. Give the column its `items`.")
-    elif settings.get("categories", ()) in ((), []):
+    elif settings.get("categories", ()) in ((), []) and not settings.get("groups"):
+        if "until" in settings and "since" not in settings:
+            raise ValueError('`until` needs the unit of time, as in since = "years".')
         kind = DateColumn if "since" in settings else NumberColumn
+        kind = WeightColumn if "survey_weight" in settings else kind
         own = {key: value for key, value in settings.items() if key not in _CATEGORY_KEYS}
         remedy = "is for categories. Remove it, or give the column its `categories`."
     else:
@@ -376,7 +409,7 @@ def _of_its_kind(settings: Any) -> Any:
 
 
 Column: TypeAlias = Annotated[
-    DateColumn | NumberColumn | CategoryColumn | ItemsColumn | VectorColumn,
+    DateColumn | WeightColumn | NumberColumn | CategoryColumn | ItemsColumn | VectorColumn,
     BeforeValidator(_of_its_kind),
 ]
 Columns: TypeAlias = Mapping[str, Column]
@@ -406,6 +439,11 @@ def reads_flags(column: Column) -> bool:
     return column.aggregate == "any" and not is_count(column)
 
 
+def also_read(column: Column) -> list[str]:
+    """The columns of its table that it needs, besides its source."""
+    return [*column.consulted, *(column.also_from if isinstance(column, ItemsColumn) else ())]
+
+
 def source_of(name: str, column: Column) -> str | None:
     """The column of the main table that holds its cells, if one does."""
     return None if is_count(column) or column.table else column.source or name
@@ -419,6 +457,9 @@ class Kinds(NamedTuple):
     categories: dict[str, CategoryColumn]
     sets: dict[str, ItemsColumn]
     vectors: dict[str, VectorColumn]
+    times: dict[str, NumberColumn]
+    """To an event."""
+    weights: dict[str, WeightColumn]
 
     @property
     def collected(self) -> list[str]:
@@ -426,9 +467,13 @@ class Kinds(NamedTuple):
 
 
 def by_kind(columns: Columns) -> Kinds:
-    kinds = Kinds({}, {}, {}, {})
+    kinds = Kinds({}, {}, {}, {}, {}, {})
     for name, column in columns.items():
         match column:
+            case WeightColumn():
+                kinds.weights[name] = column
+            case NumberColumn() if column.event:
+                kinds.times[name] = column
             case NumberColumn():
                 kinds.numbers[name] = column
             case CategoryColumn():

@@ -15,14 +15,15 @@ from privclust.schema.columns import (
     Columns,
     DateColumn,
     ItemsColumn,
-    Range,
     by_kind,
 )
+from privclust.schema.conditions import Condition, Range
 from privclust.schema.schema import Schema
 from privclust.support.names import category_key, find, listed
 
 TAKEN = frozenset(
     {"missing", "quartiles", "date_format", "latest_year", "decimal", "commonest", "where"}
+    | {"label", "unit", "sd"}
 )
 """The keys that the later schema has a say in."""
 KEPT = frozenset(
@@ -45,6 +46,7 @@ def redeclared(saved: Schema, needed: Columns, given: Schema, holder: str = "rel
     changes = {
         "columns": columns,
         "as_of": given.as_of or saved.as_of,
+        "cohort": given.cohort or saved.cohort,
         "tables": saved.tables | given.tables,
         "layout": given.layout if "layout" in given.model_fields_set else saved.layout,
     }
@@ -111,10 +113,13 @@ def _respelled(where: Mapping[str, Any], own: Column) -> dict[str, Any]:
     return {find(name, list(own.where)) or name: cells for name, cells in where.items()}
 
 
-def _alike(was: Range | tuple[str, ...], now: Range | tuple[str, ...]) -> bool:
+def _alike(was: Condition, now: Condition) -> bool:
     """Whether two conditions are the same, or one window of dates at two times."""
     if isinstance(was, tuple) and isinstance(now, tuple):
-        return set(map(category_key, was)) == set(map(category_key, now))
+        old, new = (
+            {category_key(t) if isinstance(t, str) else t for t in each} for each in (was, now)
+        )
+        return old == new
     if not (isinstance(was, Range) and isinstance(now, Range) and was.holds_dates):
         return was == now
     ends = (was.start, now.start), (was.end, now.end)
@@ -128,9 +133,9 @@ def _alike(was: Range | tuple[str, ...], now: Range | tuple[str, ...]) -> bool:
 
 
 def _check_moved_together(saved: Schema, later: Schema, holder: str) -> None:
-    was, now = _windows(saved.columns), _windows(later.columns)
-    moved = list(dict.fromkeys(place[0] for place in was if was[place] != now[place]))
-    stayed = list(dict.fromkeys(place[0] for place in was if was[place] == now[place]))
+    was, now = _windows(saved), _windows(later)
+    moved = list(dict.fromkeys(place[0] for place in was if was[place] != now.get(place)))
+    stayed = list(dict.fromkeys(place[0] for place in was if was[place] == now.get(place)))
     day_moved = saved.as_of is not None and later.as_of != saved.as_of
     if stayed and (day_moved or moved):
         what = f"`as_of` from {saved.as_of}" if day_moved else f"the window of {listed(moved)}"
@@ -146,11 +151,11 @@ def _check_moved_together(saved: Schema, later: Schema, holder: str) -> None:
         )
 
 
-def _windows(columns: Columns) -> dict[tuple[str, str], Range]:
+def _windows(schema: Schema) -> dict[tuple[str, str], Range]:
     """By the column, and the one whose dates choose its rows."""
     return {
         (name, dates): window
-        for name, column in columns.items()
-        for dates, window in column.where.items()
+        for name, column in (*schema.columns.items(), ("[cohort]", schema.cohort))
+        for dates, window in (column.where.items() if column else ())
         if isinstance(window, Range) and window.holds_dates
     }

@@ -1,7 +1,7 @@
 """What is public about a table."""
 
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -25,11 +25,16 @@ from privclust.schema.columns import (
     by_kind,
     reads_flags,
 )
+from privclust.schema.conditions import LastDays, Range, leaves_of, terms_of
 from privclust.schema.section import Section, written_if_set
+from privclust.schema.study import Cohort, Contrasts, Survey
 from privclust.support.names import is_url, suggestion
 
 FORMAT = 3
-_KEYS_OF_FORMAT_3 = {"yes", "commonest", "latest_year", "identifiers", "items", "vector"}
+_KEYS_OF_FORMAT_3 = {
+    *("yes", "commonest", "latest_year", "identifiers", "items", "vector"),
+    *("label", "unit", "sd", "event", "until", "groups"),
+}
 MAX_CATEGORIES_IN_ALL = 5_000
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 
@@ -128,6 +133,12 @@ class Schema(Section):
         The day that elapsed time is counted to.
     layout : dict, optional
         How the file is written. What is left out is inferred, but the encoding is then UTF-8.
+    cohort : dict or None, default=None
+        The rows that count: `where`, and for one row a person `keep` and `order_by`.
+    survey : dict or None, default=None
+        The `weight` column, the `most` that a weight can be, and any `design_effect`.
+    contrasts : dict or None, default=None
+        The columns to `adjust` for.
     tables : dict, optional
         Each further table's `file` or `name`, `person`, `identifiers` and `layout`, by name.
     columns : dict, optional
@@ -146,6 +157,9 @@ class Schema(Section):
     rows_per_person: int | None = Field(default=None, ge=1, le=10_000, strict=True)
     as_of: date | None = None
     layout: Layout = Field(default_factory=Layout)
+    cohort: Cohort | None = written_if_set(None)
+    survey: Survey | None = written_if_set(None)
+    contrasts: Contrasts | None = written_if_set(None)
     tables: dict[str, FurtherTable] = Field(default_factory=dict)
     columns: dict[str, Column] = Field(default_factory=dict)
     _rows_are_people: bool = PrivateAttr(default=False)
@@ -172,7 +186,16 @@ class Schema(Section):
         """So that a schema's digest stays, and an older privclust reads what it can."""
         sections = (*self.columns.values(), *self.tables.values())
         newer = any(section.model_dump(include=_KEYS_OF_FORMAT_3) for section in sections)
-        return FORMAT if newer else 2
+        newer |= not all(isinstance(each, str | Range) for each in self._terms())
+        return FORMAT if newer or self.cohort or self.survey or self.contrasts else 2
+
+    def _terms(self) -> Iterator[object]:
+        for column in (
+            *self.columns.values(),
+            *(self.cohort.steps.values() if self.cohort else ()),
+        ):
+            for condition in (*column.where.values(), *getattr(column, "groups", {}).values()):
+                yield from (*terms_of(condition), *leaves_of(condition))
 
     @field_validator("as_of", mode="wrap")
     @classmethod
@@ -192,6 +215,28 @@ class Schema(Section):
                 f"{MAX_CATEGORIES_IN_ALL:,}. Merge rare categories, or declare fewer columns."
             )
         return columns
+
+    @model_validator(mode="after")
+    def _is_a_study(self) -> Self:
+        weights = by_kind(self.columns).weights
+        if (self.cohort or self.survey or self.contrasts) and len(self.columns) == len(weights):
+            raise ValueError("With a cohort, a survey or contrasts, list the columns to use.")
+        if self.survey and self.survey.weight in self.columns.keys() - weights:
+            raise ValueError(f"{self.survey.weight!r} is the survey's weight. Remove its column.")
+        for name in weights.keys() - {self.survey and self.survey.weight}:
+            del self.columns[name]
+        if self.survey:
+            self.columns[self.survey.weight] = self.survey.column
+        if self.contrasts and (lacking := self.contrasts.lacking(self.columns)):
+            raise ValueError(
+                f"To adjust for {lacking[0]!r}, declare it as a number or a category; "
+                'role = "describe" keeps it out of the segments.'
+            )
+        if self.as_of is None and any(isinstance(each, LastDays) for each in self._terms()):
+            raise ValueError("`last_days` needs a day to count from, as in `as_of = 2026-06-30`.")
+        if self.cohort and self.cohort.keep and self.rows_per_person:
+            raise ValueError("The cohort keeps one row of each person. Remove rows_per_person.")
+        return self
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -262,7 +307,11 @@ class Schema(Section):
             for name, table in self.tables.items()
             if name in used
         }
-        changes = {"columns": dict(columns), "tables": tables}
+        changes: dict[str, Any] = {"columns": dict(columns), "tables": tables}
+        if not by_kind(columns).weights:
+            changes["survey"] = None
+        if self.contrasts and self.contrasts.lacking(columns):
+            changes["contrasts"] = None
         # That one table had a row for each person says nothing of the next one.
         return self.with_person(person).model_copy(update=changes)
 
@@ -295,8 +344,8 @@ class Schema(Section):
         """
         columns = {name: _settled(column) for name, column in columns.items()}
         person = None if self.rows_per_person else self.person
-        changes = {"columns": columns, "person": person, "rows_per_person": None}
-        return self.model_copy(update=changes)
+        unused = dict.fromkeys(("rows_per_person", "survey", "contrasts"))
+        return self.model_copy(update={"columns": columns, "person": person, **unused})
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
@@ -337,7 +386,11 @@ class Schema(Section):
 
 
 def _settled(column: Column) -> Column:
-    if isinstance(column, NumberColumn) and reads_flags(column) and not column.yes:
+    if (
+        isinstance(column, NumberColumn)
+        and (column.event or reads_flags(column))
+        and not column.yes
+    ):
         return column.model_copy(update={"yes": ANY_CELL})
     return column
 

@@ -9,15 +9,15 @@ UNKNOWN = "-"
 def format_value(value: float, span: float | None) -> str:
     """A value to about a hundredth of its column's span, which is None when unknown.
 
-    >>> format_value(33.258, span=82), format_value(51234.5, span=200_000)
-    ('33.3', '51,234')
+    >>> format_value(33.258, span=82), format_value(2010, span=9000), format_value(2010, span=100)
+    ('33.3', '2,010', '2010')
     """
     if span is None:
         return UNKNOWN
     if _extreme(value, span):
         return f"{value:.6g}"
-    grouping = "," if abs(value) >= 10_000 else ""  # a year reads badly as 2,010
-    return f"{value:z{grouping}.{_decimals(span)}f}"
+    is_year = 1800 <= value <= 2200 and span <= 1000
+    return f"{value:z{'' if is_year else ','}.{_decimals(span)}f}"
 
 
 def format_side(value: float, span: float, *, up: bool) -> str:

@@ -103,7 +103,8 @@ class Opened(ABC):
         elif named is None and numeric is not None:
             selection = self.select_numeric(numeric)
         check_declared(options.further, self.schema.tables)
-        table, rows = self.read(columns_of(None, selection.columns) if selection else None)
+        steps = self.schema.cohort.steps if self.schema.cohort else {}
+        table, rows = self.read(columns_of(None, selection.columns | steps) if selection else None)
         if selection:
             notices = (*table.notices, *selection.notices)
             inferred = table.inferred if named else (self.by_stored_type, DATES_INFERRED)

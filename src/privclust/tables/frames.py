@@ -247,8 +247,10 @@ def _by_position(parts: Blocks[Any], sample: Any, schema: Schema) -> Table:
             "input. Pass the declared columns in order, or a data frame with their names."
         )
     check_no_aggregates(columns)
-    if any(column.source or column.where for column in columns.values()):
-        raise TableError("`from` and `where` need columns with names. Pass a data frame.")
+    if schema.cohort or any(column.source or column.consulted for column in columns.values()):
+        raise TableError(
+            "`from`, `where`, `event` and a cohort need columns with names. Pass a data frame."
+        )
     table, rows = _read(parts, sample, list(columns), columns, schema)
     return table if rows is None else with_units(table, {None: rows})
 
@@ -297,8 +299,8 @@ def _read(
     reader = Reader(sources_in(names, columns), person, style, schema.as_of)
     positions = {name: at for at, name in enumerate(names)}
     rows = parts.map(partial(_Rows, positions))
-    plain = all(holds_numbers(column) and not column.where for column in columns.values())
-    if plain and not person and not schema.rows_per_person:
+    plain = all(holds_numbers(column) and not column.consulted for column in columns.values())
+    if plain and not schema.survey and not person and not schema.rows_per_person:
         places = [positions[name] for name, _ in reader.columns]
         if all(map(is_number, _dtypes(sample, places))):
             if not _numpy_converts(reader, places, sample):

@@ -26,7 +26,7 @@ def leave_out_outcomes(
             "rows_per_person bounds a person's influence on a private release, and this method "
             "makes none. Remove it from the schema, or use a private method."
         )
-    table, collected = leave_out_collections(table)
+    table, collected = keep_plain_columns(table)
     outcomes = [name for name, column in table.columns.items() if column.role == "describe"]
     outcomes = [] if carry else outcomes
     unknown = [name for name in to_discover(table.columns) if name not in outcomes]
@@ -43,16 +43,25 @@ def leave_out_outcomes(
     return narrow, (*collected, *left_out, *_unused_scale_notices(columns, log_scales))
 
 
-def leave_out_collections(table: Table) -> tuple[Table, tuple[str, ...]]:
-    """Without its sets and vectors, which a notice then names."""
-    columns, notices = without_collections(table.columns)
+def keep_plain_columns(table: Table) -> tuple[Table, tuple[str, ...]]:
+    """Without its sets, vectors, times to an event and weights, which a notice then names."""
+    if table.schema.cohort and not table.person:
+        raise SchemaError(
+            "With a cohort, this method needs a column that identifies people. Give --person, or "
+            "set person in the schema."
+        )
+    columns, notices = _plain(table.columns)
     return _narrowed(list(columns), table), notices
 
 
-def without_collections(columns: Columns) -> tuple[Columns, tuple[str, ...]]:
-    if not (names := by_kind(columns).collected):
+def _plain(columns: Columns) -> tuple[Columns, tuple[str, ...]]:
+    kinds = by_kind(columns)
+    if not (names := [*kinds.collected, *kinds.times, *kinds.weights]):
         return columns, ()
-    notice = f"Left out, as only a private clustering uses items and vectors: {listed(names)}."
+    notice = (
+        "Left out, as only a private clustering uses items, vectors, times to an event and survey "
+        f"weights: {listed(names)}."
+    )
     if len(names) == len(columns):
         raise SchemaError(f"No column is left. {notice} Declare a number or a category.")
     return {name: column for name, column in columns.items() if name not in names}, (notice,)

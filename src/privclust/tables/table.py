@@ -7,10 +7,11 @@ from typing import NamedTuple
 import polars as pl
 
 from privclust.engines import Blocks
-from privclust.schema.columns import Column, Columns
+from privclust.schema.columns import Column, Columns, items_to_discover, to_discover
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats, Ints
 from privclust.tables.cells.numbers import Style
+from privclust.tables.people.cohort import Step
 from privclust.tables.people.levels import Levels
 from privclust.tables.repeats.search import RepeatSearch
 
@@ -71,6 +72,8 @@ class Table:
 
     people: People | None = None
 
+    cohort: Sequence[Step] = ()
+
     repeats: RepeatSearch | None = None
     """Where the columns have names and no unit is stated."""
 
@@ -82,7 +85,8 @@ class Table:
     def with_levels(self, columns: Columns) -> "Table":
         """The table, once these columns have the levels that were discovered."""
         table = self.undiscovered.declared(columns) if self.undiscovered else self
-        return replace(table, columns=dict(columns))
+        left = self.undiscovered if to_discover(columns) or items_to_discover(columns) else None
+        return replace(table, columns=dict(columns), undiscovered=left)
 
     def row_labels(self, label: Callable[[Floats], Ints]) -> Blocks[Ints]:
         """A label for each input row, in the input's blocks, from `label` on blocks as read.

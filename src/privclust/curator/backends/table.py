@@ -69,7 +69,7 @@ class TableBackend(Backend):
         self._hold(self.table.with_levels(columns))
 
     def row_labels(self, rule: Rule) -> Blocks[Ints]:
-        if self.table.person:
+        if self.table.label_by_person:
             return self.table.row_labels(rule)
         return self._labels(rule).map(attrgetter("content"))
 

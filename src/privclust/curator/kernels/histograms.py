@@ -66,35 +66,40 @@ def in_grid(points: Tiles, extent: Floats, side: int) -> Ints:
     return np.bincount(flat, minlength=side ** len(axes)).reshape(shape)
 
 
-def by_level(labels: Ints, segments: int, codes: Floats, levels: int) -> Ints:
+def by_level(labels: Ints, segments: int, weights: Ints, codes: Floats, levels: int) -> Ints:
     """A unit's PARTS go to its level, in equal shares to its tied ones, or else to a last bin."""
-    codes, starts = codes[labels >= 0], labels[labels >= 0].astype(np.int64) * (levels + 1)
+    kept = labels >= 0
+    codes, weights, starts = (
+        codes[kept],
+        weights[kept],
+        labels[kept].astype(np.int64) * (levels + 1),
+    )
     codes = np.where((codes >= 0) & (codes < levels), codes, levels)
     tied, counts = codes % 1 > 0, np.zeros(segments * (levels + 1), np.int64)
-    np.add.at(counts, starts[~tied] + codes[~tied].astype(np.int64), PARTS)
+    np.add.at(counts, starts[~tied] + codes[~tied].astype(np.int64), PARTS * weights[~tied])
     ties = unpacked(codes[tied])
     filled = (ties >= 0) & (ties < levels)
-    parts = filled * (PARTS // np.maximum(filled.sum(axis=0), 1))
+    parts = filled * (PARTS // np.maximum(filled.sum(axis=0), 1)) * weights[tied]
     np.add.at(counts, (starts[tied] + ties)[filled], parts[filled])
     return counts.reshape(segments, -1)
 
 
-def recorded(values: Floats, labels: Ints, segments: int) -> Ints:
+def recorded(values: Floats, labels: Ints, weights: Ints, segments: int) -> Ints:
     """Each segment's units, and then for each column those with a value less those without."""
     sizes, gaps = np.zeros((segments, 1), np.int64), np.zeros((segments, values.shape[1]), np.int64)
-    _count_gaps(values, labels, sizes, gaps)
+    _count_gaps(values, labels, weights, sizes, gaps)
     return np.hstack([sizes, sizes - 2 * gaps])
 
 
 @kernel
-def _count_gaps(values: Floats, labels: Ints, sizes: Ints, gaps: Ints) -> None:
+def _count_gaps(values: Floats, labels: Ints, weights: Ints, sizes: Ints, gaps: Ints) -> None:
     for i in range(len(values)):
         own = labels[i]
         if own >= 0:
-            sizes[own, 0] += 1
+            sizes[own, 0] += weights[i]
             for j in range(values.shape[1]):
                 if values[i, j] != values[i, j]:
-                    gaps[own, j] += 1
+                    gaps[own, j] += weights[i]
 
 
 def shared_parts(most: int, pure: bool) -> Ints:
@@ -124,15 +129,17 @@ def _count_beyond(values: Floats, lower: Floats, upper: Floats, parts: Ints, cou
                     counts[0, j] += parts[past]
 
 
-def between(values: Floats, labels: Ints, edges: Floats) -> Ints:
+def between(values: Floats, labels: Ints, weights: Ints, edges: Floats) -> Ints:
     """For each segment and column, by how many of its edges a value has reached."""
     counts = np.zeros((*edges.shape[:2], edges.shape[2] + 1), np.int64)
-    _count_between(values, labels, np.ascontiguousarray(edges), counts)
+    _count_between(values, labels, weights, np.ascontiguousarray(edges), counts)
     return counts
 
 
 @kernel
-def _count_between(values: Floats, labels: Ints, edges: Floats, counts: Ints) -> None:
+def _count_between(
+    values: Floats, labels: Ints, weights: Ints, edges: Floats, counts: Ints
+) -> None:
     for i in range(len(values)):
         own = labels[i]
         if own >= 0:
@@ -140,7 +147,7 @@ def _count_between(values: Floats, labels: Ints, edges: Floats, counts: Ints) ->
                 value, place = values[i, j], 0
                 for at in range(edges.shape[2]):
                     place += value >= edges[own, j, at]
-                counts[own, j, place] += value == value
+                counts[own, j, place] += weights[i] * (value == value)
 
 
 def places(values: Floats, cuts: Sequence[Sequence[float]]) -> Ints:

@@ -15,19 +15,37 @@ LENGTHS = 2.0 ** (np.arange(-2, 21) / 2)
 
 
 def lengths(
-    values: Floats, labels: Ints, limits: Floats, centres: Floats, stretch: Floats, pure: bool
+    values: Floats,
+    labels: Ints,
+    weights: Ints,
+    limits: Floats,
+    centres: Floats,
+    stretch: Floats,
+    pure: bool,
 ) -> Ints:
-    return _walk(values, labels, limits, centres, stretch, pure, LENGTHS)[0]
+    return _walk(values, labels, weights, limits, centres, stretch, pure, LENGTHS)[0]
 
 
 def sums(
-    values: Floats, labels: Ints, limits: Floats, centres: Floats, stretch: Floats, pure: bool
+    values: Floats,
+    labels: Ints,
+    weights: Ints,
+    limits: Floats,
+    centres: Floats,
+    stretch: Floats,
+    pure: bool,
 ) -> Ints:
-    return _walk(values, labels, limits, centres, stretch, pure, LENGTHS[:0])[1]
+    return _walk(values, labels, weights, limits, centres, stretch, pure, LENGTHS[:0])[1]
 
 
 def tails(
-    values: Floats, labels: Ints, limits: Floats, centres: Floats, stretch: Floats, pure: bool
+    values: Floats,
+    labels: Ints,
+    _: Ints,
+    limits: Floats,
+    centres: Floats,
+    stretch: Floats,
+    pure: bool,
 ) -> Ints:
     width = values.shape[1]
     counts, parts = np.zeros((width + 1, len(LENGTHS) + 1), np.int64), shared_parts(width + 1, pure)
@@ -40,6 +58,7 @@ def tails(
 def _walk(
     values: Floats,
     labels: Ints,
+    weights: Ints,
     limits: Floats,
     centres: Floats,
     stretch: Floats,
@@ -50,7 +69,9 @@ def _walk(
     counts, totals = np.zeros(len(edges) + 1, np.int64), np.zeros(centres.shape, np.int64)
     limits, centres, stretch = map(np.ascontiguousarray, (limits, centres, stretch))
     steps, fixed = np.empty(values.shape[1]), np.empty(values.shape[1], np.int64)
-    _tally(values, labels, limits, centres, stretch, pure, edges, steps, fixed, counts, totals)
+    _tally(
+        values, labels, weights, limits, centres, stretch, pure, edges, steps, fixed, counts, totals
+    )
     return counts, totals
 
 
@@ -58,6 +79,7 @@ def _walk(
 def _tally(
     values: Floats,
     labels: Ints,
+    weights: Ints,
     limits: Floats,
     centres: Floats,
     stretch: Floats,
@@ -97,7 +119,7 @@ def _tally(
             room -= abs(step) if pure else step * step
         if room >= 0:
             for j in range(width):
-                totals[own, j] += fixed[j]
+                totals[own, j] += weights[i] * fixed[j]
 
 
 @kernel

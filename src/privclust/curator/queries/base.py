@@ -5,10 +5,10 @@ Its class and fields are its name and form in a study's messages and records, an
 """
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, NonNegativeInt, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, model_validator
 
 from privclust.clustering.tiles import Tiles
 from privclust.model.rules import Rule
@@ -32,6 +32,19 @@ class Block(NamedTuple):
         if labeller is None:
             return np.zeros(len(self.values), np.int32), 1
         return self.labels, labeller.segments
+
+
+WEIGHT = 1 << 12
+"""What a unit counts for if its survey weight is at the cap. Sums then hold 2**30 units."""
+
+
+class Weighing(NamedTuple):
+    position: NonNegativeInt
+    most: Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+Weighed = Annotated[Weighing | None, Field(exclude_if=lambda weighing: weighing is None)]
+"""The type of the field `survey`, in a query that has one."""
 
 
 class Query(BaseModel, ABC):
@@ -61,6 +74,26 @@ class Query(BaseModel, ABC):
     def rule(self) -> Rule | None:
         """What gives the block's labels: the field `labeller`, in a query that has one."""
         return getattr(self, "labeller", None)
+
+    @property
+    def weighing(self) -> Weighing | None:
+        return getattr(self, "survey", None)
+
+    @property
+    def resolution(self) -> int:
+        """What the tally is divided by, so that a unit at the cap counts as it would unweighted."""
+        return WEIGHT if self.weighing else 1
+
+    def _weights(self, block: Block) -> Ints:
+        """Each unit's, from 0 to `resolution`. A missing or negative one is 0."""
+        if self.weighing is None:
+            return np.ones(len(block.values), np.int64)
+        position, most = self.weighing
+        shares = np.fmin(np.fmax(np.asarray(block.values)[:, position], 0), most) / most
+        return np.asarray(np.rint(shares * WEIGHT), np.int64)
+
+    def _weighed(self, each: Sensitivity) -> Sensitivity:
+        return Sensitivity(each.l1 * self.resolution, each.l2_squared * self.resolution**2)
 
 
 class OfPoints(Query):

@@ -9,7 +9,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 from privclust.clustering.sample import hashes
 from privclust.curator.kernels import histograms
 from privclust.curator.kernels.histograms import PARTS
-from privclust.curator.queries.base import Block, OfColumns, OfPoints, Query, segments_of
+from privclust.curator.queries.base import Block, OfColumns, OfPoints, Query, Weighed, segments_of
 from privclust.model.rules import AnyRule
 from privclust.model.space import Category, check_categories
 from privclust.privacy.allowance import Sensitivity
@@ -171,10 +171,12 @@ class Recorded(OfColumns):
     size: Annotated[int, Field(ge=1, le=1000)]
     apart: bool = Field(default=False, exclude_if=lambda apart: not apart)
     """Adds two segments for the label -1: the units with no clustered value, and then the rest."""
+    survey: Weighed = None
 
     @property
     def sensitivity(self) -> Sensitivity:
-        return Sensitivity.of_length(self.size) + Sensitivity.of_counts(len(self.positions))
+        each = Sensitivity.of_length(self.size) + Sensitivity.of_counts(len(self.positions))
+        return self._weighed(each)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -185,7 +187,9 @@ class Recorded(OfColumns):
         if self.apart and self.labeller:
             labels = np.where(labels < 0, segments + 1, labels)
             labels[self.labeller.blank_units(block.values)] = segments
-        counts = histograms.recorded(self._columns(block), labels, self.shape[0])
+        counts = histograms.recorded(
+            self._columns(block), labels, self._weights(block), self.shape[0]
+        )
         counts[:, 0] *= self.size
         return counts
 
@@ -195,10 +199,12 @@ class Levels(Query):
 
     labeller: AnyRule | None = None
     categories: Annotated[tuple[Category, ...], Field(min_length=1)]
+    survey: Weighed = None
 
     @property
     def sensitivity(self) -> Sensitivity:
-        return Sensitivity(len(self.categories) * PARTS, len(self.categories) * PARTS**2)
+        count = len(self.categories)
+        return self._weighed(Sensitivity(count * PARTS, count * PARTS**2))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -208,7 +214,7 @@ class Levels(Query):
         check_categories(self.categories, columns)
 
     def tally(self, block: Block) -> Ints:
-        count = partial(histograms.by_level, *block.segments(self.labeller))
+        count = partial(histograms.by_level, *block.segments(self.labeller), self._weights(block))
         return np.hstack([count(block.values[:, c.position], c.levels) for c in self.categories])
 
 
@@ -217,13 +223,20 @@ class Ranks(OfColumns):
 
     labeller: AnyRule
     edges: Tensor
+    survey: Weighed = None
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return self._weighed(super().sensitivity)
 
     @property
     def shape(self) -> tuple[int, ...]:
         return (*self.edges.shape[:2], self.edges.shape[2] + 1)
 
     def tally(self, block: Block) -> Ints:
-        return histograms.between(self._columns(block), block.labels, self.edges)
+        return histograms.between(
+            self._columns(block), block.labels, self._weights(block), self.edges
+        )
 
     @model_validator(mode="after")
     def _edges_for_each(self) -> Self:

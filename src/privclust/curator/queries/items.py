@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, NonNegativeInt, model_validator
 
 from privclust.clustering.sets import directions_of
-from privclust.curator.queries.base import Block, Query, segments_of
+from privclust.curator.queries.base import Block, Query, Weighed, segments_of
 from privclust.model.rules import AnyRule
 from privclust.model.space import are_places
 from privclust.privacy.allowance import Sensitivity
@@ -58,17 +58,19 @@ class ItemSums(_OfDirections):
 
     labeller: AnyRule | None = None
     pure: bool
+    survey: Weighed = None
 
     @property
     def sensitivity(self) -> Sensitivity:
-        return Sensitivity.of_length(LENGTH, len(self.items), self.pure)
+        return self._weighed(Sensitivity.of_length(LENGTH, len(self.items), self.pure))
 
     @property
     def shape(self) -> tuple[int, ...]:
         return segments_of(self.labeller), len(self.items)
 
     def tally(self, block: Block) -> Ints:
-        return _by_label(self._directions(block, self.pure), *block.segments(self.labeller))
+        directions = self._directions(block, self.pure)
+        return _by_label(directions, *block.segments(self.labeller), self._weights(block))
 
 
 class ThemeSums(_OfDirections):
@@ -91,7 +93,9 @@ class ThemeSums(_OfDirections):
         filled = np.diff(directions.indptr) > 0
         labels = np.where(filled, (directions @ self.centres.T).argmax(axis=1), -1)
         counts = self.count_weight * np.bincount(labels[filled], minlength=themes)
-        return np.column_stack([_by_label(directions, labels, themes), counts])
+        return np.column_stack(
+            [_by_label(directions, labels, themes, self._weights(block)), counts]
+        )
 
     @model_validator(mode="after")
     def _place_for_each(self) -> Self:
@@ -124,6 +128,7 @@ class ItemCounts(_OfItems):
     lists: tuple[tuple[NonNegativeInt, ...], ...]
     """For each segment, places in `items`. If there is just one list, all are counted together."""
     pure: bool
+    survey: Weighed = None
 
     @property
     def weights(self) -> Ints:
@@ -135,7 +140,7 @@ class ItemCounts(_OfItems):
 
     @property
     def sensitivity(self) -> Sensitivity:
-        return Sensitivity.of_length(LENGTH, max(map(len, self.lists)), self.pure)
+        return self._weighed(Sensitivity.of_length(LENGTH, max(map(len, self.lists)), self.pure))
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -143,7 +148,8 @@ class ItemCounts(_OfItems):
 
     def tally(self, block: Block) -> Ints:
         labels = np.minimum(block.labels, len(self.lists) - 1)
-        counts = _by_label(self._sets(block), labels, len(self.lists)) * self.weights[:, None]
+        counts = _by_label(self._sets(block), labels, len(self.lists), self._weights(block))
+        counts *= self.weights[:, None]
         return np.concatenate([row[list(own)] for row, own in zip(counts, self.lists, strict=True)])
 
     @model_validator(mode="after")
@@ -157,6 +163,7 @@ class ItemCounts(_OfItems):
         return self
 
 
-def _by_label(rows: Sets, labels: Ints, count: int) -> Ints:
+def _by_label(rows: Sets, labels: Ints, count: int, weights: Ints) -> Ints:
     members = sets_from(labels, np.arange(len(labels)), (count, len(labels)))
-    return np.asarray((members.astype(np.int64) @ rows).toarray(), np.int64)
+    members.data = weights[members.indices]
+    return np.asarray((members @ rows).toarray(), np.int64)

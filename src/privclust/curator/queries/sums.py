@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from privclust.curator.kernels import moments, residuals
 from privclust.curator.kernels.histograms import PARTS
 from privclust.curator.kernels.offsets import ONE, cut_offsets
-from privclust.curator.queries.base import Block, OfColumns, OfPoints
+from privclust.curator.queries.base import Block, OfColumns, OfPoints, Weighed
 from privclust.curator.queries.counts import OfPlaces
 from privclust.model.rules import AnyRule
 from privclust.privacy.allowance import Sensitivity
@@ -121,8 +121,8 @@ class _OfResiduals(OfColumns):
 
     def tally(self, block: Block) -> Ints:
         stretch = 1 / np.where(self.units > 1e-300, self.units, np.inf)
-        columns = self._columns(block)
-        return self._kernel()(columns, block.labels, self.limits, self.centres, stretch, self.pure)
+        units = self._columns(block), block.labels, self._weights(block)
+        return self._kernel()(*units, self.limits, self.centres, stretch, self.pure)
 
     @model_validator(mode="after")
     def _centre_for_each(self) -> Self:
@@ -170,10 +170,12 @@ class Tails(_OfResiduals):
 class Residuals(_OfResiduals):
     """Each segment's sum of residuals, each cut to length REACH."""
 
+    survey: Weighed = None
+
     @property
     def sensitivity(self) -> Sensitivity:
         width = len(self.positions)
-        return Sensitivity.of_length(residuals.REACH + width, width, self.pure)
+        return self._weighed(Sensitivity.of_length(residuals.REACH + width, width, self.pure))
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -26,7 +26,7 @@ from privclust.support.html import counted
 from privclust.support.names import find
 from privclust.support.progress import Progress
 from privclust.tables.declared import declared_table, with_bounds
-from privclust.tables.outcomes import leave_out_collections
+from privclust.tables.outcomes import keep_plain_columns
 from privclust.tables.read import TableFile
 from privclust.tables.writing.csv import write_csv
 
@@ -86,7 +86,7 @@ def compare_table(
         with TemporaryDirectory(prefix="privclust-") as scratch:  # which has mode 0700
             # What `cluster` would refuse, no advice could be followed on.
             table = declared_table(with_bounds(narrow.table(Path(scratch)), declared), None)
-            table, left_out = leave_out_collections(table)
+            table, left_out = keep_plain_columns(table)
             given.notify((*table.notices, *left_out))
             check_enough(sum(table.blocks.run(len, "Counting")))
             job = Job.of(table, clusters)

@@ -5,8 +5,9 @@ import numpy as np
 from privclust.clustering.scaling import Scaler, bent
 from privclust.model.space import Space, numeric_names, width_of
 from privclust.publish.prepare.bounds import declared_bounds
-from privclust.schema.columns import CategoryColumn, Columns, NumberColumn
+from privclust.schema.columns import CategoryColumn, Columns, NumberColumn, WeightColumn
 from privclust.support.arrays import Floats, Ints
+from privclust.support.follow_up import packed
 
 _SPREAD = 0.2
 """Of a lone group, in ranges: between a bell that fills the bounds, and an even spread."""
@@ -14,6 +15,8 @@ _LOG_SPREAD = 0.5
 """The most on a log scale: most of a group lies within a factor of 3 of its middle."""
 _STRAGGLING = 0.25
 """How much rows differ in their spread, as a logarithm. Real tails are longer than normal ones."""
+TYPICAL_WEIGHT = 0.25
+"""Of a survey's cap."""
 _PLACES = 20
 """Tried for a group that stands apart."""
 
@@ -66,6 +69,16 @@ class Maker:
                 own = np.floor(cells * 1000) % levels
                 strays = generator.random(len(cells)) < 2 * spread
                 cells[:] = np.where(strays, generator.integers(levels, size=len(cells)), own)
+            elif isinstance(column, WeightColumn):
+                cells[:] = generator.gamma(
+                    4, TYPICAL_WEIGHT * (column.bounds or (0, 1))[1] / 4, len(cells)
+                )
+            elif isinstance(column, NumberColumn) and column.event and column.bounds:
+                # About half have the event in the period, and a third are lost before its end.
+                event, end = (
+                    generator.exponential([[0.7], [2.5]], (2, len(cells))) * column.bounds[1]
+                )
+                cells[:] = packed(np.minimum(event / cells, end), event / cells < end)
             elif isinstance(column, NumberColumn) and column.is_whole:
                 cells[:] = np.rint(cells)
         return rows

@@ -63,6 +63,8 @@ class Rehearsal:
         own: list[Key] = []
         for name, column in self.stand_in.known.items():
             match column:
+                case NumberColumn() if not column.is_measurement:
+                    own += [("survival", name)] * bool(column.event)
                 case NumberColumn():
                     own.append(("mean", name))
                     if column.quartiles or column.scale == "log":

@@ -39,10 +39,10 @@ class Preview:
     def to_polars(self) -> pl.DataFrame:
         """The figures, in a `typical` run and at the edge of the `worst_tenth` of runs.
 
-        For the statistics `size`, `mean`, `median` and `share`, they are half the width of a run's
-        middle 95% interval, in the units of `column`. A line with no column is of all columns, and
-        its `mean` is a share of their ranges. `smallest_segment` is a size. Infinity stands for
-        blank figures, a refused run, or no segment found.
+        For the statistics `size`, `mean`, `median`, `share` and `survival`, they are half the
+        width of a run's middle 95% interval, in the units of `column`. A line with no column is of
+        all columns, and its `mean` is a share of their ranges. `smallest_segment` is a size.
+        Infinity stands for blank figures, a refused run, or no segment found.
 
         Returns
         -------

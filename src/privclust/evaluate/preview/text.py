@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from privclust.evaluate.preview.made_up import TYPICAL_WEIGHT
 from privclust.evaluate.preview.rehearsal import SMALLEST, Forecast
 from privclust.evaluate.preview.stand_in import MADE_UP_LEVELS, StandIn
 from privclust.schema.columns import by_kind
@@ -23,7 +24,13 @@ PUBLIC_ONLY = (
     "These figures come from the given table with NO protection. It must be public or synthetic: "
     "if it is private, then so are they, and an ε that is chosen by them."
 )
-HEADINGS = {"mean": "means", "share": "shares", "size": "sizes", SMALLEST: "smallest segment"}
+HEADINGS = {
+    "mean": "means",
+    "share": "shares",
+    "survival": "survival",
+    "size": "sizes",
+    SMALLEST: "smallest segment",
+}
 _WEAK = 5
 
 
@@ -57,6 +64,11 @@ def notes_on(stand_in: StandIn) -> tuple[str, ...]:
         notes.append(
             f"No bounds are declared for {listed(unbounded)}, so each run spent part of its ε on "
             "estimating them, or was refused. Ranges here are the given table's."
+        )
+    if made_up and kinds.weights:
+        notes.append(
+            f"The mean weight is assumed to be {TYPICAL_WEIGHT:.0%} of `most`. "
+            "Half that would double every ±."
         )
     if most := stand_in.schema.rows_per_person:
         assumed = f", if each person has 1 to {most:,}, evenly" if made_up else ""
@@ -100,7 +112,9 @@ def advice(judged: Sequence[Forecast], precision: float, epsilon: float | None) 
 
 
 def in_shares(line: Forecast) -> bool:
-    return line.statistic == "share" or (line.statistic == "mean" and line.column is None)
+    return line.statistic in ("share", "survival") or (
+        line.statistic == "mean" and line.column is None
+    )
 
 
 def rounded(value: float) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 from privclust.curator.curator import Curator
 from privclust.curator.queries.items import ItemSums
 from privclust.errors import TooFewRowsError
-from privclust.model.space import without_outcomes
+from privclust.model.space import width_of, without_outcomes
 from privclust.privacy.allowance import Sensitivity
 from privclust.schema.columns import by_kind
 from privclust.support.arrays import Floats
@@ -56,10 +56,10 @@ def discover_items(curator: Curator, noisy_count: float) -> tuple[dict[str, Floa
             if items
             else _TOO_SMALL.format(repr(name), "")
         )
-    sets = by_kind(clustered := without_outcomes(columns)).sets.values()
-    if len(sets) == len(clustered) and not any(each.items or each.embed for each in sets):
+    sets = by_kind(without_outcomes(columns)).sets.values()
+    if not (width_of(columns) or any(each.items or each.embed for each in sets)):
         cost = ". Nothing more was spent on it, but a ledger keeps the whole charge"
-        raise TooFewRowsError(_TOO_SMALL.format(listed(list(clustered)), cost))
+        raise TooFewRowsError(_TOO_SMALL.format(listed(names), cost))
     curator.declare(columns)
     return weights, notes
 

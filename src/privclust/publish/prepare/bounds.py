@@ -69,7 +69,7 @@ def find_bounds(
         estimates = _estimate_bounds(curator, undeclared, noisy_count, remedy)
         found |= dict(zip(undeclared, estimates, strict=True))
         unknown = sum(found[name].source == "unknown" for name in numeric_names(columns))
-        categories = levels_suffice and len(numbers) < len(columns)
+        categories = levels_suffice and bool(by_kind(columns).categories)
         if unknown == width_of(columns) and not (categories or awaiting_themes(columns)):
             spent = "spent up to two thirds of the budget; a ledger keeps the whole charge"
             raise TooFewRowsError(

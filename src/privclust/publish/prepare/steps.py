@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from privclust.curator.curator import Answer, Curator
 from privclust.curator.queries.counts import Count
-from privclust.errors import ParameterError
+from privclust.errors import ParameterError, TooFewRowsError
 from privclust.model.directions import awaiting_themes
 from privclust.model.space import Bounds, Space, numeric_names, width_of
 from privclust.privacy.allowance import Allowance
@@ -15,6 +15,8 @@ from privclust.publish.prepare.focus import narrow_bounds
 from privclust.publish.prepare.levels import discover_levels, place_commonest
 from privclust.publish.prepare.recorded import measure_recorded, set_aside_sparse
 from privclust.support.arrays import Floats
+
+_LEAST_COHORT = 3  # in deviations of the count
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,11 @@ def prepare(curator: Curator, needs: Needs) -> Prepared:
         curator.settle(offered[-1] if gaussian else needs.allowance(offered, noisy_count))
         needs.check_count(count)
         check_room(curator, noisy_count)
+        if curator.schema.cohort and noisy_count < _LEAST_COHORT * count.deviation:
+            raise TooFewRowsError(
+                "The cohort is empty or nearly so, by a noisy count, and nothing more was spent. "
+                "`privclust check` shows how many rows each of its conditions keeps."
+            )
         bounds = find_bounds(
             curator, noisy_count, needs.known_bounds, levels_suffice=needs.levels_suffice
         )

@@ -4,10 +4,13 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Mapping, Sequence
 from enum import IntEnum
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from privclust.curator.curator import Answer, Curator, Question
-from privclust.model.figures import FIGURE_KINDS, Figures, Headcount, Reason
+from privclust.curator.queries.base import Weighing
+from privclust.model.figures import FIGURE_KINDS, Figures, Headcount, Key, Reason
 from privclust.model.record import Record
 from privclust.model.space import Bounds
 from privclust.privacy.allowance import Sensitivity
@@ -46,13 +49,29 @@ Measuring: TypeAlias = Generator[Ask, list[Answer], Measured]
 
 
 class Counts(NamedTuple):
+    """With survey weights, a unit counts for its weight over the cap."""
+
     sizes: Noisy
     balances: Noisy
     """For each segment and numeric column, the units with a value less those without."""
+    inflation: Floats
+    """A count's sampling variance over the count itself: 1 in a simple random sample."""
+    deviations: dict[str, Floats]
+    """Of the numeric columns' values, as far as they have been measured."""
+
+    @property
+    def effective(self) -> Floats:
+        """The sizes of simple random samples that would be as precise."""
+        return np.asarray(np.maximum(self.sizes.values / self.inflation, 1))
+
+    @property
+    def pooled(self) -> "Counts":
+        inflation = np.average(self.inflation, weights=self.sizes.values.clip(1), keepdims=True)
+        return Counts(self.sizes.pooled, self.balances.pooled, inflation, {})
 
     def recorded(self, at: int) -> Noisy:
         """The units with a value in this numeric column."""
-        sizes, balances = self
+        sizes, balances = self.sizes, self.balances
         deviation = math.hypot(sizes.deviation, balances.deviation) / 2
         return Noisy((sizes.values + balances.values[:, at]) / 2, deviation)
 
@@ -62,6 +81,8 @@ class Context:
 
     counts: Counts
     """The figures' denominators. They are there once the first main pass is answered."""
+    everyone: Counts
+    """The same, with all segments together as one."""
     apart: dict[Reason, Headcount]
     """The units in no segment, who are counted in the same pass."""
 
@@ -72,6 +93,14 @@ class Context:
         self._curator, self.columns = curator, curator.schema.columns
         self.numbers = Numbers.of(self.columns, bounds)
         self.rule = release.labeller(self.columns, by_place=True)
+        self.schema, self.figures = curator.schema, dict[Key, Figures]()
+        """Those of the statistics that are done."""
+        self.details: dict[str, Any] = {}
+        """The other fields of the description that they have filled."""
+        survey = self.schema.survey
+        self.survey = (
+            Weighing(list(self.columns).index(survey.weight), survey.most) if survey else None
+        )
         self.pure = curator.allowance.pure
         self.z = critical_value(self.pure)
         chance = min(FALSE_FIGURE, FALSE_FIGURES / (len(rough_sizes) * len(self.columns)))
@@ -95,10 +124,10 @@ class Context:
         describes = FIGURE_KINDS[kind].describes
         return [n for n, column in self.columns.items() if describes(column, self.bounds.get(n))]
 
-    def unmeasurable(self, at: int) -> Mask:
+    def unmeasurable(self, at: int, counts: Counts) -> Mask:
         """The segments with too few values of this numeric column; all, if its scale is unknown."""
         no_scale = self.numbers.spans[at] == 0 and not self.numbers.declared[at]
-        return ~self.counts.recorded(at).exceeds(self.threshold) | bool(no_scale)
+        return ~counts.recorded(at).exceeds(self.threshold) | bool(no_scale)
 
 
 class Statistic(ABC):

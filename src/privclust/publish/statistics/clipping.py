@@ -6,6 +6,7 @@ The norm is L1 under pure ε, and otherwise L2. *Room* is how far past its estim
 spans, a value is followed.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -80,7 +81,7 @@ class Clipping:
         centres, bounds = np.array(release.centers)[:, which], [release.bounds[at] for at in which]
         constant = numbers.spans > numbers.upper - numbers.lower
         spans = np.where(constant, numbers.spans, slopes(bounds, centres))
-        radii = _spreads(release) * (np.sqrt(L1_GROWTH * len(which)) if context.pure else 1)
+        radii = segment_spreads(release) * (np.sqrt(L1_GROWTH * len(which)) if context.pure else 1)
         return cls(context, numbers, centres, spans, radii, numbers.limits(ROOM))
 
     @classmethod
@@ -181,15 +182,33 @@ class Clipping:
         rounding = np.array([0, -1, 1])[:, None] / REACH
         centres, radii = self.centres[:, at], self.radii * self.spans[:, at]
         estimate, low, high = centres + (np.array(residuals) + rounding) * radii
+        below, above = self._unseen_shifts(at)
+        return Interval(estimate, low - below, high + above)
+
+    def overall_mean(self, sums: Answer, name: str, recorded: Noisy) -> Interval:
+        """The same for all segments together, each of whose sums has its own centre and radius."""
+        at, context, total = self.numbers.names.index(name), self.context, recorded.pooled
+        centres, radii = self.centres[:, at], self.radii * self.spans[:, at]
+        shares = recorded.values.clip(1) / recorded.values.clip(1).sum()
+        gaps, scale = centres - shares @ centres, radii.max() or 1
+        moved = (gaps @ recorded.values + radii @ sums.values[:, at] / REACH) / scale
+        noise = math.hypot(
+            *(gaps / scale * recorded.deviation), *(radii / scale * sums.deviation / REACH)
+        )
+        residual = ratio(Noisy(np.array([moved]), noise), total, context.z, context.threshold)
+        estimate, low, high = shares @ centres + np.array(residual) * scale
+        below, above = np.array(self._unseen_shifts(at)) @ shares + scale / REACH
+        return Interval(estimate, low - below, high + above)
+
+    def _unseen_shifts(self, at: int) -> tuple[Floats, Floats]:
+        """How far down and up the units that were clipped unseen could move each mean."""
+        centres, radii = self.centres[:, at], self.radii * self.spans[:, at]
         lower, upper = self.numbers.limits(UNSEEN_ROOM)[:, at]
         if self.numbers.knees[at]:  # a log scale's bounds say little of one segment's values
             lower = np.maximum(lower, centres - UNSEEN_RADII * radii)
             upper = np.minimum(upper, centres + UNSEEN_RADII * radii)
-        return Interval(
-            estimate,
-            low - self.unseen * np.maximum(centres - radii - lower, 0),
-            high + self.unseen * np.maximum(upper - centres - radii, 0),
-        )
+        below, above = centres - radii - lower, upper - centres - radii
+        return self.unseen * below.clip(0), self.unseen * above.clip(0)
 
 
 def _bulk_bin(norms: Answer) -> int:
@@ -197,7 +216,7 @@ def _bulk_bin(norms: Answer) -> int:
     return int(np.argmax(counts.cumsum() >= BULK * counts.sum()))
 
 
-def _spreads(release: Record) -> Floats:
+def segment_spreads(release: Record) -> Floats:
     """Each segment's spread about its centre: by the summary, or else by its model."""
     if release.summary is None:
         drawn, space = StandIns(release, _STAND_INS, np.random.default_rng(0)), release.space

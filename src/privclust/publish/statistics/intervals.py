@@ -7,6 +7,8 @@ import numpy as np
 from privclust.model.figures import Figures
 from privclust.support.arrays import Floats, Mask
 
+SAMPLING_Z = 2.0
+"""A little over 1.96, as a sampling variance is itself estimated."""
 WIDEST = 0.8
 """Of all that a figure could be. A wider interval says nothing, and its figure is blank."""
 
@@ -15,6 +17,13 @@ class Noisy(NamedTuple):
     values: Floats
     deviation: Any
     """A number, or an array that broadcasts against the values."""
+
+    @property
+    def pooled(self) -> "Noisy":
+        """The sum over the segments, as one segment."""
+        return Noisy(
+            self.values.sum(axis=0, keepdims=True), self.deviation * len(self.values) ** 0.5
+        )
 
     def exceeds(self, threshold: float) -> Mask:
         """Whether each is so many deviations above zero."""
@@ -27,6 +36,30 @@ class Interval(NamedTuple):
     estimate: Floats
     low: Floats
     high: Floats
+
+    @classmethod
+    def of(cls, figures: Figures) -> "Interval":
+        estimates, lows, highs = np.array(
+            [figures.estimates, figures.lows, figures.highs], np.float64
+        )
+        return cls(estimates, np.fmax(lows, -np.inf), np.fmin(highs, np.inf))
+
+    def widened(self, below: Floats, above: Floats) -> "Interval":
+        """By errors that are independent of its own."""
+        estimate, low, high = self
+        return Interval(
+            estimate,
+            estimate - np.hypot(estimate - low, below),
+            estimate + np.hypot(high - estimate, above),
+        )
+
+    def as_population(self, figures: Figures, lower: float, upper: float) -> Figures:
+        """The figures with these intervals about the population, which take in their own."""
+        own = Interval.of(figures)
+        sides = np.clip([np.fmin(self.low, own.low), np.fmax(self.high, own.high)], lower, upper)
+        sides[np.isnan(own.estimate) | np.isinf([own.low, own.high])] = np.nan
+        population = list(zip(*map(_listed, sides), strict=True))
+        return figures.model_copy(update={"population": population})
 
     @property
     def margins(self) -> list[float | None]:

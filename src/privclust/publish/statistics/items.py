@@ -74,6 +74,7 @@ class Items(Statistic):
             "position": position,
             "labeller": context.rule,
             "pure": context.pure,
+            "survey": context.survey,
         }
         if len(items) > (most := max(MOST_TALLIES // segments, ALL_SHOWN)):
             query = weighing(position, len(items), context.pure)
@@ -125,8 +126,8 @@ class Items(Statistic):
         noise = np.hypot(
             np.hypot(own.deviation, usual * size_error) / sizes, everyone.deviation / sizes.sum()
         )
-        alike = self.context.release.schema_.rows_per_person or 1  # a person's rows vary together
-        spread = np.maximum(rates + usual, 0) / 2 * alike * (1 / sizes - 1 / sizes.sum())
+        inflation = self.context.counts.inflation[:, None]
+        spread = np.maximum(rates + usual, 0) / 2 * inflation * (1 / sizes - 1 / sizes.sum())
         return _Gaps(rates - usual, noise, np.sqrt(spread))
 
     def _least_score(self, scores: Floats, chance: float) -> float:
@@ -145,9 +146,7 @@ class Items(Statistic):
         tried: int,
     ) -> Iterator[Figures]:
         context, sizes = self.context, self.context.counts.sizes
-        everyone = Noisy(
-            sizes.values.sum(keepdims=True), sizes.deviation * math.sqrt(len(sizes.values))
-        )
+        everyone = context.everyone.sizes
         second = self._gaps(counts, overall)
         scores = second.values / second.errors
         if first:  # the two tallies have their own noise, but the same people
@@ -175,7 +174,10 @@ class Items(Statistic):
                 )
             ]
             yield figures.model_copy(
-                update={"marks": marks, "overall": whole.share_figures(statistic="share")[0]}
+                update={
+                    "marks": marks,
+                    "overall": whole.share_figures(statistic="share", column=name, level=level),
+                }
             )
 
 

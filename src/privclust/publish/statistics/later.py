@@ -16,7 +16,7 @@ from privclust.publish.prepare.steps import Needs, prepare
 from privclust.publish.statement import later_guarantee
 from privclust.publish.statistics.plan import describe
 from privclust.publish.verdict import note_doubtful
-from privclust.schema.columns import Column, by_kind, source_of
+from privclust.schema.columns import Column, also_read, by_kind, source_of
 from privclust.schema.redeclared import KEPT, changed, redeclared
 from privclust.schema.schema import Schema
 from privclust.support.names import find, listed
@@ -53,7 +53,7 @@ def schema_for(
             return column.table in further or bool(
                 tables[column.table].file or tables[column.table].name
             )
-        needed = filter(None, [source_of(name, column), *column.consulted])
+        needed = filter(None, [source_of(name, column), *also_read(column)])
         return all(find(each, names) for each in needed)
 
     if given.rows_per_person not in (None, own.rows_per_person):
@@ -75,7 +75,17 @@ def schema_for(
             columns[name] = changed(column, role="describe", weight=None)
     if [name for name in columns if name in defining] != list(defining):
         columns = without_outcomes(carried.columns) | columns
+    survey = given.survey or own.survey
+    if survey and not (given.survey or find(survey.weight, names)):
+        raise ParameterError(
+            f"The release's figures are weighted by {survey.weight!r}, which this table lacks. "
+            "Give a schema whose [survey] names its weights."
+        )
+    contrasts = given.contrasts or own.contrasts
     return Schema(
+        cohort=carried.cohort,
+        survey=survey,
+        contrasts=contrasts if contrasts and not contrasts.lacking(columns) else None,
         about=given.about,  # the release's own may be of another table
         person=given.person or own.person or (False if given.states_unit else None),
         layout=carried.layout,

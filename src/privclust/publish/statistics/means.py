@@ -11,8 +11,9 @@ from privclust.curator.kernels.histograms import PARTS
 from privclust.curator.queries.counts import Beyond
 from privclust.curator.queries.sums import Lengths, Residuals, Tails
 from privclust.model.figures import Figures
-from privclust.publish.statistics.base import Ask, Measured, Measuring, Stage, Statistic
+from privclust.publish.statistics.base import Ask, Counts, Measured, Measuring, Stage, Statistic
 from privclust.publish.statistics.clipping import MOST_ROOM, ROOM, Clipping
+from privclust.publish.statistics.intervals import Interval
 from privclust.support.arrays import Floats
 
 # The purposes of its draws, as releases store them.
@@ -72,7 +73,10 @@ class Means(Statistic):
 
         queries = {
             OUTLIERS: Beyond(positions=numbers.positions, limits=limits, pure=context.pure),
-            **{purpose: Residuals(**each.query_fields) for purpose, each in clippings.items()},
+            **{
+                purpose: Residuals(**each.query_fields, survey=context.survey)
+                for purpose, each in clippings.items()
+            },
         }
         beyond, *sums = yield Ask([Question(q, budgets[why], why) for why, q in queries.items()])
         outliers = self._significant(beyond)
@@ -140,9 +144,15 @@ class Means(Statistic):
     def _figures(self, name: str, clipping: Clipping, sums: Answer, outliers: Floats) -> Figures:
         context, numbers = self.context, self.context.numbers
         at = numbers.names.index(name)
-        mean = clipping.means(sums, name, context.counts.recorded(at))
+        recorded = context.counts.recorded(at)
+        own = self._shown(at, clipping.means(sums, name, recorded), context.counts, outliers)
+        overall = clipping.overall_mean(sums, name, recorded)
+        return own.beside(self._shown(at, overall, context.everyone, outliers))
+
+    def _shown(self, at: int, mean: Interval, counts: Counts, outliers: Floats) -> Figures:
+        context, numbers, name = self.context, self.context.numbers, self.context.numbers.names[at]
         mean = mean.blank_if_wide(-np.inf, np.inf, numbers.spans[at] or np.inf)
-        mean, (lower, upper) = mean.blank(context.unmeasurable(at)), numbers.possible[:, at]
+        mean, (lower, upper) = mean.blank(context.unmeasurable(at, counts)), numbers.possible[:, at]
         if numbers.declared[at]:
             return mean.figures(lower, upper, statistic="mean", column=name)
 
@@ -150,7 +160,7 @@ class Means(Statistic):
         negative = mean.estimate + SURELY_NEGATIVE * (mean.high - mean.estimate) < 0
         shown = mean if numbers.lower[at] < 0 or below or negative.any() else mean.cut(0, np.inf)
         # Where a segment has few values, most could lie past a bound and have gone unseen.
-        few = context.counts.recorded(at).values < FEW_VALUES * context.noise(BEYOND_SHARE)
+        few = counts.recorded(at).values < FEW_VALUES * context.noise(BEYOND_SHARE)
         shown = shown.opened(
             below | (few & (mean.low < numbers.lower[at])),
             above | (few & (mean.high > numbers.upper[at])),

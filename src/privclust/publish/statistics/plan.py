@@ -11,6 +11,7 @@ from privclust.model.space import Bounds, categories_of
 from privclust.publish.statistics.base import Context, Measured, Measuring, Statistic
 from privclust.publish.statistics.dropped import least_dropped
 from privclust.publish.statistics.registry import STATISTICS
+from privclust.publish.statistics.sampling import with_sampling
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats
 from privclust.support.names import listed
@@ -27,9 +28,11 @@ def describe(
     context = Context(release, curator, bounds, sizes)
     dropped = least_dropped(context, curator)
     tasks = _divide_budget([statistic(context) for statistic in STATISTICS], curator.left)
-    results = list(_measure_together(tasks, curator))
-    figures = in_stored_order([f for each in results for f in each.figures], context.columns)
-    notes = [note for each in results for note in each.notes]
+    notes: list[str] = []
+    for measured in _measure_together(tasks, curator):
+        context.figures |= {each.key: each for each in measured.figures}
+        notes += measured.notes
+    figures = in_stored_order(with_sampling(context), context.columns)
     notes += _blank_note(figures, context.described_by("mean") + context.described_by("share"))
     description = Description(
         figures=figures,
@@ -37,6 +40,7 @@ def describe(
         notes=tuple(notes),
         apart=context.apart,
         least_dropped=dropped,
+        **context.details,
     )
     return _with_description(release, description, curator.schema)
 

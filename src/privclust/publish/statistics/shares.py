@@ -24,22 +24,28 @@ class Shares(Statistic):
         return {LEVELS_PURPOSE: WEIGHT * math.sqrt(len(categories_of(self.context.columns)))}
 
     def measure(self, budgets: dict[str, float]) -> Measuring:
-        columns = self.context.columns
-        query = Levels(labeller=self.context.rule, categories=tuple(categories_of(columns)))
+        context, columns = self.context, self.context.columns
+        categories = tuple(categories_of(columns))
+        query = Levels(labeller=context.rule, categories=categories, survey=context.survey)
         (answer,) = yield Ask([Question(query, budgets[LEVELS_PURPOSE], LEVELS_PURPOSE)])
         figures: list[Figures] = []
         counts, deviation = answer.values / PARTS, answer.deviation / PARTS
         for name, column in by_kind(columns).categories.items():
             own, counts = np.hsplit(counts, [len(column.categories) + 1])
-            figures += self._figures(name, column.categories, own, deviation)
+            tallies = Noisy(own, deviation)
+            figures += map(
+                Figures.beside,
+                self._figures(name, column.categories, tallies, context.counts.sizes),
+                self._figures(name, column.categories, tallies.pooled, context.everyone.sizes),
+            )
         return Measured(figures)
 
     def _figures(
-        self, name: str, levels: tuple[str, ...], counts: Floats, deviation: float
+        self, name: str, levels: tuple[str, ...], tallies: Noisy, sizes: Noisy
     ) -> Iterator[Figures]:
-        """`counts` are of each level, and then of the units that have none."""
-        context, sizes = self.context, self.context.counts.sizes
-        counts, missing = counts[:, :-1], counts[:, -1]
+        """`tallies` are of each level, and then of the units that have none."""
+        context, deviation = self.context, tallies.deviation
+        counts, missing = tallies.values[:, :-1], tallies.values[:, -1]
         # The denominator is the levels' sum, and also the size less the missing: weight the two
         # by their inverse variances.
         by_sum, by_size = len(levels) * deviation**2, sizes.deviation**2 + deviation**2

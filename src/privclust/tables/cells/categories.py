@@ -13,7 +13,7 @@ from privclust.tables.cells.spellings import BLANK, MISSING
 
 _UNDECLARED = -1.0
 _NAMED_IN_NOTICE = 12
-_WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
+WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
 
 
 def to_places(cells: pl.Series, column: CategoryColumn, decimal: str = ".") -> tuple[Floats, int]:
@@ -50,7 +50,7 @@ def _may_match(cells: pl.Series, keys: Collection[str | Decimal], decimal: str) 
     """The different cells that could have one of these keys. It spares most the exact test."""
 
     def roughly(texts: pl.Series) -> pl.Series:
-        return texts.str.replace_all(decimal, ".", literal=True).str.strip_chars(_WHITESPACE)
+        return texts.str.replace_all(decimal, ".", literal=True).str.strip_chars(WHITESPACE)
 
     def folded(texts: pl.Series) -> pl.Series:
         upper = texts.str.to_lowercase().str.to_uppercase()

@@ -12,16 +12,17 @@ import polars as pl
 from privclust.engines import Blocks
 from privclust.engines.threads import Threads
 from privclust.errors import TableError
-from privclust.schema.columns import DateColumn, by_kind, holds_numbers
+from privclust.schema.columns import DateColumn, NumberColumn, by_kind, holds_numbers
 from privclust.support.arrays import Ints, Mask
 from privclust.support.names import listed
 from privclust.tables.cells.categories import counted_notices, undeclared_notices
 from privclust.tables.cells.dates import DAYS_IN
 from privclust.tables.cells.flags import FlagCounts, checked_flags, flag_notices
 from privclust.tables.cells.markers import codes_in, common_codes
-from privclust.tables.cells.rows import DateCounts, Reader, Rows, Wanted
+from privclust.tables.cells.rows import Reader, Rows, Wanted
 from privclust.tables.cells.selection import KEEP_BYTES, block_rows
 from privclust.tables.cells.suspects import code_notices, totals_notices
+from privclust.tables.cells.texts import DateCounts
 from privclust.tables.sources.source import Cells, ReadAs
 
 
@@ -35,6 +36,7 @@ class Checked:
     other_style: Ints
     dated: Ints
     """Above 0 for a column of numbers whose cells look like dates."""
+    impossible: Ints
     dates: Sequence[DateCounts]
     misaligned: int
     valueless: int
@@ -78,6 +80,16 @@ class Checked:
             ),
             *code_notices((used[at], code) for at, code in self.codes if at in used),
             *flag_notices(self.flags),
+            *(
+                notice
+                for finding, names in (
+                    ("Times that end before they begin count as missing", kinds.times),
+                    ("Weights that are missing or negative count as 0", kinds.weights),
+                )
+                for notice in counted_notices(
+                    finding, ((n, int(self.impossible[at])) for at, n in used.items() if n in names)
+                )
+            ),
             *counted_notices(
                 "Cells that cannot be read as dates, or to choose or order rows, count as missing",
                 undated.items(),
@@ -156,7 +168,7 @@ def check(parts: Blocks[Cells], reader: Reader) -> Checked:
     parsed = parts.map(replace(reader, progress=progress)).keep(room)
     counts = parsed.run(_counts, "Reading")
     codes, sizes, odd_rows, cells, dates, flags, unmet, unmatched = zip(*counts, strict=True)
-    numbers, unreadable, other_style, dated = np.sum(cells, axis=0)
+    numbers, unreadable, other_style, dated, impossible = np.sum(cells, axis=0)
     misaligned, valueless = np.sum(odd_rows, axis=0)
     if reader.person is not None or any(column.where for _, column in reader.columns):
         valueless = 0  # the row names a person, or was only not chosen
@@ -169,6 +181,7 @@ def check(parts: Blocks[Cells], reader: Reader) -> Checked:
         unreadable,
         other_style,
         dated,
+        impossible,
         totals,
         misaligned,
         valueless,
@@ -185,9 +198,11 @@ def _as_written(
     """Those of numbers and dates. The other columns' values are only places and counts."""
     for at, code in codes:
         _, column = reader.columns[at]
+        if isinstance(column, NumberColumn) and not column.is_measurement:
+            continue
         if holds_numbers(column):
             yield at, code
-        elif isinstance(column, DateColumn) and reader.as_of:
+        elif isinstance(column, DateColumn) and reader.as_of and not column.until:
             with suppress(OverflowError):  # a `date_format` can read a year past 9999
                 yield at, reader.as_of - timedelta(round(code * DAYS_IN[column.since]))
 

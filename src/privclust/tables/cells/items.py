@@ -1,6 +1,6 @@
 """Cells to sets of items. A cell may be an item, a list, several with a mark between, or text."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple, Self
 
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from privclust.schema.columns import ItemsColumn
 from privclust.support.arrays import Floats, Ints
 from privclust.support.units import Sets, sets_from
-from privclust.tables.cells.categories import filled_text, level_text
+from privclust.tables.cells.categories import WHITESPACE, filled_text, level_text
 from privclust.tables.cells.series import listed_cells
 from privclust.tables.cells.text import as_text
 from privclust.tables.people.kernels import hash_text
@@ -82,15 +82,21 @@ def texts_in(sources: Sequence[pl.Series]) -> NamedSets:
 
 
 def items_in(texts: NamedSets, column: ItemsColumn) -> NamedSets:
+    """A declared item counts, even if it is also a stop word or a way to write a blank."""
+    stop: Iterable[str] = ()
     if column.words:
         found = texts.expanded(words_in(filled_text(texts.names, column.missing)))
         stop = _english() if column.stop_words is None else map(str.lower, column.stop_words)
-        names = found.names.set(found.names.is_in(list(stop)), None)
     else:
         found = texts.expanded(written_lists(texts.names, column.split))
-        names = found.names
-    names = level_text(names, column.missing).str.head(column.prefix or _LONGEST_ITEM)
-    return found.expanded(names.str.strip_chars())
+    names = found.names.str.strip_chars(WHITESPACE)
+    declared = names.str.to_lowercase().is_in([item.strip().lower() for item in column.items])
+    names = names.zip_with(
+        declared, level_text(names.set(names.is_in(list(stop)), None), column.missing)
+    )
+    return found.expanded(
+        names.str.head(column.prefix or _LONGEST_ITEM).str.strip_chars(WHITESPACE)
+    )
 
 
 def written_lists(cells: pl.Series, mark: str | None = None) -> pl.Series:

@@ -8,8 +8,9 @@ from privclust.errors import NoColumnError, SchemaError, TableError
 from privclust.schema.columns import (
     CategoryColumn,
     Column,
-    ItemsColumn,
     NumberColumn,
+    also_read,
+    by_kind,
     is_count,
     source_of,
 )
@@ -85,6 +86,9 @@ def select_named(
         cause = "--exclude leaves" if person is None else "the person column and --exclude leave"
         raise TableError(f"The table has no usable column: {cause} none of those named.")
     chosen = dict(entries.get(at, (names[at], NumberColumn())) for at in positions)
+    chosen |= by_kind(declared).weights
+    if schema and schema.contrasts and (lacking := schema.contrasts.lacking(chosen)):
+        raise SchemaError(f"The contrasts are adjusted for {listed(lacking)}. Do not leave it out.")
     if person is None:
         check_no_aggregates(chosen)
     return Selection(chosen, positions)
@@ -104,20 +108,17 @@ def sources_in(names: Sequence[str], columns: Mapping[str, Column]) -> list[tupl
     """Each column beside its source, with every name spelled as in this table."""
     found = []
     for name, column in columns.items():
-        asked = [*column.consulted, *([] if is_count(column) else [column.source or name])]
+        asked = [*also_read(column), *([] if is_count(column) else [column.source or name])]
         try:
             spelled = {n: names[at] for n, at in zip(asked, locate(asked, names), strict=True)}
         except TableError as error:
+            if name.endswith(" "):
+                raise TableError(f"{error} The schema's cohort needs it.") from None
             hint = "" if column.table else " If it is in a further table, name that with `table`."
             raise TableError(f"{error} The schema's column {name!r} needs it.{hint}") from None
-        where = {spelled[key]: cells for key, cells in column.where.items()}
-        if len(where) < len(column.where):
+        conditions, column = len(column.where), column.respelled(spelled.__getitem__)
+        if len(column.where) < conditions:
             raise SchemaError(f"The `where` of {name!r} names one column twice. Remove one.")
-        if column.consulted:
-            order_by = column.order_by and spelled[column.order_by]
-            column = column.model_copy(update={"where": where, "order_by": order_by})
-        if isinstance(column, ItemsColumn):
-            column = column.model_copy(update={"also_from": [*map(spelled.get, column.also_from)]})
         found.append(("" if is_count(column) else spelled[asked[-1]], column))
     return found
 

@@ -18,6 +18,7 @@ from privclust.tables.sources.source import ReadAs
 _NOT_NUMBERS = (str, type(None), np.complexfloating, np.datetime64, np.timedelta64)
 """Cells that are not for `float` to judge."""
 _COLLECTIONS = (list, tuple, set, frozenset, np.ndarray)
+_FLOATS = (float, np.float64, np.float32)
 _OFFSET = re.compile("([+-])([0-9]{2}):?([0-9]{2})?")
 
 
@@ -93,9 +94,18 @@ def _as_lists(cells: Any) -> pl.Series | None:
     lists = [cell.ravel() if isinstance(cell, np.ndarray) else cell for cell in cells]
     lists = [cell if isinstance(cell, _COLLECTIONS) else [cell] for cell in lists]
     objects = list(chain.from_iterable(lists))
-    are_floats = set(map(type, objects)) in ({float}, {np.float64}, {np.float32})
-    flat = pl.Series(np.array(objects)) if are_floats else objects_as_text(objects)
+    are_floats = set(map(type, objects)) in [{kind} for kind in _FLOATS]
+    flat = pl.Series(np.array(objects)) if are_floats else _listed_as_text(objects)
     return listed_cells(flat, list(map(len, lists)))
+
+
+def _listed_as_text(objects: list[Any]) -> pl.Series:
+    """A float is spelled as in a column of floats, so that no other cell can change it."""
+    text = objects_as_text(None if type(cell) in _FLOATS else cell for cell in objects)
+    for kind in _FLOATS:
+        if places := [at for at, cell in enumerate(objects) if type(cell) is kind]:
+            text.scatter(places, as_text(pl.Series(np.array([objects[at] for at in places]))))
+    return text
 
 
 def _from_pandas(cells: Any) -> Any:

@@ -63,5 +63,5 @@ def object_as_text(cell: Any) -> str | None:
         cell = int(cell)
     try:
         return str(cell).encode(errors="backslashreplace").decode()  # Polars refuses surrogates
-    except (ValueError, OverflowError, NotImplementedError):  # a vast integer, or a far date
-        return None
+    except (ValueError, OverflowError, NotImplementedError, RecursionError):
+        return None  # a vast integer, a far date, or lists in lists without end

@@ -5,6 +5,7 @@ import polars as pl
 
 from privclust.support.arrays import Floats, Ints
 from privclust.tables.cells.items import written_lists
+from privclust.tables.people.kernels import mixed
 
 _LENGTH = 2**14
 
@@ -15,7 +16,9 @@ def to_vectors(cells: pl.Series, width: int) -> Ints:
     fitting = (lists.list.len() == width).fill_null(False)
     flat = lists.filter(fitting).explode(empty_as_null=False, keep_nulls=False)
     values = np.zeros((len(cells), width))
-    values[fitting.to_numpy()] = flat.cast(pl.Float64, strict=False).to_numpy().reshape(-1, width)
+    # In single precision, a float and its text give the same number.
+    numbers = flat.cast(pl.Float64, strict=False).cast(pl.Float32)
+    values[fitting.to_numpy()] = numbers.to_numpy().reshape(-1, width)
     return as_directions(values)
 
 
@@ -28,5 +31,6 @@ def as_directions(values: Floats) -> Ints:
 
 def vector_hashes(vectors: Ints) -> Floats:
     """A number for each; NaN for one of zeros."""
-    factors = np.arange(1, vectors.shape[1] + 1) ** 2
+    places = np.arange(1, vectors.shape[1] + 1, dtype=np.uint64)
+    factors = (mixed(places) >> np.uint64(36)).astype(np.int64)
     return np.where(vectors.any(axis=1), vectors @ factors, np.nan)

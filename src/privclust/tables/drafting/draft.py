@@ -13,7 +13,7 @@ import polars as pl
 
 from privclust.engines import Engine
 from privclust.errors import NoColumnError
-from privclust.schema.columns import Column, ItemsColumn
+from privclust.schema.columns import Column, ItemsColumn, WeightColumn
 from privclust.schema.schema import FORMAT, SEPARATORS, Layout, Schema
 from privclust.support.names import find, is_url
 from privclust.support.progress import Notify
@@ -87,7 +87,7 @@ _COORDINATES = """\
 # signs, and give the bounds of the region."""
 
 _UNMEASURED = {
-    Purpose.DESIGN: "# Left out as a survey's weights or design. Figures are not weighted.",
+    Purpose.DESIGN: "# Left out as a survey's weights or design. To use weights, add [survey].",
     Purpose.COUNTER: "# Left out as row counters.",
     Purpose.IDENTIFIER: "# Left out as identifiers.",
 }
@@ -199,12 +199,17 @@ def draft_schema(
         notify(main.file.unit_notices())
 
     unused = main.unused(person, *suspects)
-    used = {name: column for name, column in main.columns.items() if name != person}
+    used = {
+        name: column
+        for name, column in main.columns.items()
+        if name != person and not isinstance(column, WeightColumn)
+    }
     sections = (
         _OPENING,
         _person(person, suspects, own),
         *_as_of(own, dated or bool(unused.dates)),
         section(("about",), dict(own.about)) if own.about != Schema().about else _ABOUT,
+        *_study(own),
         *_layout(main),
         *_own_tables(own, known),
         *_columns(used),
@@ -227,6 +232,11 @@ def _as_of(own: Schema, needed: bool) -> Iterator[str]:
         yield f"{_AS_OF}\nas_of = {literal(own.as_of)}"
     elif needed:
         yield f"{_AS_OF}\n# as_of = YYYY-MM-DD"
+
+
+def _study(own: Schema) -> Iterator[str]:
+    parts = own.model_dump(include={"cohort", "survey", "contrasts"}, exclude_defaults=True)
+    return (section((name,), settings) for name, settings in parts.items())
 
 
 def _layout(table: _Examined, *path: str) -> Iterator[str]:

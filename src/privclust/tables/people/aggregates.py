@@ -36,6 +36,12 @@ def aggregate(
 
 def _aggregate_numbers(column: NumberColumn, cells: Floats, owners: Ints, people: int) -> Floats:
     kind = column.aggregate
+    if column.event:  # the earliest event, or else the longest follow-up
+        events, longest = (
+            _extreme(cells[own], owners[own], people, greatest=True)
+            for own in ((owners >= 0) & (cells < 0), owners >= 0)
+        )
+        return np.where(np.isnan(events), longest, events)
     if kind in ("mean", "sum"):
         result = add_up(cells, owners, people, kind == "mean")
         if kind == "sum" and (column.where or column.table):  # no purchases cost nothing

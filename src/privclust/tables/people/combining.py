@@ -13,9 +13,11 @@ import polars as pl
 from privclust.engines import Blocks
 from privclust.errors import TableError
 from privclust.schema.columns import Column, Columns, ItemsColumn, items_to_discover, to_discover
+from privclust.schema.study import Cohort
 from privclust.support.arrays import Floats, Ints
 from privclust.tables.cells.rows import ITEMS, ORDER, PERSON, TEXT
 from privclust.tables.cells.selection import KEEP_BYTES
+from privclust.tables.cells.texts import only
 from privclust.tables.people.aggregates import (
     aggregate,
     aggregate_text,
@@ -23,6 +25,7 @@ from privclust.tables.people.aggregates import (
     ranks,
     without_ties,
 )
+from privclust.tables.people.cohort import count_steps, in_cohort
 from privclust.tables.people.collecting import weigh_items, with_collections
 from privclust.tables.people.grouping import (
     Group,
@@ -56,6 +59,8 @@ class _People(NamedTuple):
     values: Floats
     owners: Ints
     """The person of each row of the main table, or -1."""
+    named: int
+    """How many of those rows name anyone."""
     indices: Ints
     """Each such row's place in the block that it came from."""
     sizes: Ints
@@ -80,7 +85,9 @@ def by_person(table: Table, inputs: Mapping[str | None, Input], scratch: Path | 
     groups: Blocks[Groups] = main.rows.engine.blocks([{}] * count)
     for key, source in inputs.items():
         groups = groups.zip(shuffled(source, count, scratch, likeness)).map(partial(_beside, key))
-    people = _people(groups, table.columns, len(main.sizes))
+    cohort = table.schema.cohort
+    table = replace(table, cohort=count_steps(cohort, groups.map(itemgetter(None))))
+    people = _people(groups, table.columns, cohort, len(main.sizes))
     # This pass also makes the shuffles, so that a full disk shows before any privacy is spent.
     counts = zip(*people.run(_counts, "Combining rows"), strict=True)
     (total, named), matched, mixed = (np.sum(each, axis=0).tolist() for each in counts)
@@ -107,15 +114,15 @@ def by_person(table: Table, inputs: Mapping[str | None, Input], scratch: Path | 
 
     def declared(columns: Columns) -> Table:
         columns = table.columns | dict(columns)
-        return of_people(columns, _people(groups, columns, len(main.sizes)))
+        return of_people(columns, _people(groups, columns, cohort, len(main.sizes)))
 
     unknown = to_discover(table.columns) | items_to_discover(table.columns)
-    undiscovered = Undiscovered(groups.map(partial(_levels, unknown)), declared)
+    undiscovered = Undiscovered(groups.map(partial(_levels, unknown, cohort)), declared)
     return replace(of_people(table.columns, people), undiscovered=undiscovered if unknown else None)
 
 
 def _counts(people: _People) -> tuple[tuple[int, int], list[Match], list[tuple[int, int]]]:
-    return (len(people.values), int((people.owners >= 0).sum())), people.matches, people.mixed
+    return (len(people.values), people.named), people.matches, people.mixed
 
 
 def _unsettled(columns: Columns) -> list[str]:
@@ -139,12 +146,18 @@ def _beside(name: str | None, pair: tuple[Groups, Group]) -> Groups:
     return pair[0] | {name: pair[1]}
 
 
-def _people(groups: Blocks[Groups], columns: Columns, blocks: int) -> Blocks[_People]:
-    return groups.map(partial(_combine, columns, blocks)).keep(KEEP_BYTES)
+def _people(
+    groups: Blocks[Groups], columns: Columns, cohort: Cohort | None, blocks: int
+) -> Blocks[_People]:
+    return groups.map(partial(_combine, columns, cohort, blocks)).keep(KEEP_BYTES)
 
 
-def _owners(groups: Groups) -> tuple[pl.Series, dict[str | None, Ints]]:
-    people, owners = find_people(groups[None])
+def _owners(groups: Groups, cohort: Cohort | None) -> tuple[pl.Series, dict[str | None, Ints]]:
+    """The people in the study, and whose each row is, if it counts."""
+    main = groups[None]
+    if cohort:
+        main = main._replace(extras={PERSON: only(main.extras[PERSON], in_cohort(cohort, main))})
+    people, owners = find_people(main)
     return people, {
         name: owners if name is None else owners_among(people, group)
         for name, group in groups.items()
@@ -162,8 +175,8 @@ def _text(groups: Groups, column: Column, name: str, kind: str = TEXT) -> pl.Ser
     return text
 
 
-def _combine(columns: Columns, blocks: int, groups: Groups) -> _People:
-    people, owners = _owners(groups)
+def _combine(columns: Columns, cohort: Cohort | None, blocks: int, groups: Groups) -> _People:
+    people, owners = _owners(groups, cohort)
     values = np.empty((len(people), len(columns)))
     for at, (name, column) in enumerate(columns.items()):
         group = groups[column.table]
@@ -177,7 +190,8 @@ def _combine(columns: Columns, blocks: int, groups: Groups) -> _People:
 
     return _People(
         with_collections(values, columns, rows_of),
-        owners[None],
+        owners_among(people, groups[None]) if cohort else owners[None],
+        origins[PERSON].count(),
         origins["index"].to_numpy().copy(),
         np.bincount(origins["block"].to_numpy(), minlength=blocks),
         [
@@ -192,8 +206,8 @@ def _combine(columns: Columns, blocks: int, groups: Groups) -> _People:
     )
 
 
-def _levels(columns: Mapping[str, Column], groups: Groups) -> Levels:
-    people, owners = _owners(groups)
+def _levels(columns: Mapping[str, Column], cohort: Cohort | None, groups: Groups) -> Levels:
+    people, owners = _owners(groups, cohort)
     levels = {}
     for name, column in columns.items():
         if isinstance(column, ItemsColumn):

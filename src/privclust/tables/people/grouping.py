@@ -18,7 +18,7 @@ from privclust.tables.cells.categories import to_places
 from privclust.tables.cells.rows import PERSON, TEXT, Rows
 from privclust.tables.cells.selection import block_rows
 from privclust.tables.people.identifiers import loosely, to_identifiers
-from privclust.tables.people.kernels import hash_text
+from privclust.tables.people.kernels import Hashes, hash_text, mixed
 
 _MAX_GROUPS = 512  # pieces number blocks times groups
 
@@ -105,6 +105,17 @@ def owners_among(people: pl.Series, group: Group) -> Ints:
     """Each row's place among the people of another table, or -1."""
     places = pc.index_in(_arrow(group.extras[PERSON]), _arrow(people))
     return np.array(places.fill_null(-1))
+
+
+def row_keys(group: Group) -> Hashes:
+    """A hash of each row's identifier and cells."""
+    keys = hash_text(group.extras[PERSON])
+    for name, cells in group.extras.items():
+        if cells.dtype == pl.String and name not in (PERSON, SPELLED):
+            keys = mixed(keys ^ hash_text(cells))
+    for values in group.values.T:
+        keys = mixed(keys ^ np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64))
+    return keys
 
 
 def cut(frame: pl.DataFrame, sizes: Sequence[int]) -> Pieces:

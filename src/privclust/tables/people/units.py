@@ -1,6 +1,6 @@
 """From checked rows to the units that are clustered: rows, people, or a few rows of each person."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
@@ -12,13 +12,21 @@ import polars as pl
 from privclust.engines import Blocks
 from privclust.errors import SchemaError
 from privclust.schema.columns import Columns, by_kind, items_to_discover, to_discover
-from privclust.support.arrays import Floats
+from privclust.support.arrays import Floats, Ints
 from privclust.tables.cells.rows import ITEMS, PERSON, TEXT, VECTOR
 from privclust.tables.cells.selection import KEEP_BYTES
+from privclust.tables.people.cohort import count_steps, in_cohort, label_cohort, only_cohort
 from privclust.tables.people.collecting import weigh_items, with_collections, with_vector_widths
 from privclust.tables.people.combining import by_person
-from privclust.tables.people.grouping import Group, Input, find_people, group_count, shuffled
-from privclust.tables.people.kernels import hash_text, mixed
+from privclust.tables.people.grouping import (
+    Group,
+    Input,
+    find_people,
+    group_count,
+    row_keys,
+    shuffled,
+)
+from privclust.tables.people.kernels import mixed
 from privclust.tables.people.levels import Levels, count_levels
 from privclust.tables.table import Table, Undiscovered
 
@@ -46,17 +54,26 @@ def with_units(
         )
     if table.person is not None and most is None:
         return by_person(table, inputs, scratch)
-    units = rows = main.rows.map(partial(Group.of_rows, main.names, main.decimal))
+    cohort = table.schema.cohort
+    if cohort and cohort.keep:
+        raise SchemaError(
+            "The cohort keeps one row of each person, but no column identifies people. Give "
+            "--person, or set person in the schema."
+        )
+    rows = main.rows.map(partial(Group.of_rows, main.names, main.decimal))
+    grouped = rows if most is None else shuffled(main, group_count([main]), scratch)
+    table = replace(table, cohort=count_steps(cohort, grouped))
+    units = grouped.map(partial(only_cohort, cohort)) if cohort else grouped
     if most is not None:
-        units = shuffled(main, group_count([main]), scratch).map(partial(_sample, most))
-        units = units.keep(KEEP_BYTES)
+        units = units.map(partial(_sample, most)).keep(KEEP_BYTES)
         # This pass also makes the shuffle, so that a full disk shows before any privacy is spent.
         kept = sum(units.map(attrgetter("values")).run(len, "Choosing rows"))
+        counted = table.cohort[-1].rows if cohort else sum(main.sizes)
         notice = (
             f"Rows past a person's {most:,}, or with no {table.person!r}, are labelled but take no "
-            f"other part: {sum(main.sizes) - kept:,}."
+            f"other part: {counted - kept:,}."
         )
-        if kept < sum(main.sizes):
+        if kept < counted:
             table = replace(table, notices=(*table.notices, notice))
         table = CappedTable(**vars(table), dropped=units.map(_dropped))
 
@@ -69,7 +86,17 @@ def with_units(
 def _declared(table: Table, units: Blocks[Group], rows: Blocks[Group], found: Columns) -> Table:
     columns = table.columns | dict(found)
     coded = partial(_coded, columns)
-    labelling = None if units is rows else rows.map(coded).map(attrgetter("values")).map
+    each_row = rows.map(coded).map(attrgetter("values"))
+    counted = each_row.zip(rows.map(partial(in_cohort, table.schema.cohort)))
+
+    def row_labels(label: Callable[[Floats], Ints]) -> Blocks[Ints]:
+        return (
+            counted.map(partial(label_cohort, label))
+            if table.schema.cohort
+            else each_row.map(label)
+        )
+
+    labelling = None if units is rows else row_labels
     kept = units.map(coded)
     if found or by_kind(columns).collected:
         kept = kept.keep(KEEP_BYTES)
@@ -79,7 +106,8 @@ def _declared(table: Table, units: Blocks[Group], rows: Blocks[Group], found: Co
 
 def _coded(columns: Columns, group: Group) -> Group:
     """Its rows as units, with no cells left to read."""
-    if not any(group.extra(kind, n) is not None for kind in (TEXT, ITEMS, VECTOR) for n in columns):
+    unread = (group.extra(kind, name) for kind in (TEXT, ITEMS, VECTOR) for name in columns)
+    if len(columns) == len(group.names) and all(cells is None for cells in unread):
         return group._replace(extras={})
     values = np.column_stack([group.cells(name, columns) for name in columns])
     units = with_collections(values, columns, lambda _: (group, np.arange(len(values))))
@@ -103,12 +131,7 @@ def _levels(names: list[str], group: Group) -> Levels:
 def _sample(most: int, group: Group) -> Group:
     """Each person's first rows, in the order of a hash of the identifier and the row's values."""
     _, owners = find_people(group)
-    texts = {key: cells for key, cells in group.extras.items() if cells.dtype == pl.String}
-    keys = hash_text(texts.pop(PERSON))
-    for cells in texts.values():
-        keys = mixed(keys ^ hash_text(cells))
-    for values in group.values.T:
-        keys = mixed(keys ^ np.where(np.isnan(values), np.nan, values + 0.0).view(np.uint64))
+    keys = row_keys(group)
     rows = pl.DataFrame({"owner": owners, "key": keys}).with_row_index()
     # Equal rows are numbered, so that each has a chance of its own.
     copies = rows.select(pl.int_range(pl.len(), dtype=pl.UInt64).over("owner", "key")).to_series()

@@ -16,10 +16,11 @@ from privclust.schema.columns import (
     CategoryColumn,
     Column,
     ItemsColumn,
-    Range,
+    NumberColumn,
     VectorColumn,
     holds_numbers,
 )
+from privclust.schema.conditions import Condition, leaves_of
 from privclust.support.names import category_key, listed
 from privclust.support.sentences import Sentence
 from privclust.tables.cells.selection import LEFT_OUT
@@ -53,6 +54,9 @@ class Labelled:
         where = {self._consulted(key, cells): cells for key, cells in column.where.items()}
         order_by = column.order_by and self._consulted(column.order_by, ())
         changes: dict[str, object] = {"where": where, "order_by": order_by}
+        if isinstance(column, NumberColumn) and column.event:
+            flag = column.model_copy(update={"aggregate": "any"})
+            changes["event"] = self._source(column.event, flag)
         if isinstance(column, ItemsColumn):
             changes["also_from"] = tuple(self._source(each, column) for each in column.also_from)
         return self._source(name, column), column.model_copy(update=changes)
@@ -66,10 +70,10 @@ class Labelled:
         files = self.codes[name].items()
         return self._named(name, {file: _spelling(codes, column) for file, codes in files})
 
-    def _consulted(self, name: str, cells: Range | Sequence[str]) -> str:
+    def _consulted(self, name: str, condition: Condition) -> str:
         if name not in self.codes:
             return name
-        terms = () if isinstance(cells, Range) else cells
+        terms = _cells_in(condition)
         files = self.codes[name].items()
         return self._named(name, {file: _to_match(codes, terms) for file, codes in files})
 
@@ -106,14 +110,20 @@ def _spell(codes: pl.Series, spelling: Spelling, read_as: ReadAs) -> pl.Series:
     return mixed(words, codes.set(words.is_not_null(), None))
 
 
+def _cells_in(*conditions: Condition) -> list[str]:
+    return [term for term in leaves_of(*conditions) if isinstance(term, str)]
+
+
 def _spelling(codes: Codes, column: Column) -> Spelling:
+    if isinstance(column, CategoryColumn | ItemsColumn) and column.groups:
+        return _to_match(codes, (*_cells_in(*column.groups.values()), *column.missing))
     if isinstance(column, CategoryColumn):
         return _by_label(codes, (*column.categories, *column.missing))
     if isinstance(column, ItemsColumn):
         return _by_label(codes, (*column.items, *column.missing))
     if isinstance(column, VectorColumn):
         return {}
-    if column.yes not in ((), ANY_CELL):
+    if column.yes not in ((), ANY_CELL) and column.aggregate == "any":
         return _by_label(codes, (*column.yes, *column.missing))
     marked = _marked(codes, column.missing)
     if column.aggregate != "any":
