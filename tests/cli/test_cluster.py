@@ -11,7 +11,13 @@ from sklearn.metrics import adjusted_rand_score
 pytestmark = pytest.mark.usefixtures("people")
 
 CLUSTER = "cluster people.csv -k 2 --epsilon 5 --out out"
-SHAREABLE = {"out/release.json", "out/report.html", "out/segments.csv", "out/segments.xlsx"}
+SHAREABLE = {
+    "out/release.json",
+    "out/report.html",
+    "out/segments.csv",
+    "out/overall.csv",
+    "out/segments.xlsx",
+}
 BOUNDED = f"{CLUSTER} --bounds 0:120"
 
 

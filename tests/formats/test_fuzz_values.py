@@ -179,6 +179,10 @@ class Tasks(Document):
             raise end.value
 
 
+OF_OTHER_SCHEMAS = {"ItemCounts", "ItemPairs", "ItemSums", "ThemeSums"}
+"""The stored study has no items."""
+
+
 class Questions(Document):
     examples = 300
 
@@ -192,6 +196,14 @@ class Questions(Document):
         narrow = space | {"projection": {"origin": [0.5, 0.5], "directions": [[0.6, 0.8]]}}
         places = {"positions": [0, 1], "cuts": [[50], [70]]}
         labelled = places | {"labeller": found["Ranks"]["query"]["labeller"]}
+        curve = {"position": 0, "knots": [0, 100], "scores": [[0], [1]]}
+        model = {"numbers": [[0, 0, 100]], "questions": [[2, 2]], "weights": [1], "means": [[0.5]]}
+        model |= {
+            "covariances": [[[0.1]]],
+            "probabilities": [[0.5, 0.5]],
+            "labels": [0],
+            "segments": 1,
+        }
         others = {
             "Count": {},
             "Dropped": {"cap": 3},
@@ -205,10 +217,15 @@ class Questions(Document):
             "Pairs": places | {"pairs": [[0, 1]]},
             "Scores": labelled | {"scores": [[0.5] * 6] * 2},
             "Tails": found["Lengths"]["query"],
+            "Wholes": {"positions": [0, 1]},
+            "CurveSums": labelled | {"curves": [curve], "survey": [1, 90]},
+            "Indicators": places | {"kept": [0, 1], "centre": [0.5, 0.5], "radius": 1},
+            "Memberships": {"model": model, "radii": [2], "shares": [0.25] * 4, "diagonal": True},
+            "Sharpness": {"model": model},
         }
         for kind, query in others.items():
             found[kind] = {"purpose": "Test", "share": 0.1, "kind": kind, "query": query}
-        assert found.keys() == QUERIES.keys()
+        assert found.keys() | OF_OTHER_SCHEMAS == QUERIES.keys()
         return found
 
     def use(self, name, value):

@@ -37,8 +37,8 @@ def test_outcomes_are_marked():
     cost = {"bounds": (0, 1), "role": "describe", "quartiles": True}
     schema = Schema(columns={"age": {"bounds": (0, 1)}, "cost": cost})
     page = text(PrivateKMeans(2, bounds=schema, random_state=0).publish(table))
-    assert "cost , median outcome" in page
-    assert "age outcome" not in page
+    assert "cost , median described only" in page
+    assert "age described only" not in page
 
 
 def test_the_statement_quotes_the_guarantee_and_keeps_rho_apart_from_epsilon(release_of):

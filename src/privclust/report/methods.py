@@ -64,7 +64,7 @@ def _sentences(release: Record) -> Iterator[str]:
     if has_contrasts(release):
         yield f"The reference segment was “{release.names[reference_place(release)]}”."
     if adjusted := adjusted_for(release):
-        yield f"Adjusted contrasts were standardised directly over strata of {adjusted}."
+        yield f"Adjusted contrasts were standardised directly over the shared strata of {adjusted}."
     yield (
         "The 95% confidence intervals allow for the privacy noise and for sampling, take the "
         "segments' definitions as fixed, and are not corrected for multiple comparisons."

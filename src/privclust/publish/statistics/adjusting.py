@@ -18,7 +18,7 @@ from privclust.publish.statistics.intervals import SAMPLING_Z, Interval
 from privclust.publish.statistics.sampling import ROOM, binomial, largest_deviation
 from privclust.publish.statistics.survival import times_of
 from privclust.schema.columns import by_kind
-from privclust.support.arrays import Floats
+from privclust.support.arrays import Floats, Mask
 from privclust.support.follow_up import packed
 from privclust.support.names import listed
 from privclust.support.numbers import format_value
@@ -28,11 +28,16 @@ WEIGHT, STRATA_WEIGHT = 1.3, 0.03
 """The first is times the root of the outcomes' number: narrow contrasts, against other figures."""
 MOST_LEVELS = 8
 """Of an outcome, and that are told apart in a column that is adjusted for."""
-SIGNAL_A_STRATUM, MOST_STRATA = 25, 60
+SIGNAL_A_STRATUM, MOST_STRATA = 9, 60
 """The smallest segment's size over the noise: less confounding left, against more noise."""
 LEAST_SHARE = 0.1
 """Of a stratum that is standardised to, over an even share. Smaller ones are left out."""
-PRESENT = 2.5  # in deviations, for a segment to be in a stratum
+PRESENT = 3  # in deviations, for a segment to be in a stratum
+MOST_TRIMMED = 0.35
+"""Of everyone, in strata that are left out as some segment lacks them: more segments adjusted,
+against a standard that is like the whole table."""
+LEAST_GROUPS = 5
+"""Of a single number, which removes nine tenths of its confounding."""
 _FINE_EDGES = 65
 
 
@@ -115,7 +120,10 @@ class Adjusting(Statistic):
             len(c) + 1 for c in cuts.values()
         )
         for at, name in enumerate(numbers):
-            groups = max(round(max(strata, 1) ** (1 / len(numbers))), 3 if len(numbers) == 1 else 2)
+            groups = max(
+                round(max(strata, 1) ** (1 / len(numbers))),
+                LEAST_GROUPS if len(numbers) == 1 else 3,
+            )
             counts = histograms[0].values.reshape(len(numbers), -1)[at, :-1]
             below = np.maximum.accumulate(counts.cumsum())[:-1] / max(counts.sum(), 1)
             nearest = abs(below[:, None] - np.arange(1, groups) / groups).argmin(axis=0)
@@ -162,6 +170,7 @@ class Adjusting(Statistic):
         context, totals = self.context, sums[..., 0].sum(axis=0)
         real = totals > PRESENT * deviation * math.sqrt(len(sums))
         kept = real & (totals >= LEAST_SHARE * totals[real].sum() / max(real.sum(), 1))
+        kept[kept] = _in_common(sums[:, kept, 0] > PRESENT * deviation, totals[kept])
         shares, bottoms = totals[kept] / totals[kept].sum(), sums[:, kept, 0]
         present = (bottoms > PRESENT * deviation).all(axis=1) & kept.any()
         bottoms = bottoms.clip(PRESENT * deviation)
@@ -215,3 +224,12 @@ class Adjusting(Statistic):
                 f"No contrast of {listed(skipped)} is adjusted. That takes a number with bounds, a "
                 f"time to an event, or a category of up to {MOST_LEVELS} levels."
             )
+
+
+def _in_common(present: Mask, totals: Floats) -> Mask:
+    """The strata to standardise to: those that as many segments as may be are all present in."""
+    common = np.ones(len(totals), bool)
+    for own in sorted(present, key=lambda own: -totals[own].sum()):
+        if totals[common & own].sum() >= (1 - MOST_TRIMMED) * totals.sum():
+            common &= own
+    return common
