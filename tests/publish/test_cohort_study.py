@@ -108,6 +108,13 @@ def test_a_ratio_over_a_share_that_is_lost_in_the_noise_is_open(rows):
     assert line(release.contrasts(), measure="risk_ratio")["high"] is None
 
 
+def test_a_median_that_is_not_reached_has_only_a_low_side(rows):
+    years = {"bounds": (0, 1), "role": "describe", "event": "died"}
+    schema = {"columns": {"x": {"bounds": (0, 10)}, "years": years}}
+    lines = PrivateKMeans(2, schema=schema, random_state=0).publish(rows).to_polars()
+    assert lines.filter(statistic="median_survival").row(0)[5:8] == (None, 1, None)
+
+
 def test_an_empty_cohort_is_refused(rows):
     schema = {"cohort": {"where": {"old": "maybe"}}, "columns": {"x": {"bounds": (0, 10)}}}
     with pytest.raises(TooFewRowsError, match="cohort"):

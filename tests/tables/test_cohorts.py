@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from privclust import Schema
+from privclust.errors import TableError
 from privclust.support.follow_up import unpacked
 from privclust.tables.frames import as_table
 
@@ -69,3 +70,26 @@ def test_check_counts_each_step_and_group(done):
     words = " ".join(done("check stays.csv --schema s.toml").out.split())
     assert "the table 6 4 exit 3 3" in words
     assert "code = Care: 1, such as V57" in words
+
+
+def test_an_event_whose_date_is_in_doubt_stops_the_run():
+    rows = pl.DataFrame({"day": ["2015-01-01"] * 4, "died": ["03/04/2016", None] * 2})
+    column = {
+        "from": "day",
+        "since": "years",
+        "event": "died",
+        "bounds": (0, 9),
+        "role": "describe",
+    }
+    with pytest.raises(TableError, match="date_format"):
+        values({"t": column}, rows)
+
+
+def test_outcomes_have_no_say_in_which_tied_row_is_kept():
+    rows = pl.DataFrame(np.random.default_rng(0).random((200, 2)), ["x", "y"])
+    rows = rows.with_columns(who=np.arange(200) // 2, day=1)
+    study = {"person": "who", "cohort": {"keep": "first", "order_by": "day"}}
+    alone, beside = (
+        values({"x": {}, **more}, rows, **study) for more in ({}, {"y": {"role": "describe"}})
+    )
+    assert sorted(alone[:, 0]) == sorted(beside[:, 0])

@@ -13,6 +13,7 @@ from privclust.publish.matching import matches
 from privclust.publish.statement import add_following, cost_of_following
 from privclust.publish.verdict import note_doubtful
 from privclust.schema.columns import Column, by_kind
+from privclust.schema.redeclared import same_cohort
 from privclust.schema.schema import Schema
 from privclust.support.names import find, listed
 
@@ -114,13 +115,13 @@ def _unit(schema: Schema) -> str:
 
 def _same(old: Column, new: Column) -> bool:
     """Whether it measures the same thing. Its source and its codes may differ."""
-    keys = {"aggregate", "since", "embed", "vector", "words", "prefix", "event", "until"}
+    keys = {"aggregate", "since", "embed", "vector", "words", "prefix", "event", "until", "groups"}
     return type(old) is type(new) and old.model_dump(include=keys) == new.model_dump(include=keys)
 
 
 def _comparable(description: Description | None, was: Schema, now: Schema) -> Description | None:
     """The figures that mean the same under both schemas, with the new one's names."""
-    if description is None or bool(was.survey) != bool(now.survey):
+    if description is None or bool(was.survey) != bool(now.survey) or not same_cohort(was, now):
         return None
     old, new = was.columns, now.columns
     old_levels, new_levels = by_kind(old).categories, by_kind(new).categories

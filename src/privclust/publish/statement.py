@@ -203,13 +203,14 @@ def guarantee_of_copy(curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:
 
 
 def counting_notes(schema: Schema) -> list[str]:
-    """A note if the sizes count neither people nor all rows."""
+    """Notes if the sizes count neither people nor all rows."""
     most = schema.rows_per_person
     note = (
         f"Rows were clustered one by one, and at most {most} of each person's were kept. Sizes "
         "and figures are of the rows that were kept."
     )
-    return [note] if most else []
+    cohort = [f"Only a cohort counts: {schema.cohort.in_words}."] if schema.cohort else []
+    return cohort + [note] * bool(most)
 
 
 def later_guarantee(release: Record, curator: Curator, bounds: Sequence[Bounds]) -> Guarantee:

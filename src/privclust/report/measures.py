@@ -154,6 +154,7 @@ class Measure:
         if self.figures is None:
             return Shown(self.show(self.values[segment], 0))
         value, low, high = self.figures[segment]
+        value = low if value is None else value  # a median time that was not reached
         if value is None:
             return Shown(UNKNOWN)
         margin = self.figures.margins[segment] or 0

@@ -7,8 +7,6 @@ from privclust.model.record import Record
 from privclust.model.space import without_outcomes
 from privclust.report.forest import adjusted_for
 from privclust.report.whom import units_of
-from privclust.schema.conditions import in_words
-from privclust.schema.schema import Schema
 from privclust.support.html import counted
 from privclust.support.numbers import exactly
 
@@ -32,7 +30,8 @@ def methods_of(release: Record) -> str:
 def _sentences(release: Record) -> Iterator[str]:
     schema, guarantee, description = release.schema_, release.guarantee, release.description
     assert description
-    yield from _cohort(schema)
+    if schema.cohort:
+        yield f"We included {schema.cohort.in_words}."
     unused = {*release.columns} - release.clustered
     unused |= {each.name for each in release.categories if not each.weight}
     names = [c.label or n for n, c in without_outcomes(schema.columns).items() if n not in unused]
@@ -69,11 +68,3 @@ def _sentences(release: Record) -> Iterator[str]:
         "The 95% confidence intervals allow for the privacy noise and for sampling, take the "
         "segments' definitions as fixed, and are not corrected for multiple comparisons."
     )
-
-
-def _cohort(schema: Schema) -> Iterator[str]:
-    if (cohort := schema.cohort) and cohort.where:
-        conditions = (f"{name} was {in_words(each)}" for name, each in cohort.where.items())
-        yield f"We included the records in which {', and '.join(conditions)}."
-    if cohort and cohort.keep:
-        yield f"Each person's {cohort.keep} record by {cohort.order_by} was the index record."

@@ -55,6 +55,16 @@ def redeclared(saved: Schema, needed: Columns, given: Schema, holder: str = "rel
     return later
 
 
+def same_cohort(was: Schema, now: Schema) -> bool:
+    """But for the period."""
+    old, new = was.cohort, now.cohort
+    if not (old and new):
+        return old == new
+    return (old.keep, old.where.keys()) == (new.keep, new.where.keys()) and all(
+        _alike(old.where[name], new.where[name]) for name in old.where
+    )
+
+
 def changed(column: Column, **changes: Any) -> Column:
     """Checked afresh, as a release with a column that contradicts itself would not load."""
     kind = type(column)

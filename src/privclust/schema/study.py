@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from privclust.schema.columns import Columns, NumberColumn, WeightColumn, by_kind
-from privclust.schema.conditions import Condition
+from privclust.schema.conditions import Condition, in_words
 from privclust.schema.section import Section
 
 
@@ -24,6 +24,14 @@ class Cohort(Section):
             raise ValueError("A cohort has `where`, or `keep` together with `order_by`, or both.")
         NumberColumn(date_format=self.date_format)
         return self
+
+    @property
+    def in_words(self) -> str:
+        conditions = [f"{name} was {in_words(each)}" for name, each in self.where.items()]
+        rows = (
+            f"each person's {self.keep} record by {self.order_by}" if self.keep else "the records"
+        )
+        return f"{rows} in which {', and '.join(conditions)}" if conditions else rows
 
     @property
     def steps(self) -> dict[str, NumberColumn]:

@@ -51,6 +51,8 @@ def keep_plain_columns(table: Table) -> tuple[Table, tuple[str, ...]]:
             "set person in the schema."
         )
     columns, notices = _plain(table.columns)
+    if cohort := table.schema.cohort:
+        notices += (f"Only a cohort counts: {cohort.in_words}. Tell whoever gets the result.",)
     return _narrowed(list(columns), table), notices
 
 

@@ -17,6 +17,7 @@ from privclust.schema.columns import (
     NumberColumn,
     VectorColumn,
     WeightColumn,
+    also_read,
     holds_numbers,
     is_count,
 )
@@ -32,12 +33,14 @@ from privclust.tables.cells.numbers import Style, parse
 from privclust.tables.cells.texts import DateCounts, Texts, only
 from privclust.tables.cells.times import elapsed, followed
 from privclust.tables.cells.vectors import as_directions, to_vectors, vector_hashes
-from privclust.tables.sources.source import MISALIGNED, Cells
+from privclust.tables.people.kernels import hash_text, mixed
+from privclust.tables.sources.source import MISALIGNED, Cells, ReadAs
 
 Wanted = Sequence[tuple[str, Column]]
 """Columns to read, each under the table's own name for its source."""
 
 PERSON, TEXT, ORDER, ITEMS, VECTOR = "person", "text {}", "order {}", "items {}", "vector {}"
+TIE = "tie {}"
 
 
 @dataclass(frozen=True)
@@ -120,8 +123,20 @@ class Reader:
                 extras[TEXT.format(at)] = filled(text.cells(name, rows), column.missing)
             if column.order_by:
                 extras[ORDER.format(at)] = pl.Series(text.order(column.order_by, column, rows))
+            if column.order_by and is_count(column):  # a cohort's index row
+                extras[TIE.format(at)] = self._tie_keys(part, len(text))
         noted = text.counts, text.unmet, frozenset(unmatched), text.flags
         return Rows(values, extras, counts, int(text.misaligned.sum()), *noted)
+
+    def _tie_keys(self, part: Cells, rows: int) -> pl.Series:
+        """From the clustered cells alone, so that every command keeps the same row."""
+        clustered = [(name, column) for name, column in self.columns if column.role == "cluster"]
+        names = {name for name, column in clustered if not is_count(column)}
+        names.update(name for _, column in clustered for name in also_read(column))
+        cells, keys = part.load(sorted(names), ReadAs.TEXT), np.zeros(rows, np.uint64)
+        for name in sorted(names):
+            keys = mixed(keys + hash_text(cells[name].fill_null("")))
+        return pl.Series(keys)
 
     def _collected(
         self, text: Texts, name: str, column: ItemsColumn | VectorColumn, rows: Mask | None

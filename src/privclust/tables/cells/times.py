@@ -10,7 +10,7 @@ from privclust.support.arrays import Floats
 from privclust.support.follow_up import packed
 from privclust.tables.cells.categories import filled_text
 from privclust.tables.cells.dates import DAYS_IN, day_number
-from privclust.tables.cells.texts import Texts
+from privclust.tables.cells.texts import Texts, only
 
 
 def elapsed(text: Texts, cells: pl.Series, column: DateColumn, as_of: date) -> Floats:
@@ -24,8 +24,10 @@ def elapsed(text: Texts, cells: pl.Series, column: DateColumn, as_of: date) -> F
         until = filled_text(text.cells(column.until), column.missing)
         end = np.where(until.is_null().to_numpy(), end, days(until))
     if column.event:
-        event = _event_days(text, column)
-        end = np.minimum(np.where(np.isnan(event), end, event), day_number(as_of))
+        dates = _event_dates(text, column)
+        event = days(dates)
+        end = np.where(event <= day_number(as_of), event, np.minimum(end, day_number(as_of)))
+        end[dates.is_not_null().to_numpy() & np.isnan(event)] = np.nan
     return np.asarray((end - days(filled_text(cells, column.missing))) / DAYS_IN[column.since])
 
 
@@ -35,11 +37,14 @@ def followed(text: Texts, times: Floats, column: NumberColumn, as_of: date | Non
     events = text.says_yes(text.cells(column.event), column)
     if isinstance(column, DateColumn) and as_of:  # a later one had not happened by then
         until = text.days(filled_text(text.cells(column.until or column.event)), column)
-        event = _event_days(text, column)
+        event = text.days(_event_dates(text, column), column)
         events &= ~(np.where(np.isnan(event), until, event) > day_number(as_of))
     return packed(np.where(times >= 0, times, np.nan), events)
 
 
-def _event_days(text: Texts, column: DateColumn) -> Floats:
+def _event_dates(text: Texts, column: DateColumn) -> pl.Series:
+    """The cells that are meant as dates, readable or not. The others are flags."""
     assert column.event
-    return text.days(filled_text(text.cells(column.event), column.missing), column)
+    cells = filled_text(text.cells(column.event), column.missing)
+    dated = cells.str.contains("[0-9].*[0-9].*[0-9].*[0-9]").fill_null(False)
+    return only(cells, dated.to_numpy())

@@ -10,7 +10,7 @@ import polars as pl
 from privclust.engines import Blocks
 from privclust.schema.study import ORDERING, Cohort
 from privclust.support.arrays import Floats, Ints, Mask
-from privclust.tables.cells.rows import ORDER, PERSON
+from privclust.tables.cells.rows import ORDER, PERSON, TIE
 from privclust.tables.people.grouping import Group, find_people, row_keys
 
 
@@ -67,11 +67,13 @@ def _passed(cohort: Cohort, group: Group) -> list[Mask]:
 
 def _index_rows(group: Group, rows: Mask, *, last: bool) -> Mask:
     """A hash of their values picks among rows that tie, so that their order makes no difference."""
-    order = group.extra(ORDER, ORDERING)
-    assert order is not None
+    order, ties = group.extra(ORDER, ORDERING), group.extra(TIE, ORDERING)
+    assert order is not None and ties is not None
     (_, owners), keys = find_people(group), order.to_numpy() * (-1 if last else 1)
     chosen = np.flatnonzero(rows & ~np.isnan(keys) & (owners >= 0))
-    chosen = chosen[np.lexsort((row_keys(group)[chosen], keys[chosen], owners[chosen]))]
+    chosen = chosen[
+        np.lexsort([each[chosen] for each in (row_keys(group), ties.to_numpy(), keys, owners)])
+    ]
     kept = np.zeros(len(rows), bool)
     kept[chosen[np.unique(owners[chosen], return_index=True)[1]]] = True
     return kept
