@@ -65,6 +65,7 @@ nav:
       - Find patterns of illness: how-to/illness.md
       - Find themes in messages: how-to/messages.md
       - Read a database: how-to/sources.md
+      - Score in a database: how-to/scoring.md
       - Choose ε: how-to/preview.md
       - Keep a ledger: how-to/ledger.md
       - Follow segments over time: how-to/following.md

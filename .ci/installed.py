@@ -24,6 +24,7 @@ EXTRA_FOR = {
     "ckks.md": "cloud",
     "ppcm.md": "cloud",
     "sources.md": "all",
+    "scoring.md": "all",
     "messages.md": "all",
     "sites.md": "cloud",
 }

@@ -1,5 +1,11 @@
 import ipaddress
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -89,3 +95,29 @@ def tls(tmp_path):
     (tmp_path / "cert.pem").write_bytes(certificate.public_bytes(pem))
     (tmp_path / "key.pem").write_bytes(key.private_bytes(pem, form, serialization.NoEncryption()))
     return tmp_path / "cert.pem", tmp_path / "key.pem"
+
+
+@pytest.fixture(scope="module")
+def postgres():
+    found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), shutil.which("initdb")]
+    if not found[0]:
+        pytest.skip("PostgreSQL's server is not installed.")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        programs, port = Path(found[0]).parent, free.getsockname()[1]
+    user = "nobody" if os.getuid() == 0 else None  # the server refuses to run as root
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "password").write_text("s3cret/@pass word")
+        if user:
+            for path in (folder, Path(folder, "password")):
+                shutil.chown(path, user)
+
+        def run(program, *arguments):
+            command = [programs / program, "-D", "data", *arguments]
+            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
+
+        run("initdb", "-Uholder", "-Ascram-sha-256", "--pwfile=password", "-EUTF8", "--no-sync")
+        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
+        try:
+            yield f"postgresql://holder@127.0.0.1:{port}/postgres"
+        finally:
+            run("pg_ctl", "stop", "-m", "immediate")

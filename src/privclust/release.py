@@ -330,6 +330,40 @@ class Release(Record):
         table = self._table(X, tables, schema)
         return _vectors(table, mixture_rule(self, table.columns).memberships)
 
+    def to_sql(
+        self,
+        dialect: str,
+        table: str,
+        tables: Mapping[str, str] | None = None,
+        *,
+        key: str | None = None,
+        schema: Schema | None = None,
+    ) -> str:
+        """One SELECT that labels a database's table as `predict` does. Its result is confidential.
+
+        Parameters
+        ----------
+        dialect : str
+            "postgresql", "sqlite" or "duckdb".
+        table : str
+            The main table or view, as `customers` or `sales.customers`.
+        tables : dict or None, default=None
+            The database's name for each further table, if not the schema's.
+        key : str or None, default=None
+            The column to put beside the labels. By default it is the person column.
+        schema : Schema or None, default=None
+            That of a later table, for its `as_of`, windows of dates and missing markers.
+
+        Returns
+        -------
+        str
+            It gives the person or key, `cluster` and `name`.
+        """
+        from privclust.sql.scoring import scoring_query
+
+        _check_schema(schema)
+        return scoring_query(self, dialect, table, tables or {}, key, schema or Schema())
+
     def rename(self, names: Given) -> Self:
         """Give segments other names, at no cost. The names are published as given.
 

@@ -217,7 +217,7 @@ class Questions(Document):
             "Pairs": places | {"pairs": [[0, 1]]},
             "Scores": labelled | {"scores": [[0.5] * 6] * 2},
             "Tails": found["Lengths"]["query"],
-            "Wholes": {"positions": [0, 1]},
+            "Wholes": {"positions": [0, 1], "zeros": True},
             "CurveSums": labelled | {"curves": [curve], "survey": [1, 90]},
             "Indicators": places | {"kept": [0, 1], "centre": [0.5, 0.5], "radius": 1},
             "Memberships": {"model": model, "radii": [2], "shares": [0.25] * 4, "diagonal": True},

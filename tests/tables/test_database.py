@@ -1,8 +1,5 @@
-import os
-import shutil
 import socket
 import sqlite3
-import subprocess
 import tempfile
 from contextlib import closing
 from pathlib import Path
@@ -27,31 +24,6 @@ SECRET = "s3cret/@pass word"
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    found = [*Path("/usr/lib/postgresql").glob("*/bin/initdb"), shutil.which("initdb")]
-    if not found[0]:
-        pytest.skip("PostgreSQL's server is not installed.")
-    programs, port = Path(found[0]).parent, free_port()
-    user = "nobody" if os.getuid() == 0 else None  # the server refuses to run as root
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "password").write_text(SECRET)
-        if user:
-            for path in (folder, Path(folder, "password")):
-                shutil.chown(path, user)
-
-        def run(program, *arguments):
-            command = [programs / program, "-D", "data", *arguments]
-            subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
-
-        run("initdb", "-Uholder", "-Ascram-sha-256", "--pwfile=password", "-EUTF8", "--no-sync")
-        run("pg_ctl", "start", "-l", "log", "-o", f"-h 127.0.0.1 -p {port} -k '' -F")
-        try:
-            yield f"postgresql://holder@127.0.0.1:{port}/postgres"
-        finally:
-            run("pg_ctl", "stop", "-m", "immediate")
 
 
 @pytest.fixture

@@ -21,6 +21,7 @@ from privclust.cli.recluster import merge, recluster
 from privclust.cli.rejoin import rejoin
 from privclust.cli.rename import rename
 from privclust.cli.schema import schema
+from privclust.cli.sql import sql
 from privclust.cli.study import site, study
 
 # Typer's tracebacks can show local variables, and ours hold people's rows.
@@ -29,7 +30,7 @@ _COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Prepare a table": [schema, check],
     "Plan before you spend privacy": [preview, compare],
     "Find segments": [cluster],
-    "Use a release": [predict, describe, rename, recluster, merge],
+    "Use a release": [predict, sql, describe, rename, recluster, merge],
     "Hand a copy to an analyst": [rank, protect, analyze, rejoin],
 }
 _SUBCOMMANDS = {

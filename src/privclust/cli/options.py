@@ -84,6 +84,10 @@ Clusters = Annotated[
     int | None,
     typer.Option("-k", "--clusters", metavar="K", help="How many segments. Chosen if absent."),
 ]
+Rules = Annotated[
+    int | None,
+    typer.Option(metavar="N", help="Make the segments at most N if-then rules. Twice k is usual."),
+]
 Settings = Annotated[
     list[str] | None,
     typer.Option(

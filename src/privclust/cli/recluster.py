@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from privclust.cli import terminal
-from privclust.cli.options import Clusters, Follow, Force, OutFolder, ReleasePath, Settings
+from privclust.cli.options import Clusters, Follow, Force, OutFolder, ReleasePath, Rules, Settings
 from privclust.errors import ParameterError
 from privclust.runs.parameters import parse_settings
 from privclust.runs.registry import PRIVATE
@@ -24,13 +24,14 @@ def recluster(
     *,
     clusters: Clusters = None,
     method: Method = None,
+    rules: Rules = None,
     settings: Settings = None,
     follow: Follow = None,
     out: OutFolder,
     force: Force = False,
 ) -> None:
     """Try another method or number of segments on a release. This spends no privacy."""
-    _run([release], clusters, method, settings, follow, out, force)
+    _run([release], clusters, method, rules, settings, follow, out, force)
 
 
 def merge(
@@ -47,6 +48,7 @@ def merge(
     ] = False,
     clusters: Clusters = None,
     method: Method = None,
+    rules: Rules = None,
     settings: Settings = None,
     follow: Follow = None,
     out: OutFolder,
@@ -55,13 +57,14 @@ def merge(
     """Pool releases that were made apart. This spends no privacy."""
     if len(releases) < 2:
         raise ParameterError("Merging takes two releases or more. For one, use `recluster`.")
-    _run(releases, clusters, method, settings, follow, out, force, disjoint=disjoint)
+    _run(releases, clusters, method, rules, settings, follow, out, force, disjoint=disjoint)
 
 
 def _run(
     releases: list[Path],
     clusters: int | None,
     method: str | None,
+    rules: int | None,
     settings: list[str] | None,
     follow: Path | None,
     out: Path,
@@ -78,6 +81,7 @@ def _run(
             out,
             method=method,
             clusters=clusters,
+            rules=rules,
             settings=parse_settings(settings or ()),
             follow=follow,
             force=force,

@@ -23,6 +23,7 @@ from privclust.report.measures import (
     weights_of,
 )
 from privclust.report.profiles import most_telling
+from privclust.report.rules import rules_of
 from privclust.report.verdict import STABILITY, verdict_of
 from privclust.report.whom import outsiders_of, whom_of
 from privclust.support.html import shortened
@@ -45,6 +46,8 @@ def show_segments(release: Release) -> None:
         say()
     for number, name in list(zip(release.numbers, release.names, strict=True))[:MOST_SEGMENTS]:
         say(f"{number:>{len(str(release.numbers[-1]))}}  {name}")
+    for place, conditions in rules_of(release)[:MOST_FIGURES]:
+        show_bullet(f"{release.numbers[place]} if {conditions}")
     for outsiders in outsiders_of(release):
         say(str(outsiders))
     say()

@@ -46,6 +46,7 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: 
     ledger: Ledger | str | PathLike[str] | None = None
     random_state: Any = None
     follow: Release | str | PathLike[str] | None = None
+    rules: int | None = None
 
     def fit(self, X: Any, y: object = None, *, tables: Mapping[str, Any] | None = None) -> Self:
         """Spend the budget on `X`, and label its rows.
@@ -228,7 +229,7 @@ class PrivateClusterer(ClusterMixin, TransformerMixin, BaseEstimator):  # type: 
     @property
     def _publisher(self) -> Publisher:
         parameters = {each.name: getattr(self, each.name) for each in fields(self._kind)}
-        return Publisher(self._kind(**parameters), self.describe_share, self.follow)
+        return Publisher(self._kind(**parameters), self.describe_share, self.follow, self.rules)
 
     def _publish(self, curator: Curator) -> Release:
         return as_release(self._publisher.publish(curator))

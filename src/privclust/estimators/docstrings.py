@@ -28,6 +28,8 @@ random_state : int or None, default=None
     For tests only: a seeded fit is not private, and its guarantee says so.
 follow : Release, path or None, default=None
     An earlier release whose numbers and names the new segments take.
+rules : int or None, default=None
+    Make the segments at most so many if-then rules, at no cost. Twice their number is usual.
 """
 
 ATTRIBUTES = """

@@ -33,8 +33,8 @@ def mixture_rule(record: Record, columns: Columns | None = None) -> Likeliest:
     rule = record.labeller(columns, by_place=True)
     if not isinstance(rule, Likeliest):
         raise ParameterError(
-            f"A release of {record.method} puts each row in one segment, and has no probabilities. "
-            "For those, find the segments with the method mixture."
+            f"This release of {record.method} puts each row in one segment, and has no "
+            "probabilities. For those, find the segments with the method mixture, and no rules."
         )
     return rule
 

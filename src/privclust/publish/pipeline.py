@@ -23,6 +23,7 @@ from privclust.publish.following import check_alike, followed, to_follow
 from privclust.publish.methods.base import USUAL_CLUSTERS, Method
 from privclust.publish.prepare.bounds import bounds_notes
 from privclust.publish.prepare.steps import Prepared
+from privclust.publish.rules import check_readable, check_rules, with_rules
 from privclust.publish.statement import counting_notes, drop_following, guarantee_of
 from privclust.publish.statistics.plan import describe
 from privclust.publish.summary.grow import signal_of
@@ -49,12 +50,15 @@ class Publisher:
     method: Method
     describe_share: float | None = None
     follow: Record | str | PathLike[str] | None = None
+    rules: int | None = None
     verdict: bool = True
     """It is slow, and changes no figure."""
 
     def check(self) -> None:
         """Refuse bad parameters, before any data is read."""
         self.method.check()
+        if self.rules is not None:
+            check_rules(self.rules, self.method.clusters)
         share = self.describe_share
         if share is not None and not 0 <= as_float(share) < 1:
             raise ParameterError(
@@ -72,6 +76,8 @@ class Publisher:
                 "No column is left to cluster on. Give a category a weight above 0, or take "
                 'role = "describe" off a column.'
             )
+        if self.rules:
+            check_readable(curator.schema.columns)
         earlier = self._earlier(curator.schema, private=not curator.terms.seeded)
         method, prepared = self.method.prepare(curator)
         curator.amend(method.weigh(curator.schema.columns))
@@ -84,6 +90,8 @@ class Publisher:
         notes = bounds_notes(list(prepared.recorded), bounds, prepared.bounds_share)
         notes = [*prepared.notes, *notes, *counting_notes(schema)]
         record = partition.record(method.name, schema, bounds, notes, Guarantee(kind="none"))
+        if self.rules:
+            record = with_rules(record, self.rules)
         if reserved:
             record = describe(record, curator, prepared.bounds, np.array(record.sizes, np.float64))
             record = _centre_at_means(record.reordered(_largest_first(record)))
@@ -101,8 +109,10 @@ class Publisher:
     def _on_summary(
         self, summary: Summary, schema: Schema, bounds: list[Bounds], guarantee: Guarantee
     ) -> Record:
-        self.method.check()
+        self.check()
         spare_openmp()
+        if self.rules:
+            check_readable(schema.columns)
         earlier = self._earlier(schema, guarantee.shareable)
         generator = np.random.default_rng(0)
         partition = self.method.add_verdict(self.method.cluster(summary, generator), generator)
@@ -110,9 +120,8 @@ class Publisher:
         notes.append(Sentence(_ROUGH_SIZES, Code.UNDESCRIBED))
         if categories_of(schema.columns):
             notes.append(Sentence(_NO_PROFILES, Code.UNDESCRIBED))
-        return _finish_record(
-            partition.record(self.method.name, schema, bounds, notes, guarantee), earlier
-        )
+        record = partition.record(self.method.name, schema, bounds, notes, guarantee)
+        return _finish_record(with_rules(record, self.rules) if self.rules else record, earlier)
 
     def _earlier(self, schema: Schema, private: bool) -> Record | None:
         """Whatever would keep it from being followed shows here, before anything is spent."""

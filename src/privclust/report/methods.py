@@ -6,6 +6,7 @@ from privclust.model.contrasts import has_contrasts, reference_place
 from privclust.model.record import Record
 from privclust.model.space import without_outcomes
 from privclust.report.forest import adjusted_for
+from privclust.report.rules import rules_of
 from privclust.report.whom import units_of
 from privclust.support.html import counted
 from privclust.support.numbers import exactly
@@ -40,6 +41,8 @@ def _sentences(release: Record) -> Iterator[str]:
         f"{_METHODS.get(release.method, release.method)} in privclust, on "
         f"{', '.join(names) if len(names) <= MOST_NAMED else counted(len(names), 'variable')}."
     )
+    if rules := rules_of(release):
+        yield f"They were then replaced by a decision tree of {counted(len(rules), 'rule')}."
     if guarantee.shareable:
         yield (
             f"The segments and all figures together satisfy differential privacy for each "

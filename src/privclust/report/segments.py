@@ -1,7 +1,7 @@
 """The report on a release: its segments, its pictures, and the privacy statement."""
 
 from privclust.model.record import Record
-from privclust.report import classes, items
+from privclust.report import classes, items, rules
 from privclust.report.changes import changes_since, signed
 from privclust.report.curves import curves_of
 from privclust.report.dendrogram import dendrogram
@@ -49,6 +49,8 @@ def segments_page(release: Record) -> str:
         curves=curves_of(release),
         forest=forest_of(release),
         methods=methods_of(release),
+        branches=rules.branches_of(release),
+        rules_meaning=rules.MEANING,
         scores=scores_of(release),
         false_alarm=FALSE_ALARM,
         units=units_of(release),

@@ -21,6 +21,7 @@ from privclust.runs.views import (
     LINES,
     OVERALL,
     REPORT,
+    RULES,
     WORKBOOK,
     plot_files,
     views_of,
@@ -41,7 +42,17 @@ LABELS = "labels.csv"
 LABEL_PARTS = "labels"
 NOTES = "notes.txt"
 RELEASE_FILES = (RELEASE, REPORT, LINES, WORKBOOK)
-FILES = (*RELEASE_FILES, OVERALL, CONTRASTS, CHANGES, *plot_files(), LABELS, LABEL_PARTS, NOTES)
+FILES = (
+    *RELEASE_FILES,
+    OVERALL,
+    CONTRASTS,
+    CHANGES,
+    RULES,
+    *plot_files(),
+    LABELS,
+    LABEL_PARTS,
+    NOTES,
+)
 """Every name that a result can hold, and so all that `--force` may remove."""
 
 

@@ -28,7 +28,7 @@ from privclust.support.arrays import Ints
 from privclust.tables.table import Table
 
 _PRIVATE = ChainMap({AUTOMATIC: "privclust.publish.methods.automatic:Automatic"}, PRIVATE)
-_SHARED = ("describe_share", "follow")
+_SHARED = ("describe_share", "follow", "rules")
 _TERMS = ("epsilon", "delta", "ledger", "random_state")
 _DECLARATIONS = ("bounds", "schema", "person")
 _SPENDING = ("epsilon", "delta", "ledger", "describe_share", *_DECLARATIONS)

@@ -17,6 +17,7 @@ FLAGS = {
     "group_size": "--group-size",
     "key": "--key",
     "follow": "--follow",
+    "rules": "--rules",
 }
 _WORDS = {"none": None, "true": True, "false": False}
 

@@ -23,12 +23,13 @@ def recluster_releases(
     settings: Mapping[str, Any],
     force: bool,
     follow: Path | None = None,
+    rules: int | None = None,
     disjoint: bool = False,
 ) -> Result:
     """One release is clustered again, and several are merged."""
     files = [find_file(source, RELEASE) for source in sources]
     first, *others = map(_summarised, files)
-    flags = {"n_clusters": clusters, "follow": release_to_follow(follow, out)}
+    flags = {"n_clusters": clusters, "rules": rules, "follow": release_to_follow(follow, out)}
     publisher = make_reclusterer(method or first.method, settings, **flags)
     for file in files:
         spare_release(file, out)

@@ -14,6 +14,7 @@ from privclust.release import Release
 from privclust.report.curves import curves_of
 from privclust.report.measures import measures_of
 from privclust.report.microcluster_map import map_microclusters
+from privclust.report.rules import rules_of, rules_text
 from privclust.report.segments import segments_page
 from privclust.report.workbook import write_workbook
 from privclust.support.progress import Notify
@@ -27,6 +28,7 @@ WORKBOOK = "segments.xlsx"
 OVERALL = "overall.csv"
 CONTRASTS = "contrasts.csv"
 CHANGES = "changes.csv"
+RULES = "rules.txt"
 PLOT_FORMATS = ("svg", "pdf", "png")
 _PLOTS: dict[str, Callable[[Release], object]] = {
     "profiles": measures_of,
@@ -82,6 +84,7 @@ def views_of(release: Release, plots: Iterable[str] = ()) -> dict[str, Writer]:
     return {
         REPORT: _write_report,
         WORKBOOK: write_workbook,
+        **({RULES: _write_rules} if rules_of(release) else {}),
         **{name: partial(_write_lines, make) for name, (make, has) in tables.items() if has},
         **{
             name: partial(_write_plot, plot, form)
@@ -93,6 +96,10 @@ def views_of(release: Release, plots: Iterable[str] = ()) -> dict[str, Writer]:
 
 def _write_report(file: BinaryIO, release: Release) -> None:
     file.write(segments_page(release).encode(errors="replace"))
+
+
+def _write_rules(file: BinaryIO, release: Release) -> None:
+    file.write(rules_text(release).encode())
 
 
 def _write_lines(make: Callable[[Release], DataFrame], file: BinaryIO, release: Release) -> None:

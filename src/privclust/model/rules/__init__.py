@@ -8,10 +8,11 @@ from pydantic import PlainSerializer, PlainValidator
 from privclust.model.rules.base import Rule
 from privclust.model.rules.likeliest import Likeliest
 from privclust.model.rules.nearest import Nearest
+from privclust.model.rules.tree import Tree
 
-__all__ = ["RULES", "AnyRule", "Likeliest", "Nearest", "Rule"]
+__all__ = ["RULES", "AnyRule", "Likeliest", "Nearest", "Rule", "Tree"]
 
-RULES: dict[str, type[Rule]] = {each.kind: each for each in (Nearest, Likeliest)}
+RULES: dict[str, type[Rule]] = {each.kind: each for each in (Nearest, Likeliest, Tree)}
 
 
 def _read(given: Any) -> Rule:

@@ -13,7 +13,7 @@ from privclust.tables.cells.categories import among, counted_notices
 from privclust.tables.cells.dates import doubtful, written_days
 
 _YES = ("1", "true", "t", "yes", "y")
-_NO = ("0", "false", "f", "no", "n")
+NO = ("0", "false", "f", "no", "n")
 _DIGITS = range(2, 10)
 _STRAY = 100  # one cell in so many may be unclear
 
@@ -45,7 +45,7 @@ def to_flags(
 ) -> tuple[Mask, FlagCounts]:
     """Which filled cells say yes. `numbers` has the value of those that are numbers."""
     filled = cells.is_not_null().to_numpy()
-    no = filled & (among(cells, _NO, decimal) | (numbers == 0))
+    no = filled & (among(cells, NO, decimal) | (numbers == 0))
     yes = filled & ~no
     rest = yes & ~among(cells, _YES, decimal)
     digits = np.isin(numbers[rest], _DIGITS)

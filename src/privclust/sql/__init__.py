@@ -1,0 +1,1 @@
+"""A release as one SELECT, which scores a table where it lies."""
