@@ -69,9 +69,12 @@ def examples(numbers, space=NUMBERS):
     indicators = {"kept": (0, 5, 7, 12, 14), "centre": numbers(5), "radius": float(numbers(1)[0])}
     scores = np.nan_to_num(4 * numbers((3, 2))).clip(-1, 1)
     curves = [{"position": at, "knots": numbers(3), "scores": scores} for at in (0, 2)]
+    regression = {"features": (numbers((3, 7, 2)) * np.c_[1:8]).tolist(), "radii": (0.1, 0.2)}
+    regression |= {"intercepts": numbers(7), "slopes": numbers((4, 7))}
     found = {
         queries.CurveSums: [{"curves": curves}, {**cut, "curves": curves, "labeller": labeller}],
         queries.ItemSums: [*in_each_norm(scaled), *in_each_norm({**scaled, "labeller": labeller})],
+        queries.Products: [cut | regression],
         queries.ItemPairs: [scaled],
         queries.ThemeSums: [{**scaled, "centres": numbers((2, 5)), "count_weight": 200}],
         queries.ItemCounts: [

@@ -221,6 +221,13 @@ class Questions(Document):
             "CurveSums": labelled | {"curves": [curve], "survey": [1, 90]},
             "Indicators": places | {"kept": [0, 1], "centre": [0.5, 0.5], "radius": 1},
             "Memberships": {"model": model, "radii": [2], "shares": [0.25] * 4, "diagonal": True},
+            "Products": places
+            | {
+                "features": [[[0], [1], [0]]] * 2,
+                "radii": [1, 1],
+                "intercepts": [0, 0, 0],
+                "slopes": [[0, 1, 0]],
+            },
             "Sharpness": {"model": model},
         }
         for kind, query in others.items():

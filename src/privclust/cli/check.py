@@ -42,6 +42,8 @@ def check(table: TablePath, *, reading: "ReadOptions") -> None:
     for column, group, units, cells in found.caught:
         examples = f", such as {', '.join(cells)}" if cells else ""
         terminal.show_bullet(f"{column} = {group}: {units:,}{examples}")
+    for column, units in found.broken.items():
+        terminal.show_bullet(f"The rule of {column} is broken by {units:,}.")
     if matches := found.matches.values():
         show_table(
             [

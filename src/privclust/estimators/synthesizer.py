@@ -12,13 +12,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from privclust.curator.curator import Curator, Terms
 from privclust.curator.table import TableCurator
-from privclust.errors import PrivclustWarning
+from privclust.errors import ParameterError, PrivclustWarning
 from privclust.estimators.docstrings import PARAMETERS
 from privclust.privacy.ledger import Ledger
 from privclust.publish.prepare.lattice import find_whole
 from privclust.publish.prepare.steps import prepare
 from privclust.publish.statement import counting_notes, guarantee_of_copy
+from privclust.publish.synthesis.finishing import finish
 from privclust.publish.synthesis.measuring import measure, needs_of
+from privclust.schema.columns import Columns, NumberColumn, by_kind
+from privclust.schema.constraints import Order, constraints_of
 from privclust.support.arrays import Floats
 from privclust.support.checks import check_whole, sharing
 from privclust.support.names import listed
@@ -26,7 +29,7 @@ from privclust.support.progress import shown_progress
 from privclust.tables.declared import declared_table
 from privclust.tables.features import collected, note_features
 from privclust.tables.lines import Form, form_of, in_form
-from privclust.tables.outcomes import keep_plain_columns
+from privclust.tables.outcomes import keep_plain_columns, with_gaps
 from privclust.tables.sources.partitioned import is_partitioned
 
 
@@ -49,6 +52,8 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         The declaration of each column of a copy, by name.
     bounds_ : dict
         The declared or estimated bounds of each numeric column, by name.
+    as_of_ : datetime.date or None
+        The schema's day, from which dates are counted back.
     population_ : object
         The noisy counts that lines are drawn from. Its form is internal.
     n_features_in_ : int
@@ -93,17 +98,19 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         terms, form, X = self.check(), form_of(X), collected(X)
         with shown_progress():
             whole = declared_table(X, self.bounds, self.schema, self.person, tables)
-            table, left_out = keep_plain_columns(whole)
-            curator = TableCurator(table, None, terms, recheck=is_partitioned(X))
+            table, left_out = keep_plain_columns(whole, times=True)
+            curator = TableCurator(with_gaps(table), None, terms, recheck=is_partitioned(X))
             for notice in (*curator.confidential_notices(), *left_out):
                 warnings.warn(notice, PrivclustWarning, stacklevel=2)
-            self.fit_from(curator, form)
+            self.fit_from(curator, form, table.columns)
         note_features(self, X)
         for note in self.notes_:
             warnings.warn(note, PrivclustWarning, stacklevel=2)
         return self
 
-    def fit_from(self, curator: Curator, form: Form = "polars") -> Self:
+    def fit_from(
+        self, curator: Curator, form: Form = "polars", declared: Columns | None = None
+    ) -> Self:
         """Spend a curator's budget. The model is made of its answers alone.
 
         Parameters
@@ -112,22 +119,36 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
             It holds the rows and the budget.
         form : str, default="polars"
             The kind of array or frame that `sample` gives.
+        declared : dict or None, default=None
+            The columns as the schema has them, where the curator holds the gaps of ordered ones.
 
         Returns
         -------
         self
             The fitted synthesizer.
         """
+        names, rules = list(curator.schema.columns), constraints_of(curator.schema.columns)
+        orders = {
+            names[each.child]: names[each.parent] for each in rules if isinstance(each, Order)
+        }
+        if orders and declared is None:
+            raise ParameterError("A copy with `at_least` or `at_most` is made by `fit`. Use that.")
         prepared = prepare(curator, needs_of(curator))
         self.notes_ = prepared.notes + counting_notes(curator.schema)
-        self.bounds_ = bounds = prepared.bounds
+        bounds = prepared.bounds
         columns = curator.schema.columns
         whole = find_whole(curator, bounds, prepared.noisy_count, zeros=False)
         marked = {name: columns[name].model_copy(update={"whole": True}) for name in whole}
         curator.declare({**columns, **marked})
-        self.population_ = measure(curator, bounds, prepared.count)
+        self.population_, drawn = measure(curator, bounds, prepared.count)
+        # An analyst is still to cluster on each column's own scale.
+        self.bounds_ = {
+            n: own.model_copy(update={"knee": bounds[n].knee}) for n, own in drawn.items()
+        }
         self.n_lines_ = round(self.population_.sizes.sum())
-        self.columns_ = curator.schema.columns
+        self.columns_, self.as_of_ = dict(curator.schema.columns), curator.schema.as_of
+        for child, parent in orders.items():
+            self._ungap(child, parent, by_kind(declared or {}).numbers[child], whole)
         self.guarantee_ = guarantee_of_copy(curator, list(bounds.values()))
         self._form, self._generator = form, curator.terms.seeded
         if unknown := [name for name, each in bounds.items() if each.source == "unknown"]:
@@ -136,6 +157,17 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
                 "so the copy leaves such a column empty. Declare its bounds to include it."
             )
         return self
+
+    def _ungap(self, child: str, parent: str, column: NumberColumn, whole: set[str]) -> None:
+        """Declare an ordered column as it comes out. `whole` has it if its gap is whole."""
+        is_whole = column.whole or (
+            child in whole and by_kind(self.columns_).numbers[parent].is_whole
+        )
+        self.columns_[child] = column.model_copy(update={"whole": is_whole})
+        if self.bounds_[child].source != "unknown":
+            self.bounds_[child] = self.bounds_[parent].model_copy(
+                update={"weight": column.weight or 1}
+            )
 
     def sample(self, n: int | None = None) -> Any:
         """Draw made-up lines, at no further cost.
@@ -151,7 +183,7 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
             An array or a frame, as `X` was, with the columns `columns_`.
         """
         check_is_fitted(self)
-        return in_form(np.concatenate(list(self.blocks(n))), self.columns_, self._form)
+        return in_form(np.concatenate(list(self.blocks(n))), self.columns_, self._form, self.as_of_)
 
     def blocks(self, n: int | None = None) -> Iterator[Floats]:
         """`sample` in parts, for a copy that is too large for memory.
@@ -164,14 +196,17 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         Yields
         ------
         array of (lines, columns)
-            Numbers only: a category is its place in the column's list, and a blank is NaN.
+            Numbers only: a category is its place in the column's list, and a blank is NaN. A date
+            is the time since, and a time that ended in its event is -1 less that time.
         """
         n = self.n_lines_ if n is None else n
         check_whole("The number of lines", n, 0)
         sources = {name: bounds.source for name, bounds in self.bounds_.items()}
         unknown = [sources.get(name) == "unknown" for name in self.columns_]
-        for block in self.population_.blocks(n, self._generator or np.random.default_rng()):
+        generator, noise = self._generator or np.random.default_rng(), self.population_.noise[0]
+        for block in self.population_.blocks(n, generator):
             block[:, unknown] = np.nan
+            finish(block, self.columns_, noise / max(self.n_lines_, 1), generator)
             yield block
 
     def check(self) -> Terms:

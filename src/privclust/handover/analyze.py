@@ -18,6 +18,7 @@ from privclust.handover.exchange import (
     open_exchanged,
     read_numbers,
     read_text,
+    read_values,
 )
 from privclust.handover.records import COPY, RANGE_END, STATEMENT, TOKEN, ColumnUse, Statement
 from privclust.runs.folder import find_file, spare_inputs
@@ -97,7 +98,9 @@ def _labelled(
 
 def _numbers(file: TableFile, uses: Mapping[str, ColumnUse]) -> dict[str, pl.Series]:
     """The columns that are stated to be numbers, unless a cell would be lost by that."""
-    numbers = read_numbers(file, [name for name, use in uses.items() if use.kind == "number"])
+    numbers = read_numbers(
+        file, [name for name, use in uses.items() if use.kind == "number" and not use.since]
+    )
     return {
         name: pl.Series(values, nan_to_null=True)
         for name, values in numbers.items()
@@ -116,7 +119,9 @@ def _points(
     blanks: Collection[str],
     synthetic: bool,
 ) -> Floats:
-    numbers = read_numbers(file, [n for n in names if n not in uses or uses[n].kind == "number"])
+    numbers = read_values(
+        file, {n: uses.get(n) for n in names if n not in uses or uses[n].kind == "number"}
+    )
     if not (uses or synthetic) and _is_mapped(names, file):
         for name, values in numbers.items():
             if not np.isfinite(values).all():

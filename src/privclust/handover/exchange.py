@@ -1,6 +1,6 @@
 """The files that pass between holder and analyst, which have a header and most often tokens."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,9 +10,10 @@ import polars as pl
 
 from privclust.engines import Engine
 from privclust.errors import TableError
-from privclust.handover.records import COPY, STATEMENT, TOKEN
+from privclust.handover.records import COPY, STATEMENT, TOKEN, ColumnUse
 from privclust.support.arrays import Floats
 from privclust.support.names import locate
+from privclust.tables.cells.dates import day_number, written_days
 from privclust.tables.escapes import unescaped
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import TableFile, open_table
@@ -86,3 +87,12 @@ def read_numbers(file: TableFile, names: list[str]) -> dict[str, Floats]:
 
 def read_text(file: TableFile, names: list[str]) -> pl.DataFrame:
     return pl.concat(file.text(names).run(pl.DataFrame, "Reading"))
+
+
+def read_values(file: TableFile, uses: Mapping[str, ColumnUse | None]) -> dict[str, Floats]:
+    """As `read_numbers`, with a column of dates as the time since each."""
+    since = {name: use.since for name, use in uses.items() if use and use.since}
+    found = read_numbers(file, [name for name in uses if name not in since])
+    for name, (as_of, unit) in since.items():
+        found[name] = (day_number(as_of) - written_days(read_text(file, [name])[name])) / unit
+    return found

@@ -10,7 +10,7 @@ from privclust.clustering.kmeans import group_means
 from privclust.clustering.scaling import bent
 from privclust.errors import TableError
 from privclust.exact.observed import Observed, filled
-from privclust.handover.exchange import read_numbers, read_text
+from privclust.handover.exchange import read_text, read_values
 from privclust.handover.records import COPY, ColumnUse, Records
 from privclust.support.arrays import Floats, Ints
 from privclust.support.names import category_key, listed
@@ -38,7 +38,7 @@ def nearest_labels(
     if len(labels) < 2 * _NEIGHBOURS:
         raise TableError(f"The labelled copy has too few lines. Give all those of {COPY}.")
     some = np.random.default_rng(0).permutation(len(labels))[:_MOST_LINES]
-    lines = _values(file, found, index.columns)[some]
+    lines = _values(file, found, index.columns, uses)[some]
     names, classes = np.unique(labels.rank("dense").to_numpy()[some], return_inverse=True)
     placers = [
         _Placer(own, uses[name], bool(index.columns[name]))
@@ -92,9 +92,14 @@ def _explained(points: Floats, classes: Ints) -> float:
 
 
 def _values(
-    file: TableFile, found: Mapping[str, str], levels: Mapping[str, tuple[str, ...]]
+    file: TableFile,
+    found: Mapping[str, str],
+    levels: Mapping[str, tuple[str, ...]],
+    uses: Mapping[str, ColumnUse],
 ) -> Floats:
-    numbers = read_numbers(file, [own for name, own in found.items() if not levels[name]])
+    numbers = read_values(
+        file, {own: uses[name] for name, own in found.items() if not levels[name]}
+    )
     return np.column_stack(
         [
             _places(read_text(file, [own])[own], levels[name]) if levels[name] else numbers[own]

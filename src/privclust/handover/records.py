@@ -1,11 +1,12 @@
 """The versioned files beside a protected copy: its statement, and the way back to the rows."""
 
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Literal, Self
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
 
 from privclust.errors import FormatError
 from privclust.handover.subjects import Subjects
@@ -37,12 +38,14 @@ class ColumnUse(BaseModel):
     """What a number's range spans, or how far apart two categories lie. 0 leaves it out."""
     knee: float | None = Field(default=None, gt=0, exclude_if=lambda knee: knee is None)
     """If given, a number is first bent to asinh(value / knee)."""
+    since: tuple[date, PositiveFloat] | None = Field(default=None, exclude_if=lambda own: not own)
+    """If it is written as dates: the day that time is counted to, and the days in its unit."""
 
 
 class Statement(BaseModel):
     """What travels with the copy."""
 
-    format: Literal[1, 2] = 2
+    format: Literal[1, 2, 3] = 3
     method: str
     guarantee: Guarantee
     columns: dict[str, ColumnUse] = Field(default_factory=dict)
@@ -64,7 +67,7 @@ class Statement(BaseModel):
 
 
 class Index(BaseModel):
-    format: Literal[1, 2] = 2
+    format: Literal[1, 2, 3] = 3
     columns: dict[str, tuple[str, ...]]
     """Each column's categories. A numeric column has none."""
     selected: list[str]

@@ -1,5 +1,6 @@
 """A fitted synthesizer as JSON, from which a run that was stopped draws the same copy."""
 
+from datetime import date
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -13,6 +14,7 @@ from privclust.model.space import Bounds
 from privclust.privacy.guarantee import Guarantee
 from privclust.publish.synthesis.links import Link
 from privclust.publish.synthesis.margins import Marginal
+from privclust.publish.synthesis.outcomes import Outcome
 from privclust.publish.synthesis.population import Population
 from privclust.schema.columns import Columns
 
@@ -37,6 +39,17 @@ class _Margin(_Part):
     shares: _Array
 
 
+class _Outcome(_Part):
+    margin: _Margin
+    features: list[_Array]
+    radius: float
+    intercepts: _Array
+    slopes: _Array
+
+    def restored(self) -> Outcome:
+        return Outcome(**dict(self) | {"margin": Marginal(**dict(self.margin))})
+
+
 class _Population(_Part):
     margins: list[_Margin]
     sizes: _Array
@@ -44,11 +57,14 @@ class _Population(_Part):
     correlations: _Array | None
     links: dict[int, tuple[int, _Array]]
     noise: tuple[float, float]
+    positions: list[int]
+    outcomes: list[_Outcome]
 
     def restored(self) -> Population:
         margins = [Marginal(**dict(margin)) for margin in self.margins]
         links = {child: Link(*link) for child, link in self.links.items()}
-        return Population(margins, self.sizes, self.shares, self.correlations, links, self.noise)
+        outcomes = [each.restored() for each in self.outcomes]
+        return Population(**dict(self) | {"margins": margins, "links": links, "outcomes": outcomes})
 
 
 class SavedModel(_Part):
@@ -58,6 +74,7 @@ class SavedModel(_Part):
     notes: list[str]
     columns: Columns
     bounds: dict[str, Bounds]
+    as_of: date | None
     population: _Population
     generator: dict[str, Any]
     """The state of the one that draws the lines."""
@@ -70,6 +87,7 @@ class SavedModel(_Part):
             notes=model.notes_,
             columns=model.columns_,
             bounds=model.bounds_,
+            as_of=model.as_of_,
             population=_Population.model_validate(model.population_),
             generator=dict(generator.bit_generator.state),
         )
@@ -85,7 +103,7 @@ class SavedModel(_Part):
 
     def restore(self, model: PrivateSynthesizer) -> None:
         model.guarantee_, model.n_lines_, model.notes_ = self.guarantee, self.lines, self.notes
-        model.columns_, model.bounds_ = dict(self.columns), self.bounds
+        model.columns_, model.bounds_, model.as_of_ = dict(self.columns), self.bounds, self.as_of
         model.population_ = self.population.restored()
         model._generator = np.random.default_rng()
         model._generator.bit_generator.state = self.generator

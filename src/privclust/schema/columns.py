@@ -18,6 +18,7 @@ MAX_ITEMS = 200_000
 MAX_VECTOR = 4_096
 OTHER = "other"
 ANY_CELL = ("*",)
+DAYS_IN = {"days": 1.0, "months": 365.25 / 12, "years": 365.25}
 _NAMING = ("order_by", "until", "event")
 
 
@@ -39,6 +40,10 @@ class _Column(Section):
     label: str | None = written_if_set(None, min_length=1, max_length=200)
     unit: str | None = written_if_set(None, min_length=1, max_length=50)
     """Both are for pages."""
+    only_if: dict[str, Condition] = Field(default_factory=dict, exclude_if=lambda gates: not gates)
+    """In a synthetic copy, the levels that other columns must have for this one to apply."""
+    otherwise: str | float | None = written_if_set(None)
+    """Its value where it does not, unless that is blank."""
 
     @property
     def consulted(self) -> list[str]:
@@ -102,6 +107,9 @@ class NumberColumn(_Column):
     """The cells that count for "any". ANY_CELL is every filled one that does not say no."""
     sd: bool = written_if_set(False, strict=True)
     """Whether to describe it by its standard deviation too."""
+    at_least: str | None = written_if_set(None)
+    at_most: str | None = written_if_set(None)
+    """In a synthetic copy, the column that it never lies below, or above."""
     event: str | None = written_if_set(None)
     """For a time to an event: the flag or date that says whether follow-up ended in it."""
 
@@ -173,6 +181,12 @@ class DateColumn(NumberColumn):
     """The unit of the time from each date to the schema's `as_of`."""
     until: str | None = written_if_set(None)
     """The column of dates to count to instead, where it is filled."""
+
+    @property
+    def is_one_date(self) -> bool:
+        """Whether a unit's value tells a day."""
+        ends_elsewhere = self.until or self.event
+        return not ends_elsewhere and self.aggregate in ("mean", "min", "max", "first", "last")
 
 
 class WeightColumn(NumberColumn):

@@ -28,7 +28,7 @@ TAKEN = frozenset(
 """The keys that the later schema has a say in."""
 KEPT = frozenset(
     {"role", "bounds", "scale", "weight", "whole", "categories", "other", "discover", "cluster_on"}
-    | {"items", "themes", "vector"}
+    | {"items", "themes", "vector", "only_if", "otherwise", "at_least", "at_most"}
 )
 """The keys that place a value among the segments, and do not change the value."""
 

@@ -33,7 +33,7 @@ from privclust.support.names import is_url, suggestion
 FORMAT = 3
 _KEYS_OF_FORMAT_3 = {
     *("yes", "commonest", "latest_year", "identifiers", "items", "vector"),
-    *("label", "unit", "sd", "event", "until", "groups"),
+    *("label", "unit", "sd", "event", "until", "groups", "only_if", "at_least", "at_most"),
 }
 MAX_CATEGORIES_IN_ALL = 5_000
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}

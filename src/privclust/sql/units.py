@@ -6,6 +6,7 @@ from typing import NamedTuple
 from privclust.errors import ParameterError
 from privclust.schema.columns import (
     ANY_CELL,
+    DAYS_IN,
     CategoryColumn,
     Column,
     DateColumn,
@@ -17,7 +18,7 @@ from privclust.schema.schema import Schema
 from privclust.sql.cells import Cell, in_any_case
 from privclust.sql.dialects import all_of, case, real
 from privclust.sql.query import Query, Relation
-from privclust.tables.cells.dates import DAYS_IN, day_number
+from privclust.tables.cells.dates import day_number
 from privclust.tables.cells.flags import NO
 from privclust.tables.cells.spellings import BLANK, MISSING
 

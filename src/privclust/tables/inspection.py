@@ -9,6 +9,7 @@ import numpy as np
 
 from privclust.engines import Engine
 from privclust.schema.columns import CategoryColumn, ItemsColumn, by_kind, to_discover
+from privclust.schema.constraints import constraints_of
 from privclust.support.arrays import Floats, Ints
 from privclust.support.names import find
 from privclust.support.progress import Notify
@@ -48,6 +49,8 @@ class Reading(NamedTuple):
     """By further table."""
     cohort: Sequence[Step]
     caught: list[Caught]
+    broken: dict[str, int]
+    """By column, the units that break its rule for a synthetic copy."""
 
 
 def check_table(
@@ -80,6 +83,12 @@ def check_table(
         table.matches if isinstance(table, JoinedTable) else {},
         table.cohort,
         list(_caught(file, table)),
+        {
+            list(columns)[rule.child]: int(
+                sum(table.blocks.map(rule.broken).run(np.sum, "Counting"))
+            )
+            for rule in constraints_of(columns)
+        },
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from privclust.engines import Blocks
 from privclust.errors import SchemaError
 from privclust.schema.columns import Columns, by_kind, to_discover
+from privclust.schema.constraints import Order, as_gaps, constraints_of, gap_column
 from privclust.support.arrays import Floats, Ints
 from privclust.support.names import listed
 from privclust.tables.table import Table
@@ -43,30 +44,54 @@ def leave_out_outcomes(
     return narrow, (*collected, *left_out, *_unused_scale_notices(columns, log_scales))
 
 
-def keep_plain_columns(table: Table) -> tuple[Table, tuple[str, ...]]:
-    """Without its sets, vectors, times to an event and weights, which a notice then names."""
+def keep_plain_columns(table: Table, *, times: bool = False) -> tuple[Table, tuple[str, ...]]:
+    """Without its sets, vectors and weights, or unless it may have `times`, those to an event."""
     if table.schema.cohort and not table.person:
         raise SchemaError(
             "With a cohort, this method needs a column that identifies people. Give --person, or "
             "set person in the schema."
         )
-    columns, notices = _plain(table.columns)
+    columns, notices = _plain(table.columns, times)
     if cohort := table.schema.cohort:
         notices += (f"Only a cohort counts: {cohort.in_words}. Tell whoever gets the result.",)
     return _narrowed(list(columns), table), notices
 
 
-def _plain(columns: Columns) -> tuple[Columns, tuple[str, ...]]:
+def _plain(columns: Columns, times: bool) -> tuple[Columns, tuple[str, ...]]:
     kinds = by_kind(columns)
-    if not (names := [*kinds.collected, *kinds.times, *kinds.weights]):
+    if not (names := [*kinds.collected, *(() if times else kinds.times), *kinds.weights]):
         return columns, ()
     notice = (
         "Left out, as only a private clustering uses items, vectors, times to an event and survey "
         f"weights: {listed(names)}."
     )
-    if len(names) == len(columns):
+    if columns.keys() <= {*names, *kinds.times}:
         raise SchemaError(f"No column is left. {notice} Declare a number or a category.")
     return {name: column for name, column in columns.items() if name not in names}, (notice,)
+
+
+def with_gaps(table: Table) -> Table:
+    """With each column that a rule orders as its gap from the other, for a synthetic copy."""
+    orders = [each for each in constraints_of(table.columns) if isinstance(each, Order)]
+    if not orders:
+        return table
+    names, numbers, convert = (
+        list(table.columns),
+        by_kind(table.columns).numbers,
+        partial(as_gaps, orders),
+    )
+    gaps = {names[each.child]: gap_column(numbers[names[each.child]]) for each in orders}
+
+    def declared(columns: Columns) -> Table:
+        return with_gaps(table.with_levels(columns))
+
+    return replace(
+        table,
+        columns=table.columns | gaps,
+        blocks=table.blocks.map(convert),
+        tied_blocks=table.tied_blocks and table.tied_blocks.map(convert),
+        undiscovered=table.undiscovered and table.undiscovered._replace(declared=declared),
+    )
 
 
 def _narrowed(names: list[str], table: Table) -> Table:

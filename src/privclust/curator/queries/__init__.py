@@ -20,11 +20,19 @@ from privclust.curator.queries.items import ItemCounts, ItemPairs, ItemSums, The
 from privclust.curator.queries.mixtures import Indicators, Memberships, Sharpness
 from privclust.curator.queries.placed import PlacedCount, PlacedOffsets
 from privclust.curator.queries.strata import CurveSums
-from privclust.curator.queries.sums import Lengths, Moments, Offsets, Residuals, Scores, Tails
+from privclust.curator.queries.sums import (
+    Lengths,
+    Moments,
+    Offsets,
+    Products,
+    Residuals,
+    Scores,
+    Tails,
+)
 
 _COUNTS = Beyond, Count, Grid, Hashes, Levels, Recorded, Wholes
 _HISTOGRAMS = Histogram, Magnitudes, Pairs, Places, Ranks
-_SUMS = CurveSums, Lengths, Moments, Offsets, Residuals, Scores, Tails
+_SUMS = CurveSums, Lengths, Moments, Offsets, Products, Residuals, Scores, Tails
 _OF_WHOM = Dropped, PlacedCount, PlacedOffsets
 _ITEMS = ItemCounts, ItemPairs, ItemSums, ThemeSums
 _MIXTURES = Indicators, Memberships, Sharpness

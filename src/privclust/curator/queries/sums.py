@@ -8,6 +8,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from privclust.clustering.features import features_of, within
 from privclust.curator.kernels import moments, residuals
 from privclust.curator.kernels.histograms import PARTS
 from privclust.curator.kernels.offsets import ONE, cut_offsets
@@ -15,8 +16,13 @@ from privclust.curator.queries.base import Block, OfColumns, OfPoints, Weighed
 from privclust.curator.queries.counts import OfPlaces
 from privclust.model.rules import AnyRule
 from privclust.privacy.allowance import Sensitivity
-from privclust.support.arrays import Ints
+from privclust.support.arrays import Floats, Ints
 from privclust.support.matrices import Matrix, Vector
+
+FACTOR = 1 << 10
+"""A feature of 1, in fixed point."""
+_MOST_PLACES = 1000
+_Radius = Annotated[float, Field(ge=1e-3, allow_inf_nan=False)]
 
 
 class Moments(OfPoints):
@@ -105,6 +111,55 @@ class Scores(OfPlaces):
         if self.scores.shape != (self.labeller.segments, sum(self.sizes)):
             raise ValueError("each segment and place needs a score")
         return self
+
+
+class Products(OfPlaces):
+    """The sums of each feature of the other columns, times the last one's residual features.
+
+    Those are its features less what a log-linear model of its places expects of them.
+    """
+
+    features: tuple[Matrix, ...]
+    """For each column, a row for each of its places."""
+    radii: tuple[_Radius, _Radius]
+    """What the others' features together are cut to, and what the residuals are."""
+    intercepts: Vector
+    slopes: Matrix
+    """From the others' features, in radii, to each of its places' log odds."""
+
+    @property
+    def sensitivity(self) -> Sensitivity:
+        return Sensitivity(math.ceil(math.sqrt(math.prod(self.shape)) * FACTOR**2), FACTOR**4)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        *others, last = (each.shape[1] for each in self.features)
+        return sum(others), last
+
+    def tally(self, block: Block) -> Ints:
+        places, (*others, last) = self._places(block), self.features
+        left = np.trunc(FACTOR * features_of(others, places[:-1], self.radii[0]))
+        # Matrices are multiplied as small whole numbers, and so exactly, whatever the other rows.
+        logits = left @ _fixed(self.slopes) / FACTOR**2 + _fixed(self.intercepts) / FACTOR
+        odds = np.rint(FACTOR**2 * np.exp(logits - logits.max(axis=1, keepdims=True)))
+        own = _fixed(last)
+        residuals = (own[places[-1]] - odds @ own / odds.sum(axis=1, keepdims=True)) / FACTOR
+        right = np.trunc(FACTOR * within(residuals, self.radii[1]))
+        return np.asarray(left.T @ right, np.int64)
+
+    @model_validator(mode="after")
+    def _features_for_each(self) -> Self:
+        if len(self.features) < 2 or list(map(len, self.features)) != self.sizes:
+            raise ValueError("each place of two or more columns needs its features")
+        if self.slopes.shape != (self.shape[0], *self.intercepts.shape) or (
+            len(self.intercepts) != self.sizes[-1] or self.sizes[-1] > _MOST_PLACES
+        ):
+            raise ValueError("each feature needs a slope for each of the last column's places")
+        return self
+
+
+def _fixed(values: Floats) -> Floats:
+    return np.asarray(np.rint(FACTOR * np.nan_to_num(values).clip(-FACTOR, FACTOR)))
 
 
 class _OfResiduals(OfColumns):

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from privclust.exact.observed import scaled
+from privclust.handover.pages.crossings import MOST_CROSSED, crossings_of
 from privclust.handover.pages.distributions import (
     BINS,
     TAIL,
@@ -15,6 +16,7 @@ from privclust.handover.pages.distributions import (
     sample_size,
     sampled,
 )
+from privclust.handover.pages.regressions import Regression
 from privclust.privacy.guarantee import Guarantee
 from privclust.report.axes import Axis
 from privclust.support.arrays import Floats
@@ -60,6 +62,7 @@ def beside_page(
     *,
     note: str = "",
     lines: int | None = None,
+    fits: Sequence[Regression] = (),
 ) -> str:
     """Columns are matched by name, and rows not at all. Categories are text; missing is null.
 
@@ -86,6 +89,9 @@ def beside_page(
         column_gap=_mean([column.distribution.gap for column in columns]),
         bins=BINS,
         tail=TAIL,
+        fits=fits,
+        crossings=crossings_of(both),
+        most_crossed=MOST_CROSSED,
         correlated=(len(numeric[:MOST_CORRELATED]), len(numeric)),
         pairs=len(pairs),
         pair_gap=_mean([pair.gap for pair in pairs]),

@@ -9,9 +9,18 @@ import numpy as np
 
 from privclust.clustering.scaling import bent, unbent
 from privclust.model.space import Bounds
+from privclust.publish.synthesis.denoising import denoise_counts, fit_bumps
 from privclust.schema.columns import CategoryColumn, CollectedColumn, Column, NumberColumn
-from privclust.support.arrays import Floats, Ints
+from privclust.support.arrays import Floats, Ints, Mask
+from privclust.support.follow_up import packed
 
+TIME_STEPS = 10  # of a time to an event: detail, against noise in each
+_CROWDED_BINS, _CROWDED = 3, 0.6  # so many first bins, with this share, call for a log scale
+_SIGNIFICANT = 3  # in deviations, for a run of bins to hold anyone
+_SPIKED = 0.5  # the share at zero that calls for one too
+_KNEES_IN_A_MEDIAN = 5  # of an amount: detail near zero, against wasted bins
+_TAIL = 20  # in medians, how far an amount is followed past estimated bounds
+_FAINT = 0.15  # in deviations, where a bell's tail is cut
 COARSE_BINS = 20  # of a number in a segment: detail, against noise in each
 
 
@@ -34,6 +43,10 @@ class Marginal:
         match column:
             case CategoryColumn(categories=levels):
                 ends, knee, whole = np.arange(len(levels) + 1) - 0.5, 0.0, True
+            case NumberColumn(event=str(), bounds=(_, longest)):
+                steps = np.linspace(0, longest, TIME_STEPS + 1)
+                events = packed(np.append(steps, longest + 1)[::-1], True)
+                ends, knee, whole = np.hstack([events, steps, longest]), 0.0, False
             case NumberColumn():
                 assert bounds
                 (lower, upper), knee = (
@@ -57,8 +70,49 @@ class Marginal:
         room = 1e-9 * np.minimum(np.diff(self.ends)[:-1], np.diff(self.ends)[1:])
         return np.where(inner == self.ends[:-2], np.nextafter(inner, np.inf), inner - room)
 
-    def measured(self, noisy: Floats, total: float) -> Self:
+    def measured(self, noisy: Floats, deviation: float, total: float) -> Self:
+        """Noise in an empty bin far out would outweigh all the real values in a mean."""
+        noisy, spread = noisy.copy(), np.flatnonzero(~self._atoms)
+        if self.knee and len(spread) > 1:
+            noisy[spread] = _smoothed(noisy[spread], deviation, self.places[spread])
+            top = len(self.ends) - 2
+            noisy[top] *= noisy[top] > _SIGNIFICANT * deviation or top in spread
+            counts = noisy.clip(0)
+            return replace(self, shares=counts / counts.sum()) if counts.any() else self
+        if not self.levels:
+            noisy[:-1][_beyond_the_values(noisy[:-1], deviation, self._atoms)] = -1e18
         return replace(self, shares=on_simplex(noisy, total) / total)
+
+    def as_amount(self, bounds: Bounds, deviation: float) -> Bounds | None:
+        """Bounds on a log scale, if it is mostly zero, or the rest crowds into a few first bins.
+
+        `deviation` is that of a share.
+        """
+        step, spread = float(np.diff(self.ends).max()), self.shares[1:-1]
+        is_spiked = self.shares[0] > _SPIKED
+        is_crowded = not self.knee and spread[:_CROWDED_BINS].sum() > _CROWDED * spread.sum()
+        is_amount = -0.5 <= self.ends[0] <= 0 and step > self.whole and spread.sum() > 5 * deviation
+        if not (is_amount and (is_spiked or is_crowded)):
+            return None
+        middle = 1 + int(np.searchsorted(spread.cumsum(), spread.sum() / 2))
+        median = float(self.ends[middle : middle + 2].mean())
+        knee = self.knee or median / (_KNEES_IN_A_MEDIAN * (10 if middle == 1 else 1))
+        upper = bounds.upper if bounds.source == "declared" else max(bounds.upper, _TAIL * median)
+        return bounds.model_copy(update={"knee": knee, "focus": None, "upper": upper})
+
+    @property
+    def _atoms(self) -> Mask:
+        """The bins that hold only a bound, or zero."""
+        if not self.whole:
+            return np.asarray(np.diff(self.ends) == 0)
+        atoms = self.ends[:-1] == -0.5
+        atoms[[0, -1]] = True
+        return np.asarray(atoms)
+
+    def bins_of(self, values: Floats) -> Ints:
+        return np.where(
+            np.isnan(values), len(self.ends) - 1, self.cuts.searchsorted(values, "right")
+        )
 
     @cached_property
     def places(self) -> Floats:
@@ -117,6 +171,31 @@ def _bin_ends(lower: float, upper: float, knee: float, whole: bool, bins: int) -
         return np.asarray(np.unique(np.hstack([inner, atoms, atoms + 1])) - 0.5)
     atoms = np.unique(atoms)
     return np.sort(np.hstack([np.union1d(inner.clip(lower, upper), atoms), atoms]))
+
+
+def _smoothed(noisy: Floats, deviation: float, places: Floats) -> Floats:
+    """Towards a bell on the column's scale, whose tail goes on where the counts are lost."""
+    size, even = np.array([max(noisy.sum(), deviation)]), np.ones(len(noisy))
+    for _ in range(3):
+        (bell,) = fit_bumps(
+            noisy[None], deviation, size, even, places, (even[:1], np.inf * even[:1])
+        )
+        size = np.array([max(bell @ noisy / (bell @ bell), 1)])
+    expected = size * bell * (size * bell > _FAINT * deviation)
+    beyond = _beyond_the_values(noisy, deviation, np.zeros(len(noisy), bool), room=0)
+    return np.where(beyond, expected, denoise_counts(noisy[None], deviation, expected[None])[0])
+
+
+def _beyond_the_values(noisy: Floats, deviation: float, atoms: Mask, room: int = 1) -> Mask:
+    """The bins more than `room` past the outermost run that stands out from the noise."""
+    held = noisy > _SIGNIFICANT * deviation
+    spread = np.where(atoms, 0, noisy)
+    for width in (2, 4, 8):
+        # The bins of a run must each look filled, or one full bin would vouch for its neighbours.
+        sums = np.convolve(np.minimum(spread, 2 * deviation), np.ones(width))[width // 2 :]
+        held |= sums[: len(noisy)] > (_SIGNIFICANT - 0.5) * deviation * math.sqrt(width)
+    places, bins = np.flatnonzero(held), np.arange(len(noisy))
+    return (bins < places[0] - room) | (bins > places[-1] + room) if len(places) else held
 
 
 def on_simplex(noisy: Floats, total: float) -> Floats:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import assert_never
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -25,8 +25,8 @@ from privclust.publish.summary.search import Search
 from privclust.publish.synthesis.denoising import denoise_counts, fit_bumps, rake_counts
 from privclust.publish.synthesis.links import LINKS_WEIGHT, SCREENING_WEIGHT, candidates, find_links
 from privclust.publish.synthesis.margins import COARSE_BINS, Marginal
+from privclust.publish.synthesis.outcomes import fit_outcome, modelled_outcomes
 from privclust.publish.synthesis.population import Population
-from privclust.schema.columns import CategoryColumn, CollectedColumn, NumberColumn
 from privclust.support.arrays import Floats
 
 _LEAST_SIGNAL = 15  # for each segment
@@ -44,6 +44,10 @@ _COPULA_SIGNAL = 100  # with less, correlations are not worth their share
 _LINKS_SIGNAL = 200  # the same, for pairs of columns
 _LEAST_FILLED = 0.2  # of a declared range: wasted bins, against cut tails
 _SURE_GAPS = 4  # in noise deviations: false missing values, against lost ones
+_OUTCOME_SHARE, _MOST_FOR_OUTCOMES = 0.35, 0.5  # true regressions, against the other columns
+_OUTCOME_BINS, _FITTED_LINES = 40, 20_000  # a close fit, against time
+_AMOUNT_SIGNAL = 80  # the values above zero over the noise, for a mean within a fifth
+_AGAIN = 0.1, 1.2  # times the histograms' share, the least and most for counting amounts again
 _SIZE_DRIFT = 0.3  # how far a segment's size may lie from the search's count
 
 
@@ -66,81 +70,121 @@ def signal_of(curator: Curator, noisy_count: float) -> float:
     return noisy_count / curator.allowance.deviation(each, curator.left)
 
 
-def measure(curator: Curator, bounds: Mapping[str, Bounds], count: Answer) -> Population:
+def measure(
+    curator: Curator, bounds: Mapping[str, Bounds], count: Answer
+) -> tuple[Population, dict[str, Bounds]]:
+    """And the bounds that its values lie within."""
     columns, signal = curator.schema.columns, signal_of(curator, count.values[0])
-    bins = COARSE_BINS * int(np.clip(signal / _FINE_SIGNAL, 1, 8))
-    margins = [Marginal.of(column, bounds.get(name), bins) for name, column in columns.items()]
-    correlated = 1 < len(bounds) <= _MOST_CORRELATED and signal > _COPULA_SIGNAL
-    linked = len(margins) > max(len(bounds), 1) and signal > _LINKS_SIGNAL
+    names, modelled = list(columns), modelled_outcomes(columns)
+    own = [at for at, name in enumerate(names) if name not in modelled]
+    numbers = sum(names[at] in bounds for at in own)
+    correlated = 1 < numbers <= _MOST_CORRELATED and signal > _COPULA_SIGNAL
+    linked = len(own) > max(numbers, 1) and signal > _LINKS_SIGNAL
     pairing = linked * (SCREENING_WEIGHT + LINKS_WEIGHT)
     within = 1 + correlated * _COPULA_WEIGHT + pairing
-    unit = curator.left / (_POOLED_WEIGHT + _FINDING_WEIGHT + within)
+    kept = curator.left * min(_OUTCOME_SHARE * math.sqrt(len(modelled)), _MOST_FOR_OUTCOMES)
 
-    margins, pooled_noise = _measure_marginals(curator, margins, count, _POOLED_WEIGHT * unit)
+    fine = COARSE_BINS * int(np.clip(signal / _FINE_SIGNAL, 1, 8))
+    bins = {name: min(fine, _OUTCOME_BINS) if name in modelled else fine for name in names}
+    share = (curator.left - kept) * _POOLED_WEIGHT / (_POOLED_WEIGHT + _FINDING_WEIGHT + within)
+    every, bounds, pooled_noise = _measure_marginals(curator, bounds, bins, count, share)
+    margins, unit = [every[at] for at in own], (curator.left - kept) / (_FINDING_WEIGHT + within)
     all_bins = sum(len(margin.coarse_shares) for margin in margins)
     wanted = min(_COPY_SEGMENTS * math.sqrt(signal), signal / _LEAST_SIGNAL, _MOST_BINS / all_bins)
     most = round(float(np.clip(wanted, 1, _MOST_SEGMENTS)))
-    space, recorded = _space(curator, margins, bounds)
-    search = Search(curator, space, recorded, within * unit, count, blanks_apart=False)
+    space, recorded = _space(curator, dict(zip(own, margins, strict=True)), bounds)
+    search = Search(curator, space, recorded, within * unit + kept, count, blanks_apart=False)
     micro, _ = grow(search, most, most, reserve=False)
     labels = tuple(range(len(micro)))
     labeller = Nearest(space=space, anchors=micro.centres, labels=labels, segments=len(micro))
 
     pairs = candidates(margins, curator.generator) if linked else []
     cuts = tuple(margin.coarse_cuts for margin in margins)
-    query = Places(positions=tuple(range(len(margins))), cuts=cuts, labeller=labeller)
-    share = curator.left / (within - pairing * (not pairs))
+    query = Places(positions=tuple(own), cuts=cuts, labeller=labeller)
+    share = (curator.left - kept) / (within - pairing * (not pairs))
     noisy, noise = curator.ask(query, share, "Segments' histograms")
     tables = np.split(noisy, np.cumsum(query.sizes)[:-1], axis=1)
     sizes = _sizes(tables, noise, micro, search.population)
     shares = [
         _shares(margin, table, noise, pooled_noise, sizes, _means(space, micro, at, margin))
-        for at, (margin, table) in enumerate(zip(margins, tables, strict=True))
+        for at, margin, table in zip(own, margins, tables, strict=True)
     ]
     correlations = None
     if correlated:
-        share = _COPULA_WEIGHT * unit if pairs else curator.left
+        share = _COPULA_WEIGHT * unit if pairs else curator.left - kept
         correlations = _correlations(curator, labeller, margins, shares, share)
-    links = find_links(curator, margins, pairs, sizes, shares) if pairs else {}
-    return Population(margins, sizes, shares, correlations, links, (pooled_noise, noise))
+    links = (
+        find_links(curator, own, margins, pairs, sizes, shares, curator.left - kept)
+        if pairs
+        else {}
+    )
+    found = Population(margins, sizes, shares, correlations, links, (pooled_noise, noise), own)
+    for left, name in zip(range(len(modelled), 0, -1), modelled, strict=True):
+        lines, positions = (
+            found.lines(_FITTED_LINES, curator.generator),
+            [*found.positions, names.index(name)],
+        )
+        known = [every[at] for at in positions]
+        outcome = fit_outcome(curator, positions, known, lines, sizes.sum(), curator.left / left)
+        found = replace(found, positions=positions, outcomes=[*found.outcomes, outcome])
+    return found, bounds
 
 
 def _measure_marginals(
-    curator: Curator, margins: list[Marginal], count: Answer, share: float
-) -> tuple[list[Marginal], float]:
-    cuts = tuple(tuple(margin.cuts.tolist()) for margin in margins)
-    query = Places(positions=tuple(range(len(margins))), cuts=cuts)
-    (noisy,), deviation = curator.ask(query, share, "Columns' histograms")
-    each = np.split(noisy, np.cumsum(query.sizes)[:-1])
-    totals, weights = [own.sum() for own in each], 1 / (np.array(query.sizes) * deviation**2)
-    total = np.average([*totals, *count.values], weights=[*weights, count.deviation**-2])
-    for own in each:  # a complete column must not gain gaps
-        own[-1] = own[-1] if own[-1] > _SURE_GAPS * deviation else -1e18
-    measured = (m.measured(own, max(float(total), 1)) for m, own in zip(margins, each, strict=True))
-    return list(measured), deviation
+    curator: Curator,
+    bounds: Mapping[str, Bounds],
+    bins: Mapping[str, int],
+    count: Answer,
+    share: float,
+) -> tuple[list[Marginal], dict[str, Bounds], float]:
+    """An amount is counted again, with bounds on a log scale."""
+    columns, bounds = curator.schema.columns, dict(bounds)
+
+    def counted(names: list[str], share: float) -> tuple[dict[str, Marginal], float]:
+        margins = [Marginal.of(columns[name], bounds.get(name), bins[name]) for name in names]
+        cuts = tuple(tuple(margin.cuts.tolist()) for margin in margins)
+        query = Places(positions=tuple(map(list(columns).index, names)), cuts=cuts)
+        (noisy,), deviation = curator.ask(query, share, "Columns' histograms")
+        each = np.split(noisy, np.cumsum(query.sizes)[:-1])
+        totals, weights = [own.sum() for own in each], 1 / (np.array(query.sizes) * deviation**2)
+        total = np.average([*totals, *count.values], weights=[*weights, count.deviation**-2])
+        for own in each:  # a complete column must not gain gaps
+            own[-1] = own[-1] if own[-1] > _SURE_GAPS * deviation else -1e18
+        found = zip(names, margins, each, strict=True)
+        return {
+            n: m.measured(own, deviation, max(float(total), 1)) for n, m, own in found
+        }, deviation
+
+    margins, deviation = counted(list(columns), share)
+    noise = deviation / max(count.values[0], 1)
+    found = {name: margins[name].as_amount(own, noise) for name, own in bounds.items()}
+    if amounts := {name: own for name, own in found.items() if own}:
+        fewest = min(margins[name].shares[1:-1].sum() for name in amounts)
+        needed = len(amounts) / len(columns) * (_AMOUNT_SIGNAL * noise / fewest) ** 2
+        bounds |= amounts
+        bins = {name: bins[name] if needed < _AGAIN[0] else COARSE_BINS for name in amounts}
+        margins |= counted(list(amounts), share * float(np.clip(needed, *_AGAIN)))[0]
+    return list(margins.values()), bounds, deviation
 
 
 def _space(
-    curator: Curator, margins: list[Marginal], bounds: Mapping[str, Bounds]
+    curator: Curator, margins: Mapping[int, Marginal], bounds: Mapping[str, Bounds]
 ) -> tuple[Space, list[float]]:
-    """Every column takes part, outcomes too, since the copy is to keep how all of them relate."""
+    """All these columns take part, since the copy is to keep how they relate."""
     numeric, recorded, categories = [], {}, []
-    for at, (name, column) in enumerate(curator.schema.columns.items()):
-        shares = margins[at].shares
-        match column:
-            case CategoryColumn():
-                common = tuple(np.sort(np.argsort(-shares[:-1])[:MOST_PLACED]).tolist())
-                weight = column.weight or _LEVELS_APART
-                categories.append(Category(name, at, len(shares) - 1, weight, common))
-            case NumberColumn():
-                numeric.append(at)
-                recorded[name] = 1 - float(shares[-1])
-            case CollectedColumn():
-                raise AssertionError("sets and vectors were left out")
-            case _:
-                assert_never(column)
-    axes = (each.axis for each in set_aside_sparse(bounds, recorded, bool(categories)).values())
-    return Space(tuple(numeric), tuple(axes), tuple(categories)), list(recorded.values())
+    columns = list(curator.schema.columns.items())
+    for at, margin in margins.items():
+        (name, column), shares = columns[at], margin.shares
+        if margin.levels:
+            common = tuple(np.sort(np.argsort(-shares[:-1])[:MOST_PLACED]).tolist())
+            weight = column.weight or _LEVELS_APART
+            categories.append(Category(name, at, len(shares) - 1, weight, common))
+        else:
+            numeric.append(at)
+            recorded[name] = 1 - float(shares[-1])
+    own = set_aside_sparse({name: bounds[name] for name in recorded}, recorded, bool(categories))
+    axes = tuple(each.axis for each in own.values())
+    return Space(tuple(numeric), axes, tuple(categories)), list(recorded.values())
 
 
 def _sizes(tables: list[Floats], noise: float, micro: Microclusters, population: float) -> Floats:
@@ -180,19 +224,22 @@ def _shares(
     ours = noise**2 * (np.minimum(counts / noise, 1) + 0.1).sum(axis=0)
     theirs = pooled_noise**2 * np.bincount(margin.groups)
     totals = (theirs * counts.sum(axis=0) + ours * pooled * sizes.sum()) / (ours + theirs)
+    totals = pooled if margin.knee else totals  # whose thin tail was smoothed
     return rake_counts(counts, sizes, totals * sizes.sum() / totals.sum()) / sizes[:, None]
 
 
 def _correlations(
     curator: Curator, labeller: Nearest, margins: list[Marginal], shares: list[Floats], share: float
 ) -> Floats:
-    numeric, scores = labeller.space.numeric, []
+    numeric, scores = [at for at, margin in enumerate(margins) if not margin.levels], []
     for at in numeric:
         own = shares[at][:, :-1] / (shares[at][:, :-1].sum(axis=1, keepdims=True) + 1e-12)
         normal = ndtri(np.clip(own.cumsum(axis=1) - own / 2, 0.01, 0.99))
         scores.append(np.pad(normal - (normal * own).sum(axis=1, keepdims=True), ((0, 0), (0, 1))))
     cuts = tuple(margins[at].coarse_cuts for at in numeric)
-    query = Scores(positions=numeric, cuts=cuts, labeller=labeller, scores=np.hstack(scores))
+    query = Scores(
+        positions=labeller.space.numeric, cuts=cuts, labeller=labeller, scores=np.hstack(scores)
+    )
     noisy, deviation = curator.ask(query, share, "Correlations")
     products, width = moments.matrix(noisy, len(numeric)), len(numeric)
     noise = deviation / moments.LENGTH**2 / moments.OFF_DIAGONAL

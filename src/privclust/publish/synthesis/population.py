@@ -1,12 +1,13 @@
 """The noisy model that lines are drawn from. It holds no row, so drawing costs no privacy."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from privclust.publish.synthesis.links import Link
 from privclust.publish.synthesis.margins import Marginal
+from privclust.publish.synthesis.outcomes import Outcome
 from privclust.support.arrays import Floats, Ints
 
 _BLOCK_CELLS = 4_000_000
@@ -25,12 +26,25 @@ class Population:
     """By child, with parents first."""
     noise: tuple[float, float]
     """The standard deviation on a count of the whole table, and on one of a segment."""
+    positions: list[int]
+    """In the table, of its own columns and then of the outcomes."""
+    outcomes: list[Outcome] = field(default_factory=list)
 
     def blocks(self, count: int, generator: np.random.Generator) -> Iterator[Floats]:
         """So many lines, in a random order. A category is its place in the list."""
-        most = max(_BLOCK_CELLS // len(self.margins), 1)
+        widths = (max(each.slopes.shape) for each in self.outcomes)
+        most = max(_BLOCK_CELLS // max([len(self.positions), *widths]), 1)
         for start in range(0, max(count, 1), most):
-            yield self._block(min(most, count - start), generator)
+            lines = self.lines(min(most, count - start), generator)
+            yield lines[:, np.argsort(self.positions)] if self.outcomes else lines
+
+    def lines(self, count: int, generator: np.random.Generator) -> Floats:
+        """With the columns in the order that they are drawn."""
+        lines, margins = self._block(count, generator), list(self.margins)
+        for outcome in self.outcomes:
+            lines = np.column_stack([lines, outcome.draw(lines, margins, generator)])
+            margins.append(outcome.margin)
+        return lines
 
     def _block(self, count: int, generator: np.random.Generator) -> Floats:
         ends = np.floor(self.sizes.cumsum() / self.sizes.sum() * count + generator.random())

@@ -12,11 +12,10 @@ import polars as pl
 from privclust.engines import Blocks
 from privclust.engines.threads import Threads
 from privclust.errors import TableError
-from privclust.schema.columns import DateColumn, NumberColumn, by_kind, holds_numbers
+from privclust.schema.columns import DAYS_IN, DateColumn, NumberColumn, by_kind, holds_numbers
 from privclust.support.arrays import Ints, Mask
 from privclust.support.names import listed
 from privclust.tables.cells.categories import counted_notices, undeclared_notices
-from privclust.tables.cells.dates import DAYS_IN
 from privclust.tables.cells.flags import FlagCounts, checked_flags, flag_notices
 from privclust.tables.cells.markers import codes_in, common_codes
 from privclust.tables.cells.rows import Reader, Rows, Wanted

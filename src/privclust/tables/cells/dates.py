@@ -8,8 +8,6 @@ import polars as pl
 
 from privclust.support.arrays import Floats, Mask
 
-DAYS_IN = {"days": 1.0, "months": 365.25 / 12, "years": 365.25}
-
 _EPOCH = date(1970, 1, 1)
 _FIRST_DAY = (date(1000, 1, 1) - _EPOCH).days  # %Y would take 66 for a year
 _SECONDS = 86_400

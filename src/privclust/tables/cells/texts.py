@@ -7,12 +7,18 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from privclust.schema.columns import ANY_CELL, CategoryColumn, Column, ItemsColumn, NumberColumn
+from privclust.schema.columns import (
+    ANY_CELL,
+    DAYS_IN,
+    CategoryColumn,
+    Column,
+    ItemsColumn,
+    NumberColumn,
+)
 from privclust.schema.conditions import Condition, LastDays, Not, Range, Starts, leaves_of, terms_of
 from privclust.support.arrays import Floats, Ints, Mask
 from privclust.tables.cells.categories import absent, among, filled_text
 from privclust.tables.cells.dates import (
-    DAYS_IN,
     day_number,
     doubtful,
     has_short_year,

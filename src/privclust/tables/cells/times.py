@@ -5,11 +5,11 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from privclust.schema.columns import DateColumn, NumberColumn
+from privclust.schema.columns import DAYS_IN, DateColumn, NumberColumn
 from privclust.support.arrays import Floats
 from privclust.support.follow_up import packed
 from privclust.tables.cells.categories import filled_text
-from privclust.tables.cells.dates import DAYS_IN, day_number
+from privclust.tables.cells.dates import day_number
 from privclust.tables.cells.texts import Texts, only
 
 
