@@ -38,6 +38,15 @@ def fit_bumps(
     return np.asarray(softmax(fit + np.log(widths + _WIDTH_FLOOR).repeat(49), axis=1) @ shapes)
 
 
+def fit_bell(noisy: Floats, deviation: float, places: Floats) -> Floats:
+    """One histogram's counts, as the posterior mean over bells. A mean needs their widths fine."""
+    middles, widths = np.meshgrid(np.linspace(-0.2, 1.1, 105), 0.02 * 1.06 ** np.arange(60))
+    bells = softmax(-(((places - middles.reshape(-1, 1)) / widths.reshape(-1, 1)) ** 2) / 2, axis=1)
+    products = (bells @ noisy).clip(0)
+    sizes = products / (bells**2).sum(axis=1)
+    return np.asarray((softmax(sizes * products / (2 * deviation**2)) * sizes) @ bells)
+
+
 def denoise_counts(noisy: Floats, deviation: float, expected: Floats) -> Floats:
     """Each count's posterior mean under a gamma prior about `expected`, as firm as fits best.
 

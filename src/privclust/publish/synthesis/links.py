@@ -93,14 +93,17 @@ def _surprise(noisy: Floats, expected: Floats, deviation: float) -> float:
 
 def _ruled_out(noisy: Floats, expected: Floats, deviation: float) -> Mask:
     """The cells that look empty, though chance would have filled them."""
-    by_chance = np.outer(expected.sum(axis=1), expected.sum(axis=0)) / expected.sum()
-    return np.asarray((noisy < _EMPTY * deviation) & (by_chance > _FULL * deviation))
+    return np.asarray((noisy < _EMPTY * deviation) & (_by_chance(expected) > _FULL * deviation))
+
+
+def _by_chance(table: Floats) -> Floats:
+    return np.asarray(np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum())
 
 
 def _is_fixed(rough: Floats, expected: Floats, deviation: float) -> bool:
-    """Whether some level rules out most of the other column."""
-    by_chance = np.outer(expected.sum(axis=1), expected.sum(axis=0))
-    empty = by_chance * _ruled_out(rough, expected, deviation)
+    """Whether some level may rule out most of the other column."""
+    by_chance = _by_chance(expected)
+    empty = by_chance * ((rough < by_chance / 3) & (by_chance > _EMPTY * deviation))
     return any((empty.sum(axis) > by_chance.sum(axis) / 2).any() for axis in (0, 1))
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from privclust.clustering.scaling import bent, unbent
 from privclust.model.space import Bounds
-from privclust.publish.synthesis.denoising import denoise_counts, fit_bumps
+from privclust.publish.synthesis.denoising import denoise_counts, fit_bell
 from privclust.schema.columns import CategoryColumn, CollectedColumn, Column, NumberColumn
 from privclust.support.arrays import Floats, Ints, Mask
 from privclust.support.follow_up import packed
@@ -175,13 +175,8 @@ def _bin_ends(lower: float, upper: float, knee: float, whole: bool, bins: int) -
 
 def _smoothed(noisy: Floats, deviation: float, places: Floats) -> Floats:
     """Towards a bell on the column's scale, whose tail goes on where the counts are lost."""
-    size, even = np.array([max(noisy.sum(), deviation)]), np.ones(len(noisy))
-    for _ in range(3):
-        (bell,) = fit_bumps(
-            noisy[None], deviation, size, even, places, (even[:1], np.inf * even[:1])
-        )
-        size = np.array([max(bell @ noisy / (bell @ bell), 1)])
-    expected = size * bell * (size * bell > _FAINT * deviation)
+    expected = fit_bell(noisy, deviation, places)
+    expected *= expected > _FAINT * deviation
     beyond = _beyond_the_values(noisy, deviation, np.zeros(len(noisy), bool), room=0)
     return np.where(beyond, expected, denoise_counts(noisy[None], deviation, expected[None])[0])
 
