@@ -47,7 +47,8 @@ class _Outcome(_Part):
     slopes: _Array
 
     def restored(self) -> Outcome:
-        return Outcome(**dict(self) | {"margin": Marginal(**dict(self.margin))})
+        margin = Marginal(**dict(self.margin))
+        return Outcome(margin, self.features, self.radius, self.intercepts, self.slopes)
 
 
 class _Population(_Part):
@@ -64,7 +65,8 @@ class _Population(_Part):
         margins = [Marginal(**dict(margin)) for margin in self.margins]
         links = {child: Link(*link) for child, link in self.links.items()}
         outcomes = [each.restored() for each in self.outcomes]
-        return Population(**dict(self) | {"margins": margins, "links": links, "outcomes": outcomes})
+        parts = self.sizes, self.shares, self.correlations, links, self.noise, self.positions
+        return Population(margins, *parts, outcomes)
 
 
 class SavedModel(_Part):

@@ -38,7 +38,8 @@ class Gate(NamedTuple):
     otherwise: float
 
     def applies(self, block: Floats) -> Mask:
-        return np.all([np.isin(np.floor(block[:, at]), own) for at, own in self.levels.items()], 0)
+        each = [np.isin(np.floor(block[:, at]), own) for at, own in self.levels.items()]
+        return np.asarray(np.all(each, axis=0))
 
     def is_otherwise(self, cells: Floats) -> Mask:
         return np.asarray(np.isnan(cells) if np.isnan(self.otherwise) else cells == self.otherwise)

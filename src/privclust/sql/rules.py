@@ -85,9 +85,9 @@ def _by_distance(rule: Nearest, units: Units) -> Labelled:
     widths = np.cumsum([len(numbers), *(len(each.placed) for each in space.weighted)])
     plain, *corners, directions = np.hsplit(rule.anchors, widths)
     parameters = [plain, directions]
-    for category, own in zip(space.weighted, corners, strict=True):
+    for category, corner in zip(space.weighted, corners, strict=True):
         places = category.extent * np.equal.outer(range(category.levels), category.placed)
-        parameters.append(((own[:, None] - places) ** 2).sum(axis=2))
+        parameters.append(((corner[:, None] - places) ** 2).sum(axis=2))
 
     def distance(_: Relation, given: Iterator[str]) -> str:
         terms = [
@@ -106,7 +106,8 @@ def _by_distance(rule: Nearest, units: Units) -> Labelled:
 
 
 def _by_likelihood(rule: Likeliest, units: Units) -> Labelled:
-    values = [units.value(at) for at, *_ in (*rule.numbers, *rule.questions)]
+    values = [units.value(each.position) for each in rule.numbers]
+    values += (units.value(each.position) for each in rule.questions)
     rows, key = units.gathered()
     values, mixture, width = [*map(rows.let, values)], rule.mixture, len(rule.numbers)
     points = [

@@ -41,7 +41,7 @@ def _bins(both: Sequence[pl.Series]) -> list[Ints]:
     """The table's fifths, or its commonest levels and the rest; and a last for missing cells."""
     real = both[0].drop_nulls()
     if all(each.dtype.is_numeric() for each in both):
-        cuts = np.quantile(real.to_numpy(), _FIFTHS, method="lower") if len(real) else []
+        cuts = np.quantile(real.to_numpy(), _FIFTHS, method="lower") if len(real) else np.empty(0)
         bins = [np.searchsorted(cuts, each.to_numpy()) for each in both]
     else:
         common = real.cast(pl.String).alias("level").value_counts(sort=True)["level"][:_LEVELS]

@@ -80,7 +80,7 @@ class Survival(Statistic):
             0, math.inf, statistic="median_survival", column=name
         )
         medians = _medians(wide, times).as_population(medians, 0, math.inf)
-        reached = zip(medians.estimates, (own.estimate <= 0.5).any(axis=1), strict=True)
+        reached = zip(medians.estimates, map(any, own.estimate <= 0.5), strict=True)
         yield medians.model_copy(update={"estimates": [m if so else None for m, so in reached]})
         recorded = Noisy(endings.at_risk[:, 0], noise[0])
         share = ratio(recorded, counts.sizes, context.z, context.threshold)

@@ -91,7 +91,7 @@ def fit_outcome(
     scores, predictors = features[-1], radius * features_of(features[:-1], bins, radius)
     reach = max(float(np.linalg.norm(scores[shares > 0], axis=1).max()), 1) * REACH
     intercepts = np.log(shares + 1e-300)
-    slopes = np.zeros((predictors.shape[1], len(shares)))
+    slopes: Floats = np.zeros((predictors.shape[1], len(shares)))
     for part, step in ROUNDS:
         query = Products(
             positions=tuple(positions),
