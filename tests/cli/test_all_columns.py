@@ -92,7 +92,7 @@ def test_the_draft_offers_each_column_as_what_it_is(done, accounts):
         '# [columns.joined]\n# since = "years"\n\n',
         '# [columns.left]\n# since = "years"\n# date_format = "%Y%m%d"\n\n',
         "# [columns.LAT]\n# bounds",
-        'Figures are not weighted.\n#   "survey_weight"',
+        'To use weights, add [survey].\n#   "survey_weight"',
     ):
         assert offer in draft
 

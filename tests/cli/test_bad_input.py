@@ -97,5 +97,10 @@ def test_an_interrupt_while_labelling_leaves_no_labels(privclust, monkeypatch):
 
     monkeypatch.setattr("privclust.runs.labels.write_csv", interrupt)
     assert privclust(CLUSTER).status == 130
-    assert {path.stem for path in Path("out").glob("*.*")} == {"release", "report", "segments"}
+    assert {path.stem for path in Path("out").glob("*.*")} == {
+        "overall",
+        "release",
+        "report",
+        "segments",
+    }
     assert not list(Path("out").rglob("*labels*"))

@@ -14,8 +14,7 @@ import pytest
 from privclust import Ledger, Release
 from privclust.handover import synthesize
 from privclust.handover.records import INDEX
-from privclust.runs import folder as result
-from privclust.runs import receipt
+from privclust.runs import receipt, views
 from privclust.runs.labels import LabelSheet
 
 PAYING = "--epsilon 1 --schema s.toml --ledger book --out out"
@@ -35,7 +34,7 @@ from privclust.cli import main
 from privclust.engines import pieces
 pieces.ROOM_BYTES = 0
 owner, name = sys.argv.pop(1).rsplit(".", 1)
-setattr(pkgutil.resolve_name(owner), name, lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+setattr(pkgutil.resolve_name(owner), name, lambda *_, **__: os.kill(os.getpid(), signal.SIGKILL))
 main()
 """
 
@@ -126,7 +125,7 @@ def test_a_killed_copy_is_finished_as_the_same_copy(done, book):
     ("line", "owner", "name"),
     [
         (CLUSTER, LabelSheet, "frames"),
-        (CLUSTER, result, "segments_page"),
+        (CLUSTER, views, "segments_page"),
         (CLUSTER, Release, "save"),
         (COPY, synthesize, "write_csv"),
         (COPY, synthesize, "beside_page"),
@@ -150,8 +149,8 @@ def test_a_full_disk_fails_the_run_and_loses_nothing(
         (f"{CLUSTER} --bounds age=0:99", "other columns, bounds"),
         (CLUSTER.replace("people.csv", "older.csv"), "another table"),
         (CLUSTER.replace("people.csv", "regrouped.csv"), "another table"),
-        (COPY.replace("--ledger book", ""), "method = kmeans"),
-        ("cluster people.csv --method dp-sc -k 2 --epsilon 1 --out out", "method = kmeans"),
+        (COPY.replace("--ledger book", ""), "method = auto"),
+        ("cluster people.csv --method dp-sc -k 2 --epsilon 1 --out out", "method = auto"),
         ("protect people.csv --method mdav --out out", "did not finish"),
     ],
 )

@@ -69,7 +69,7 @@ def test_spilled_rows_are_private_and_removed(privclust, spilled):
 
 
 def test_a_refusal_leaves_nothing_spilled(refused, spilled):
-    assert "has categories" in refused(CLUSTER, "--bounds", "sex=0:1")
+    assert "is no number" in refused(CLUSTER, "--bounds", "sex=0:1")
     assert spilled
 
 

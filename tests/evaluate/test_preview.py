@@ -14,6 +14,7 @@ from privclust.evaluate.preview.rehearsal import Forecast
 from privclust.evaluate.preview.stand_in import StandIn
 from privclust.evaluate.preview.threshold import thresholds
 from privclust.publish.prepare.levels import discover_levels
+from privclust.support.follow_up import unpacked
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PATIENTS = EXAMPLES / "synthetic-patients.toml"
@@ -63,6 +64,9 @@ def test_made_up_rows_keep_to_every_kind_of_column():
     cells = dict(zip(stand_in.known, np.vstack([rows, few]).T, strict=True))
     for name, column in stand_in.known.items():
         lower, upper = getattr(column, "bounds", None) or (0, len(column.categories) - 1)
+        if getattr(column, "event", None):
+            assert 0.2 < unpacked(cells[name])[1].mean() < 0.9
+            continue
         assert lower <= cells[name].min() < cells[name].max() <= upper
     assert (cells["emergencies"] % 1 == 0).all()
     assert (cells["diagnosis"] % 1 == 0).all()

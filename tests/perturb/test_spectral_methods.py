@@ -82,7 +82,7 @@ def test_declared_bounds_missing_cells_and_categories():
     assert release.centers == [[pytest.approx((1 + 2 + 4 + 5) / 4), 0]]
     assert [bounds.source for bounds in release.bounds] == ["declared", "observed"]
     assert "left out 'sex'" in " ".join(release.notes)
-    assert release.notes[1].startswith("5 missing cell")
+    assert release.notes[2].startswith("5 missing cell")
     with pytest.raises(SchemaError, match="only categories"):
         DPSC().fit(as_table(frame, Schema(columns={"sex": columns["sex"]})))
 

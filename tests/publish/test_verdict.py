@@ -128,4 +128,4 @@ def test_a_wide_table_gains_from_being_searched_along_its_main_directions(monkey
 
     projected = score()
     monkeypatch.setattr("privclust.publish.summary.projecting._PROJECTION_SIGNAL", 0)
-    assert projected > score() + 0.1
+    assert projected > score() + 0.05

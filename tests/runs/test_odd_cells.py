@@ -136,6 +136,7 @@ def test_the_release_outlives_its_labels(
     assert outcome.status == status
     assert "The release is saved in out" in outcome.err
     assert {path.name for path in Path("out").glob("*.*")} == {
+        "overall.csv",
         "release.json",
         "report.html",
         "segments.csv",

@@ -8,6 +8,7 @@ import pytest
 from privclust import PrivateKMeans
 from privclust.errors import OutputError
 from privclust.runs import folder as result
+from privclust.runs import views
 from privclust.support.files import write_folder
 
 
@@ -22,7 +23,7 @@ def write(folder, seed=None, names=("a", "b"), **settings):
 @pytest.mark.parametrize(("seed", "home"), [(None, "."), (1, "confidential")])
 def test_its_views_lie_beside_the_release(tmp_path, seed, home):
     write(tmp_path, seed)
-    names = ("release.json", "report.html", "segments.csv", "segments.xlsx")
+    names = ("release.json", "report.html", "segments.csv", "segments.xlsx", "overall.csv")
     files = {path for path in tmp_path.rglob("*") if path.is_file()}
     assert files == {tmp_path / home / name for name in names}
     assert len({file.stat().st_mode for file in files}) == 1
@@ -37,7 +38,7 @@ def test_its_views_lie_beside_the_release(tmp_path, seed, home):
     ],
 )
 def test_a_view_that_cannot_be_written_is_an_error(tmp_path, monkeypatch, part, name):
-    monkeypatch.setattr(result, part, lambda *_: 1 / 0)
+    monkeypatch.setattr(views, part, lambda *_: 1 / 0)
     with pytest.raises(OutputError, match=f"Cannot write {name}: division"):
         write(tmp_path)
     assert not list(tmp_path.iterdir())
@@ -46,9 +47,9 @@ def test_a_view_that_cannot_be_written_is_an_error(tmp_path, monkeypatch, part, 
 def test_the_lines_are_the_description(tmp_path):
     (means,) = (release := write(tmp_path)).description.of("mean", "b")
     lines = pl.read_csv(tmp_path / "segments.csv")
-    assert ",".join(lines.columns) == "segment,name,column,level,statistic,estimate,low,high"
+    assert ",".join(lines.columns[:8]) == "segment,name,column,level,statistic,estimate,low,high"
     line = lines.filter(segment=1, column="b", statistic="mean").row(0)
-    assert line == (1, release.names[1], "b", None, "mean", *means[1])
+    assert line == (1, release.names[1], "b", None, "mean", *means[1], *means.population[1])
 
 
 def test_with_no_description_the_lines_have_no_means_and_no_intervals(tmp_path):

@@ -98,7 +98,7 @@ def test_a_bad_study_file_is_refused(agree, fields, cause):
 
 
 def test_the_columns_and_their_categories_must_be_listed(agree):
-    with pytest.raises(PrivclustError, match="List the categories"):
+    with pytest.raises(PrivclustError, match="List them in the schema"):
         sites.Study.load(agree(schema='[columns.age]\n[columns.sex]\ncategories = "discover"'))
     with pytest.raises(PrivclustError, match="must list the columns"):
         sites.Study.load(agree(schema=""))

@@ -10,7 +10,9 @@ import pytest
 
 from privclust import Schema
 from privclust.errors import SchemaError
+from privclust.schema.columns import ItemsColumn
 from privclust.support.units import parts_of
+from privclust.tables.cells.items import items_in, texts_in
 from privclust.tables.frames import as_table
 
 ITEMS = ["a", "B c", "7"]
@@ -78,8 +80,9 @@ def test_words_in_any_alphabet():
     words = ["card", "the", "карта", "银行", "行卡", "कार्ड", "42"]
     texts = pl.DataFrame({"x": ["The CARD's here, 42!", "Моя карта", "银行卡", "मेरा कार्ड"]})
     column = {"items": words, "words": True}
-    assert sets_of(texts, column) == [{"card"}, {"карта"}, {"银行", "行卡"}, {"कार्ड"}]
-    assert sets_of(texts, column | {"stop_words": ["Card"]})[0] == {"the"}
+    assert sets_of(texts, column) == [{"card", "the"}, {"карта"}, {"银行", "行卡"}, {"कार्ड"}]
+    own = ItemsColumn(items="words", stop_words=["Card"])
+    assert set(items_in(texts_in([texts["x"][:1]]), own).lists[0]) == {"the", "here"}
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ from privclust.tables.declared import with_bounds
 from privclust.tables.escapes import unescaped
 from privclust.tables.features import collected
 from privclust.tables.frames import as_table, header_of, is_path
+from privclust.tables.lines import dated, event_names
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
 from privclust.tables.table import Table
@@ -109,7 +110,8 @@ def _without_files(schema: Schema, given: Collection[str]) -> Schema:
 
 def _is_copy(names: Sequence[str], schema: Schema) -> bool:
     """Whether it has the schema's columns and no other, as a synthetic copy does."""
-    return bool(names) and set(names) == set(schema.columns) and not schema.rows_per_person
+    written = {*schema.columns, *event_names(schema.columns).values()}
+    return bool(names) and set(names) == written and not schema.rows_per_person
 
 
 def _for_copy(schema: Schema) -> Schema:
@@ -117,7 +119,11 @@ def _for_copy(schema: Schema) -> Schema:
     if not (schema.person or any(column.source for column in schema.columns.values())):
         return schema
     columns = {name: each.model_dump(include=_OF_VALUES) for name, each in schema.columns.items()}
-    return Schema.model_validate({"columns": columns})
+    for name, flag in event_names(schema.columns).items():
+        columns[name]["event"] = flag
+    for name in dated(schema.columns):
+        columns[name] |= schema.columns[name].model_dump(include={"since"})
+    return Schema.model_validate({"columns": columns, "as_of": schema.as_of})
 
 
 def _like(

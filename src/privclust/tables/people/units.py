@@ -87,14 +87,11 @@ def _declared(table: Table, units: Blocks[Group], rows: Blocks[Group], found: Co
     columns = table.columns | dict(found)
     coded = partial(_coded, columns)
     each_row = rows.map(coded).map(attrgetter("values"))
-    counted = each_row.zip(rows.map(partial(in_cohort, table.schema.cohort)))
 
     def row_labels(label: Callable[[Floats], Ints]) -> Blocks[Ints]:
-        return (
-            counted.map(partial(label_cohort, label))
-            if table.schema.cohort
-            else each_row.map(label)
-        )
+        if not (cohort := table.schema.cohort):
+            return each_row.map(label)
+        return each_row.zip(rows.map(partial(in_cohort, cohort))).map(partial(label_cohort, label))
 
     labelling = None if units is rows else row_labels
     kept = units.map(coded)
