@@ -142,6 +142,16 @@ def test_a_level_that_another_fixes_is_nearly_always_kept_with_no_rule():
     assert np.any(wrong, axis=0).mean() < 0.02
 
 
+def test_an_ordered_column_outlasts_the_clipping_of_the_other():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(
+        {"x": [20, 8] * 4000, "y": rng.uniform(4, 6, 8000), "town": rng.integers(99, size=8000)}
+    )
+    columns = {"x": {"bounds": (0, 10)}, "y": {"bounds": (0, 10), "at_most": "x", **OUTCOME}}
+    copy = copy_of(table, columns | {"town": {"categories": list(map(str, range(99)))}}, epsilon=3)
+    assert copy.filter(x=10)["y"].mean() == pytest.approx(5, abs=0.3)
+
+
 @pytest.mark.parametrize(
     "columns, message",
     [

@@ -187,6 +187,13 @@ def test_what_cannot_be_repeated_is_refused_by_name(databases, tables):
             (psycopg.Error, sqlite3.Error, duckdb.Error), match="store cost as a number"
         ):
             connection.execute(release.to_sql(dialect, "written", key="id")).fetchall()
+    store(databases, {"pointed": rows.with_columns(cost=pl.lit("1.200"))})
+    later = Schema(columns={"cost": {"decimal": ","}})
+    for dialect, connection in databases.items():
+        with pytest.raises((psycopg.Error, sqlite3.Error, duckdb.Error), match="store cost"):
+            connection.execute(
+                release.to_sql(dialect, "pointed", key="id", schema=later)
+            ).fetchall()
     columns = {"note": {"items": ["red", "blue"], "words": True}}
     with pytest.raises(ParameterError, match="`words` in 'note'"):
         PrivateKMeans(2, schema={"columns": columns}).publish(rows).to_sql("sqlite", "t", key="id")

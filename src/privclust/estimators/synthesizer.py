@@ -14,13 +14,15 @@ from privclust.curator.curator import Curator, Terms
 from privclust.curator.table import TableCurator
 from privclust.errors import ParameterError, PrivclustWarning
 from privclust.estimators.docstrings import PARAMETERS
+from privclust.model.space import Bounds
 from privclust.privacy.ledger import Ledger
+from privclust.publish.prepare.bounds import declared_bounds
 from privclust.publish.prepare.lattice import find_whole
 from privclust.publish.prepare.steps import prepare
 from privclust.publish.statement import counting_notes, guarantee_of_copy
 from privclust.publish.synthesis.finishing import finish
 from privclust.publish.synthesis.measuring import measure, needs_of
-from privclust.schema.columns import Columns, NumberColumn, by_kind
+from privclust.schema.columns import Columns, by_kind
 from privclust.schema.constraints import Order, constraints_of
 from privclust.support.arrays import Floats
 from privclust.support.checks import check_whole, sharing
@@ -127,10 +129,9 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         self
             The fitted synthesizer.
         """
-        names, rules = list(curator.schema.columns), constraints_of(curator.schema.columns)
-        orders = {
-            names[each.child]: names[each.parent] for each in rules if isinstance(each, Order)
-        }
+        orders = [
+            each for each in constraints_of(curator.schema.columns) if isinstance(each, Order)
+        ]
         if orders and declared is None:
             raise ParameterError("A copy with `at_least` or `at_most` is made by `fit`. Use that.")
         prepared = prepare(curator, needs_of(curator))
@@ -147,8 +148,8 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         }
         self.n_lines_ = round(self.population_.sizes.sum())
         self.columns_, self.as_of_ = dict(curator.schema.columns), curator.schema.as_of
-        for child, parent in orders.items():
-            self._ungap(child, parent, by_kind(declared or {}).numbers[child], whole)
+        for order in orders:
+            self._ungap(order, declared or {})
         self.guarantee_ = guarantee_of_copy(curator, list(bounds.values()))
         self._form, self._generator = form, curator.terms.seeded
         if unknown := [name for name, each in bounds.items() if each.source == "unknown"]:
@@ -158,16 +159,21 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
             )
         return self
 
-    def _ungap(self, child: str, parent: str, column: NumberColumn, whole: set[str]) -> None:
-        """Declare an ordered column as it comes out. `whole` has it if its gap is whole."""
-        is_whole = column.whole or (
-            child in whole and by_kind(self.columns_).numbers[parent].is_whole
-        )
+    def _ungap(self, order: Order, declared: Columns) -> None:
+        """Declare an ordered column as it comes out, in place of its gap."""
+        child, parent = (list(self.columns_)[at] for at in (order.child, order.parent))
+        column, drawn = by_kind(declared).numbers[child], by_kind(self.columns_).numbers
+        is_whole = column.whole or (drawn[child].is_whole and drawn[parent].is_whole)
         self.columns_[child] = column.model_copy(update={"whole": is_whole})
-        if self.bounds_[child].source != "unknown":
-            self.bounds_[child] = self.bounds_[parent].model_copy(
-                update={"weight": column.weight or 1}
-            )
+        gap, own = self.bounds_[child], self.bounds_[parent]
+        if gap.source == "unknown":
+            self.notes_.append(f"The gap of {child!r} could not be measured. Remove its rule.")
+            return
+        ends = np.add.outer(
+            np.multiply([own.lower, own.upper], order.factor), [0, order.side * gap.upper]
+        )
+        derived = Bounds(lower=ends.min(), upper=ends.max(), source="estimated")
+        self.bounds_[child] = declared_bounds({child: column}).get(child, derived)
 
     def sample(self, n: int | None = None) -> Any:
         """Draw made-up lines, at no further cost.

@@ -22,12 +22,12 @@ class Order(NamedTuple):
     side: int
     factor: float
     """From the parent's unit to the child's."""
-
-    def gaps(self, block: Floats) -> Floats:
-        return np.asarray(self.side * (block[:, self.child] - self.factor * block[:, self.parent]))
+    limits: tuple[float, float]
+    """The parent's declared bounds, which the copy's will lie within."""
 
     def broken(self, block: Floats) -> Mask:
-        return np.asarray(self.gaps(block) < -_ROUNDING)
+        gaps = self.side * (block[:, self.child] - self.factor * block[:, self.parent])
+        return np.asarray(gaps < -_ROUNDING)
 
 
 class Gate(NamedTuple):
@@ -85,7 +85,13 @@ def _order(name: str, key: str, columns: Columns) -> Order:
     child, parent, side, factor = numbers[name], numbers[other], 1 if key == "at_least" else -1, 1.0
     if isinstance(child, DateColumn) and isinstance(parent, DateColumn) and child.is_one_date:
         side, factor = -side, DAYS_IN[parent.since] / DAYS_IN[child.since]  # later is less long ago
-    return Order(list(columns).index(name), list(columns).index(other), side, factor)
+    return Order(
+        list(columns).index(name),
+        list(columns).index(other),
+        side,
+        factor,
+        parent.bounds or (-np.inf, np.inf),
+    )
 
 
 def _gate(name: str, columns: Columns) -> Gate:
@@ -121,7 +127,8 @@ def as_gaps(orders: list[Order], block: Floats) -> Floats:
     """With each ordered column as its gap. A row that breaks the rule has none."""
     found = np.array(block)
     for order in orders:
-        found[:, order.child] = np.maximum(order.gaps(block), 0) + 0.0
+        parents = order.factor * block[:, order.parent].clip(*order.limits)
+        found[:, order.child] = np.maximum(order.side * (block[:, order.child] - parents), 0) + 0.0
     return found
 
 

@@ -39,6 +39,8 @@ class Cell:
     stored: str
     as_of: date | None = None
     date_format: str | None = None
+    decimal_comma: bool = False
+    """Whether a point in a written number would mean something else."""
 
     def only(self, condition: str) -> Self:
         if condition == "TRUE":
@@ -68,9 +70,13 @@ class Cell:
         has, plain = self._dialect.has, self.plain_number
         # Text is only made where it must be, which is far quicker.
         text = self._dialect.trimmed(self.stored)
+        pointed = (
+            f"{self._dialect.is_text(self.stored)} AND {plain} IS NOT NULL AND {has(text, '.')}"
+        )
         formatted = f"{has(text, DIGIT)} AND NOT {has(text, f'^{_IN_NUMBERS}')}"
         return self.rows.let(
             case(
+                *[(pointed, self._failure("number", text))] * self.decimal_comma,
                 (f"{plain} IS NOT NULL", plain),
                 (f"lower({text}) = 'true'", 1),
                 (f"lower({text}) = 'false'", 0),

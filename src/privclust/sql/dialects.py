@@ -66,6 +66,9 @@ class PostgreSQL:
         """A stored date as ISO 8601, whatever the server's style."""
         return f"(to_jsonb({cell}) #>> '{{}}')"
 
+    def is_text(self, cell: str) -> str:
+        return f"CAST(pg_typeof({cell}) AS TEXT) IN ('text', 'character varying', 'character')"
+
     def number(self, cell: str, text: str) -> str:
         """NULL unless it is stored as a finite number, or plainly written as one."""
         plain = self.matches(text, self.text(_PLAIN_NUMBER))
@@ -106,6 +109,9 @@ class DuckDB(PostgreSQL):
     def dated(self, cell: str) -> str:
         return cell
 
+    def is_text(self, cell: str) -> str:
+        return f"typeof({cell}) = 'VARCHAR'"
+
     def number(self, cell: str, text: str) -> str:
         stored, value = (
             f"typeof({cell}) IN ('DOUBLE', 'INTEGER', 'BIGINT')",
@@ -127,6 +133,9 @@ class SQLite(PostgreSQL):
 
     def dated(self, cell: str) -> str:
         return cell
+
+    def is_text(self, cell: str) -> str:
+        return f"typeof({cell}) = 'text'"
 
     def number(self, cell: str, text: str) -> str:
         # Beside a number, text counts as one only if all of it is one.

@@ -1,6 +1,7 @@
 """From a database's tables to a row for each unit, with the values that its schema derives."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from privclust.errors import ParameterError
@@ -149,7 +150,9 @@ class Units:
         if column.aggregate in ("count", "distinct"):
             text = cell.without(_NOT_FILLED, column.missing).text
             return text if self._people else case((f"{text} IS NOT NULL", 1))
-        return cell.without((), column.missing).number
+        layout = (self._schema.tables[column.table] if column.table else self._schema).layout
+        is_comma = (column.decimal or layout.decimal) == "," or layout.thousands == "."
+        return replace(cell, decimal_comma=is_comma).without((), column.missing).number
 
     def _aggregated(self, column: NumberColumn | CategoryColumn, cells: str, chosen: str) -> str:
         take = self._people[column.table].take

@@ -26,10 +26,11 @@ class Regression(NamedTuple):
 
 def regressions_of(real: pl.DataFrame, copy: pl.DataFrame, columns: Columns) -> list[Regression]:
     outcomes, events, found = modelled_outcomes(columns), event_names(columns), []
+    drawn = sorted(columns, key=outcomes.__contains__)
     for name in outcomes:
         tables = [t.filter(t[name].is_not_null()) for t in (real, copy)]
         tables = [t.sample(min(len(t), MOST_LINES), seed=0) for t in tables]
-        others = [each for each in columns if each != name and each not in events][:MOST_PREDICTORS]
+        others = [each for each in drawn if each != name and each not in events][-MOST_PREDICTORS:]
         if min(t[events.get(name, name)].n_unique() for t in tables) < 2:
             continue
         if terms := [term for other in others for term in _terms([t[other] for t in tables])]:
@@ -55,7 +56,9 @@ def _fitted(
             elif is_flag and 0 < (own == level).sum() < len(own):
                 model = LogisticRegression(C=10, max_iter=300).fit(design, own == level)
             else:
-                model = Ridge().fit(design, own == level if is_flag else own)
+                model = Ridge().fit(
+                    design, own == level if is_flag else own.cast(pl.Float64).clip(-1e99, 1e99)
+                )
         slopes.append(np.ravel(model.coef_))
     worst = np.argsort(-abs(slopes[0] - slopes[1]))[:MOST_TERMS]
     shown = np.exp(np.clip(slopes, -20, 20)) if event or is_flag else np.array(slopes)

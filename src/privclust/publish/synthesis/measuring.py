@@ -46,7 +46,7 @@ _LEAST_FILLED = 0.2  # of a declared range: wasted bins, against cut tails
 _SURE_GAPS = 4  # in noise deviations: false missing values, against lost ones
 _OUTCOME_SHARE, _MOST_FOR_OUTCOMES = 0.35, 0.5  # true regressions, against the other columns
 _OUTCOME_BINS, _FITTED_LINES = 40, 20_000  # a close fit, against time
-_AMOUNT_SIGNAL = 80  # the values above zero over the noise, for a mean within a fifth
+_AMOUNT_SIGNAL = 150  # the values above zero over the noise, for a mean within a fifth
 _AGAIN = 0.1, 1.2  # times the histograms' share, the least and most for counting amounts again
 _SIZE_DRIFT = 0.3  # how far a segment's size may lie from the search's count
 

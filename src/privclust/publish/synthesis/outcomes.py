@@ -146,6 +146,8 @@ def _features(margin: Marginal) -> Floats:
     """Its common levels, or its value; and whether it is missing."""
     shares, flags = margin.shares, np.eye(len(margin.shares))
     common = np.flatnonzero(shares >= LEAST_SHARE)
+    if margin.levels and not len(common):
+        return np.zeros((len(shares), 1))
     if margin.levels:
         return _standard(
             flags[:, common[-1:] if len(common) == 2 else common], shares, LEAST_SPREAD
