@@ -76,7 +76,8 @@ def find_links(
     for pair in chosen:
         both = weight * fine[pair] + (1 - weight) * rough[pair]
         tables[pair] = denoise_counts(both, deviation * weight**0.5, expected[pair])
-        tables[pair] *= ~_ruled_out(both, expected[pair], deviation * weight**0.5)
+        if all(margins[at].levels for at in pair):
+            tables[pair] *= ~_ruled_out(both, expected[pair], deviation * weight**0.5)
         tables[pair[::-1]] = tables[pair].T
     return {
         child: Link(parent, _fit_joint(tables[parent, child], sizes, shares[parent], shares[child]))

@@ -20,6 +20,7 @@ _SIGNIFICANT = 3  # in deviations, for a run of bins to hold anyone
 _SPIKED = 0.5  # the share at zero that calls for one too
 _KNEES_IN_A_MEDIAN = 5  # of an amount: detail near zero, against wasted bins
 _TAIL = 20  # in medians, how far an amount is followed past estimated bounds
+_LEAST_SIGNAL = 80  # the units over the noise, below which a thin tail looks like none
 _FAINT = 0.15  # in deviations, where a bell's tail is cut
 COARSE_BINS = 20  # of a number in a segment: detail, against noise in each
 
@@ -79,8 +80,10 @@ class Marginal:
             noisy[top] *= noisy[top] > _SIGNIFICANT * deviation or top in spread
             counts = noisy.clip(0)
             return replace(self, shares=counts / counts.sum()) if counts.any() else self
-        if not self.levels:
-            noisy[:-1][_beyond_the_values(noisy[:-1], deviation, self._atoms)] = -1e18
+        if not self.levels and total > _LEAST_SIGNAL * deviation:
+            beyond = _beyond_the_values(noisy[:-1], deviation, self._atoms)
+            if noisy[:-1][beyond].sum() < _SIGNIFICANT * deviation * math.sqrt(beyond.sum()):
+                noisy[:-1][beyond] = -1e18
         return replace(self, shares=on_simplex(noisy, total) / total)
 
     def as_amount(self, bounds: Bounds, deviation: float) -> Bounds | None:
@@ -92,7 +95,14 @@ class Marginal:
         is_spiked = self.shares[0] > _SPIKED
         is_crowded = not self.knee and spread[:_CROWDED_BINS].sum() > _CROWDED * spread.sum()
         is_amount = -0.5 <= self.ends[0] <= 0 and step > self.whole and spread.sum() > 5 * deviation
-        if not (is_amount and (is_spiked or is_crowded)):
+        fills_bounds = (
+            bounds.source == "declared" and not bounds.focus and spread[-1] > 2 * deviation
+        )
+        if (
+            fills_bounds
+            or _LEAST_SIGNAL * deviation > 1
+            or not (is_amount and (is_spiked or is_crowded))
+        ):
             return None
         middle = 1 + int(np.searchsorted(spread.cumsum(), spread.sum() / 2))
         median = float(self.ends[middle : middle + 2].mean())
