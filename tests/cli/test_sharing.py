@@ -312,5 +312,5 @@ def test_analyze_adds_labels_to_a_synthetic_copy_s_lines(done, refused, stated):
     assert lines.columns == ["cost", "input_cluster", "'=ward", "cluster"]
     assert lines.drop("cluster").rows() == text("protected.csv").rows()
     assert adjusted_rand_score(high, lines["cluster"]) > 0.95
-    Path("guarantee.json").write_text(json.dumps(statement | {"format": 3}))
+    Path("guarantee.json").write_text(json.dumps(statement | {"format": 4}))
     assert "newer privclust" in refused("analyze protected.csv -k 2 --out again.csv")

@@ -38,7 +38,7 @@ def test_a_wide_table_shows_the_columns_that_differ_most():
     real = pl.DataFrame(np.random.default_rng(0).random((50, 250)))
     page = beside_page(real, real.with_columns(pl.col("column_249") / 9), "synthetic", PROMISE)
     assert page.count('class="card"') == MOST_DRAWN
-    assert page.index("column_249") < page.index("column_0")
+    assert page.index("column_249") < page.index("column_0", page.index("<h2>Columns"))
 
 
 def test_rare_levels_are_drawn_as_one_but_count_apart():

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 import polars as pl
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, ValidationError, field_serializer
 
 from privclust.errors import FormatError
 from privclust.handover.subjects import Subjects
@@ -42,6 +42,11 @@ class ColumnUse(BaseModel):
     """If it is written as dates: the day that time is counted to, and the days in its unit."""
 
 
+def _format_for(uses: dict[str, ColumnUse]) -> int:
+    """The oldest that can say it, so that an analyst need not upgrade."""
+    return 3 if any(use.since for use in uses.values()) else 2
+
+
 class Statement(BaseModel):
     """What travels with the copy."""
 
@@ -50,6 +55,10 @@ class Statement(BaseModel):
     guarantee: Guarantee
     columns: dict[str, ColumnUse] = Field(default_factory=dict)
     """By their names in the copy. `analyze` judges any other column by its cells."""
+
+    @field_serializer("format")
+    def _oldest(self, _: int) -> int:
+        return _format_for(self.columns)
 
     @classmethod
     def beside(cls, copy: Path) -> Self | None:
@@ -74,6 +83,10 @@ class Index(BaseModel):
     """The columns that the copy was made from."""
     synthetic: dict[str, ColumnUse] | None = None
     """The statement's columns, if the copy's lines are nobody's, and so have no tokens."""
+
+    @field_serializer("format")
+    def _oldest(self, _: int) -> int:
+        return _format_for(self.synthetic or {})
 
     @classmethod
     def of(

@@ -1,6 +1,7 @@
 """The segments as people read them in a spreadsheet: a column for each, and their guarantee."""
 
 from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import cache, partial
 from io import BytesIO
 from typing import Any, BinaryIO
@@ -61,6 +62,7 @@ def write_workbook(file: BinaryIO, release: Record) -> None:
 
     # In memory, so that no confidential figure passes through a temporary file.
     with Workbook(packed := BytesIO(), {"in_memory": True}) as book:
+        book.set_properties({"created": datetime(1980, 1, 1)})  # one release, one file
         heading = book.add_format({"bold": True, "text_wrap": True})
         for title, table in tables.items():
             sheet = _add_sheet(book, title, table, heading)
