@@ -14,6 +14,7 @@ from privclust.exact.units import Units
 from privclust.schema.columns import NumberColumn, by_kind, holds_numbers, source_of
 from privclust.schema.schema import Schema
 from privclust.support.arrays import Floats, Ints
+from privclust.support.follow_up import followed_until
 from privclust.support.names import category_key, is_identifier, listed, locate
 from privclust.support.progress import Notify
 from privclust.tables.outcomes import leave_out_outcomes
@@ -74,10 +75,12 @@ class Subjects:
         values = np.concatenate([np.empty((0, len(table.columns))), *blocks])
         if not len(values):
             return cls(table, values, table.row_labels(_nobody), None)
-        numbers = by_kind(table.columns).numbers
+        kinds = by_kind(table.columns)
         for cells, name in zip(values.T, table.columns, strict=True):
-            if name in numbers and (bounds := numbers[name].bounds):
+            if name in kinds.numbers and (bounds := kinds.numbers[name].bounds):
                 np.clip(cells, *bounds, out=cells)
+            elif name in kinds.times and (bounds := kinds.times[name].bounds):
+                cells[:] = followed_until(cells, bounds[1])
         # Only the way back to the rows is wanted, so categories may pass for numbers.
         units = Units.of(
             replace(table, columns=dict.fromkeys(table.columns, NumberColumn())), scale=True

@@ -11,3 +11,9 @@ def packed(times: Floats, events: Mask | bool) -> Floats:
 
 def unpacked(cells: Floats) -> tuple[Floats, Mask]:
     return packed(cells, cells < 0), cells < 0
+
+
+def followed_until(cells: Floats, longest: float) -> Floats:
+    """An event after that time is not seen."""
+    times, events = unpacked(cells)
+    return packed(times.clip(0, longest), events & (times <= longest))

@@ -5,7 +5,7 @@ import numpy as np
 from privclust.schema.columns import Columns, NumberColumn, by_kind
 from privclust.schema.constraints import Gate, Order, constraints_of
 from privclust.support.arrays import Floats
-from privclust.support.follow_up import packed, unpacked
+from privclust.support.follow_up import followed_until
 
 _STRAYS = 6  # in deviations of a count, the most lines that noise alone leaves at `otherwise`
 
@@ -14,11 +14,8 @@ def finish(lines: Floats, columns: Columns, noise: float, generator: np.random.G
     """In place. `noise` is the deviation on a share of the lines."""
     names, kinds = list(columns), by_kind(columns)
     for name, column in kinds.times.items():
-        (times, events), (_, longest) = (
-            unpacked(lines[:, names.index(name)]),
-            column.bounds or (0, 0),
-        )
-        lines[:, names.index(name)] = packed(times.clip(0, longest), events & (times <= longest))
+        assert column.bounds
+        lines[:, names.index(name)] = followed_until(lines[:, names.index(name)], column.bounds[1])
     for rule in constraints_of(columns):
         if isinstance(rule, Order):
             _from_gaps(lines, rule, kinds.numbers[names[rule.child]])
