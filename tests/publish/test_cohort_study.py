@@ -1,10 +1,13 @@
 """Weights, survival and contrasts, against plain arithmetic on the rows."""
 
+import tomllib
 from pathlib import Path
 
+import dask.dataframe as dd
 import numpy as np
 import polars as pl
 import pytest
+from distributed import Client, LocalCluster
 from fastexcel import read_excel
 from scipy.stats import CensoredData, ecdf
 
@@ -113,6 +116,17 @@ def test_a_median_that_is_not_reached_has_only_a_low_side(rows):
     schema = {"columns": {"x": {"bounds": (0, 10)}, "years": years}}
     lines = PrivateKMeans(2, schema=schema, random_state=0).publish(rows).to_polars()
     assert lines.filter(statistic="median_survival").row(0)[5:8] == (None, 1, None)
+
+
+def test_a_dask_frame_gives_the_same_figures(rows):
+    schema = tomllib.loads(SCHEMA) | {"cohort": {"where": {"x": {"from": 1.5}}}}
+    model = PrivateKMeans(2, schema=schema, random_state=0)
+    with (
+        LocalCluster(host="127.0.0.1", n_workers=1, dashboard_address=None) as cluster,
+        Client(cluster),
+    ):
+        spread = model.publish(dd.from_pandas(rows.to_pandas(), npartitions=3))
+    assert spread.description == model.publish(rows).description
 
 
 def test_an_empty_cohort_is_refused(rows):

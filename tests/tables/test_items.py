@@ -1,6 +1,7 @@
 """Every way of writing sets gives the same sets."""
 
 import io
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -89,7 +90,7 @@ def test_words_in_any_alphabet():
     "cells",
     [[[3.0, 4.0], [1.0], [0.0, np.nan], None], ["[3, 4]", "[1]", "[0, x]", ""]],
 )
-@pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame])
+@pytest.mark.parametrize("frame", [pl.DataFrame, pd.DataFrame, partial(pd.DataFrame, dtype=object)])
 def test_a_vector_is_its_direction_or_missing(frame, cells):
     (block,) = blocks_of(frame({"x": cells}), {"vector": 2})
     assert np.isnan(block[:, 0]).tolist() == [False, True, True, True]

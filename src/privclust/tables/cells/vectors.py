@@ -13,6 +13,8 @@ _LENGTH = 2**14
 def to_vectors(cells: pl.Series, width: int) -> Ints:
     """Zeros for a cell that is not a list of so many numbers."""
     lists = cells if cells.dtype == pl.List else written_lists(cells)
+    if cells.dtype == pl.List(pl.String):  # among objects, a written list is a list of one
+        lists = written_lists(cells.list.first()).zip_with(cells.list.len() == 1, cells)
     fitting = (lists.list.len() == width).fill_null(False)
     flat = lists.filter(fitting).explode(empty_as_null=False, keep_nulls=False)
     values = np.zeros((len(cells), width))
