@@ -122,7 +122,7 @@ def test_a_dask_frame_gives_the_same_figures(rows):
     schema = tomllib.loads(SCHEMA) | {"cohort": {"where": {"x": {"from": 1.5}}}}
     model = PrivateKMeans(2, schema=schema, random_state=0)
     with (
-        LocalCluster(host="127.0.0.1", n_workers=1, dashboard_address=None) as cluster,
+        LocalCluster(host="127.0.0.1", n_workers=1, dashboard_address="127.0.0.1:0") as cluster,
         Client(cluster),
     ):
         spread = model.publish(dd.from_pandas(rows.to_pandas(), npartitions=3))

@@ -93,3 +93,9 @@ def test_outcomes_have_no_say_in_which_tied_row_is_kept():
         values({"x": {}, **more}, rows, **study) for more in ({}, {"y": {"role": "describe"}})
     )
     assert sorted(alone[:, 0]) == sorted(beside[:, 0])
+
+
+def test_a_code_keeps_its_point_among_decimal_commas(done):
+    Path("t.csv").write_text("code;cost\n428.1;1,5\n428,1;2,5\n250.02;3,5\n")
+    Path("s.toml").write_text("[columns]\ncost = {}\ncode = { groups = { H = { from = 390 } } }\n")
+    assert "code = H: 2" in done("check t.csv --schema s.toml").out

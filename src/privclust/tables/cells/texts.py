@@ -130,8 +130,9 @@ class Texts:
         cells = filled_text(cells)
         if dated:
             return self.counted(cells, self.days(cells, dated), dated)
-        if is_group:
-            return to_numbers(cells, self._style).cast(pl.Float64).to_numpy()
+        if is_group:  # a code such as 428.1 keeps its point among decimal commas
+            numbers = to_numbers(cells, self._style).cast(pl.Float64)
+            return numbers.fill_null(cells.cast(pl.Float64, strict=False)).to_numpy()
         return self.counted(cells, self._numbers(cells.name), None)
 
     def says_yes(self, cells: pl.Series, column: NumberColumn) -> Mask:
