@@ -145,6 +145,13 @@ def split_names(lists: list[str] | None) -> tuple[str, ...]:
     return tuple(name.strip() for row in rows for name in row if name.strip())
 
 
+def further_tables(given: list[str] | None, form: str) -> dict[str, str]:
+    pairs = [text.partition("=") for text in given or ()]
+    if not all(name and place for name, _, place in pairs):
+        raise ParameterError(f"--with takes {form}.")
+    return {name: place for name, _, place in pairs}
+
+
 def _option(metavar: str, help: str) -> Any:
     return typer.Option(metavar=metavar, help=help, rich_help_panel="Reading the table")
 
@@ -204,12 +211,9 @@ def _read_options(
     from privclust.schema.schema import Schema
     from privclust.tables.options import ReadOptions
 
-    pairs = [text.partition("=") for text in further or ()]
-    if not all(name and file for name, _, file in pairs):
-        raise ParameterError("--with takes NAME=FILE, as in --with visits=encounters.csv.")
     return ReadOptions(
         table=table_name,
-        further={name: file for name, _, file in pairs},
+        further=further_tables(further, "NAME=FILE, as in --with visits=encounters.csv"),
         schema=Schema.load(schema) if schema else None,
         columns=split_names(columns),
         exclude=split_names(exclude),

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from privclust.cli import terminal
-from privclust.cli.options import ReleasePath
-from privclust.errors import ParameterError
+from privclust.cli.options import ReleasePath, further_tables
 
 
 def sql(
@@ -31,11 +30,8 @@ def sql(
     from privclust.release import Release
     from privclust.schema.schema import Schema
 
-    pairs = [text.partition("=") for text in further or ()]
-    if not all(name and path for name, _, path in pairs):
-        raise ParameterError("--with takes NAME=TABLE, as in --with orders=sales.orders.")
+    tables = further_tables(further, "NAME=TABLE, as in --with orders=sales.orders")
     loaded, later = Release.load(release), Schema.load(schema) if schema else None
-    tables = {name: path for name, _, path in pairs}
     typer.echo(loaded.to_sql(dialect, table, tables, key=key, schema=later).encode())
     if not loaded.guarantee.shareable:
         terminal.show_notices(["The release is not private, and nor is this query."])

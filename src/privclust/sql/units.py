@@ -21,9 +21,7 @@ from privclust.sql.dialects import all_of, case, real
 from privclust.sql.query import Query, Relation
 from privclust.tables.cells.dates import day_number
 from privclust.tables.cells.flags import NO
-from privclust.tables.cells.spellings import BLANK, MISSING
-
-_NOT_FILLED = MISSING | {"nat"}
+from privclust.tables.cells.spellings import BLANK, NOT_FILLED
 
 
 class _Table(NamedTuple):
@@ -101,7 +99,7 @@ class Units:
         rows = self._query.relation(f"{self._query.dialect.table(self._paths[name])} AS t")
         if schema.person:
             own = (name and schema.tables[name].person) or self._key
-            unit = self._cell(rows, own).without(_NOT_FILLED).text
+            unit = self._cell(rows, own).without(NOT_FILLED).text
         else:
             self._cell(rows, self._key)
             unit = rows.let("row_number() OVER ()")
@@ -135,20 +133,18 @@ class Units:
         if column.aggregate == "any" and column.yes not in ((), ANY_CELL):
             return case((cell.among(column.yes), 1))
         if column.aggregate == "any":
-            return case(
-                (f"{cell.without(_NOT_FILLED, [*column.missing, *NO]).text} IS NOT NULL", 1)
-            )
+            return case((f"{cell.without(NOT_FILLED, [*column.missing, *NO]).text} IS NOT NULL", 1))
         if isinstance(column, DateColumn) and column.aggregate != "count":
             assert self._schema.as_of
             end = str(day_number(self._schema.as_of))
             if column.until:
                 until = self._cell(cell.rows, column.until, column.date_format)
-                until = until.without(_NOT_FILLED, column.missing)
+                until = until.without(NOT_FILLED, column.missing)
                 end = case((f"{until.text} IS NULL", end), otherwise=until.day)
             days = f"CAST({end} - {cell.without((), column.missing).day} AS DOUBLE PRECISION)"
             return f"{days} / {real(DAYS_IN[column.since])}"
         if column.aggregate in ("count", "distinct"):
-            text = cell.without(_NOT_FILLED, column.missing).text
+            text = cell.without(NOT_FILLED, column.missing).text
             return text if self._people else case((f"{text} IS NOT NULL", 1))
         layout = (self._schema.tables[column.table] if column.table else self._schema).layout
         is_comma = (column.decimal or layout.decimal) == "," or layout.thousands == "."

@@ -1,8 +1,8 @@
 """Outcomes, which are drawn from a regression on the columns before them.
 
 Each round measures the table's residuals against those columns, and takes a Newton step whose
-curvature comes from made-up lines. So the coefficients are the table's, even where the lines have
-the other columns' relations wrong.
+curvature comes from made-up lines. So the coefficients approach the table's, though slowly where
+the lines have the other columns' relations wrong.
 """
 
 from collections.abc import Sequence

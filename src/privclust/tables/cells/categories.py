@@ -9,7 +9,7 @@ import polars as pl
 from privclust.schema.columns import CategoryColumn
 from privclust.support.arrays import Floats, Mask
 from privclust.support.names import category_key
-from privclust.tables.cells.spellings import BLANK, MISSING
+from privclust.tables.cells.spellings import BLANK, NOT_FILLED
 
 _UNDECLARED = -1.0
 _NAMED_IN_NOTICE = 12
@@ -75,7 +75,7 @@ def absent(cells: pl.Series, wanted: Sequence[str], decimal: str = ".") -> list[
 
 def filled_text(cells: pl.Series, markers: Sequence[str] = ()) -> pl.Series:
     """Trimmed text, with null where a cell means "not recorded"."""
-    return _without(cells, [*MISSING, "nat"], markers)
+    return _without(cells, list(NOT_FILLED), markers)
 
 
 def level_text(cells: pl.Series, markers: Sequence[str]) -> pl.Series:

@@ -20,6 +20,8 @@ BLANK = frozenset(("", *_BLANKS.split(), *_SPREADSHEET_ERRORS.split(), *_SAS_AND
 """Cells that mean "not recorded" in any column, in lower case."""
 MISSING = BLANK | frozenset(_ANSWERS)
 """With the words that are no number, date or person, but may be a category's level."""
+NOT_FILLED = MISSING | {"nat"}
+"""With pandas' word for no date, in a cell that is read as text."""
 
 LIMIT_SIGN = r"^\s*(?:[<>]=?|[≤≥＜＞])\s*"
 """What stands before a laboratory's limit, as in <5."""

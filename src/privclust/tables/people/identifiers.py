@@ -7,9 +7,9 @@ import polars as pl
 
 from privclust.errors import TableError
 from privclust.support.names import is_identifier, locate
-from privclust.tables.cells.spellings import MISSING
+from privclust.tables.cells.spellings import NOT_FILLED
 
-_NONE = [*MISSING, "nat"]
+_NONE = list(NOT_FILLED)
 _PLACE = re.compile("zip|post|邮编", re.IGNORECASE)
 
 
