@@ -11,7 +11,7 @@ import numpy as np
 from privclust.curator.queries.base import Query
 from privclust.errors import ParameterError, TooFewRowsError
 from privclust.privacy.account import Account
-from privclust.privacy.allowance import COUNT_SHARE, DEFAULT_DELTA, Allowance, check_budget
+from privclust.privacy.allowance import DEFAULT_DELTA, Allowance, check_budget
 from privclust.privacy.budget import Budget
 from privclust.privacy.guarantee import Draw
 from privclust.privacy.ledger import Charge, Ledger
@@ -88,7 +88,7 @@ class Answer(NamedTuple):
 class Curator(ABC):
     """Answers queries with noise. All its public attributes are public or noisy values.
 
-    Leaving it because the noisy count was too small returns the rest of the ledger's charge.
+    Leaving it because noisy answers showed too few values returns the rest of the ledger's charge.
     """
 
     inferred: tuple[str, ...] = ()
@@ -126,9 +126,9 @@ class Curator(ABC):
         return self
 
     def __exit__(self, kind: object, error: object, trace: object) -> None:
-        if isinstance(error, TooFewRowsError) and self._charge and self._budget.only_counted:
-            self._budget.close()
-            self._charge.refund(COUNT_SHARE * self.terms.epsilon)
+        if isinstance(error, TooFewRowsError) and self._charge:
+            epsilon, spent_delta = self._budget.close()
+            (self._charge.lower if spent_delta else self._charge.refund)(epsilon)
 
     @property
     def allowance(self) -> Allowance:

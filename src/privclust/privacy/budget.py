@@ -8,7 +8,7 @@ import numpy as np
 
 from privclust.errors import BudgetError
 from privclust.privacy.allowance import COUNT_SHARE, Allowance, Limits, Sensitivity, check_budget
-from privclust.privacy.conversion import MOST_EPSILON, largest_rho
+from privclust.privacy.conversion import MOST_EPSILON, epsilon_on_stopping, largest_rho
 from privclust.privacy.guarantee import Draw
 from privclust.privacy.noise import Noise
 from privclust.privacy.parties import Parties
@@ -51,6 +51,7 @@ class Budget:
             allowances = _alone(*amount, group)
         self.allowance, *self.allowances = allowances
         self.draws: list[Draw] = []
+        self._amount, self._is_tight = amount, bool(limits)
         self._noise = noise
         self._spent = Fraction(0)
 
@@ -59,19 +60,29 @@ class Budget:
         """The share of the current allowance that is not yet spent."""
         return float(1 - self._spent / self.allowance.total)
 
-    @property
-    def only_counted(self) -> bool:
-        return self.allowance not in self.allowances or not self._spent
-
     def settle(self, allowance: Allowance) -> None:
         """Move on from the count to one of `allowances`, once and for all."""
         if self.allowance in self.allowances or allowance not in self.allowances:
             raise BudgetError("A budget takes one of its own allowances, and only once.")
         self.allowance, self._spent = allowance, Fraction(0)
 
-    def close(self) -> None:
-        """Give up all that is left."""
-        self.allowances, self._spent = [], self.allowance.total
+    def close(self) -> tuple[float, bool]:
+        """Give up all that is left, before any `select`. Gives the ε spent, and whether δ was too.
+
+        For a tight ledger, that ε is the same part of the run's as was spent of its ρ.
+        """
+        (epsilon, delta), allowance = self._amount, self.allowance
+        counted, spent = COUNT_SHARE * epsilon, float(self._spent)
+        only_counted = allowance not in self.allowances or not spent
+        self.allowances, self._spent = [], allowance.total
+        if only_counted:
+            return counted, False
+        if allowance.pure:
+            return min(counted + spent, epsilon), False
+        rho, rest = float(allowance.total), epsilon - counted
+        if self._is_tight:
+            return min(counted + rest * spent / rho, epsilon), False
+        return min(counted + epsilon_on_stopping(spent, rho, rest, delta), epsilon), True
 
     def check(self, shares: Sequence[float], purpose: str) -> None:
         """Refuse shares that cannot be paid. `draw` has the last word, in exact arithmetic."""

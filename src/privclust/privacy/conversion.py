@@ -46,6 +46,22 @@ def epsilon_of(rho: float, delta: float) -> float:
         return rho + 2 * math.sqrt(-rho * math.log(delta))
 
 
+def epsilon_on_stopping(spent: float, rho: float, epsilon: float, delta: float) -> float:
+    """The ε of a run that could spend ρ within (ε, δ), and stopped having `spent` less.
+
+    The conversion holds at a stopping time only for a Rényi order that was fixed beforehand: here
+    the best one for the whole of ρ (Canonne, Kamath and Steinke, 2020, Proposition 12).
+    """
+    from scipy.optimize import minimize_scalar  # slow to load
+
+    def converted(log_excess: float, rho: float) -> float:
+        order = 1 + math.exp(log_excess)
+        return order * rho - math.log(delta * order) / (order - 1) + math.log1p(-1 / order)
+
+    best = minimize_scalar(converted, bounds=(-20, 30), args=(rho,), options={"xatol": 1e-9}).x
+    return max(converted(best, spent), 0) if converted(best, rho) <= epsilon else epsilon
+
+
 def _unit_noise() -> Measurement:
     """Never run: at a sensitivity of √2ρ, it stands for any mechanism that costs ρ."""
     return make_gaussian(atom_domain(T="i64"), absolute_distance(T="f64"), 1.0)

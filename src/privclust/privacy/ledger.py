@@ -252,19 +252,28 @@ class Charge:
         return float(self.entry.reserved.delta)
 
     def refund(self, spent_epsilon: float) -> None:
-        """Return all but this ε. Only for a run that stopped after its count.
+        """Return δ, and all but this ε. Only for a run that stopped, having spent no more.
 
-        A tight ledger keeps the same share of the run's ρ, which covers the count.
+        A tight ledger keeps the same share of the run's ρ.
         """
+        self._amend("kept_epsilon = ?", self._kept(spent_epsilon))
+
+    def lower(self, spent_epsilon: float) -> None:
+        """The same on a plain ledger, for a run that has spent its δ."""
+        purpose = f"{self.entry.purpose}, stopped short of ε = {digits(self.entry.cost.epsilon)}"
+        self._amend("epsilon = ?, purpose = ?", self._kept(spent_epsilon), purpose)
+
+    def _kept(self, spent_epsilon: float) -> str:
         if not 0 <= spent_epsilon <= float(self.entry.reserved.epsilon):
             raise ParameterError(f"A charge of {self.entry.reserved} cannot keep {spent_epsilon}.")
-        kept = self.entry.kept_for(spent_epsilon)
+        return digits(self.entry.kept_for(spent_epsilon))
+
+    def _amend(self, assignments: str, *values: str) -> None:
         with self.ledger._transaction("IMMEDIATE") as (database, account):
             if self.entry not in account.entries:
                 raise BudgetError("This charge was refunded already, or the ledger was replaced.")
             database.execute(
-                "UPDATE charges SET kept_epsilon = ? WHERE number = ?",
-                (digits(kept), self.entry.number),
+                f"UPDATE charges SET {assignments} WHERE number = ?", (*values, self.entry.number)
             )
             _commit(database)
 

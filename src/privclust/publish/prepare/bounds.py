@@ -71,7 +71,7 @@ def find_bounds(
         unknown = sum(found[name].source == "unknown" for name in numeric_names(columns))
         categories = levels_suffice and bool(by_kind(columns).categories)
         if unknown == width_of(columns) and not (categories or awaiting_themes(columns)):
-            spent = "spent up to two thirds of the budget; a ledger keeps the whole charge"
+            spent = "spent a part of the budget, which is all that a ledger keeps"
             raise TooFewRowsError(
                 "No column has enough values to estimate its bounds, and finding that out "
                 f"{cost_of_refusing(curator, spent)}. {remedy}"
@@ -153,6 +153,7 @@ def _estimate_bounds(
     filled = (noisy > threshold(share, _LIKELY)) & (_EDGES[1:] > lower[:, None])
     filled &= _EDGES[:-1] < upper[:, None]
     done = (knees > 0) | ((noisy[:, OCTAVES] > noisy_count / 2) & (filled.sum(axis=1) > 2))
+    done |= ~known
     zoom_share = _LATER_SHARE * share
     floor = np.clip(
         _TRIMMABLE * noisy_count, threshold(zoom_share, 0.01), threshold(zoom_share, 1e-4)

@@ -31,6 +31,8 @@ def widen_limits(
 
     Two counts a column show a minority that is lost among hundreds of magnitudes.
     """
+    if not known.any():
+        return limits
     chance = min(_FALSE_MINORITY, 0.01 / len(positions))
     passed = known & any_beyond(curator, positions, limits, share, chance, "Bounds, values beyond")
     if not (which := np.flatnonzero(passed.any(axis=0))).size:
