@@ -11,7 +11,10 @@ from threadpoolctl import threadpool_limits
 from privclust import Ledger, PrivateSynthesizer
 from privclust.errors import ParameterError, TooFewRowsError
 from privclust.evaluate.membership import epsilon_lower_bound
+from privclust.model.space import Bounds
 from privclust.privacy.noise import SeededNoise
+from privclust.publish.synthesis.margins import Marginal
+from privclust.schema.columns import NumberColumn
 
 pytestmark = pytest.mark.filterwarnings("ignore::privclust.PrivclustWarning")
 
@@ -148,3 +151,10 @@ def test_a_sample_needs_a_fit_and_a_whole_number():
         model.sample()
     with pytest.raises(ParameterError, match="number of lines"):
         model.fit(np.zeros((2000, 1))).sample(-1)
+
+
+@pytest.mark.parametrize(("twos", "kept"), [(25, False), (40, True)])
+def test_noise_gives_a_flag_no_third_value(twos, kept):
+    margin = Marginal.of(NumberColumn(whole=True), Bounds(lower=0, upper=2, source="estimated"), 20)
+    shares = margin.measured(np.array([3500.0, 1500, twos, 0]), 10, 5000 + twos).shares
+    assert (shares[2] > 0) == kept

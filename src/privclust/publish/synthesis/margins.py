@@ -22,6 +22,7 @@ _KNEES_IN_A_MEDIAN = 5  # of an amount: detail near zero, against wasted bins
 _TAIL = 20  # in medians, how far an amount is followed past estimated bounds
 _LEAST_SIGNAL = 80  # the units over the noise, below which a thin tail looks like none
 _FAINT = 0.15  # in deviations, where a bell's tail is cut
+_FLAG_SPAN = 4  # the whole numbers that a flag's estimated bounds can hold
 COARSE_BINS = 20  # of a number in a segment: detail, against noise in each
 
 
@@ -81,7 +82,8 @@ class Marginal:
             counts = noisy.clip(0)
             return replace(self, shares=counts / counts.sum()) if counts.any() else self
         if not self.levels and total > _LEAST_SIGNAL * deviation:
-            beyond = _beyond_the_values(noisy[:-1], deviation, self._atoms)
+            may_be_flag = self.whole and self.ends[-1] - self.ends[0] <= _FLAG_SPAN
+            beyond = _beyond_the_values(noisy[:-1], deviation, self._atoms, int(not may_be_flag))
             if noisy[:-1][beyond].sum() < _SIGNIFICANT * deviation * math.sqrt(beyond.sum()):
                 noisy[:-1][beyond] = -1e18
         return replace(self, shares=on_simplex(noisy, total) / total)
