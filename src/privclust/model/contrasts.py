@@ -9,14 +9,13 @@ import polars as pl
 
 from privclust.errors import ParameterError
 from privclust.model.earlier import Change
-from privclust.model.figures import Description, Figure, Figures, LifeTable
+from privclust.model.figures import SAMPLING_Z, Description, Figure, Figures, LifeTable
 from privclust.model.record import Record
 from privclust.model.survival import Endings, hazard_sums
 from privclust.schema.columns import NumberColumn
 from privclust.schema.schema import Schema
 from privclust.support.names import listed
 
-_Z = 2.0
 _BLANK = Figure(None, None, None)
 _HEADER = {
     "segment": pl.Int64,
@@ -149,11 +148,11 @@ def _hazard_ratio(table: LifeTable, place: int, reference: int) -> Figure:
     """In Fieller's interval."""
     x, y = hazard_sums(Endings.of(table), place, reference).tolist()
     drawn = hazard_sums(Endings.drawn(table, sampling=True), place, reference)
-    (xx, xy), (_, yy) = (_Z**2 * np.cov(drawn)).tolist()
+    (xx, xy), (_, yy) = (SAMPLING_Z**2 * np.cov(drawn)).tolist()
     a, b, c = y * y - yy, x * y - xy, x * x - xx
     if y <= 0 or (a <= 0 and (c <= 0 or x <= 0)):
         return _BLANK
     spread = math.sqrt(max(b * b - a * c, 0))
     low = c / (b + spread) if c > 0 < x and b + spread > 0 else 0.0
-    high = max((b + spread) / a, _Z * math.sqrt(xx) / (4 * y)) if a > 0 else None
+    high = max((b + spread) / a, SAMPLING_Z * math.sqrt(xx) / (4 * y)) if a > 0 else None
     return Figure(max(x, 0) / y, low, high)

@@ -18,6 +18,9 @@ from privclust.schema.columns import (
     by_kind,
 )
 
+SAMPLING_Z = 2.0
+"""A little over 1.96, as a sampling variance is itself estimated."""
+
 Key = tuple[str | None, str | None, str]
 """A figure's column, level and statistic."""
 

@@ -11,10 +11,10 @@ from privclust.curator.curator import Answer, Question
 from privclust.curator.queries.counts import Places
 from privclust.curator.queries.strata import ONE, Curves, CurveSums
 from privclust.model.contrasts import outcomes_of
-from privclust.model.figures import Adjusted, Figures
+from privclust.model.figures import SAMPLING_Z, Adjusted, Figures
 from privclust.model.survival import Endings
 from privclust.publish.statistics.base import Ask, Measured, Measuring, Statistic
-from privclust.publish.statistics.intervals import SAMPLING_Z, Interval
+from privclust.publish.statistics.intervals import Interval
 from privclust.publish.statistics.sampling import ROOM, binomial, largest_deviation
 from privclust.publish.statistics.survival import times_of
 from privclust.schema.columns import by_kind

@@ -7,8 +7,6 @@ import numpy as np
 from privclust.model.figures import Figures
 from privclust.support.arrays import Floats, Mask
 
-SAMPLING_Z = 2.0
-"""A little over 1.96, as a sampling variance is itself estimated."""
 WIDEST = 0.8
 """Of all that a figure could be. A wider interval says nothing, and its figure is blank."""
 

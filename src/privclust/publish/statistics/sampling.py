@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from privclust.model.figures import Figures, Quantity
+from privclust.model.figures import SAMPLING_Z, Figures, Quantity
 from privclust.model.space import slopes
 from privclust.publish.statistics.base import Context, Counts
 from privclust.publish.statistics.clipping import segment_spreads
-from privclust.publish.statistics.intervals import SAMPLING_Z, Interval
+from privclust.publish.statistics.intervals import Interval
 from privclust.schema.columns import by_kind
 from privclust.support.arrays import Floats
 
