@@ -71,7 +71,7 @@ def ours(frame):
     return PrivateSynthesizer(schema={"columns": columns}).fit(frame).sample().astype(frame.dtypes)
 
 
-def mst(frame):
+def peer(frame):
     with TemporaryDirectory() as folder:
         files = [Path(folder, name) for name in ("real.csv", "sizes.json", "copy.csv")]
         sizes = {
@@ -79,8 +79,11 @@ def mst(frame):
         }
         files[1].write_text(json.dumps(sizes))
         binned(frame, 20).to_csv(files[0], index=False)
-        script = Path(__file__).with_name("synthetic_peer.py")
-        subprocess.run([options.peer, script, *files], check=True, capture_output=True)
+        command = [Path(__file__).with_name("synthetic_peer.py"), *files]
+        if options.aim:
+            command = [options.aim, "--dataset", files[0], "--domain", files[1], "--save", files[2]]
+            command += ["--epsilon", "1", "--delta", "1e-6"]
+        subprocess.run([options.peer, *command], check=True, capture_output=True)
         codes, fresh = pd.read_csv(files[2]), np.random.default_rng()
     return pd.DataFrame(
         {
@@ -139,7 +142,7 @@ def public():
     print("| Table | Cost | TVD | Accuracy |")
     for name in options.tables:
         score = scorer(public_table(name), PUBLIC[name], name == "adult")
-        line(name, [score(mst if options.peer else ours) for _ in range(options.runs)])
+        line(name, [score(peer if options.peer else ours) for _ in range(options.runs)])
 
 
 def generated():
@@ -171,6 +174,7 @@ if __name__ == "__main__":
     parser.add_argument("--tables", nargs="+", default=list(PUBLIC), choices=PUBLIC)
     parser.add_argument("--runs", type=int, default=9)
     parser.add_argument("--peer", help="a Python that has dpmm, to measure its MST instead")
+    parser.add_argument("--aim", help="the authors' aim.py, for a --peer that has mbi")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     for name in options.parts:
