@@ -37,6 +37,10 @@ class Amount:
         return f"ε = {digits(self.epsilon)} and δ = {digits(self.delta)}"
 
 
+STOPPED_SHORT = ", stopped short of ε = "
+"""In the purpose of a run whose ε was lowered, while its δ stayed."""
+
+
 @dataclass(frozen=True)
 class Entry:
     """One run, as recorded."""
@@ -51,6 +55,10 @@ class Entry:
     @property
     def cost(self) -> Amount:
         return self.reserved if self.kept is None else self.kept
+
+    @property
+    def was_refunded(self) -> bool:
+        return self.kept is not None or STOPPED_SHORT in self.purpose
 
     def kept_for(self, spent_epsilon: float) -> Decimal:
         """The ε that a refund leaves charged."""

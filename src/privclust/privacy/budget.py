@@ -51,7 +51,7 @@ class Budget:
             allowances = _alone(*amount, group)
         self.allowance, *self.allowances = allowances
         self.draws: list[Draw] = []
-        self._amount, self._is_tight = amount, bool(limits)
+        self._amount, self._is_tight = (float(epsilon), amount[1]), bool(limits)
         self._noise = noise
         self._spent = Fraction(0)
 

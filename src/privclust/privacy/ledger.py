@@ -13,7 +13,16 @@ from pathlib import Path
 from typing import Self
 
 from privclust.errors import BudgetError, FormatError, OutputError, ParameterError
-from privclust.privacy.account import EXACT, UP, Account, Amount, Entry, as_written, digits
+from privclust.privacy.account import (
+    EXACT,
+    STOPPED_SHORT,
+    UP,
+    Account,
+    Amount,
+    Entry,
+    as_written,
+    digits,
+)
 from privclust.privacy.allowance import check_budget
 from privclust.privacy.tight import TightAccount, tight_total
 
@@ -260,7 +269,7 @@ class Charge:
 
     def lower(self, spent_epsilon: float) -> None:
         """The same on a plain ledger, for a run that has spent its δ."""
-        purpose = f"{self.entry.purpose}, stopped short of ε = {digits(self.entry.cost.epsilon)}"
+        purpose = self.entry.purpose + STOPPED_SHORT + digits(self.entry.cost.epsilon)
         self._amend("epsilon = ?, purpose = ?", self._kept(spent_epsilon), purpose)
 
     def _kept(self, spent_epsilon: float) -> str:

@@ -380,7 +380,7 @@ def _guessing(unit: Unit, epsilon: float, delta: float) -> str:
 
 def _running_total(account: Account) -> str:
     total = account.running_total
-    if any(entry.kept for entry in account.entries):
+    if any(entry.was_refunded for entry in account.entries):
         total += " That is after a refund, which noisy counts alone decided."
     return total
 
