@@ -56,6 +56,7 @@ def test_bounds_that_cannot_be_found_cost_what_was_drawn(tmp_path, delta, tight)
     count, search = (draw.cost for draw in curator.draws)
     (entry,) = ledger.account().entries
     kept = float(entry.cost.epsilon)
+    assert entry.was_refunded
     if delta == 0:
         assert (kept, entry.cost.delta) == (pytest.approx(count + search, rel=1e-4), 0)
     elif tight:
@@ -79,3 +80,11 @@ def test_a_run_that_may_stop_keeps_its_delta(part, cut):
     went_on = norm.cdf(second / 2 - room) - np.exp(epsilon - loss) * norm.cdf(-second / 2 - room)
     for stops in (noise < cut, noise > cut):
         assert np.where(stops, stopped, went_on) @ norm.pdf(noise) * step <= delta
+
+
+def test_a_refund_of_a_vast_epsilon_covers_what_was_drawn(tmp_path):
+    ledger = Ledger.create(tmp_path / "ledger", 1e8, 1e-5, tight=True)
+    curator = TableCurator(np.full((20_000, 2), np.nan), None, Terms(1e7, None, "test", ledger))
+    with pytest.raises(TooFewRowsError):
+        PrivateSynthesizer().fit_from(curator)
+    assert sum(draw.cost for draw in curator.draws) <= ledger.account().spent.rho

@@ -15,7 +15,7 @@ from privclust.tables.cells import selection
 from privclust.tables.frames import as_table
 from privclust.tables.options import ReadOptions
 from privclust.tables.read import open_table
-from privclust.tables.sources import snapshot
+from privclust.tables.sources import spool
 from privclust.tables.sources.database import PASSWORD
 
 SECRET = "s3cret/@pass word"
@@ -99,7 +99,7 @@ def test_every_pass_sees_the_first_rows_and_no_file_is_left(
 ):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    monkeypatch.setattr(snapshot, "ROOM_BYTES", 1)
+    monkeypatch.setattr(spool, "ROOM_BYTES", 1)
     monkeypatch.setattr(selection, "BLOCK_CELLS", 16_000)
     opened = open_table(patients, ReadOptions(table="people"))
     database[1]("delete from people")

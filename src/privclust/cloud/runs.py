@@ -35,7 +35,7 @@ from privclust.support.arrays import Ints
 from privclust.support.files import CONFIDENTIAL, write_folder
 from privclust.support.progress import Notify
 from privclust.tables.cells.selection import block_rows
-from privclust.tables.options import ReadOptions
+from privclust.tables.options import ReadOptions, Use
 from privclust.tables.read import open_table
 from privclust.tables.writing.formats import TableWriter, extension_notices, write_table
 
@@ -76,7 +76,7 @@ def encrypt_file(
     scheme = scheme or SCHEMES[0]
     owner_side(scheme)  # to refuse a wrong name before the table is read
     check_places(key, out, force)
-    file = open_table(source, reading, engine)
+    file = open_table(source, reading, engine, Use(also=keep))
     spare_inputs([out], file.inputs)
     sheet = LabelSheet(file, keep)
     with TemporaryDirectory(prefix=".privclust-") as scratch:  # which has mode 0700
@@ -121,7 +121,8 @@ def search_ciphertext(
     notify: Notify,
 ) -> pl.DataFrame:
     key = searchable(key_path)
-    file = open_table(queries, reading, Threads(progress=observer.progress))
+    use = Use(also=(), saved=key.facts.declared)
+    file = open_table(queries, reading, Threads(progress=observer.progress), use)
     schema = as_saved(file, key.facts.declared, "encrypted table")
     file = replace(file, options=ReadOptions(schema, further=reading.further))
     spare_inputs([out], [path for path in (ciphertext, key_path, *file.inputs) if path.exists()])

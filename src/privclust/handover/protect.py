@@ -87,7 +87,7 @@ def protect_table(
     keep: Sequence[str],
     force: bool,
 ) -> Protected:
-    file = given.open()
+    file = given.open(label, *keep)
     sheet = LabelSheet(file, keep)
     reused = getattr(estimator, "key", None)
     inputs = [*file.inputs, *([Path(reused)] if reused and Path(reused).exists() else [])]

@@ -11,7 +11,7 @@ from privclust.protect.ranking import rankings
 from privclust.runs.folder import spare_inputs
 from privclust.support.files import write_file
 from privclust.support.progress import Notify
-from privclust.tables.options import ReadOptions
+from privclust.tables.options import ReadOptions, Use
 from privclust.tables.read import open_table
 
 
@@ -27,7 +27,7 @@ def rank_table(
 ) -> Ranking:
     if plot and plot.suffix.lower() not in (".html", ".htm"):
         raise ParameterError(f"The plot is a web page. Give --plot {plot.stem}.html instead.")
-    file = open_table(source, reading, engine)
+    file = open_table(source, reading, engine, Use(also=[label] if label else []))
     spare_inputs([plot] if plot else [], file.inputs)
     with TemporaryDirectory(prefix="privclust-") as scratch:  # which has mode 0700
         subjects = Subjects.read(file, label, (), Path(scratch), notify)

@@ -74,7 +74,7 @@ def synthesize_table(
     receipt = Receipt(out, MODEL, settings_of(SYNTHETIC, **vars(model)))
     if not receipt.paid:
         model.check()
-    file = given.open()
+    file = given.open(*keep)
     sheet, folder = LabelSheet(file, keep), CopyFolder(out, file.inputs)
     saved = (
         f"The copy and its guarantee are saved in {out}, and can be used, but the folder is "

@@ -43,15 +43,15 @@ def cluster_table(
     labels: LabelOptions,
     force: bool,
     shown: Presentation = PLAIN,
-    prepare: Callable[[TableFile], TableFile] = lambda file: file,
+    open_file: Callable[..., TableFile] = TableInput.open,
 ) -> Result:
-    """`prepare` can choose the columns, once the file's names are known."""
+    """`open_file` takes `given` and the columns to keep. It can choose the others."""
     receipt = Receipt(out, RELEASE, method.settings)
     saved = f"The release is saved in {out}, but the result is incomplete."
     with paid_folder(receipt, FILES, RELEASE, saved, force=force, notify=given.notify) as draft:
         if not receipt.paid:
             method.check_funds()
-        table_file = prepare(given.open())
+        table_file = open_file(given, *labels.keep)
         spare_inputs(slots_of(out, FILES), table_file.inputs)
         paid = Release.load(receipt.file) if receipt.paid else None
         if paid:  # written first, so that it arrives whatever has become of the table

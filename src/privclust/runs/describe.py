@@ -78,14 +78,15 @@ def describe_table(
         shown.check_reference(release.numbers)
     earlier = also_follow(release, release_to_follow(follow, out))
     given.notify(overruled(release, given.reading.schema))
-    method, prepare = _Describing(release, terms, earlier), partial(_as_released, release)
+    method, opening = _Describing(release, terms, earlier), partial(_as_released, release)
     return cluster_table(
-        given, method, out, bounds={}, labels=labels, force=force, shown=shown, prepare=prepare
+        given, method, out, bounds={}, labels=labels, force=force, shown=shown, open_file=opening
     )
 
 
-def _as_released(release: Release, file: TableFile) -> TableFile:
+def _as_released(release: Release, given: TableInput, *keep: str) -> TableFile:
     """The file with the release's columns, and the outcomes that the options choose."""
+    file = given.open(*keep, saved=release.schema_)
     options, names = file.options, file.names
     schema = schema_for(release, options.schema, names, options.further)
     person = options.person_column or schema.person

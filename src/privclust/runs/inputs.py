@@ -6,8 +6,9 @@ from pathlib import Path
 
 from privclust.engines import Engine
 from privclust.errors import ParameterError
+from privclust.schema.schema import Schema
 from privclust.support.progress import Notify
-from privclust.tables.options import ReadOptions
+from privclust.tables.options import ReadOptions, Use
 from privclust.tables.read import TableFile, open_table
 
 
@@ -20,8 +21,10 @@ class TableInput:
     engine: Engine
     notify: Notify
 
-    def open(self) -> TableFile:
-        return open_table(self.source, self.reading, self.engine)
+    def open(self, *also: str | None, saved: Schema | None = None) -> TableFile:
+        """To read the columns that the options or a `saved` schema choose, and `also` these."""
+        use = Use(list(filter(None, also)), saved)
+        return open_table(self.source, self.reading, self.engine, use)
 
 
 @dataclass(frozen=True)

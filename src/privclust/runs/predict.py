@@ -47,7 +47,8 @@ def predict_table(
         dict(zip(release.numbers, release.names, strict=True)) if names else None,
         sorted(mixture_rule(release).renumbered(release.numbers).labels) if probabilities else (),
     )
-    table_file = given.open()
+    needed = release.schema_.for_labelling(without_outcomes(release.schema_.columns))
+    table_file = given.open(*labels.keep, saved=needed)
     sheet = LabelSheet(table_file, labels.keep, columns)
     options = ReadOptions(
         as_saved(table_file, release.schema_, "release"), further=given.reading.further

@@ -458,6 +458,11 @@ def also_read(column: Column) -> list[str]:
     return [*column.consulted, *(column.also_from if isinstance(column, ItemsColumn) else ())]
 
 
+def names_read(name: str, column: Column) -> list[str]:
+    """All the columns of its table that it needs, with its source last."""
+    return [*also_read(column), *([] if is_count(column) else [column.source or name])]
+
+
 def source_of(name: str, column: Column) -> str | None:
     """The column of the main table that holds its cells, if one does."""
     return None if is_count(column) or column.table else column.source or name

@@ -33,7 +33,7 @@ from privclust.tables.cells.selection import (
 )
 from privclust.tables.cells.series import is_instance, is_number, listed_cells, to_series
 from privclust.tables.layout.marks import pinned_decimal
-from privclust.tables.options import ReadOptions
+from privclust.tables.options import CHOSEN, NAMES, ReadOptions
 from privclust.tables.people.grouping import Input
 from privclust.tables.people.identifiers import locate_person
 from privclust.tables.people.units import with_units
@@ -117,7 +117,8 @@ def as_table(
     if is_path(data):
         further = {name: fspath(path) for name, path in (tables or {}).items()}
         with advising(None):
-            return open_table(fspath(data), ReadOptions(schema, further=further), engine).table()
+            options = ReadOptions(schema, further=further)
+            return open_table(fspath(data), options, engine, CHOSEN).table()
     schema = schema or Schema()
     if issparse(data) and by_kind(schema.columns).sets:
         sets = Sets(data != 0)
@@ -160,7 +161,8 @@ def _repeat_search(
     head = data.partitions[0] if is_partitioned(data) else sample.head(block_rows(sample.shape[1]))
     _, first = _open(head, parts.engine)
     load = partial(_Searched, columns, levels)
-    return RepeatSearch([*levels, *columns], first.map(load), parts.map(load), list(levels))
+    names = [*levels, *columns]
+    return RepeatSearch(names, lambda _: first.map(load), lambda _: parts.map(load), list(levels))
 
 
 def is_path(data: Any) -> bool:
@@ -183,7 +185,7 @@ def header_of(data: Any, schema: Schema | None = None) -> tuple[Sequence[str] | 
         return [SPARSE], data.shape[1]
     if is_path(data):
         with advising(None):
-            names = open_table(fspath(data), ReadOptions(schema)).names
+            names = open_table(fspath(data), ReadOptions(schema), use=NAMES).names
         return names, len(names)
     sample = _checked(empty_like(data) if is_partitioned(data) else data)
     width = sample.shape[1]

@@ -18,7 +18,7 @@ from privclust.tables.cells.categories import level_text
 from privclust.tables.cells.items import items_in, texts_in
 from privclust.tables.cells.numbers import Style
 from privclust.tables.cells.texts import Texts
-from privclust.tables.options import ReadOptions
+from privclust.tables.options import CHOSEN, ReadOptions
 from privclust.tables.people.cohort import Step
 from privclust.tables.people.matching import JoinedTable, Match
 from privclust.tables.read import TableFile, open_table
@@ -56,7 +56,7 @@ class Reading(NamedTuple):
 def check_table(
     source: str | Path, reading: ReadOptions, engine: Engine, notify: Notify
 ) -> Reading:
-    file = open_table(source, reading, engine)
+    file = open_table(source, reading, engine, CHOSEN)
     table = file.table()
     notify((*table.notices, *file.unit_notices(), *discovery_notices(table)))
     columns = table.columns

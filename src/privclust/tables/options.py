@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from privclust.errors import ParameterError, SchemaError
 from privclust.schema.schema import Layout, Schema
@@ -59,3 +59,17 @@ class ReadOptions:
             return Layout(**pinned | {key: v for key, v in given.items() if v is not None})
         except SchemaError as error:
             raise ParameterError(f"--{error}" if str(error)[0].islower() else str(error)) from None
+
+
+class Use(NamedTuple):
+    """How much of a table a command reads. A database or a statistical file gives no more."""
+
+    also: Sequence[str] | None = None
+    """The columns besides those that the options choose, or None for all."""
+    saved: Schema | None = None
+    """A release's or a key's, which chooses columns too."""
+    rows: int | None = None
+    """The first so many will do."""
+
+
+WHOLE, CHOSEN, NAMES = Use(), Use(also=()), Use(rows=0)

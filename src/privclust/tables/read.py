@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import islice
 from operator import attrgetter
 from pathlib import Path
 
@@ -14,7 +13,7 @@ import polars as pl
 from privclust.engines import Blocks, Engine
 from privclust.engines.threads import Threads
 from privclust.errors import NoColumnError, ParameterError, TableError
-from privclust.schema.columns import Columns, NumberColumn, holds_numbers
+from privclust.schema.columns import Columns, NumberColumn, holds_numbers, names_read
 from privclust.schema.schema import Schema
 from privclust.support.forks import check_polars_runs
 from privclust.support.names import find, locate
@@ -36,7 +35,7 @@ from privclust.tables.layout.marks import (
     pinned_decimal,
     witnesses,
 )
-from privclust.tables.options import NO_PERSON, ReadOptions
+from privclust.tables.options import NO_PERSON, WHOLE, ReadOptions, Use
 from privclust.tables.people.grouping import Input
 from privclust.tables.repeats.keys import Load, Values
 from privclust.tables.repeats.refusal import repeat_notices
@@ -55,16 +54,17 @@ _STORED_TYPES = "the columns' stored types"
 
 
 def open_table(
-    source: str | Path, options: ReadOptions | None = None, engine: Engine | None = None
+    source: str | Path,
+    options: ReadOptions | None = None,
+    engine: Engine | None = None,
+    use: Use = WHOLE,
 ) -> "TableFile":
     """Open a file, a folder or a glob pattern, and settle its layout."""
     check_polars_runs()
     options = options or ReadOptions()
     engine = engine or Threads()
-    files, sources, parts = open_sources(source, options.table, options.layout, engine)
-    first = engine.blocks(_FirstPart(sources[0])).map(_text_loader)
-    search = RepeatSearch(sources[0].names, first, parts.map(_text_loader))
-    file = TableFile(files, sources, parts, options, source, search)
+    files, sources, parts = open_sources(source, options, use, engine)
+    file = TableFile(files, sources, parts, options, source, _search(sources, parts))
     if options.person is False and (name := find(NO_PERSON, file.names)):
         raise ParameterError(
             f"--person none is unclear, as the table has a column {name!r}. In a schema, write "
@@ -159,7 +159,9 @@ class TableFile(Opened):
             schema, table=declared.name if not file or is_database(file) else None
         )
         with advising(name):
-            table, rows = open_table(file or self.origin, options, self.parts.engine).read(columns)
+            use = Use(also=[n for each in columns.items() for n in names_read(*each)])
+            further = open_table(file or self.origin, options, self.parts.engine, use)
+            table, rows = further.read(columns)
         own = (reworded(notice, name) for notice in table.notices)
         notices = (*self._other_folder_notices(name), *own)
         return TableRows(replace(table, notices=notices), rows)
@@ -296,14 +298,20 @@ def _take(used: Sequence[int], rows: Rows) -> Rows:
     return rows if whole else replace(rows, values=rows.values.take(used, axis=1))
 
 
-@dataclass(frozen=True)
-class _FirstPart:
-    """Lazily, as some formats read a part in order to give it."""
+def _search(sources: Sequence[Source], parts: Blocks[Partition]) -> RepeatSearch:
+    """It may want columns that were not fetched, and only this machine can fetch them."""
+    is_fetched = any(source.refetch for source in sources)
+    engine = Threads() if is_fetched and parts.engine.remote else parts.engine
 
-    source: Source
+    def first(names: Sequence[str]) -> Blocks[Load]:
+        part = next(iter(sources[0].parts_with(names, first_only=True)))
+        return engine.blocks([part]).map(_text_loader)
 
-    def __iter__(self) -> Iterator[Partition]:
-        return islice(self.source.parts, 1)
+    def every(names: Sequence[str]) -> Blocks[Load]:
+        found = (part for source in sources for part in source.parts_with(names))
+        return (engine.blocks(found) if is_fetched else parts).map(_text_loader)
+
+    return RepeatSearch(sources[0].names, first, every)
 
 
 def _text_loader(part: Partition) -> Load:

@@ -76,7 +76,7 @@ def compare_table(
     if clusters == 1:
         raise ParameterError("One cluster leaves nothing to compare. Give -k 2 or more.")
     declared = parse_bounds(bounds)
-    file, names = given.open(), only_confidential(PAGE, SHEET)
+    file, names = given.open(label), only_confidential(PAGE, SHEET)
     spare_inputs([out / name for name in names], file.inputs)
     withheld = _withheld(file, label)
     narrow = replace(

@@ -25,7 +25,7 @@ from privclust.tables.escapes import unescaped
 from privclust.tables.features import collected
 from privclust.tables.frames import as_table, header_of, is_path
 from privclust.tables.lines import dated, event_names
-from privclust.tables.options import ReadOptions
+from privclust.tables.options import CHOSEN, NAMES, ReadOptions
 from privclust.tables.read import open_table
 from privclust.tables.table import Table
 
@@ -68,13 +68,14 @@ def like_file(
     if (copy := find_file(Path(source), COPY)).name == COPY:  # and not all of a copy's folder
         source = str(copy)
     with suppress(TableError):  # then it is no copy, and may need the schema's layout
-        bare = open_table(source, replace(reading, schema=None))
+        bare = open_table(source, replace(reading, schema=None), use=NAMES)
         if _is_copy(unescaped(bare, schema.columns).names, schema):
             schema = _for_copy(schema).without_layouts()
     with TemporaryDirectory(prefix="privclust-") as scratch:
 
         def read(own: Schema) -> Table:
-            file = unescaped(open_table(source, replace(reading, schema=own)), own.columns)
+            opened = open_table(source, replace(reading, schema=own), use=CHOSEN)
+            file = unescaped(opened, own.columns)
             return with_bounds(file.table(Path(scratch)), bounds)
 
         return _like(read, _without_files(schema, reading.further), people, clusters, notify)

@@ -7,11 +7,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from privclust.engines import Blocks
 from privclust.support.names import words_of
 from privclust.tables.cells.categories import filled_text
 from privclust.tables.cells.dates import look_like_dates
-from privclust.tables.repeats.keys import Load, Values
+from privclust.tables.repeats.keys import Load, Loads, Values
 
 DATES_INFERRED = "which columns of numbers are dates"
 KINDS_INFERRED = "which columns are used, and which of them are numbers or categories"
@@ -30,22 +29,20 @@ _PERSONAL_NAME = re.compile(
 )
 
 
-def dates_among(first: Blocks[Load], names: Sequence[str]) -> list[str]:
+def dates_among(first: Loads, names: Sequence[str]) -> list[str]:
     """Those of these columns whose numbers are dates, such as 20250131."""
     return _among(_are_dates, first, names)
 
 
-def categories_among(first: Blocks[Load], names: Sequence[str]) -> list[str]:
+def categories_among(first: Loads, names: Sequence[str]) -> list[str]:
     """Those of these columns that have levels in common, unlike dates, names and free text."""
     return _among(_are_levels, first, names)
 
 
-def _among(
-    test: Callable[[str, Values], bool], first: Blocks[Load], names: Sequence[str]
-) -> list[str]:
+def _among(test: Callable[[str, Values], bool], first: Loads, names: Sequence[str]) -> list[str]:
     if not names:
         return []
-    passed = first.run(partial(_passing, test, list(names)), "Looking at the columns")
+    passed = first(names).run(partial(_passing, test, list(names)), "Looking at the columns")
     return [name for block in passed for name in block]
 
 

@@ -9,9 +9,9 @@ from privclust.schema.columns import (
     CategoryColumn,
     Column,
     NumberColumn,
-    also_read,
     by_kind,
     is_count,
+    names_read,
     source_of,
 )
 from privclust.schema.schema import Schema
@@ -108,7 +108,7 @@ def sources_in(names: Sequence[str], columns: Mapping[str, Column]) -> list[tupl
     """Each column beside its source, with every name spelled as in this table."""
     found = []
     for name, column in columns.items():
-        asked = [*also_read(column), *([] if is_count(column) else [column.source or name])]
+        asked = names_read(name, column)
         try:
             spelled = {n: names[at] for n, at in zip(asked, locate(asked, names), strict=True)}
         except TableError as error:

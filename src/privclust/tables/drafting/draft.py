@@ -32,7 +32,7 @@ from privclust.tables.drafting.hints import (
 )
 from privclust.tables.drafting.toml_text import assignments, commented, literal, section
 from privclust.tables.layout.marks import pinned_decimal
-from privclust.tables.options import ReadOptions
+from privclust.tables.options import ReadOptions, Use
 from privclust.tables.read import TableFile, open_table
 from privclust.tables.sources.advice import advising, reworded
 
@@ -107,6 +107,7 @@ _CHECK_NAMES = (
     "With no numbers to go by, a person's row can pass for the header. Check the names in the "
     "draft before you share it, and give --header 0 if the file has none."
 )
+_SAMPLE = Use(rows=20_000)
 _DISCOVER = {"categories": "discover"}
 _ITEMS: dict[str, object] = {"items": "discover"}
 _WORDS = {"items": "words"}
@@ -145,6 +146,10 @@ class _Examined:
             if layout.header is None and any(source.numeric is None for source in file.sources):
                 notify([_CHECK_NAMES])
             return cls(file, first_rows(file), {}, Style(pinned_decimal(layout) or "."))
+        if file.sources[0].refetch and sum(table.input_sizes) >= (_SAMPLE.rows or 0):
+            notify(
+                [f"Only the first {_SAMPLE.rows:,} rows were read. `privclust check` reads all."]
+            )
         # The draft itself says what became of each column.
         notify(without_codes(table.notices, LEFT_OUT))
         style, columns = table.style, dict(table.columns)
@@ -176,7 +181,8 @@ def draft_schema(
     own = reading.schema or Schema()
     known = {name: file for name, file in reading.further.items() if name in own.tables}
     main = _Examined.of(
-        open_table(source, replace(reading, further=known, all_columns=False), engine), notify
+        open_table(source, replace(reading, further=known, all_columns=False), engine, _SAMPLE),
+        notify,
     )
     person = reading.person_column and find(reading.person_column, main.file.names)
     suspects = [person] if person else person_columns(main.file, main.rows)
@@ -189,7 +195,7 @@ def draft_schema(
         beside = reading.table is not None and not (is_url(given) or Path(given).exists())
         options = ReadOptions(table=given if beside else None)
         with advising(name):
-            file = open_table(source if beside else given, options, engine)
+            file = open_table(source if beside else given, options, engine, _SAMPLE)
             other = _Examined.of(file, partial(_notify_about, name, notify))
         ours, theirs = link(main.rows[[person] if person else suspects], other.rows)
         person = person or ours

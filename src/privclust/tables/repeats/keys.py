@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from privclust.engines import Blocks
 from privclust.support.arrays import Floats
 from privclust.tables.people.identifiers import to_identifiers
 from privclust.tables.people.kernels import hash_text, mixed
@@ -16,6 +17,8 @@ Values: TypeAlias = pl.Series | NDArray[Any]
 
 Load: TypeAlias = Callable[[Sequence[str]], list[Values]]
 """Gives the named columns of one block."""
+Loads: TypeAlias = Callable[[Sequence[str]], Blocks[Load]]
+"""Gives blocks that have the named columns."""
 
 _EXACT = 2**52
 _EXAMPLES = 200

@@ -12,10 +12,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 
-from privclust.engines import Blocks
 from privclust.support.arrays import Floats
 from privclust.tables.repeats import counting
-from privclust.tables.repeats.keys import Load, examples_of, keys_of, lots
+from privclust.tables.repeats.keys import Load, Loads, examples_of, keys_of, lots
 from privclust.tables.repeats.looks import Look, is_trait, look_of, may_be_named
 from privclust.tables.repeats.patterns import Patterns
 
@@ -62,9 +61,9 @@ class RepeatSearch:
     """It reads nothing until `found` is asked for."""
 
     names: Sequence[str]
-    first: Blocks[Load]
+    first: Loads
     """The first block alone."""
-    blocks: Blocks[Load]
+    blocks: Loads
     index_levels: Sequence[str] = ()
     """Those of `names` that are in a frame's index, and not among its columns."""
 
@@ -77,12 +76,12 @@ class RepeatSearch:
         if not wanted:
             return ()
         screen = partial(_screen, wanted)
-        (looks,) = self.first.run(screen, _ACTIVITY)
+        (looks,) = self.first(wanted).run(screen, _ACTIVITY)
         if looks is None:
-            looks = next((each for each in self.blocks.run(screen, _ACTIVITY) if each), None)
+            looks = next(filter(None, self.blocks(wanted).run(screen, _ACTIVITY)), None)
         if not looks:
             return ()
-        counted = self._pass(partial(_sketches, list(looks)), counting.counts)
+        counted = self._pass(list(looks), partial(_sketches, list(looks)), counting.counts)
         # With a person's identifier that never repeats, what does repeat is shared among people.
         one_each = any(
             looks[name] is Look.PERSON_ID and 2 * count.filled > count.rows and not count.repeats
@@ -111,15 +110,20 @@ class RepeatSearch:
         if not shares:
             return []
         names = list(dict.fromkeys([*shares, *others]))
-        return self._pass(partial(_sample, shares, names), partial(_judge, shares, looks, names))
+        judge = partial(_judge, shares, looks, names)
+        return self._pass(names, partial(_sample, shares, names), judge)
 
     def _pass(
-        self, step: Callable[[Load], list[Floats]], finish: Callable[[Iterable[list[Floats]]], T]
+        self,
+        names: Sequence[str],
+        step: Callable[[Load], list[Floats]],
+        finish: Callable[[Iterable[list[Floats]]], T],
     ) -> T:
         """On a cluster a worker finishes it, so that no cell reaches the client."""
-        if not self.blocks.engine.remote:
-            return finish(self.blocks.run(step, _ACTIVITY))
-        together = self.blocks.map(step).shuffle(_packed, 1, None)
+        blocks = self.blocks(names)
+        if not blocks.engine.remote:
+            return finish(blocks.run(step, _ACTIVITY))
+        together = blocks.map(step).shuffle(_packed, 1, None)
         (result,) = together.map(_unpacked).run(finish, _ACTIVITY)
         return result
 

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -10,8 +12,8 @@ import polars as pl
 
 from privclust.errors import TableError
 from privclust.tables.cells.series import to_series
-from privclust.tables.sources.snapshot import Batch, batch_rows, snapshot
-from privclust.tables.sources.source import ReadAs, Source
+from privclust.tables.sources.snapshot import Batch, Fetchable, Fetched, Field, batch_rows
+from privclust.tables.sources.source import ReadAs
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
@@ -27,14 +29,18 @@ class _Attribute(NamedTuple):
     """What a sparse row means by leaving it out."""
 
 
-def open_arff(file: Path, encoding: str | None) -> Source:
+def open_arff(file: Path, encoding: str | None) -> Fetchable:
+    with _lines(file, encoding) as lines:
+        fields = [Field(each.name, each.is_number) for each in _attributes(lines)]
+    return Fetchable(file, fields, partial(_batches, file, encoding, fields))
+
+
+@contextmanager
+def _lines(file: Path, encoding: str | None) -> Iterator[Iterator[str]]:
     try:
         with file.open(encoding=encoding or "UTF-8") as stream:
             stripped = (line.removeprefix("\ufeff").strip() for line in stream)
-            lines = (line for line in stripped if line and not line.startswith("%"))
-            attributes = _attributes(lines)
-            names, numeric, _ = zip(*attributes, strict=True)
-            return snapshot(file, names, numeric, _batches(lines, attributes))
+            yield (line for line in stripped if line and not line.startswith("%"))
     except UnicodeError:
         raise TableError(
             f"{file} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding."
@@ -56,13 +62,23 @@ def _attributes(lines: Iterator[str]) -> list[_Attribute]:
     raise TableError("An ARFF file needs @attribute lines, and then @data. Check its header.")
 
 
-def _batches(lines: Iterator[str], attributes: Sequence[_Attribute]) -> Iterator[Batch]:
-    blank = [None] * len(attributes)
-    while rows := [_row(line, attributes) for line in islice(lines, batch_rows(len(attributes)))]:
-        columns = list(zip(*(row or blank for row in rows), strict=True))
-        text = [pl.Series(cells, dtype=pl.String) for cells in columns]
-        stored = [_stored(c) if a.is_number else c for a, c in zip(attributes, text, strict=True)]
-        yield Batch(text, stored, [row is None for row in rows])
+def _batches(
+    file: Path, encoding: str | None, every: list[Field], fields: Sequence[Field], most: int | None
+) -> Iterator[Batch]:
+    places = {id(each): at for at, each in enumerate(every)}  # two may have the same name
+    with _lines(file, encoding) as lines:
+        attributes, lines = _attributes(lines), islice(lines, most)
+        blank, step = [None] * len(attributes), batch_rows(len(attributes))
+        while rows := [_row(line, attributes) for line in islice(lines, step)]:
+            columns = list(zip(*(row or blank for row in rows), strict=True))
+            text = (pl.Series(columns[places[id(each)]], dtype=pl.String) for each in fields)
+            yield Batch(
+                [
+                    Fetched(_stored(cells), cells) if each.is_number else Fetched(cells)
+                    for each, cells in zip(fields, text, strict=True)
+                ],
+                [row is None for row in rows],
+            )
 
 
 def _stored(text: pl.Series) -> pl.Series:

@@ -3,18 +3,21 @@
 import os
 import re
 import sqlite3
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from privclust.errors import TableError, needs_extra
-from privclust.support.names import listed, locate, may_hold_password
+from privclust.support.names import may_hold_password
 from privclust.tables.cells.series import to_series
-from privclust.tables.sources.snapshot import Batch, batch_rows, snapshot
-from privclust.tables.sources.source import ReadAs, Source
+from privclust.tables.sources.catalog import choose_table
+from privclust.tables.sources.snapshot import Batch, Fetchable, Fetched, Field, batch_rows
+from privclust.tables.sources.source import ReadAs
 
 with needs_extra("database", "Reading a database"):
     import sqlalchemy as sa
@@ -26,6 +29,16 @@ _SECRET = re.compile("password|passwd|pwd|secret|token", re.IGNORECASE)
 _NUMBERS = (sa.Integer, sa.Numeric, sa.Float, sa.Boolean)
 _UNTYPED = (sa.types.NullType, sa.BLOB)
 _MAJORITY = 0.8
+_PLAIN = {int: pl.Int64, float: pl.Float64, str: pl.String}
+_GRANT = "Have the role granted SELECT on the columns in use, and USAGE on their schema."
+_REMEDIES = {  # by the start of the error's SQLSTATE
+    "42501": _GRANT,
+    "57014": "Have the role's statement_timeout raised, or use fewer columns.",
+    "55000": "If it is a materialised view, refresh it.",
+    "22": "Mend the view, or the cell that it fails on.",
+}
+
+Connect = Callable[[], AbstractContextManager[sa.Connection]]
 
 
 def parse_url(text: str) -> sa.URL:
@@ -44,109 +57,113 @@ def parse_url(text: str) -> sa.URL:
     return url
 
 
-def open_sqlite(file: Path, table: str | None) -> Source:
+def open_sqlite(file: Path, table: str | None) -> Fetchable:
     def connect() -> sqlite3.Connection:
         connection = sqlite3.connect(f"{file.absolute().as_uri()}?mode=ro", uri=True)
         connection.text_factory = partial(bytes.decode, errors="replace")
         return connection
 
-    engine = sa.create_engine("sqlite://", creator=connect)
-    with _reading(str(file)), _connected(engine) as connection:
-        return _read(connection, file, table)
+    engine = sa.create_engine("sqlite://", creator=connect, poolclass=sa.NullPool)
+    return _open(partial(_connected, engine, str(file)), file, table)
 
 
-def open_server(url: sa.URL, table: str | None, encoding: str | None) -> Source:
-    with _reading(url.set(query={}).render_as_string()):
-        own = postgres.for_driver(url) if url.get_backend_name() == "postgresql" else url
-        engine = sa.create_engine(own.set(password=os.environ.get(PASSWORD) or None))
-        with _connected(engine) as connection:
-            is_postgres = engine.dialect.name == "postgresql"
-            session = postgres.Session.start(connection, url) if is_postgres else None
-            return _read(connection, Path(url.database or ""), table, session, encoding)
-
-
-@contextmanager
-def _connected(engine: sa.Engine) -> Iterator[sa.Connection]:
+def open_server(url: sa.URL, table: str | None, encoding: str | None) -> Fetchable:
+    shown = url.set(query={}).render_as_string()
+    own = postgres.for_driver(url) if url.get_backend_name() == "postgresql" else url
     try:
-        with engine.connect() as connection:
-            yield connection
-    finally:
-        engine.dispose()
+        secret = os.environ.get(PASSWORD) or None
+        engine = sa.create_engine(own.set(password=secret), poolclass=sa.NullPool)
+    except (sa.exc.SQLAlchemyError, ImportError) as error:
+        raise _refusal(shown, error) from None
+    return _open(partial(_connected, engine, shown), Path(url.database or ""), table, url, encoding)
 
 
-def _read(
-    connection: sa.Connection,
+def _open(
+    connect: Connect,
     file: Path,
     wanted: str | None,
-    session: postgres.Session | None = None,
+    url: sa.URL | None = None,
     encoding: str | None = None,
-) -> Source:
-    inspector = sa.inspect(connection)
-    schema, name = _choose_table(inspector, wanted)
-    columns = inspector.get_columns(name, schema)
-    if not columns:
+) -> Fetchable:
+    with connect() as connection:
+        is_postgres = url and connection.dialect.name == "postgresql"
+        zone = postgres.zone_of(connection, url) if url and is_postgres else None
+        inspector = sa.inspect(connection)
+        tables_in, offered = partial(_tables, inspector), partial(_other_schemas, inspector)
+        schema, name = choose_table(wanted, tables_in, inspector.get_schema_names, offered)
+        key = inspector.get_pk_constraint(name, schema)["constrained_columns"]
+        table = sa.table(_quoted(name), schema=schema and _quoted(schema))
+        relation = postgres.Relation.of(connection, schema, name, zone) if is_postgres else None
+        if relation:
+            fields = relation.fields
+        else:
+            fields = _fields(connection, table, inspector.get_columns(name, schema))
+    if relation and relation.withheld and not fields:
+        raise TableError(f"The role may read no column of the table {name!r}. {_GRANT}")
+    if not fields:
         raise TableError(f"The table {name!r} has no columns. Choose another with --table.")
-    fields = [column["name"] for column in columns]
-    # Columns without a type are not converted, so no cell can fail a conversion.
-    table = sa.table(
-        _quoted(name),
-        *(sa.column(_quoted(field)) for field in fields),
-        schema=schema and _quoted(schema),
-    )
-    numeric = _numeric(connection, table, [column["type"] for column in columns])
-    key = inspector.get_pk_constraint(name, schema)["constrained_columns"]
-    query = sa.select(
-        *(
-            session.as_text(column) if session and not number else column
-            for column, number in zip(table.columns, numeric, strict=True)
-        )
-    ).order_by(*(table.columns[field] for field in key))
-    rows = connection.execution_options(yield_per=batch_rows(len(fields))).execute(query)
-    codec = (encoding or "UTF-8") if session and session.holds_bytes else None
-    source = snapshot(file, fields, numeric, map(partial(_batch, codec), rows.partitions()))
-    return replace(source, notices=tuple(session.notices(columns))) if session else source
+    if not relation:
+        return Fetchable(file, fields, _Query(connect, table, key).batches)
+    key = [] if set(key) & set(relation.withheld) else key
+    codec = (encoding or "UTF-8") if relation.holds_bytes else None
+    query = _Query(connect, table, key, relation, codec)
+    return Fetchable(file, fields, query.batches, relation.notices, relation.withheld)
 
 
-def _numeric(connection: sa.Connection, table: sa.TableClause, types: Sequence[Any]) -> list[bool]:
+@dataclass(frozen=True)
+class _Query:
+    connect: Connect
+    table: sa.TableClause
+    key: Sequence[str]
+    relation: "postgres.Relation | None" = None
+    codec: str | None = None
+    """For text that arrives as bytes."""
+
+    def batches(self, fields: Sequence[Field], most: int | None) -> Iterator[Batch]:
+        columns, relation = [_column(each.name) for each in fields], self.relation
+        query = sa.select(*(map(relation.selected, columns) if relation else columns))
+        # By the table's own name, as a bare one could mean the column after its conversion.
+        order = sa.table(self.table.name, *map(_column, self.key), schema=self.table.schema)
+        query = query.select_from(order).order_by(*order.columns).limit(most)
+        with self.connect() as connection:
+            if relation:
+                relation.start(connection)
+            if relation and relation.can_copy(connection):
+                yield from relation.copied(connection, query, fields)
+                return
+            rows = connection.execution_options(yield_per=batch_rows(len(fields))).execute(query)
+            for batch in rows.partitions():
+                yield Batch(list(map(self._fetched, zip(*batch, strict=True))))
+
+    def _fetched(self, cells: Sequence[Any]) -> Fetched:
+        if self.codec:
+            cells = [_decoded(cell, self.codec) for cell in cells]
+        kinds = set(map(type, cells)) - {type(None)}
+        if len(kinds) == 1 and (dtype := _PLAIN.get(kinds.pop())):
+            with suppress(TypeError, OverflowError, UnicodeError):  # as for an unsigned integer
+                return Fetched(pl.Series(cells, dtype=dtype))
+        return Fetched(to_series(cells, ReadAs.STORED), to_series(cells, ReadAs.TEXT))
+
+
+def _fields(
+    connection: sa.Connection, table: sa.TableClause, columns: Sequence[Any]
+) -> list[Field]:
     """By declared type. SQLite has none for what a view computes, and there most cells decide."""
-    numeric = [isinstance(each, _NUMBERS) for each in types]
-    untyped = [at for at, each in enumerate(types) if isinstance(each, _UNTYPED)]
+    numeric = {each["name"]: isinstance(each["type"], _NUMBERS) for each in columns}
+    untyped = [each["name"] for each in columns if isinstance(each["type"], _UNTYPED)]
     if untyped and connection.dialect.name == "sqlite":
-        stored = (sa.func.typeof(table.columns[at]) for at in untyped)
+        stored = (sa.func.typeof(_column(name)) for name in untyped)
         shares = (sa.func.avg(sa.func.nullif(t, "null").in_(["integer", "real"])) for t in stored)
-        for at, share in zip(untyped, connection.execute(sa.select(*shares)).one(), strict=True):
-            numeric[at] = (share or 0) >= _MAJORITY
-    return numeric
+        found = connection.execute(sa.select(*shares).select_from(table)).one()
+        numeric |= {n: (share or 0) >= _MAJORITY for n, share in zip(untyped, found, strict=True)}
+    return [Field(*each) for each in numeric.items()]
 
 
-def _choose_table(inspector: sa.Inspector, wanted: str | None) -> tuple[str | None, str]:
-    """Its schema and name, as the database spells them."""
-    names = _tables(inspector, None)
-    if wanted is None:
-        if len(names) != 1:
-            raise TableError(f"The database {_holdings(inspector)}")
-        return None, names[0]
-    schema, dot, rest = wanted.partition(".")
-    qualified = wanted not in names and dot and schema in inspector.get_schema_names()
-    if qualified:
-        names, wanted = _tables(inspector, schema), rest
-    try:
-        return schema if qualified else None, names[locate([wanted], names)[0]]
-    except TableError:
-        holdings = _holdings(inspector)
-        raise TableError(f"The database has no table {wanted!r}. It {holdings}") from None
-
-
-def _holdings(inspector: sa.Inspector) -> str:
-    """Every table that can be chosen, as it is to be named."""
-    names = _tables(inspector, None)
-    if inspector.dialect.name == "postgresql":  # elsewhere, another schema is another database
-        others = set(inspector.get_schema_names()) - {inspector.default_schema_name}
-        for schema in sorted(others - {"information_schema"}):
-            names += (f"{schema}.{name}" for name in _tables(inspector, schema))
-    if not names:
-        return "holds no table. Check that it is the right one."
-    return f"holds {listed(names, len(names))}. Choose one with --table."
+def _other_schemas(inspector: sa.Inspector) -> list[str]:
+    if inspector.dialect.name != "postgresql":  # elsewhere, another schema is another database
+        return []
+    own = {inspector.default_schema_name, "information_schema"}
+    return sorted(set(inspector.get_schema_names()) - own)
 
 
 def _tables(inspector: sa.Inspector, schema: str | None) -> list[str]:
@@ -160,15 +177,9 @@ def _quoted(name: str) -> sa.quoted_name:
     return sa.quoted_name(name, quote=True)
 
 
-def _batch(codec: str | None, rows: Sequence[Sequence[Any]]) -> Batch:
-    """`codec` is for text that arrives as bytes."""
-    columns: list[Sequence[Any]] = list(zip(*rows, strict=True))
-    if codec:
-        columns = [[_decoded(cell, codec) for cell in cells] for cells in columns]
-    return Batch(
-        text=[to_series(cells, ReadAs.TEXT) for cells in columns],
-        stored=[to_series(cells, ReadAs.STORED) for cells in columns],
-    )
+def _column(name: str) -> sa.ColumnClause[Any]:
+    """Without a type, so that no cell is converted, and none can fail a conversion."""
+    return sa.column(_quoted(name))
 
 
 def _decoded(cell: Any, codec: str) -> Any:
@@ -177,23 +188,31 @@ def _decoded(cell: Any, codec: str) -> Any:
 
 
 @contextmanager
-def _reading(shown: str) -> Iterator[None]:
+def _connected(engine: sa.Engine, shown: str) -> Iterator[sa.Connection]:
+    driver: Any = engine.dialect.dbapi
     try:
-        yield
-    except (sa.exc.NoSuchModuleError, ImportError) as error:
-        raise TableError(
+        with engine.connect() as connection:
+            yield connection
+    except (sa.exc.SQLAlchemyError, driver.Error, UnicodeError) as error:
+        raise _refusal(shown, error) from None
+
+
+def _refusal(shown: str, error: Exception) -> TableError:
+    if isinstance(error, sa.exc.NoSuchModuleError | ImportError):
+        return TableError(
             f"No driver is installed for {shown} ({error}). Install its SQLAlchemy driver, or "
             "give a file on this machine."
-        ) from None
-    except (sa.exc.SQLAlchemyError, UnicodeError) as error:
-        cause = str(getattr(error, "orig", error))
-        for variable in (PASSWORD, "PGPASSWORD"):
-            if password := os.environ.get(variable):
-                cause = cause.replace(password, "***")
-        cause = cause.strip().partition("\n")[0].rstrip(".")
-        remedy = (
-            f"Check that the server runs, the URL, and the password in {PASSWORD}."
-            if "://" in shown
-            else "Check the file, or copy it again."
         )
-        raise TableError(f"Cannot read the database {shown}: {cause}. {remedy}") from None
+    error = getattr(error, "orig", error)
+    cause, state = str(error), getattr(error, "sqlstate", None) or ""
+    for variable in (PASSWORD, "PGPASSWORD"):
+        if password := os.environ.get(variable):
+            cause = cause.replace(password, "***")
+    cause = cause.strip().partition("\n")[0].rstrip(".")
+    remedy = (
+        f"Check that the server runs, the URL, and the password in {PASSWORD}."
+        if "://" in shown
+        else "Check the file, or copy it again."
+    )
+    remedy = next((own for start, own in _REMEDIES.items() if state.startswith(start)), remedy)
+    return TableError(f"Cannot read the database {shown}: {cause}. {remedy}")

@@ -12,6 +12,7 @@ from privclust.tables.sources.arff import open_arff
 from privclust.tables.sources.delimited import open_delimited
 from privclust.tables.sources.excel import open_workbook
 from privclust.tables.sources.formats import format_of
+from privclust.tables.sources.snapshot import Fetchable
 from privclust.tables.sources.source import Source
 
 _SUFFIXES = {".parquet", ".parq", ".pq", ".csv", ".tsv", ".gz", ".xlsx", ".xls", ".xlsb", ".ods"}
@@ -56,7 +57,7 @@ def _find(source: str | Path) -> tuple[Path, ...]:
     return tuple(files.values())
 
 
-def open_file(file: Path, layout: Layout, table: str | None = None) -> Source:
+def open_file(file: Path, layout: Layout, table: str | None = None) -> Source | Fetchable:
     try:
         # With no header the first bytes are a person's, and could pass for another format's.
         is_text = layout.header == 0 and is_pinned(layout) and file.suffix.lower() in _TEXT_SUFFIXES
@@ -67,12 +68,16 @@ def open_file(file: Path, layout: Layout, table: str | None = None) -> Source:
         raise error if str(file) in str(error) else TableError(f"{file}: {error}") from None
 
 
-def _open_as(kind: str, file: Path, layout: Layout, table: str | None) -> Source:
+def _open_as(kind: str, file: Path, layout: Layout, table: str | None) -> Source | Fetchable:
     # The imports in here are slow, or need an extra.
     if kind == "sqlite":
         from privclust.tables.sources.database import open_sqlite
 
         return open_sqlite(file, table)
+    if kind == "duckdb":
+        from privclust.tables.sources.duck import open_duckdb
+
+        return open_duckdb(file, table)
     if table is not None:
         raise TableError(f"{file} is not a database, so it has no table {table!r}. Drop --table.")
     if kind == "text":

@@ -12,6 +12,7 @@ _READ = {
     "parquet": (rb"PAR1[\x15\x19]", ".parquet"),
     "workbook": (rb"PK\x03\x04|\xd0\xcf\x11\xe0", ""),
     "sqlite": (rb"SQLite format 3\0", ""),
+    "duckdb": (rb"(?s).{8}DUCK.\0", ""),
     "sav": (rb"\$FL[23]@", ".sav .zsav"),
     "por": (None, ".por"),
     "dta": (rb"<stata_dta>", ".dta"),
@@ -31,7 +32,6 @@ _UNREAD = {
     ("a Python pickle", _EXPORT): (rb"\x80[\x02-\x05]", ".pkl .pickle"),
     ("an R data file", _EXPORT): (rb"RD[AX][23]\n", ".rds .rda .rdata"),
     ("an Access database", _EXPORT): (rb"(?s).{4}Standard (Jet|ACE) DB", ""),
-    ("a DuckDB database", _EXPORT): (rb"(?s).{8}DUCK.\0", ""),
     ("a dBase file", _EXPORT): (None, ".dbf"),
     ("a SAS catalog of labels", "Give the .sas7bdat file beside it."): (
         rb"\0{12}\xc2\xea\x81c",

@@ -7,38 +7,47 @@ from pathlib import Path
 
 from privclust.engines import Blocks, Engine
 from privclust.errors import TableError
-from privclust.schema.schema import Layout
 from privclust.support.names import is_url, listed
+from privclust.tables.options import ReadOptions, Use
+from privclust.tables.sources.fetching import fetch
 from privclust.tables.sources.files import find_files, open_file
 from privclust.tables.sources.formats import format_of
+from privclust.tables.sources.snapshot import Fetchable
 from privclust.tables.sources.source import Partition, Source
 from privclust.tables.sources.unchanged import Stamp, watched
 
 
 def is_database(source: str | Path) -> bool:
     with suppress(OSError):  # which opening reports
-        return is_url(source) or format_of(find_files(source)[0]) == "sqlite"
+        return is_url(source) or format_of(find_files(source)[0]) in ("sqlite", "duckdb")
     return False
 
 
 def open_sources(
-    source: str | Path, table: str | None, layout: Layout, engine: Engine
+    source: str | Path, options: ReadOptions, use: Use, engine: Engine
 ) -> tuple[tuple[Path, ...], tuple[Source, ...], Blocks[Partition]]:
     """The files that are read, of which a database server has none; the sources; their parts."""
+    table, layout = options.table, options.layout
+
+    def fetched(found: Fetchable) -> Source:
+        return fetch(found, options, use, shared=engine.remote)
+
+    def opened(file: Path) -> Source:
+        stamp, found = Stamp.of(file), open_file(file, layout, table)
+        return fetched(found) if isinstance(found, Fetchable) else watched(stamp, found)
+
     if is_url(source):
         from privclust.tables.sources.database import open_server, parse_url
 
         url = parse_url(str(source))
         if url.get_backend_name() != "sqlite":
-            if engine.remote:
-                raise TableError("Workers cannot read a database. Drop --scheduler.")
-            opened = open_server(url, table, layout.encoding)
-            return (), (opened,), engine.blocks(opened.parts)
+            only = fetched(open_server(url, table, layout.encoding))
+            return (), (only,), engine.blocks(only.parts)
         source = url.database or ":memory:"
     files = find_files(source)
     if engine.remote:  # workers have working folders of their own
         files = tuple(file.absolute() for file in files)
-    sources = tuple(watched(Stamp.of(file), open_file(file, layout, table)) for file in files)
+    sources = tuple(map(opened, files))
     for file, other in zip(files, sources, strict=True):
         if differing := sorted(set(other.names) ^ set(sources[0].names)):
             raise TableError(

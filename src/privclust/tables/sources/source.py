@@ -1,6 +1,6 @@
 """What every file format gives the reader: names, a sample, and parts that load themselves."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -64,6 +64,18 @@ class Source:
     """The layout settings that would say what was inferred, where some can."""
     codes: Mapping[str, Codes] = field(default_factory=dict)
     """The columns that have value labels."""
+    fetched: frozenset[str] | None = None
+    """The columns that `parts` have, if they are a snapshot of only some."""
+    refetch: Callable[[Sequence[str], bool], Iterable[Partition]] | None = None
+
+    def parts_with(self, names: Sequence[str], *, first_only: bool = False) -> Iterable[Partition]:
+        """Parts that have these columns. Their rows need not line up with those of `parts`.
+
+        With `first_only`, there may be no more than the first.
+        """
+        if self.refetch and not set(names) <= (self.fetched or set()):
+            return self.refetch(names, first_only)
+        return self.parts
 
 
 def without_blank_rows(frame: pl.DataFrame) -> pl.DataFrame:

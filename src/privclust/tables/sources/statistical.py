@@ -1,9 +1,9 @@
 """SPSS, Stata and SAS files. A cell's number is its code, and its text is the code's label."""
 
 import codecs
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -15,9 +15,8 @@ from privclust.errors import TableError, needs_extra
 from privclust.tables.cells.series import widened
 from privclust.tables.cells.text import as_text
 from privclust.tables.sources.calendars import SAS, SPSS, STATA, Calendar, Clock, as_dates, clock_of
-from privclust.tables.sources.codes import Codes
-from privclust.tables.sources.snapshot import Batch, batch_rows, snapshot
-from privclust.tables.sources.source import Source
+from privclust.tables.sources.snapshot import Batch, Fetchable, Fetched, Field, batch_rows
+from privclust.tables.sources.unchanged import Stamp
 
 with needs_extra("statistics", "Reading an SPSS, Stata or SAS file"):
     import pyreadstat
@@ -32,35 +31,18 @@ _READERS: dict[str, tuple[Callable[..., Any], Calendar]] = {
 }
 
 
-@dataclass
+@dataclass(frozen=True)
 class _Variable:
     name: str
     storage: str
     clock: Clock | None
     labels: Mapping[str, str]
-    counts: Counter[str] = field(default_factory=Counter)
-    filled: int = 0
 
     @property
-    def is_number(self) -> bool:
-        return self.storage != "string" and self.clock is None
+    def field(self) -> Field:
+        return Field(self.name, self.storage != "string" and self.clock is None, self.labels)
 
-    @property
-    def codes(self) -> Codes:
-        """Of the cells that were read so far."""
-        return Codes(self.labels, self.counts, self.filled - self.counts.total())
-
-    def read(self, cells: Any) -> tuple[pl.Series, pl.Series]:
-        """As text, and as stored."""
-        stored = self._stored(cells)
-        text = as_text(stored)
-        if not self.labels:
-            return text, stored
-        self.filled += text.count()
-        self.counts.update(dict(text.filter(text.is_in([*self.labels])).value_counts().iter_rows()))
-        return text.replace(self.labels), stored
-
-    def _stored(self, cells: Any) -> pl.Series:
+    def stored(self, cells: Any) -> pl.Series:
         if self.storage == "string":
             return pl.Series(list(cells), dtype=pl.String, strict=False)
         numbers = pl.Series(list(cells), dtype=pl.Float64, strict=False).fill_nan(None)
@@ -69,24 +51,33 @@ class _Variable:
         return widened(numbers.cast(pl.Float32)) if self.storage == "float" else numbers
 
 
-def open_statistical(file: Path, kind: str, encoding: str | None) -> Source:
+def open_statistical(file: Path, kind: str, encoding: str | None) -> Fetchable:
     reader, calendar = _READERS[kind]
     settings: dict[str, Any] = {"output_format": "dict"}
     if encoding and kind != "por":
         settings["encoding"] = codecs.lookup(encoding).name  # iconv knows no "latin-1"
     read = partial(reader, str(file), disable_datetime_conversion=True, **settings)
-    try:
+    stamp = Stamp.of(file)
+    with _reading(file, kind):
         catalog = _catalog(file, settings) if calendar is SAS else {}
-        variables = list(_variables(read(metadataonly=True)[1], calendar, catalog))
-        names, numeric = [v.name for v in variables], [v.is_number for v in variables]
-        source = snapshot(file, names, numeric, _batches(read, variables))
+        variables = {v.name: v for v in _variables(read(metadataonly=True)[1], calendar, catalog)}
+
+    def batches(fields: Sequence[Field], most: int | None) -> Iterator[Batch]:
+        with _reading(file, kind), stamp.unchanged():
+            yield from _batches(read, [variables[each.name] for each in fields], most)
+
+    return Fetchable(file, [each.field for each in variables.values()], batches)
+
+
+@contextmanager
+def _reading(file: Path, kind: str) -> Iterator[None]:
+    try:
+        yield
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         other = " as .sav" if kind == "por" else ", or name its text's encoding with --encoding"
         raise TableError(
             f"{file} is not a readable .{kind} file ({error}). Save it again{other}."
         ) from None
-    named = zip(source.names, variables, strict=True)
-    return replace(source, codes={name: v.codes for name, v in named if v.labels})
 
 
 def _variables(metadata: Any, calendar: Calendar, catalog: Any) -> Iterator[_Variable]:
@@ -114,13 +105,15 @@ def _catalog(file: Path, settings: Mapping[str, Any]) -> Any:
     return {}
 
 
-def _batches(read: Callable[..., Any], variables: list[_Variable]) -> Iterator[Batch]:
+def _batches(
+    read: Callable[..., Any], variables: list[_Variable], most: int | None
+) -> Iterator[Batch]:
     step = _CHUNK_BATCHES * batch_rows(len(variables))
-    for start in count(0, step):
-        cells, _ = read(row_offset=start, row_limit=step)
-        columns = [variable.read(cells.pop(variable.name)) for variable in variables]
-        rows = len(columns[0][0]) if columns else 0
-        if rows:
-            yield Batch([text for text, _ in columns], [stored for _, stored in columns])
+    for start in range(0, most, step) if most else count(0, step):
+        limit = min(step, most - start) if most else step
+        cells, _ = read(usecols=[v.name for v in variables], row_offset=start, row_limit=limit)
+        columns = [Fetched(each.stored(cells.pop(each.name))) for each in variables]
+        if rows := len(columns[0].stored):
+            yield Batch(columns)
         if rows < step:
             return
