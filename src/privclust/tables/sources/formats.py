@@ -12,7 +12,7 @@ _READ = {
     "parquet": (rb"PAR1[\x15\x19]", ".parquet"),
     "workbook": (rb"PK\x03\x04|\xd0\xcf\x11\xe0", ""),
     "sqlite": (rb"SQLite format 3\0", ""),
-    "duckdb": (rb"(?s).{8}DUCK.\0", ""),
+    "duckdb": (rb"(?s).{8}DUCK..\0{6}", ""),
     "sav": (rb"\$FL[23]@", ".sav .zsav"),
     "por": (None, ".por"),
     "dta": (rb"<stata_dta>", ".dta"),
