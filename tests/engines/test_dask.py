@@ -1,11 +1,15 @@
 """The Dask engine, on real worker processes over loopback."""
 
+import gc
 import json
 import os
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
+import tempfile
+from contextlib import closing
 from functools import partial
 
 import dask
@@ -14,6 +18,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyreadstat
 import pytest
 from distributed import Client, LocalCluster, Security
 from sklearn.datasets import make_blobs
@@ -264,3 +269,22 @@ def test_derived_columns_are_those_of_threads(cluster, keys):
     with Client(cluster):
         remote = read(dd.from_pandas(VISITS, npartitions=3))
     np.testing.assert_array_equal(remote, read(VISITS))
+
+
+@pytest.mark.parametrize("name", ["visits.db", "visits.sav"])
+def test_workers_read_a_snapshot_that_is_then_removed(privclust, cluster, files, monkeypatch, name):
+    with closing(sqlite3.connect("visits.db")) as database:
+        VISITS.to_sql("visits", database, index=False)
+    pyreadstat.write_sav(VISITS, "visits.sav")
+    (shared := files / "shared").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(shared))
+    common = "--person patient --epsilon 2 --seed 0 -k 3 --keep sex"
+    remote = f"--scheduler {cluster.scheduler_address}"
+    assert privclust(f"cluster whole.parquet {common} --out here").status == 0
+    assert privclust(f"cluster {name} {common} {remote} --out there").status == 0
+    here, there = (pl.read_csv(f"{out}/confidential/segments.csv") for out in ("here", "there"))
+    assert here.equals(there)
+    assert pl.read_parquet("there/confidential/labels")["sex"].to_list() == list(VISITS["sex"])
+    assert "'patient'" in privclust(f"cluster {name} --epsilon 1 {remote} --out other").err
+    gc.collect()
+    assert not list(shared.glob(".privclust-*"))

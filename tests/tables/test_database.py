@@ -4,6 +4,7 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import polars as pl
 import psycopg
@@ -11,9 +12,10 @@ import pytest
 
 from privclust.errors import TableError
 from privclust.schema.schema import Schema
+from privclust.support.units import parts_of
 from privclust.tables.cells import selection
 from privclust.tables.frames import as_table
-from privclust.tables.options import ReadOptions
+from privclust.tables.options import CHOSEN, ReadOptions
 from privclust.tables.read import open_table
 from privclust.tables.sources import spool
 from privclust.tables.sources.database import PASSWORD
@@ -40,7 +42,16 @@ def file(tmp_path):
         yield str(tmp_path / "a #1%.db"), connection.execute
 
 
-@pytest.fixture(params=["file", "server"])
+@pytest.fixture
+def duck(tmp_path):
+    def execute(statement):
+        with duckdb.connect(tmp_path / "a #1%.duckdb") as connection:
+            connection.execute(statement.replace(" float", " double"))
+
+    return str(tmp_path / "a #1%.duckdb"), execute
+
+
+@pytest.fixture(params=["file", "server", "duck"])
 def database(request):
     """A source, and a way to run SQL in it."""
     return request.getfixturevalue(request.param)
@@ -50,7 +61,7 @@ def database(request):
 def patients(database, people):
     source, execute = database
     execute("create table other (a integer)")
-    execute("create table people (patient_id text primary key, g text, age float, weight numeric)")
+    execute("create table people (patient_id text primary key, g text, age float, weight float)")
     execute(f"insert into people values {', '.join(map(str, people.rows()))}")
     return source
 
@@ -80,10 +91,13 @@ def test_it_clusters_as_the_same_rows_in_a_file_do(privclust, patients):
     "command",
     [
         "schema",
-        "rank",
-        "protect --method rbt --out copy",
-        "predict first --out labels.csv --force",
-        "describe first --epsilon 1 --out later",
+        "check --columns age",
+        "rank --label g",
+        "protect --method rbt --out copy --label g --keep patient_id",
+        "protect --method synthetic --epsilon 2 --out copy --keep patient_id",
+        "predict first --out labels.csv --force --keep g",
+        "describe first --epsilon 1 --out later --keep g",
+        "cluster --all-columns --person patient_id --per-person --epsilon 1 --out all",
     ],
 )
 def test_other_commands_take_a_database(privclust, patients, command):
@@ -118,7 +132,8 @@ def test_names_are_never_sql(database):
     execute(f'create table {table} ({column} integer primary key, "select" text)')
     execute(f"insert into {table} values (2, 'b'), (1, 'a')")
     opened = open_table(source, ReadOptions(table=name))
-    assert (text(opened, field), text(opened, "select")) == (["1", "2"], ["a", "b"])
+    rows = list(zip(text(opened, field), text(opened, "select"), strict=True))
+    assert (sorted(rows) if "duckdb" in source else rows) == [("1", "a"), ("2", "b")]
     with pytest.raises(TableError, match=r"no table 'kept; select 1'.*'kept'"):
         open_table(source, ReadOptions(table="kept; select 1"))
     with pytest.raises(TableError, match="Choose one with --table"):
@@ -226,6 +241,107 @@ def test_every_table_that_is_offered_can_be_chosen(server):
         open_table(source)
     assert open_table(source, ReadOptions(table="trial.t9")).names == ("x",)
     execute("drop schema trial cascade")
+
+
+@pytest.mark.parametrize("database", ["server", "duck"], indirect=True)
+def test_a_column_that_is_not_used_is_not_fetched(database):
+    source, execute = database
+    execute("create table t (id integer, x float, y bigint)")
+    execute("insert into t values (1, 2.5, -9223372036854775808), (2, 3.5, 1)")
+    execute("create view v as select id, x, cast(abs(y) as text) as fails from t")
+    options = ReadOptions(table="v", person="id")
+    found = values(open_table(source, options, use=CHOSEN).table())
+    assert sorted(found.ravel()) == [2.5, 3.5]
+    with pytest.raises(TableError, match=r"(?i)overflow|out of range"):
+        open_table(source, options)
+
+
+def test_people_who_repeat_are_found_in_a_column_that_is_not_used(refused, database):
+    source, execute = database
+    execute("create table t (patient_id text, x float)")
+    execute(f"insert into t values {', '.join(str((f'p{n // 3}', n)) for n in range(900))}")
+    assert "'patient_id'" in refused("cluster --columns x --epsilon 1 --out out", source)
+
+
+def test_a_role_needs_only_the_columns_that_it_uses(server):
+    source, execute = server
+    execute("create table t (id integer primary key, name text, age float, pay float)")
+    execute("insert into t values (1, 'Ann', 30, 5); create table closed (x float)")
+    execute(f"drop role if exists analyst; create role analyst login password '{SECRET}'")
+    execute("grant usage on schema public to analyst; grant select (age) on t to analyst")
+    execute("create schema inner_room; create table inner_room.t (x float)")
+    source = source.replace("holder@", "analyst@")
+
+    def read(table="t", **options):
+        return open_table(source, ReadOptions(table=table, **options), use=CHOSEN).table()
+
+    assert values(read()).tolist() == [[30]]
+    assert any("may not read 'id', 'name', 'pay'" in each for each in read().notices)
+    for options in ({"columns": ["age", "PAY"]}, {"exclude": ["pay"]}, {"person": "pay"}):
+        with pytest.raises(TableError, match=r"may not read 'pay'\. Have it granted SELECT"):
+            read(**options)
+    with pytest.raises(TableError, match="may read no column of the table 'closed'"):
+        read("closed")
+    with pytest.raises(TableError, match=r"permission denied for schema.*USAGE"):
+        read("inner_room.t")
+    execute("drop schema inner_room cascade; drop owned by analyst")
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell", "number", "written"),
+    [
+        ("money", "'1234.50'", 1234.5, "1234.50"),
+        ("interval", "'1 month 2 days 12 hours'", 32.5, "32.5"),
+        ("numeric", "12345678901234567890123.00", 1.2345678901234568e22, "12345678901234567890123"),
+        ("dose", "0.25", 0.25, "0.25"),
+        ("float", "'-Infinity'", -np.inf, "-inf"),
+        ("boolean", "true", 1, "true"),
+    ],
+)
+def test_postgres_numbers_of_every_type(server, kind, cell, number, written):
+    source, execute = server
+    execute("create domain amount as numeric; create domain dose as amount")
+    execute(f"create table t (x {kind}); insert into t values (null), ({cell}), (null)")
+    opened = open_table(source)
+    np.testing.assert_array_equal(values(opened.table()), [[np.nan], [number], [np.nan]])
+    assert text(opened, "x") == [None, written, None]
+
+
+def test_postgres_text_comes_as_it_is(server):
+    source, execute = server
+    cells = ["\ufeffa", 'b,"c"', "", None, "d\r\ne", "\\.", "#f"]
+    execute("create table t (n serial primary key, x text)")
+    for cell in cells:
+        execute("insert into t (x) values (%s)", [cell])
+    assert text(open_table(source), "x") == cells
+
+
+def test_duckdb_types_and_a_view_in_another_schema(duck):
+    source, execute = duck
+    execute(
+        "create schema study; create view study.v as select 1.50::decimal(5, 2) as x, "
+        "interval '36 hours' as stay, sum(2::bigint) as total, 88.8::real as dose, "
+        "date 'infinity' as born, timestamptz '2024-01-10 23:30-05' as seen, ['a,b', 'c'] as tags"
+    )
+    opened = open_table(source, ReadOptions(table="study.v"))
+    assert values(opened.table()).tolist() == [[1.5, 1.5, 2, 88.8]]
+    assert (text(opened, "born"), text(opened, "seen")[0][:10]) == (["infinity"], "2024-01-11")
+    schema = Schema(columns={"tags": {"items": ["a", "a,b"]}})
+    (block,) = (
+        open_table(source, ReadOptions(schema, table="study.v")).table().blocks.run(parts_of, "")
+    )
+    assert block[0][0].toarray().tolist() == [[0, 1]]
+
+
+def test_a_draft_reads_only_a_sample(privclust, server):
+    source, execute = server
+    execute(
+        "create view v as select n % 50 as x, 1 / (30000 - n) as y from generate_series(1, 40000) n"
+    )
+    outcome = privclust("schema", source)
+    assert (outcome.status, "[columns.y]" in outcome.out) == (0, True)
+    assert "Only the first 20,000 rows" in outcome.err
+    assert "division by zero. Mend the view" in " ".join(privclust("check", source).err.split())
 
 
 VISITS = """

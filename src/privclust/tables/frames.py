@@ -312,12 +312,12 @@ def _read(
             return TableRows(Table(dict(columns), blocks, (_DTYPES,), schema=schema), None)
 
     check_polars_runs()
-    checked = check(rows, reader)
+    checked = check(rows, reader, schema)
     marks = "`decimal` and `thousands` in the schema's layout"
     notices = checked.cell_notices(dict(enumerate(columns)), marks)
     blocks = checked.blocks.map(attrgetter("values"))
     table = Table(dict(columns), blocks, (_DTYPES,), notices, person=person, schema=schema)
-    return TableRows(table, Input(tuple(columns), checked.blocks, checked.sizes, style.decimal))
+    return TableRows(table, Input.of(columns, checked, style.decimal))
 
 
 def _dtypes(part: Any, positions: Iterable[int]) -> list[Any]:

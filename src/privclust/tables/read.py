@@ -214,7 +214,7 @@ class TableFile(Opened):
             schema=self.schema.without_layouts(),
         )
         decimal = (style or self._stated_style(declared)).decimal
-        return TableRows(table, Input(tuple(columns), rows, checked.sizes, decimal))
+        return TableRows(table, Input.of(columns, replace(checked, blocks=rows), decimal))
 
     def unit_notices(self) -> tuple[str, ...]:
         """A warning if rows seem not to be people. It is `check_unit` that refuses them."""
@@ -269,7 +269,7 @@ class TableFile(Opened):
         labelled = Labelled(self.codes)
         person, columns = labelled.person(self.person), [labelled.column(*c) for c in columns]
         parts = self.parts.map(labelled.cells) if labelled.codes else self.parts
-        return check(parts, Reader(columns, person, style, self.schema.as_of))
+        return check(parts, Reader(columns, person, style, self.schema.as_of), self.schema)
 
     def _check_in_style(self, columns: Wanted) -> tuple[Style, Checked]:
         """Trust the first rows' marks if all other cells agree, and otherwise ask every cell."""

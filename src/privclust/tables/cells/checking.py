@@ -1,6 +1,6 @@
 """The pass that reads every cell before any privacy is spent. Its counts are for the holder."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
@@ -13,9 +13,11 @@ from privclust.engines import Blocks
 from privclust.engines.threads import Threads
 from privclust.errors import TableError
 from privclust.schema.columns import DAYS_IN, DateColumn, NumberColumn, by_kind, holds_numbers
+from privclust.schema.schema import Schema
 from privclust.support.arrays import Ints, Mask
 from privclust.support.names import listed
 from privclust.tables.cells.categories import counted_notices, undeclared_notices
+from privclust.tables.cells.entries import SparseReader, is_sparse
 from privclust.tables.cells.flags import FlagCounts, checked_flags, flag_notices
 from privclust.tables.cells.markers import codes_in, common_codes
 from privclust.tables.cells.rows import Reader, Rows, Wanted
@@ -29,6 +31,8 @@ from privclust.tables.sources.source import Cells, ReadAs
 class Checked:
     columns: Wanted
     blocks: Blocks[Rows]
+    dense: Sequence[int]
+    """The places of the columns that the blocks' `values` hold. The others are entries."""
     sizes: Sequence[int]
     numbers: Ints
     unreadable: Ints
@@ -153,18 +157,26 @@ class Checked:
             )
         # Totals come from spreadsheets, so large tables are spared the extra pass.
         if self.rows <= block_rows(len(self.columns)):
-            numeric = [at for at in used if holds_numbers(self.columns[at][1])]
+            held = (place for place, at in enumerate(self.dense) if at in used)
+            numeric = [place for place in held if holds_numbers(self.columns[self.dense[place]][1])]
             notices += totals_notices(self.blocks, numeric)
         if not self.rows:
             notices.append("The table has no rows.")
         return tuple(notices)
 
 
-def check(parts: Blocks[Cells], reader: Reader) -> Checked:
+def check(parts: Blocks[Cells], reader: Reader, schema: Schema) -> Checked:
     # Rows that are to be grouped are needed only once more, and their people need the memory.
     room = KEEP_BYTES if reader.person is None else KEEP_BYTES // 8
     progress = parts.engine.progress if isinstance(parts.engine, Threads) else None
-    parsed = parts.map(replace(reader, progress=progress)).keep(room)
+    read: Callable[[Cells], Rows] = (reader := replace(reader, progress=progress))
+    dense = list(range(len(reader.columns)))
+    # A cohort and a cap choose among whole rows. Otherwise a row only adds to its person's values.
+    is_combined = reader.person is not None and not (schema.cohort or schema.rows_per_person)
+    if is_combined and any(is_sparse(column) for _, column in reader.columns):
+        read = sparse = SparseReader(reader)
+        dense = sparse.dense
+    parsed = parts.map(read).keep(room)
     counts = parsed.run(_counts, "Reading")
     codes, sizes, odd_rows, cells, dates, flags, unmet, unmatched = zip(*counts, strict=True)
     numbers, unreadable, other_style, dated, impossible = np.sum(cells, axis=0)
@@ -175,6 +187,7 @@ def check(parts: Blocks[Cells], reader: Reader) -> Checked:
     return Checked(
         reader.columns,
         parsed,
+        dense,
         sizes,
         numbers,
         unreadable,
@@ -227,4 +240,5 @@ def _counts(block: Rows) -> tuple[Any, ...]:
     valueless = int(np.isnan(suspects).all(axis=1).sum())
     odd = block.misaligned, valueless
     found = block.counts, block.dates, block.flags, block.unmet, block.unmatched
-    return codes_in(block.values), len(block.values), odd, *found
+    codes = codes_in(block.values) if block.codes is None else block.codes
+    return codes, len(block.values), odd, *found

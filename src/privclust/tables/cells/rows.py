@@ -24,6 +24,7 @@ from privclust.schema.columns import (
 from privclust.support.arrays import Floats, Ints, Mask
 from privclust.support.progress import Progress
 from privclust.tables.cells.categories import absent, filled_text, level_text, to_places
+from privclust.tables.cells.choosing import chosen_rows
 from privclust.tables.cells.dates import (
     look_like_dates,
 )
@@ -59,6 +60,8 @@ class Rows:
     unmatched: frozenset[tuple[int, str]] = frozenset()
     """The `missing` markers that no cell has, each after its column's place."""
     flags: Sequence[FlagCounts] = ()
+    codes: Sequence[tuple[int, float]] | None = None
+    """The likely codes for "not recorded", where `values` lack some columns."""
 
     @property
     def nbytes(self) -> int:
@@ -73,6 +76,8 @@ class Reader:
     as_of: date | None
     progress: Progress | None = None
     """For work that takes long on a single block."""
+    chooses: bool = True
+    """Whether to apply `where`, which the rows may have met already."""
 
     def __call__(self, part: Cells) -> Rows:
         names = [name for name, column in self.columns if _is_text(column)]
@@ -86,7 +91,7 @@ class Reader:
             return self._numbers(self.columns, part)
 
         text = Texts(part, names, listing, self.style, self.as_of)
-        chosen = {at: text.chosen(c) for at, (_, c) in enumerate(self.columns) if c.where}
+        chosen = self._chosen(text) if self.chooses else {}
         numeric = [at for at, (_, column) in enumerate(self.columns) if holds_numbers(column)]
         values: Floats = np.ones((len(text), len(self.columns)))  # what a row adds to a count
         counts = np.zeros((5, len(self.columns)), np.int64)
@@ -118,7 +123,7 @@ class Reader:
             if isinstance(column, NumberColumn) and column.event:
                 counts[4, at] = np.sum(values[:, at] < 0)
                 values[:, at] = followed(text, values[:, at], column, self.as_of)
-            if _keeps_text(column):
+            if keeps_text(column):
                 filled = level_text if isinstance(column, CategoryColumn) else filled_text
                 extras[TEXT.format(at)] = filled(text.cells(name, rows), column.missing)
             if column.order_by:
@@ -127,6 +132,14 @@ class Reader:
                 extras[TIE.format(at)] = self._tie_keys(part, len(text))
         noted = text.counts, text.unmet, frozenset(unmatched), text.flags
         return Rows(values, extras, counts, int(text.misaligned.sum()), *noted)
+
+    def _chosen(self, text: Texts) -> dict[int, Mask]:
+        columns = {at: column for at, (_, column) in enumerate(self.columns) if column.where}
+        found = chosen_rows(text, list(columns.values()), self.style.decimal)
+        masks = {at: np.zeros(len(text), bool) for at in columns}
+        for mask, rows in zip(masks.values(), found, strict=True):
+            mask[rows] = True
+        return masks
 
     def _tie_keys(self, part: Cells, rows: int) -> pl.Series:
         """From the clustered cells alone, so that every command keeps the same row."""
@@ -213,7 +226,7 @@ def _is_text(column: Column) -> bool:
     return not (holds_numbers(column) or is_count(column) or isinstance(column, CollectedColumn))
 
 
-def _keeps_text(column: Column) -> bool:
+def keeps_text(column: Column) -> bool:
     """Whether a later step needs its cells as text."""
     match column:
         case DateColumn() | CollectedColumn():

@@ -78,12 +78,12 @@ class Texts:
         """As `cells`, but a column of lists stays one."""
         return only(only(self._lists[name], ~self.misaligned), rows)
 
-    def chosen(self, column: Column) -> Mask:
-        """The rows that meet all of the column's `where`."""
-        rows = ~self.misaligned
-        for name, condition in column.where.items():
-            rows &= self._meets(self.cells(name), condition, column, is_group=False)
-        return rows
+    def meets(self, name: str, condition: Condition, column: Column) -> Mask:
+        return self._meets(self.cells(name), condition, column, is_group=False)
+
+    def calendar(self, column: Column) -> tuple[object, ...]:
+        """All that decides how the column reads a date."""
+        return column.date_format, column.latest_year, self._latest_year(column)
 
     def grouped(self, cells: pl.Series, column: CategoryColumn | ItemsColumn) -> Ints:
         """The place of each filled cell's first group, or -1."""

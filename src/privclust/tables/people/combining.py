@@ -178,7 +178,12 @@ def _text(groups: Groups, column: Column, name: str, kind: str = TEXT) -> pl.Ser
 def _combine(columns: Columns, cohort: Cohort | None, blocks: int, groups: Groups) -> _People:
     people, owners = _owners(groups, cohort)
     values = np.empty((len(people), len(columns)))
+    sparse = {name: own for group in groups.values() for name, own in group.entries().items()}
     for at, (name, column) in enumerate(columns.items()):
+        if own := sparse.get(name):
+            order, whose = own.order if column.order_by else None, owners[column.table][own.rows]
+            values[:, at] = aggregate(column, own.values, order, whose, people)
+            continue
         group = groups[column.table]
         text = group.extra(TEXT, name) if column.aggregate == "distinct" else None
         cells = group.cells(name, columns) if text is None else ranks(text)

@@ -15,12 +15,15 @@ from privclust.engines import Blocks
 from privclust.schema.columns import CategoryColumn, Columns
 from privclust.support.arrays import Floats, Ints
 from privclust.tables.cells.categories import to_places
+from privclust.tables.cells.checking import Checked
+from privclust.tables.cells.entries import ENTRIES, Entries, by_column
 from privclust.tables.cells.rows import PERSON, TEXT, Rows
 from privclust.tables.cells.selection import block_rows
 from privclust.tables.people.identifiers import loosely, to_identifiers
 from privclust.tables.people.kernels import Hashes, hash_text, mixed
 
 _MAX_GROUPS = 512  # pieces number blocks times groups
+_ROWS_EACH = 8  # that a person is taken to have: memory, against time for each group
 
 SPELLED = "spelled"
 """The identifiers as they were written, where PERSON has only their loose form."""
@@ -45,6 +48,15 @@ class Input(NamedTuple):
     rows: Blocks[Rows]
     sizes: Sequence[int]
     decimal: str
+    sparse: tuple[str, ...] = ()
+    """And for those of their entries."""
+
+    @classmethod
+    def of(cls, columns: Columns, checked: Checked, decimal: str) -> Self:
+        held = set(checked.dense)
+        sparse = tuple(name for at, name in enumerate(columns) if at not in held)
+        dense = tuple(name for at, name in enumerate(columns) if at in held)
+        return cls(dense, checked.blocks, checked.sizes, decimal, sparse)
 
 
 class Group(NamedTuple):
@@ -54,15 +66,18 @@ class Group(NamedTuple):
     decimal: str
     values: Floats
     extras: Mapping[str, pl.Series]
+    sparse: tuple[str, ...] = ()
 
     @classmethod
     def of_rows(cls, names: tuple[str, ...], decimal: str, rows: Rows) -> Self:
         return cls(names, decimal, rows.values, rows.extras)
 
     @classmethod
-    def of_pieces(cls, names: tuple[str, ...], decimal: str, pieces: Pieces) -> Self:
+    def of_pieces(
+        cls, names: tuple[str, ...], sparse: tuple[str, ...], decimal: str, pieces: Pieces
+    ) -> Self:
         rows = pl.concat(pieces, rechunk=True).to_dict()
-        return cls(names, decimal, rows.pop("values").to_numpy(), rows)
+        return cls(names, decimal, rows.pop("values").to_numpy(), rows, sparse)
 
     @property
     def nbytes(self) -> int:
@@ -70,6 +85,10 @@ class Group(NamedTuple):
 
     def extra(self, kind: str, name: str) -> pl.Series | None:
         return self.extras.get(kind.format(self.names.index(name)))
+
+    def entries(self) -> dict[str, Entries]:
+        found = by_column(self.extras[ENTRIES], len(self.sparse)) if self.sparse else ()
+        return dict(zip(self.sparse, found, strict=True))
 
     def cells(self, name: str, columns: Columns) -> Floats:
         """A column's values. Levels that were found after the reading are matched now."""
@@ -80,7 +99,11 @@ class Group(NamedTuple):
 
 
 def group_count(inputs: Sequence[Input]) -> int:
-    blocks = sum(sum(each.sizes) / block_rows(len(each.names) + 1) for each in inputs)
+    """The first input is the main one."""
+    widths = (len(each.names) + 1 + 3 * bool(each.sparse) for each in inputs)
+    blocks = sum(sum(each.sizes) / block_rows(w) for each, w in zip(inputs, widths, strict=True))
+    if sparse := sum(len(each.sparse) for each in inputs):  # which are dense once combined
+        blocks += sum(inputs[0].sizes) / _ROWS_EACH / block_rows(sparse)
     return min(_MAX_GROUPS, 1 + int(blocks / 2))
 
 
@@ -90,7 +113,7 @@ def shuffled(
     """Each row also has its `block`, and its `index` there."""
     numbered = source.rows.zip(source.rows.engine.blocks(range(len(source.sizes))))
     pieces = numbered.shuffle(partial(_split_by_person, count, likeness), count, scratch)
-    return pieces.map(partial(Group.of_pieces, source.names, source.decimal))
+    return pieces.map(partial(Group.of_pieces, source.names, source.sparse, source.decimal))
 
 
 def find_people(group: Group) -> tuple[pl.Series, Ints]:

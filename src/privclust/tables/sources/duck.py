@@ -11,6 +11,7 @@ import polars as pl
 import pyarrow as pa
 
 from privclust.errors import TableError, needs_extra
+from privclust.tables.cells.series import widened
 from privclust.tables.sources.catalog import choose_table, type_notices
 from privclust.tables.sources.snapshot import Batch, Fetchable, Fetched, Field, batch_rows
 
@@ -75,7 +76,7 @@ def _selected(column: str, kind: str) -> str:
 
 def _fetched(field: Field, cells: pl.Series) -> Fetched:
     is_vast = field.is_number and cells.dtype == pl.String
-    return Fetched(cells.cast(pl.Float64), cells) if is_vast else Fetched(cells)
+    return Fetched(cells.cast(pl.Float64), cells) if is_vast else Fetched(widened(cells))
 
 
 def _quoted(name: str) -> str:

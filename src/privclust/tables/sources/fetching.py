@@ -19,10 +19,11 @@ def fetch(table: Fetchable, options: ReadOptions, use: Use, *, shared: bool) -> 
     named = [*options.columns, *(use.also or ()), *filter(None, [options.person_column])]
     named += (name for schema in schemas for name in _read_by(schema, options))
     wanted = {find(name, known) for name in named}
-    if refused := [name for name in withheld if name in wanted]:
+    mentioned = (*options.exclude, *(options.schema.columns if options.schema else ()))
+    if refused := (wanted | {find(name, known) for name in mentioned}) & set(withheld):
         raise TableError(
-            f"The role may not read {listed(refused)}. Have it granted SELECT on each, or do "
-            "without."
+            f"The role may not read {listed([name for name in withheld if name in refused])}. Have "
+            "it granted SELECT, or else name the column neither in an option nor in the schema."
         )
     is_chosen = bool(options.columns) or any(schema.columns for schema in schemas)
     if use.also is None or options.all_columns:
