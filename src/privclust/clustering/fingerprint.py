@@ -1,6 +1,7 @@
 """Whether two readings of a block gave the same units, and in the same order."""
 
 from typing import NamedTuple, Self
+from weakref import ref
 
 import numpy as np
 
@@ -23,6 +24,19 @@ class Fingerprint(NamedTuple):
         sums = np.zeros(2, np.uint64)
         _sum_hashes(block, np.cumprod(np.full(block.shape[1], _ODD, np.uint64)), sums)
         return cls(*sums.tolist())
+
+
+class Fingerprints:
+    """Spares the work where a pass gives the very array that an earlier one did."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[ref[Floats], Fingerprint]] = {}
+
+    def of(self, block: Floats) -> Fingerprint:
+        known = self._known.get(id(block))
+        if known is None or known[0]() is not block:
+            known = self._known[id(block)] = ref(block), Fingerprint.of(block)
+        return known[1]
 
 
 def changed_rows() -> TableError:

@@ -72,29 +72,53 @@ def _ward_merges(columns: Floats, weights: Floats, tolerance: float) -> Floats:
     chain, names = np.empty(count, np.int64), np.arange(count)
     length = done = 0
     while done < count - 1:
-        if count - done < 0.9 * len(weights) - 32:
-            # Drop the empty slots. The order stays, and with it the way that ties fall.
-            kept = np.flatnonzero(weights)
-            chain[:length] = np.searchsorted(kept, chain[:length])
-            columns = columns.take(kept, axis=1)
-            weights, names, costs = weights[kept], names[kept], costs[kept]
+        # Drop the empty slots. The order stays, and with it the way that ties fall.
+        kept = np.flatnonzero(weights)
+        chain[:length] = np.searchsorted(kept, chain[:length])
+        columns, weights, names = columns.take(kept, axis=1), weights[kept], names[kept]
+        steps = merges[done : done + len(kept) // 10 + 32]
+        length = _merge(columns, weights, names, chain, length, tolerance, costs[kept], steps)
+        done += len(steps)
+    return merges
+
+
+@kernel
+def _merge(
+    columns: Floats,
+    weights: Floats,
+    names: Ints,
+    chain: Ints,
+    length: int,
+    tolerance: float,
+    costs: Floats,
+    merges: Floats,
+) -> int:
+    """Fill in `merges`, and give the length of the chain that is left."""
+    done = 0
+    while done < len(merges):
         if length == 0:
-            chain[0], length = np.argmax(weights > 0), 1
-        tip = chain.item(length - 1)
+            chain[0], length = 0, 1
+            while not weights[chain[0]]:
+                chain[0] += 1
+        tip = chain[length - 1]
         squared_distances(columns, tip, costs)
         nearest, least = _cheapest(costs, weights, chain, length, tolerance)
         if length == 1 or nearest != chain[length - 2]:
             chain[length] = nearest
             length += 1
             continue
-        nearest, tip = sorted((nearest, tip))  # as SciPy does, for ties to fall alike
-        merges[done] = names[tip], names[nearest], math.sqrt(2 * least)
+        if tip < nearest:  # as SciPy does, for ties to fall alike
+            nearest, tip = tip, nearest
+        merges[done, 0], merges[done, 1] = names[tip], names[nearest]
+        merges[done, 2] = math.sqrt(2 * least)
         weights[tip] += weights[nearest]
-        columns[:, tip] += (columns[:, nearest] - columns[:, tip]) * weights[nearest] / weights[tip]
+        for j in range(len(columns)):
+            step = columns[j, nearest] - columns[j, tip]
+            columns[j, tip] += step * weights[nearest] / weights[tip]
         weights[nearest] = 0
         length -= 2
         done += 1
-    return merges
+    return length
 
 
 @kernel

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from privclust.clustering.fingerprint import Fingerprint, changed_rows
+from privclust.clustering.fingerprint import Fingerprint, Fingerprints, changed_rows
 from privclust.clustering.tiles import Tiles
 from privclust.curator.backends import Backend
 from privclust.curator.queries.base import Block, OfPoints, Query
@@ -75,7 +75,9 @@ class TableBackend(Backend):
 
     def _hold(self, table: Table) -> None:
         self.table = table
-        self._read = (table.tied_blocks or table.blocks).map(_fingerprinted)
+        blocks = table.tied_blocks or table.blocks
+        fingerprint = Fingerprint.of if blocks.engine.remote else Fingerprints().of
+        self._read = blocks.map(partial(_fingerprinted, fingerprint))
         self._first_seen = None
         self._kept_points: dict[Space, Blocks[_Derived]] = {}
         self._kept_labels: dict[object, Blocks[_Derived]] = {}
@@ -123,8 +125,8 @@ class TableBackend(Backend):
         return self._read.zip(self.table.dropped).map(_in_place_of_values)
 
 
-def _fingerprinted(values: Floats) -> _Derived:
-    return _Derived(values, Fingerprint.of(values))
+def _fingerprinted(fingerprint: Callable[[Floats], Fingerprint], values: Floats) -> _Derived:
+    return _Derived(values, fingerprint(values))
 
 
 def _apply(step: Callable[[Any], Any], derived: _Derived) -> _Derived:

@@ -39,6 +39,23 @@ def _count_magnitudes(values: Floats, limits: Floats | None, counts: Ints) -> No
             counts[j, bits >> 63 & 1, np.uint64(octave + (exponent == 0x7FF))] += 1
 
 
+def wholes(values: Floats, zeros: bool) -> Ints:
+    """For each column the whole numbers, with or without zeros, and the fractions."""
+    counts = np.zeros((2, values.shape[1]), np.int64)
+    _count_wholes(values, zeros, counts[0], counts[1])
+    return counts
+
+
+@kernel
+def _count_wholes(values: Floats, zeros: bool, wholes: Ints, fractions: Ints) -> None:
+    for i in range(len(values)):
+        for j in range(values.shape[1]):
+            value = values[i, j]
+            floor = np.floor(value)
+            wholes[j] += (value == floor) & (zeros | (value != 0))
+            fractions[j] += value > floor
+
+
 def in_equal_bins(values: Floats, lower: Floats, upper: Floats, bins: int) -> Ints:
     counts = np.zeros((len(lower), bins), np.int64)
     with np.errstate(all="ignore"):
@@ -94,12 +111,11 @@ def recorded(values: Floats, labels: Ints, weights: Ints, segments: int) -> Ints
 @kernel
 def _count_gaps(values: Floats, labels: Ints, weights: Ints, sizes: Ints, gaps: Ints) -> None:
     for i in range(len(values)):
-        own = labels[i]
+        own, weight = labels[i], weights[i]
         if own >= 0:
-            sizes[own, 0] += weights[i]
+            sizes[own, 0] += weight
             for j in range(values.shape[1]):
-                if values[i, j] != values[i, j]:
-                    gaps[own, j] += weights[i]
+                gaps[own, j] += weight * (values[i, j] != values[i, j])
 
 
 def shared_parts(most: int, pure: bool) -> Ints:

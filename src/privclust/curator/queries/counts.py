@@ -102,10 +102,7 @@ class Wholes(OfColumns):
         return 2, len(self.positions)
 
     def tally(self, block: Block) -> Ints:
-        values = self._columns(block)
-        floors = np.floor(values)
-        kinds = (values == floors) & (self.zeros | (values != 0)), values > floors
-        return np.array([np.count_nonzero(each, axis=0) for each in kinds])
+        return histograms.wholes(self._columns(block), self.zeros)
 
 
 class Histogram(OfColumns):

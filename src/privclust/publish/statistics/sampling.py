@@ -7,7 +7,7 @@ from privclust.model.space import slopes
 from privclust.publish.statistics.base import Context, Counts
 from privclust.publish.statistics.clipping import segment_spreads
 from privclust.publish.statistics.intervals import Interval
-from privclust.schema.columns import by_kind
+from privclust.schema.columns import Column, NumberColumn
 from privclust.support.arrays import Floats
 
 ROOM = 0.25
@@ -65,7 +65,7 @@ def _sampled(
         sizes = context.everyone.effective
     elif recorded and figures.statistic != "recorded":
         sizes = np.maximum(sizes * np.nan_to_num(Interval.of(recorded).estimate, nan=1), 1)
-    if figures.kind.quantity is Quantity.SHARE or by_kind(context.columns).numbers[name].is_flag:
+    if figures.kind.quantity is Quantity.SHARE or _is_flag(context.columns[name]):
         return binomial(own, sizes).as_population(figures, 0, 1)
     at = context.numbers.names.index(name)
     lower, upper = context.numbers.possible[:, at]
@@ -78,6 +78,10 @@ def _sampled(
     return own.widened(SAMPLING_Z * errors, SAMPLING_Z * errors).as_population(
         figures, lower, upper
     )
+
+
+def _is_flag(column: Column) -> bool:
+    return isinstance(column, NumberColumn) and column.is_flag
 
 
 def _clustered_deviations(context: Context) -> dict[str, Floats]:

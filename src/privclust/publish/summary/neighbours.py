@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.sparse import csr_array
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from privclust.clustering.density import hills, joined_at_necks, typical
@@ -35,9 +36,9 @@ def without_steps(summary: Summary) -> Summary:
 
 def within(summary: Summary, distance: float) -> csr_array:
     """1 for each pair of different microclusters this close."""
-    from sklearn.neighbors import radius_neighbors_graph  # here, as k-means need not wait for it
-
-    return csr_array(radius_neighbors_graph(np.array(summary.centers), distance))
+    pairs = KDTree(summary.centers).query_pairs(distance, output_type="ndarray")
+    ends, count = np.vstack([pairs, pairs[:, ::-1]]).T, len(summary.centers)
+    return csr_array((np.ones(2 * len(pairs)), tuple(ends)), shape=(count, count))
 
 
 def dense_parts(summary: Summary, near: csr_array, least: float) -> Ints:
