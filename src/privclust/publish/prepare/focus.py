@@ -9,6 +9,7 @@ from privclust.curator.queries.counts import Histogram
 from privclust.model.space import Bounds, numeric_names
 from privclust.publish.prepare.bounds import occupied_range
 from privclust.publish.prepare.minorities import any_beyond
+from privclust.support.arrays import Floats, Ints, Mask
 
 _BINS = 32
 _SHARES = (0.003, 0.01, 0.03)
@@ -18,6 +19,7 @@ _FALSE_BIN = 1e-4  # the chance that an empty bin passes: loose ranges, against 
 _GOOD_THRESHOLD = 0.002  # of the units, to aim for: thin tails, against budget
 _USELESS_THRESHOLD = 0.08  # with more, nothing is asked
 _SHARP_ENOUGH = 0.2  # of the bins filled, to stop zooming: precision, against budget
+_MANY_BEYOND, _SEEN = 0.1, 1.5  # of the units, and in deviations, for a range to be no looser
 _TAIL_SHARE = 2  # in zooms, for counting the values past the filled part
 _FALSE_TAIL = 0.01  # the chance for a side of a column: a squeezed column, against a cut tail
 _TAIL_REACH = 10  # in filled parts, how far a tail that fades into the noise is taken to go on
@@ -54,6 +56,10 @@ def narrow_bounds(
         query = query.model_copy(update={"limits": limits})
         noisy = curator.ask(query, share, f"Bounds, how loose {zoom + 1}").values
         first, last = np.array([occupied_range(row, thresholds[share]) for row in noisy]).T
+        if not zoom:
+            deviation = curator.allowance.deviation(query.sensitivity, share)
+            is_wide = _spreads_further(noisy, first, last, deviation, noisy_count)
+            first[is_wide], last[is_wide] = 0, _BINS - 1
         filled = (last + 1 - first) / _BINS
         if not zoom and not (loose := filled <= least).any():
             return found
@@ -77,3 +83,16 @@ def narrow_bounds(
         if low < high and seen and (loose & spread).any():
             found[name] = bounds[name].model_copy(update={"focus": (low, high)})
     return found
+
+
+def _spreads_further(
+    noisy: Floats, first: Ints, last: Ints, deviation: float, noisy_count: float
+) -> Mask:
+    """The columns in which many units lie well beyond these bins, though no bin there shows it."""
+    room, bins = np.ceil(_ROOM * (last + 1 - first)), np.arange(_BINS)[:, None]
+    near = ((bins >= first - room) & (bins <= last + room)).T
+    beyond, lacking = (noisy * ~near).sum(axis=1), noisy_count - (noisy * near).sum(axis=1)
+    far_noise, near_noise = deviation * np.sqrt([(~near).sum(axis=1), near.sum(axis=1)])
+    # Either count alone would pass too often by chance, and the second wherever cells are missing.
+    is_seen = (beyond > _SEEN * far_noise) & (lacking > _SEEN * near_noise)
+    return np.asarray(is_seen & (np.minimum(beyond, lacking) > _MANY_BEYOND * noisy_count))
