@@ -52,7 +52,7 @@ def test_awkward_columns_keep_their_shapes_with_no_bounds(seed):
         assert copy[name].isna().mean() == pytest.approx(table[name].isna().mean(), abs=0.02), name
     for name in ("skewed", "sparse", "gappy", "flag"):
         distance = ks_2samp(copy[name].dropna(), table[name].dropna()).statistic
-        assert distance < (0.2 if name == "gappy" else 0.04), name
+        assert distance < (0.2 if name == "gappy" else 0.04), name  # its bounds are rough
     assert copy["constant"].median() == pytest.approx(2024, rel=0.01)
 
 

@@ -21,6 +21,7 @@ _SPIKED = 0.5  # the share at zero that calls for one too
 _KNEES_IN_A_MEDIAN = 5  # of an amount: detail near zero, against wasted bins
 _TAIL = 20  # in medians, how far an amount is followed past estimated bounds
 _LEAST_SIGNAL = 80  # the units over the noise, below which a thin tail looks like none
+_SIGNAL_A_BIN = 2  # the same, where a column is mostly missing, and its bins are fine
 _FAINT = 0.15  # in deviations, where a bell's tail is cut
 _FLAG_SPAN = 4  # the whole numbers that a flag's estimated bounds can hold
 COARSE_BINS = 20  # of a number in a segment: detail, against noise in each
@@ -81,7 +82,8 @@ class Marginal:
             noisy[top] *= noisy[top] > _SIGNIFICANT * deviation or top in spread
             counts = noisy.clip(0)
             return replace(self, shares=counts / counts.sum()) if counts.any() else self
-        if not self.levels and total > _LEAST_SIGNAL * deviation:
+        filled, least = total - max(noisy[-1], 0), max(_LEAST_SIGNAL, _SIGNAL_A_BIN * len(noisy))
+        if not self.levels and filled > least * deviation:
             may_be_flag = self.whole and self.ends[-1] - self.ends[0] <= _FLAG_SPAN
             beyond = _beyond_the_values(noisy[:-1], deviation, self._atoms, int(not may_be_flag))
             if noisy[:-1][beyond].sum() < _SIGNIFICANT * deviation * math.sqrt(beyond.sum()):

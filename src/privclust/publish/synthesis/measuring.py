@@ -224,8 +224,11 @@ def _shares(
     ours = noise**2 * (np.minimum(counts / noise, 1) + 0.1).sum(axis=0)
     theirs = pooled_noise**2 * np.bincount(margin.groups)
     totals = (theirs * counts.sum(axis=0) + ours * pooled * sizes.sum()) / (ours + theirs)
-    totals = pooled if margin.knee else totals  # whose thin tail was smoothed
-    return rake_counts(counts, sizes, totals * sizes.sum() / totals.sum()) / sizes[:, None]
+    totals = pooled * sizes.sum() if margin.knee else totals  # whose thin tail was smoothed
+    # The one count of missing cells is surer than the sum of many thin bins.
+    missing = min(totals[-1], sizes.sum())
+    totals = np.append(totals[:-1] * (sizes.sum() - missing) / (totals[:-1].sum() or 1), missing)
+    return rake_counts(counts, sizes, totals) / sizes[:, None]
 
 
 def _correlations(
