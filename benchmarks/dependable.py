@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from methods import BLOBS, CIRCLES, MOONS, table
+from methods import BLOBS, CIRCLES, MOONS, NOISY, table
 from scipy.spatial.distance import cdist
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
@@ -30,7 +30,14 @@ SUITED = {
     "spectral": {"breast-cancer": 2, "banana": 2, "cluto-t4-8k": 6, MOONS: 2, CIRCLES: 2, BLOBS: 5},
     "hierarchical": {"s1": 15, "breast-cancer": 2, "pendigits": 10, BLOBS: 5},
     "affinity": {"s1": None, "breast-cancer": None, BLOBS: None},
-    "dbscan": {"banana": None, "cluto-t4-8k": None, MOONS: None, CIRCLES: None, BLOBS: None},
+    "dbscan": {
+        "banana": None,
+        "cluto-t4-8k": None,
+        MOONS: None,
+        CIRCLES: None,
+        BLOBS: None,
+        NOISY: None,
+    },
 }
 FRESH = np.random.default_rng()
 

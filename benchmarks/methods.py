@@ -20,8 +20,9 @@ GENERATED = {
     "moons, 2,000": partial(make_moons, 2000, noise=0.06),
     "circles, 2,000": partial(make_circles, 2000, noise=0.04, factor=0.5),
     "five blobs, 20,000 × 6": partial(make_blobs, 20_000, 6, centers=5),
+    "noisy moons, 4,000": partial(make_moons, 4000, noise=0.1),
 }
-MOONS, CIRCLES, BLOBS = GENERATED
+MOONS, CIRCLES, BLOBS, NOISY = GENERATED
 METHODS = (
     PrivateSpectralClustering,
     PrivateAffinityPropagation,

@@ -107,8 +107,9 @@ def test_the_hazard_ratio_turns_over_with_the_reference(release, adjusted):
 
 def test_a_ratio_over_a_share_that_is_lost_in_the_noise_is_open(rows):
     columns = {"x": {"bounds": (0, 10)}, "group": {"bounds": (0, 1), "role": "describe"}}
-    release = PrivateKMeans(2, schema={"columns": columns}, random_state=0).publish(rows)
-    assert line(release.contrasts(), measure="risk_ratio")["high"] is None
+    models = (PrivateKMeans(2, schema={"columns": columns}, random_state=s) for s in range(5))
+    highs = [line(m.publish(rows).contrasts(), measure="risk_ratio")["high"] for m in models]
+    assert highs.count(None) >= 4  # one interval in twenty or so may leave out the truth
 
 
 def test_a_median_that_is_not_reached_has_only_a_low_side(rows):

@@ -158,3 +158,10 @@ def test_a_large_table_takes_more_rounds_only_where_its_bounds_are_loose():
     )
     assert adjusted_rand_score(truth, loose.labels_) > 0.99
     assert len(loose.release_.guarantee.draws) > len(tight.release_.guarantee.draws)
+
+
+def test_a_small_far_group_keeps_its_own_segment():
+    rows, truth = make_blobs([70_000, 20_000, 6_000, 2_500, 1_000, 500], 8, random_state=0)
+    box = rows.min(axis=0), rows.max(axis=0)
+    found = (PrivateKMeans(6, bounds=box, random_state=s).fit_predict(rows) for s in range(8))
+    assert sum(adjusted_rand_score(truth, labels) > 0.99 for labels in found) >= 7

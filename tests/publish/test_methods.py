@@ -174,3 +174,19 @@ def test_the_last_round_takes_what_is_left_however_the_plan_moves():
         draws = model.publish(patterns[np.arange(rows) % 100]).guarantee.draws
         assert sum(draw.cost for draw in draws) == pytest.approx(epsilon)
         assert min(draw.cost for draw in draws) > 5e-4 * epsilon
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_range_that_is_thinly_filled_is_not_taken_for_a_loose_one(seed):
+    rows, truth = make_moons(4000, noise=0.1, random_state=seed)
+    box = rows.min(axis=0), rows.max(axis=0)
+    model = PrivateDBSCAN(epsilon=2, bounds=box, random_state=seed).fit(rows)
+    assert not any(each.focus for each in model.release_.bounds)
+    assert adjusted_rand_score(truth, model.labels_) > 0.95
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_affinity_does_not_cut_a_group_in_one_column(seed):
+    rows, truth = make_blobs(2000, centers=[[0], [9]], random_state=seed)
+    model = PrivateAffinityPropagation(bounds=(-4, 13), random_state=seed).fit(rows)
+    assert adjusted_rand_score(truth, model.labels_) > 0.99

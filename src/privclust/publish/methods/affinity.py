@@ -11,7 +11,7 @@ from privclust.clustering.hierarchy import ward
 from privclust.clustering.microclusters import Microclusters
 from privclust.model.parts import Summary
 from privclust.publish.methods.choosing import choose_cut
-from privclust.publish.methods.on_summary import SummaryMethod
+from privclust.publish.methods.on_summary import GridMethod
 from privclust.publish.methods.partition import Partition
 from privclust.publish.summary.grow import MAX_MICROCLUSTERS
 from privclust.support.checks import check_number
@@ -23,8 +23,9 @@ _WIDEST_RATIO = 20  # of the two merge costs that the first preference lies betw
 
 
 @dataclass(frozen=True)
-class Affinity(SummaryMethod):
+class Affinity(GridMethod):
     name = "affinity"
+    grid_widths = (1, 2)  # in three columns, a grid is too coarse for many groups
     preference: float | None = None
     damping: float = 0.8
     max_iter: int = 300

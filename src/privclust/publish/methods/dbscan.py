@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from privclust.model.parts import Summary
-from privclust.publish.methods.on_summary import ShapeMethod, grid_notes
+from privclust.publish.methods.on_summary import GridMethod, grid_notes
 from privclust.publish.methods.partition import Partition
 from privclust.publish.summary.neighbours import (
     dense_parts,
@@ -19,7 +19,7 @@ from privclust.support.checks import check_number
 
 
 @dataclass(frozen=True)
-class Dbscan(ShapeMethod):
+class Dbscan(GridMethod):
     name = "dbscan"
     eps: float | None = None
     min_samples: float | None = None

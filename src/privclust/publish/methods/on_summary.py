@@ -1,8 +1,10 @@
 """The methods that build a private summary, and find the segments in that alone."""
 
 from abc import abstractmethod
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -92,21 +94,22 @@ class SummaryMethod(Method):
         return Summary.of(search.restore_total(micro[solid]), steps=steps)
 
 
-class ShapeMethod(SummaryMethod):
-    """A method that follows shapes, and so takes a grid where there are few columns."""
+class GridMethod(SummaryMethod):
+    """A method that looks for shapes or gaps, and so takes a grid where there are few columns."""
 
     laplace_discount = 0.35
+    grid_widths: ClassVar[Collection[int]] = MOST_BINS_A_SIDE
 
     def _allowance(
         self, columns: Columns, allowances: list[Allowance], noisy_count: float
     ) -> Allowance:
         width = width_of(columns)
-        if width in MOST_BINS_A_SIDE and width == len(numeric_names(columns)) > len(columns) - 3:
+        if width in self.grid_widths and width == len(numeric_names(columns)) > len(columns) - 3:
             return allowances[0]  # for a single histogram, Laplace noise is the smaller
         return super()._allowance(columns, allowances, noisy_count)
 
     def _least_filled(self, width: int) -> float:
-        return _LEAST_FILLED_ON_GRID if width in MOST_BINS_A_SIDE else super()._least_filled(width)
+        return _LEAST_FILLED_ON_GRID if width in self.grid_widths else super()._least_filled(width)
 
     def _summarise(self, search: Search, steps: list[float]) -> Summary:
         complete = (
@@ -114,7 +117,7 @@ class ShapeMethod(SummaryMethod):
         )  # a unit that lacks a value is in no bin
         numeric = search.extent.any() and not (search.space.weighted or search.space.directions)
         fine = max(steps, default=0) <= _COARSEST_ON_GRID * search.extent.max()
-        if numeric and complete and fine and search.width in MOST_BINS_A_SIDE:
+        if numeric and complete and fine and search.width in self.grid_widths:
             return grid_summary(search, steps)
         return super()._summarise(search, steps)
 

@@ -14,7 +14,7 @@ from privclust.clustering.kmeans import weighted_kmeans
 from privclust.clustering.spectral import spectral_embedding, unit_rows
 from privclust.model.parts import Summary
 from privclust.publish.methods.choosing import Choice, choose_cut
-from privclust.publish.methods.on_summary import ShapeMethod, grid_notes
+from privclust.publish.methods.on_summary import GridMethod, grid_notes
 from privclust.publish.methods.partition import Partition, shortfall_notes
 from privclust.publish.summary.grow import MAX_MICROCLUSTERS
 from privclust.publish.summary.neighbours import dense_parts, touching_distance, within
@@ -28,7 +28,7 @@ _ACROSS_VALLEYS = 0.01  # an edge's weight there: cuts in valleys, against a bro
 
 
 @dataclass(frozen=True)
-class Spectral(ShapeMethod):
+class Spectral(GridMethod):
     name = "spectral"
     n_clusters: int | None = None
 

@@ -27,6 +27,7 @@ _FIRST_ERROR = 0.1  # in diagonals, how far the mean is expected to lie from the
 _AMPLE_SIGNAL = 250  # for each microcluster, past which rounds are added only as needed
 _MOST_SAMPLED = 0.5  # a larger sample saves too little time for what it loses
 _FAST_SHRINKING = 0.3  # a round's ratio of radii that earns a repeat: convergence, against time
+_RADIUS_POWER = 1.5  # in choosing whom to split: small groups found, against noisy radii
 _SPLIT_GAIN = 0.3  # of an ideal split's: smaller clipping radii, against more clipping
 
 
@@ -132,9 +133,9 @@ def grow(
 def split(
     search: Search, micro: Microclusters, target: int, smallest: float = 0, stride: float = 1
 ) -> Microclusters:
-    """Split by greatest count × radius, into `target` parts in all, none under `smallest`."""
+    """Split the largest and widest, into `target` parts in all, none under `smallest`."""
     parts = np.ones(len(micro), int)
-    costs = micro.counts * micro.radii
+    costs = micro.counts * micro.radii**_RADIUS_POWER
     for _ in range(target - len(micro)):
         gains = np.where(micro.counts / (parts + 1) >= smallest, costs / parts, -1)
         if gains.max() < 0:

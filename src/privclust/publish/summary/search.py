@@ -23,8 +23,10 @@ _NEARLY_FULL = 0.9  # of those units; above it, a correction adds more noise tha
 _UNSEEN_WITHIN = 0.85  # of the spread outside a projection, what is taken to lie within clusters
 _UNSEEN_BETWEEN = 0.5  # and between them: longer last steps, against their noise
 _LEAST_RECORDED = 0.05  # caps how far a sparse column's steps, and their noise, are scaled up
-_MOST_SHRINKING = 0.1  # a radius over the clipping radius, so that noise cannot collapse it
+_MOST_SHRINKING = 0.1  # a radius over the usual clipping radius, so that noise cannot collapse it
 _CLIPPING_LOSS = 1.5  # how fast clipping lowers the expected squared length
+# With noise to spare, clip less: a small, far group then shows in its microcluster's radius.
+_AMPLE_SUPPORT, _AMPLE_GROWTH = 10, 0.8
 _L1_GROWTH = 0.6  # near the 2/π of Gaussian offsets: less clipping, against more noise
 
 
@@ -117,7 +119,9 @@ class Search:
         allowance, precision = self.curator.allowance, self.precision(share)
         support = micro.counts / precision.offset
         radii = tuning.LEAST_CLIP + tuning.CLIP_GROWTH * np.log1p(support)
-        clip_radii = np.maximum(np.hypot(micro.radii, micro.errors) * radii, 1e-6)
+        usual = np.maximum(np.hypot(micro.radii, micro.errors) * radii, 1e-6)
+        spare = _AMPLE_GROWTH * np.log(np.maximum(support / _AMPLE_SUPPORT, 1))
+        clip_radii = usual * (1 + spare / radii)
         ratio, weight = _norm_ratio(allowance, self.width), _count_weight(allowance, self.width)
         query = self._offsets(
             space=replace(self.space, sample=self.sample, projection=self.projection),
@@ -142,6 +146,7 @@ class Search:
         offsets = self._correct_for_gaps(micro.centres, counts, offsets, clip_radii[:, None])
         squares = np.clip(1 - means[:, -1], 0, 1) ** (2 if allowance.pure else 1)
         moved = self._move_centres(micro, clip_radii, counts, offsets, squares, precision)
+        moved = replace(moved, radii=np.maximum(moved.radii, _MOST_SHRINKING * usual))
         return moved[kept].heaviest_first()
 
     def restore_total(self, micro: Microclusters) -> Microclusters:
@@ -195,7 +200,7 @@ class Search:
         return Microclusters(
             centres,
             counts,
-            np.maximum(radii, _MOST_SHRINKING) * clip_radii,
+            radii * clip_radii,
             errors * clip_radii,
             np.full(len(micro), precision.count),
         )
