@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 from itertools import count
 
 import numpy as np
@@ -215,3 +216,12 @@ def test_rows_with_no_clustered_value_are_neither_scored_nor_clustered():
     assert len(dataset.values) == 1800
     release = trials.release_of("kmeans", dataset, dataset.job.curator(10))
     np.testing.assert_allclose(release.sizes, 600, atol=30)
+
+
+@pytest.mark.parametrize("run", [trials.rbt, partial(trials.outsourced, "ppcm")])
+def test_an_exact_method_keeps_the_baselines_groups_whatever_the_ranges(run):
+    rng = np.random.default_rng(0)
+    cells = {"x": rng.normal(4 * (GROUPS % 2), 0.5), "narrow": rng.integers(50, 52, len(GROUPS))}
+    columns = {"x": {"bounds": (-3, 7)}, "narrow": {"bounds": (44, 58)}}
+    dataset = dataset_of(cells, clusters=2, rows=100, columns=columns)
+    assert adjusted_rand_score(run(dataset, None).labels, dataset.reference) == 1

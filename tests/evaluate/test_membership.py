@@ -73,7 +73,7 @@ def bounds_read_off_the_data(monkeypatch):
     def find_bounds(curator, *_, **__):
         rows = np.concatenate(list(curator.confidential_table().blocks.run(np.asarray, "Reading")))
         found = (Bounds(lower=c.min(), upper=c.max(), source="declared") for c in rows.T)
-        return dict(zip(curator.schema.columns, found, strict=True))
+        return dict(zip(curator.schema.columns, found, strict=True)), set()
 
     monkeypatch.setattr(steps, "find_bounds", find_bounds)
 

@@ -129,3 +129,17 @@ def test_a_wide_table_gains_from_being_searched_along_its_main_directions(monkey
     projected = score()
     monkeypatch.setattr("privclust.publish.summary.projecting._PROJECTION_SIGNAL", 0)
     assert projected > score() + 0.05
+
+
+@pytest.mark.parametrize("method", [PrivateKMeans, privclust.PrivateAgglomerativeClustering])
+@pytest.mark.parametrize("shape", ["normal", "skewed", "ages", "line"])
+def test_one_cloud_along_a_line_has_no_separate_groups(method, shape):
+    rng = np.random.default_rng(0)
+    rows = {
+        "normal": rng.normal(size=(3000, 1)),
+        "skewed": rng.lognormal(0, 0.5, (3000, 1)),
+        "ages": np.rint(18 + rng.gamma(3, 7, (5000, 1))),
+        "line": rng.normal(size=(5000, 1)) + rng.normal(0, 0.03, (5000, 5)),
+    }[shape]
+    verdicts = [method(4, random_state=seed).publish(rows).structure for seed in range(5)]
+    assert verdicts.count("separate") <= 1

@@ -16,7 +16,7 @@ from privclust.errors import ParameterError, PrivclustWarning
 from privclust.estimators.docstrings import PARAMETERS
 from privclust.model.space import Bounds
 from privclust.privacy.ledger import Ledger
-from privclust.publish.prepare.bounds import declared_bounds
+from privclust.publish.prepare.bounds import declared_bounds, rough_notes
 from privclust.publish.prepare.lattice import find_whole
 from privclust.publish.prepare.steps import prepare
 from privclust.publish.statement import counting_notes, guarantee_of_copy
@@ -135,10 +135,14 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         if orders and declared is None:
             raise ParameterError("A copy with `at_least` or `at_most` is made by `fit`. Use that.")
         prepared = prepare(curator, needs_of(curator))
-        self.notes_ = prepared.notes + counting_notes(curator.schema)
+        self.notes_ = [
+            *prepared.notes,
+            *rough_notes(prepared.bounds_share),
+            *counting_notes(curator.schema),
+        ]
         bounds = prepared.bounds
         columns = curator.schema.columns
-        whole = find_whole(curator, bounds, prepared.noisy_count, zeros=False)
+        whole = find_whole(prepared, bounds, zeros=False)
         marked = {name: columns[name].model_copy(update={"whole": True}) for name in whole}
         curator.declare({**columns, **marked})
         self.population_, drawn = measure(curator, bounds, prepared.count)
@@ -172,6 +176,12 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         ends = np.add.outer(
             np.multiply([own.lower, own.upper], order.factor), [0, order.side * gap.upper]
         )
+        if own.lower >= 0 > ends.min() and not column.bounds:
+            ends = ends.clip(0)
+            self.notes_.append(
+                f"As {parent!r} is never negative, nor is {child!r} in the copy. If it can be, "
+                "declare its bounds."
+            )
         derived = Bounds(lower=ends.min(), upper=ends.max(), source="estimated")
         self.bounds_[child] = declared_bounds({child: column}).get(child, derived)
 
@@ -212,7 +222,7 @@ class PrivateSynthesizer(BaseEstimator):  # type: ignore[misc]
         generator, noise = self._generator or np.random.default_rng(), self.population_.noise[0]
         for block in self.population_.blocks(n, generator):
             block[:, unknown] = np.nan
-            finish(block, self.columns_, noise / max(self.n_lines_, 1), generator)
+            finish(block, self.columns_, self.bounds_, noise / max(self.n_lines_, 1), generator)
             yield block
 
     def check(self) -> Terms:

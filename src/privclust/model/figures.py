@@ -92,7 +92,8 @@ FIGURE_KINDS = {
         Quantity.VALUE,
         _is_number,
         "A number is the mean over the segment's {units} that have a value, after clipping to "
-        "any declared bounds.",
+        "any declared bounds. A few values far past estimated bounds can go unseen, and the true "
+        "mean can then lie outside its interval.",
         main=True,
         average=True,
         required=_is_number,

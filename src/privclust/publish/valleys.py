@@ -18,6 +18,7 @@ _NEIGHBOURS = 6
 _STEPS = np.linspace(-0.3, 1.3, 33)
 _MOST_SPREAD = 1.7  # in radii: long groups stay whole, against near ones merging
 _SPREAD_TO_NEIGHBOUR = 0.6  # of the way there: no false valley, against a filled true one
+_OWN_BLUR = 0.5  # of a group's spread along the line: the same
 _GRID_BLUR = 0.1  # what a grid's blur adds to a valley
 _CHANCE_VALLEYS = 5  # for small groups: false valleys, against missed ones
 _STEP_BLUR = 0.4  # in steps, so that one step leaves no valley, and three flags together do
@@ -62,6 +63,9 @@ def stand_apart(
     places, spreads = (micro.centres - start) @ (end - start) / length**2, spreads / length
     blur = _STEP_BLUR * float(np.linalg.norm(lattice * (end - start))) / length**2
     spreads = np.maximum(np.hypot(spreads, blur), _STEPS[1] - _STEPS[0])
+    for own in (one, ~one):  # where they lie in a line, any that was lost leaves a hole
+        variance = np.cov(places[own], aweights=micro.counts[own], ddof=0)
+        spreads[own] = np.maximum(spreads[own], _OWN_BLUR * np.sqrt(variance))
     density = np.exp(-(((_STEPS[:, None] - places) / spreads) ** 2) / 2) @ (micro.counts / spreads)
     rims = np.minimum(np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1])
     fewest = min(micro.counts[one].sum(), micro.counts[~one].sum())

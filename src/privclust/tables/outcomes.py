@@ -37,7 +37,7 @@ def leave_out_outcomes(
         raise SchemaError(f"No column is left to cluster on. {remedy}.")
     reasons = {
         "outcomes, which only the private methods describe": outcomes,
-        "only the private methods discover categories": unknown,
+        "no schema lists their `categories`, which only the private methods discover": unknown,
     }
     left_out = (f"Left out as {why}: {listed(names)}." for why, names in reasons.items() if names)
     narrow = replace(_narrowed(list(columns), table), undiscovered=None)

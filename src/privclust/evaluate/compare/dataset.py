@@ -102,7 +102,11 @@ class Dataset:
     def _numbers(self, columns: Columns) -> Floats:
         if not numeric_names(columns):
             raise TableError("The comparison gives these numbers only, and the job has none.")
-        return Units.of(self.table(self.values, columns), scale=True).collect()
+        # On any other ranges than the baseline's, even an exact copy would seem to lose the groups.
+        axes = zip(numeric_names(self.job.columns), self.job.space.axes, strict=True)
+        ranges = {name: (axis.lower, axis.upper) for name, axis in axes if axis.lower < axis.upper}
+        bounded = {n: columns[n].model_copy(update={"bounds": own}) for n, own in ranges.items()}
+        return Units.of(self.table(self.values, {**columns, **bounded}), scale=True).collect()
 
 
 def check_enough(rows: int) -> None:

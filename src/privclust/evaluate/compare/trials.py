@@ -151,7 +151,9 @@ def outsourced(scheme: str, dataset: Dataset, _: float | None) -> Trial:
     points = dataset.numbers
     with TemporaryDirectory(prefix="privclust-") as scratch:  # which has mode 0700
         ciphertext = Path(scratch, "table.enc")
-        key = cloud.encrypt(points, Path(scratch, "table.key"), ciphertext, scheme=scheme)
+        key = cloud.encrypt(
+            points, Path(scratch, "table.key"), ciphertext, scheme=scheme, scale=False
+        )
         found = cloud.cluster(ciphertext, key, n_clusters=dataset.clusters)
 
     def leak() -> Leak | None:

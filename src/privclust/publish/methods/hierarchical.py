@@ -8,14 +8,16 @@ from scipy.cluster import hierarchy
 from privclust.clustering.hierarchy import cut, ward
 from privclust.model.parts import Summary
 from privclust.publish.methods.choosing import Choice, choose_cut
-from privclust.publish.methods.on_summary import SummaryMethod
+from privclust.publish.methods.on_summary import GridMethod
 from privclust.publish.methods.partition import Partition, shortfall_notes
 from privclust.support.checks import check_choice, check_clusters
 
 
 @dataclass(frozen=True)
-class Hierarchical(SummaryMethod):
+class Hierarchical(GridMethod):
     name = "hierarchical"
+    grid_widths = (1,)
+    laplace_discount = 0.7
     n_clusters: int | None = None
     linkage: str = "ward"
 

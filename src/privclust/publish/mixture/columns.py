@@ -17,6 +17,7 @@ from privclust.support.arrays import Floats
 _BINS = 24
 _MOST_WHOLE_VALUES = 13
 """With more, a Gaussian serves whole numbers better than a probability for each."""
+_GIVEN = 3  # in deviations, for an end of a scale: false answers, against rare ones
 _QUANTILES = (0.25, 0.5, 0.75)
 _DEEP = 0.5  # a valley's height, over its lower rim's
 
@@ -84,15 +85,27 @@ def measure_variables(prepared: Prepared, share: float) -> Variables:
     cuts = tuple(tuple(_cuts(each).tolist()) for each in variables)
     query = Places(positions=tuple(each.position for each in variables), cuts=cuts)
     (noisy,), deviation = prepared.curator.ask(query, share, "Columns' histograms")
-    found = Variables({}, {}, deviation)
+    found, names = Variables({}, {}, deviation), list(prepared.curator.schema.columns)
     for each, tally in zip(variables, np.split(noisy, np.cumsum(query.sizes)), strict=False):
         if isinstance(each, Question):
+            counts, name = tally[:-1], names[each.position]
+            if name in prepared.bounds and prepared.bounds[name].source == "estimated":
+                each, counts = _without_empty_ends(each, counts, deviation)
             values = np.ceil(each.start) + np.arange(each.levels)
-            found.questions[each] = Histogram(each.position, _cuts(each), tally[:-1], values)
+            found.questions[each] = Histogram(each.position, _cuts(each), counts, values)
         else:
             middles = (np.arange(_BINS) + 0.5) / _BINS
             found.numbers[each] = Histogram(each.position, _cuts(each), tally[:-1], middles)
     return found
+
+
+def _without_empty_ends(scale: Question, counts: Floats, noise: float) -> tuple[Question, Floats]:
+    """Estimated bounds reach past a scale, and noise would give people the answers there."""
+    given = np.flatnonzero(counts > _GIVEN * noise)
+    if len(given) < 2:
+        return scale, counts
+    first, end = int(given[0]), int(given[-1]) + 1
+    return Question(scale.position, end - first, scale.start + first), counts[first:end]
 
 
 def _variables(prepared: Prepared) -> list[Number | Question]:
@@ -102,7 +115,7 @@ def _variables(prepared: Prepared) -> list[Number | Question]:
         for name, b in bounds.items()
     }
     few = (name for name, own in wholes.items() if 1 < own.stop - own.start <= _MOST_WHOLE_VALUES)
-    scales = find_whole(prepared.curator, few, prepared.noisy_count)
+    scales = find_whole(prepared, few)
     found: list[Number | Question] = []
     for at, (name, column) in enumerate(prepared.curator.schema.columns.items()):
         match column:

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Mapping
-from itertools import repeat
-from typing import Any
+from itertools import compress, repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from privclust.privacy.allowance import COUNT_SHARE
 from privclust.publish.prepare.minorities import POWERS, widen_limits
 from privclust.publish.statement import cost_of_refusing
 from privclust.schema.columns import Columns, NumberColumn, by_kind
-from privclust.support.arrays import Floats
+from privclust.support.arrays import Floats, Mask
 from privclust.support.names import listed
 
 # Bin i spans _EDGES[i] to _EDGES[i + 1]. The middle bin holds zero and what is next to nothing.
@@ -41,7 +41,15 @@ _WARY_TRIM = 0.02  # of the units; if a trimmed bin may hide more, a bin is left
 _ROUGH_ZOOM = 0.1  # of the units; if a sure bin needs more, a zoom trims only what is plainly empty
 _CROWDED = 0.9  # of the units in two bins, to zoom again: tight bounds, against budget
 _ROUGH_SHARE = 0.45  # of the budget; bounds that took more get a note
+_ALONE = 2.3  # deviations, for a bin beside a flag's: flags missed, against small counts cut to 1
+_YEARS = [[1872.0], [2064.0]]  # where to zoom first on values from 1,024 to 2,048
 _FAR_FALSE_BIN = 3e-4  # the chance in a zoom of a false bin far from the others
+
+
+class Found(NamedTuple):
+    bounds: dict[str, Bounds]
+    flags: set[str]
+    """The columns whose noisy magnitudes showed only 0 and 1."""
 
 
 def declared_bounds(columns: Columns) -> dict[str, Bounds]:
@@ -59,15 +67,15 @@ def find_bounds(
     known: Mapping[str, Bounds] | None = None,
     *,
     levels_suffice: bool = False,
-) -> dict[str, Bounds]:
+) -> Found:
     """Each numeric column's bounds: as declared, or else estimated at the budget's expense."""
     columns = curator.schema.columns
     numbers = by_kind(columns).numbers
-    found = declared_bounds(columns) | dict(known or {})
+    found, flags = declared_bounds(columns) | dict(known or {}), set[str]()
     if undeclared := [name for name in numbers if name not in found]:
         remedy = _remedy(undeclared[0], known is not None or bool(curator.terms.parties))
-        estimates = _estimate_bounds(curator, undeclared, noisy_count, remedy)
-        found |= dict(zip(undeclared, estimates, strict=True))
+        estimates, flags = _estimate_bounds(curator, undeclared, noisy_count, remedy)
+        found |= estimates
         unknown = sum(found[name].source == "unknown" for name in numeric_names(columns))
         categories = levels_suffice and bool(by_kind(columns).categories)
         if unknown == width_of(columns) and not (categories or awaiting_themes(columns)):
@@ -76,7 +84,7 @@ def find_bounds(
                 "No column has enough values to estimate its bounds, and finding that out "
                 f"{cost_of_refusing(curator, spent)}. {remedy}"
             )
-    return {name: found[name] for name in numbers}
+    return Found({name: found[name] for name in numbers}, flags)
 
 
 def bounds_notes(names: list[str], bounds: list[Bounds], spent: float) -> list[str]:
@@ -102,17 +110,18 @@ def bounds_notes(names: list[str], bounds: list[Bounds], spent: float) -> list[s
             "Some declared bounds are far wider than the values. To find the segments, columns "
             "were scaled by the ranges that a noisy histogram showed them to fill."
         )
-    if spent > _ROUGH_SHARE:
-        notes.append(
-            "Bounds estimated from so few rows are rough and may cut off a column's tail, which "
-            "pulls centres inward. Declaring them would give better centres."
-        )
-    return notes
+    return notes + rough_notes(spent)
 
 
-def _estimate_bounds(
-    curator: Curator, names: list[str], noisy_count: float, remedy: str
-) -> list[Bounds]:
+def rough_notes(spent: float) -> list[str]:
+    note = (
+        "Bounds estimated from so few rows are rough: they may cut off a column's tail, or reach "
+        "far past its values. Declaring them would give a better result."
+    )
+    return [note] if spent > _ROUGH_SHARE else []
+
+
+def _estimate_bounds(curator: Curator, names: list[str], noisy_count: float, remedy: str) -> Found:
     width = len(names)
     positions = tuple(at for at, name in enumerate(curator.schema.columns) if name in names)
     magnitudes = Magnitudes(positions=positions)
@@ -153,7 +162,10 @@ def _estimate_bounds(
     filled = (noisy > threshold(share, _LIKELY)) & (_EDGES[1:] > lower[:, None])
     filled &= _EDGES[:-1] < upper[:, None]
     done = (knees > 0) | ((noisy[:, OCTAVES] > noisy_count / 2) & (filled.sum(axis=1) > 2))
-    done |= ~known
+    flags = known & _are_flags(noisy, deviation, lower, upper)
+    upper[flags] = 1  # any that lie further are sought below
+    done |= ~known | flags
+    years = (highest_lower == 2048) & (lowest_upper == 2048 / 2)
     zoom_share = _LATER_SHARE * share
     floor = np.clip(
         _TRIMMABLE * noisy_count, threshold(zoom_share, 0.01), threshold(zoom_share, 1e-4)
@@ -164,11 +176,14 @@ def _estimate_bounds(
     sures = np.where(rough, floor, sure)
     afforded = int((_MOST_SHARE - share - _MOST_BEYOND_SHARE) / zoom_share)
     for zoom in range(0 if done.all() else min(_MOST_ZOOMS, max(1, afforded))):
-        step = (upper - lower) / _ZOOM_BINS
-        query = Histogram(positions=positions, limits=np.array([lower, upper]), bins=_ZOOM_BINS)
+        window = np.where(years & (zoom == 0), _YEARS, [lower, upper])
+        step = (window[1] - window[0]) / _ZOOM_BINS
+        query = Histogram(positions=positions, limits=window, bins=_ZOOM_BINS)
         noisy = curator.ask(query, zoom_share, f"Bounds, zoom {zoom + 1}").values
         first, last = np.array(list(map(_range_without_strays, noisy, repeat(floor), sures))).T
-        start, end = lower + first * step, lower + (last + 1) * step
+        # The end bins also hold what lies beyond the window.
+        start = np.where(first > 0, window[0] + first * step, lower)
+        end = np.where(last < _ZOOM_BINS - 1, window[0] + (last + 1) * step, upper)
         start = np.where(rough, np.minimum(start, highest_lower), start)
         end = np.where(rough, np.maximum(end, lowest_upper), end)
         start, end = np.maximum(start - wary * step, lower), np.minimum(end + wary * step, upper)
@@ -184,12 +199,27 @@ def _estimate_bounds(
         min(_LATER_SHARE * share, _MOST_BEYOND_SHARE),
     )
     lower[counted] = 0
-    return [
-        _on_its_scale(column, low, high, "estimated" if is_known else "unknown", knee)
-        for column, low, high, is_known, knee in zip(
-            columns, lower, upper, known, knees, strict=True
+    bounds = {
+        name: _on_its_scale(column, low, high, "estimated" if is_known else "unknown", knee)
+        for name, column, low, high, is_known, knee in zip(
+            names, columns, lower, upper, known, knees, strict=True
         )
-    ]
+    }
+    return Found(bounds, set(compress(names, flags & (lower == 0) & (upper == 1))))
+
+
+def _are_flags(noisy: Floats, deviation: float, lower: Floats, upper: Floats) -> Mask:
+    """Whether each has zeros, values from 1 to 2, and none that show beside those."""
+    ones = int(np.searchsorted(_EDGES, 1))
+    sides = noisy[:, ones - 3 : ones].sum(axis=1) / math.sqrt(3), noisy[:, ones + 1]
+    is_alone = (np.max(sides, axis=0) < _ALONE * deviation) & (noisy[:, ones] > 2 * deviation)
+    return np.asarray(
+        is_alone
+        & (lower == 0)
+        & (upper > 1)
+        & (upper <= 4)
+        & (noisy[:, OCTAVES] > _ALONE * deviation)
+    )
 
 
 def _on_its_scale(

@@ -43,12 +43,15 @@ def widen_limits(
     share *= 1 if spans[which].all() else 2
     histograms, deviation = curator.ask(excess, share, "Bounds, how far beyond")
     sure = curator.allowance.threshold(excess.sensitivity, share, _FALSE_DISTANCE) / deviation
-    likely, safe = np.zeros((2, *limits.shape))
+    likely, seen = np.zeros((2, *limits.shape))
     for at, noisy in zip(which, histograms / deviation, strict=True):
         for side, scores in enumerate((noisy[OCTAVES - 1 :: -1], noisy[OCTAVES + 1 :])):
             if passed[side, at]:
                 likely[side, at] = _likely_distance(scores, spans[at])
-                safe[side, at] = POWERS[scores > sure].max(initial=_HARMLESS * spans[at])
+                seen[side, at] = POWERS[scores > sure].max(initial=0)
+    guess = np.array([_HARMLESS * spans] * 2)
+    guess[0] = np.where(limits[0] > 0, np.minimum(guess[0], limits[0]), guess[0])  # not past zero
+    safe = np.maximum(seen, guess)
     distances = np.minimum(likely, safe)
     if (likely > safe).any():
         # With values nearly half way there, a bound is never far beyond them all.

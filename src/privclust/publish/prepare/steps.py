@@ -54,6 +54,8 @@ class Prepared:
     notes: list[str]
     item_weights: dict[str, Floats]
     """For each column whose items were discovered, how common each is."""
+    flags: set[str]
+    """The columns with no declared bounds that seem to hold only 0 and 1."""
 
     @property
     def noisy_count(self) -> float:
@@ -87,7 +89,7 @@ def prepare(curator: Curator, needs: Needs) -> Prepared:
                 "The cohort is empty or nearly so, by a noisy count, and nothing more was spent. "
                 "`privclust check` shows how many rows each of its conditions keeps."
             )
-        bounds = find_bounds(
+        bounds, flags = find_bounds(
             curator, noisy_count, needs.known_bounds, levels_suffice=needs.levels_suffice
         )
     bounds_share, names = 1 - curator.left, numeric_names(curator.schema.columns)
@@ -101,4 +103,5 @@ def prepare(curator: Curator, needs: Needs) -> Prepared:
         bounds = set_aside_sparse(bounds, recorded, has_others)
     if needs.least_filled:
         bounds = narrow_bounds(curator, bounds, noisy_count, needs.least_filled, needs.keep_tails)
-    return Prepared(curator, count, bounds, bounds_share, recorded, notes + on_items, item_weights)
+    notes += on_items
+    return Prepared(curator, count, bounds, bounds_share, recorded, notes, item_weights, flags)

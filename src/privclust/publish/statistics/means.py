@@ -14,7 +14,7 @@ from privclust.model.figures import Figures
 from privclust.publish.statistics.base import Ask, Counts, Measured, Measuring, Stage, Statistic
 from privclust.publish.statistics.clipping import MOST_ROOM, ROOM, Clipping
 from privclust.publish.statistics.intervals import Interval
-from privclust.support.arrays import Floats
+from privclust.support.arrays import Floats, Mask
 
 # The purposes of its draws, as releases store them.
 CLUSTERED, OUTCOMES = "Means", "Means of outcomes"
@@ -25,9 +25,12 @@ OUTCOMES_WEIGHT = 0.5
 RADIUS_WEIGHT = 0.2
 """A well chosen clipping radius, against the sums that it is for."""
 OUTLIERS_WEIGHT = 0.04
-"""Noticing a few values beyond the limits, against narrow means."""
+"""Noticing a few values beyond the limits, against narrow means. It is tripled where an outcome's
+bounds are estimated, as its few far values may be much of its mean."""
 OUTLIERS_CAUTION = 0.3
 """Deviations added to the threshold for those: few false alarms, against few missed outliers."""
+SKEWED, HINT = 0.1, 1.3
+"""Where the mean lies within this part of an estimated span, so many deviations will do."""
 MOST_UNSEEN = 0.05 / 3
 """The noise on the residuals' histogram, as a share of all units, above which no radius is chosen
 from it: narrow means, against safe ones."""
@@ -50,8 +53,9 @@ many deviations of that count, half could lie there unseen."""
 class Means(Statistic):
     def weights(self) -> dict[str, float]:
         clustered, outcomes = self._split_columns()
+        is_guessed = not all(self.context.numbers.declared[at] for at in outcomes)
         return {
-            OUTLIERS: OUTLIERS_WEIGHT * bool(clustered or outcomes),
+            OUTLIERS: OUTLIERS_WEIGHT * bool(clustered or outcomes) * (1 + 2 * is_guessed),
             OUTCOMES: OUTCOMES_WEIGHT * math.sqrt(len(outcomes)),
             RADIUS: RADIUS_WEIGHT * bool(clustered),
             CLUSTERED: float(bool(clustered)),
@@ -79,13 +83,24 @@ class Means(Statistic):
             },
         }
         beyond, *sums = yield Ask([Question(q, budgets[why], why) for why, q in queries.items()])
-        outliers = self._significant(beyond)
-        figures = [
-            self._figures(name, clipping, answer, outliers)
-            for clipping, answer in zip(clippings.values(), sums, strict=True)
-            for name in clipping.numbers.names
-        ]
-        return Measured(figures, list(self._notes(outliers)))
+        outliers, figures = self._significant(beyond), []
+        notes, is_open = list(self._notes(outliers)), outliers > 0
+        for clipping, answer in zip(clippings.values(), sums, strict=True):
+            for name in clipping.numbers.names:
+                at = numbers.names.index(name)
+                recorded = context.counts.recorded(at)
+                overall = clipping.overall_mean(answer, name, recorded)
+                if not is_open[1, at] and self._may_have_far_values(at, overall, beyond):
+                    is_open[1, at] = True
+                    notes.append(
+                        f"A few values of {name!r} may lie far above its estimated bounds, so its "
+                        "means are open on that side. Declare its bounds."
+                    )
+                own = self._shown(
+                    at, clipping.means(answer, name, recorded), context.counts, is_open
+                )
+                figures.append(own.beside(self._shown(at, overall, context.everyone, is_open)))
+        return Measured(figures, notes)
 
     def _split_columns(self) -> tuple[list[int], list[int]]:
         """The numeric columns that were clustered on, and the others."""
@@ -141,22 +156,21 @@ class Means(Statistic):
         significant = values > (self.context.threshold + OUTLIERS_CAUTION) * deviation
         return np.where(significant, np.maximum(fewest, 0), 0)
 
-    def _figures(self, name: str, clipping: Clipping, sums: Answer, outliers: Floats) -> Figures:
-        context, numbers = self.context, self.context.numbers
-        at = numbers.names.index(name)
-        recorded = context.counts.recorded(at)
-        own = self._shown(at, clipping.means(sums, name, recorded), context.counts, outliers)
-        overall = clipping.overall_mean(sums, name, recorded)
-        return own.beside(self._shown(at, overall, context.everyone, outliers))
+    def _may_have_far_values(self, at: int, overall: Interval, beyond: Answer) -> bool:
+        """Where most values are small, too few far ones to be sure of would still move a mean."""
+        numbers = self.context.numbers
+        is_skewed = overall.estimate[0] - numbers.lower[at] < SKEWED * numbers.spans[at]
+        is_hinted = beyond.values[1, at] > HINT * beyond.deviation
+        return bool(is_skewed and is_hinted and not numbers.declared[at])
 
-    def _shown(self, at: int, mean: Interval, counts: Counts, outliers: Floats) -> Figures:
+    def _shown(self, at: int, mean: Interval, counts: Counts, is_open: Mask) -> Figures:
         context, numbers, name = self.context, self.context.numbers, self.context.numbers.names[at]
         mean = mean.blank_if_wide(-np.inf, np.inf, numbers.spans[at] or np.inf)
         mean, (lower, upper) = mean.blank(context.unmeasurable(at, counts)), numbers.possible[:, at]
         if numbers.declared[at]:
             return mean.figures(lower, upper, statistic="mean", column=name)
 
-        below, above = outliers[:, at] > 0
+        below, above = is_open[:, at]
         negative = mean.estimate + SURELY_NEGATIVE * (mean.high - mean.estimate) < 0
         shown = mean if numbers.lower[at] < 0 or below or negative.any() else mean.cut(0, np.inf)
         # Where a segment has few values, most could lie past a bound and have gone unseen.

@@ -51,13 +51,14 @@ def grid_summary(search: Search, steps: list[float]) -> Summary:
 
 
 def _without_tails(counts: Floats, search: Search) -> Floats:
-    """Where loose bounds were narrowed, the tails pile up on the rim and would pass for groups."""
+    """At narrowed or estimated bounds, the tails pile up on the rim and would pass for groups."""
     columns, space = search.curator.schema.columns, search.space
     declared = [column.bounds for column in by_kind(without_outcomes(columns)).numbers.values()]
     counts = counts.copy()
     for way, at in enumerate(np.flatnonzero(space.extent)):
         bins, axis = np.moveaxis(counts, way, 0), space.axes[at]
-        lower, upper = declared[at] or (axis.lower, axis.upper)
+        # Of estimated bounds, those on the side away from zero cut off a tail.
+        lower, upper = declared[at] or (2 * axis.lower, 2 * axis.upper)
         for narrowed, rim, inner in ((axis.lower > lower, 0, 1), (axis.upper < upper, -1, -2)):
             if narrowed:
                 bins[rim] = np.minimum(bins[rim], bins[inner])

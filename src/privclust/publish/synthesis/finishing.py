@@ -1,7 +1,10 @@
 """From lines as they were drawn to lines that keep the schema's rules."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
+from privclust.model.space import Bounds
 from privclust.schema.columns import Columns, NumberColumn, by_kind
 from privclust.schema.constraints import Gate, Order, constraints_of
 from privclust.support.arrays import Floats
@@ -10,7 +13,13 @@ from privclust.support.follow_up import followed_until
 _STRAYS = 6  # in deviations of a count, the most lines that noise alone leaves at `otherwise`
 
 
-def finish(lines: Floats, columns: Columns, noise: float, generator: np.random.Generator) -> None:
+def finish(
+    lines: Floats,
+    columns: Columns,
+    bounds: Mapping[str, Bounds],
+    noise: float,
+    generator: np.random.Generator,
+) -> None:
     """In place. `noise` is the deviation on a share of the lines."""
     names, kinds = list(columns), by_kind(columns)
     for name, column in kinds.times.items():
@@ -18,15 +27,22 @@ def finish(lines: Floats, columns: Columns, noise: float, generator: np.random.G
         lines[:, names.index(name)] = followed_until(lines[:, names.index(name)], column.bounds[1])
     for rule in constraints_of(columns):
         if isinstance(rule, Order):
-            _from_gaps(lines, rule, kinds.numbers[names[rule.child]])
+            name = names[rule.child]
+            _from_gaps(lines, rule, kinds.numbers[name], bounds[name].lower, generator)
         else:
             _gated(lines, rule, noise, generator)
 
 
-def _from_gaps(lines: Floats, rule: Order, column: NumberColumn) -> None:
+def _from_gaps(
+    lines: Floats, rule: Order, column: NumberColumn, least: float, generator: np.random.Generator
+) -> None:
     """Where the rule and the column's bounds disagree, the rule wins."""
     parent = rule.factor * lines[:, rule.parent]
-    values = (parent + rule.side * lines[:, rule.child]).clip(*column.bounds or (None, np.inf))
+    values = parent + rule.side * lines[:, rule.child]
+    if rule.side < 0:  # a gap that is too long for its line would pile values up at the bound
+        within = least + generator.random(len(lines)) * (parent - least)
+        values = np.where(values < least, within, values)
+    values = values.clip(*column.bounds or (None, np.inf))
     values = np.maximum(rule.side * values.round(9), rule.side * parent)
     lines[:, rule.child] = rule.side * (np.ceil(values) if column.is_whole else values) + 0.0
 

@@ -29,8 +29,8 @@ LEFT_OUT = "left-out"
 _DATES, _TEXT = "dates", "not numeric"
 _ADVICE = {
     _DATES: "To use one as the time since, see the draft from `privclust schema`.",
-    _TEXT: "To describe the segments by those that are categories, add --all-columns, or in a "
-    'schema give them categories = "discover".',
+    _TEXT: "To use those that are categories, list their `categories` in a schema. A private "
+    "method can also discover them, with --all-columns.",
     f"named like {Purpose.CODE.value}": "--all-columns describes them as categories.",
 }
 _IF_MEASUREMENTS = "To use any as numbers, name the columns with --columns or in a schema."
