@@ -24,6 +24,7 @@ _OVERHANG = 0.25
 class Trait:
     measure: Measure
     others: float
+    others_margin: float
     gap: float
     """The segment's value less the others', in spans."""
 
@@ -39,8 +40,8 @@ def differences(release: Record, measures: Sequence[Measure]) -> list[list[Trait
         usable = _usable(measure)
         if usable.sum() < 2:
             continue
-        weights, values = sizes[usable], measure.values[usable]
-        others = _of_others(values, weights)
+        weights, values, margins = sizes[usable], measure.values[usable], measure.margins[usable]
+        others, others_margins = _of_others(values, weights), _of_others(margins, weights)
         gaps, needed = values - others, np.full(len(values), SMALLEST_GAP * measure.span)
         if threshold:
             if measure.bounds:
@@ -50,7 +51,7 @@ def differences(release: Record, measures: Sequence[Measure]) -> list[list[Trait
             logged = measure.bounds and measure.bounds.knee
             places = measure.place(values[at]) - measure.place(others[at])
             gap = places if logged and places else gaps[at] / measure.span
-            trait = Trait(measure, others[at], gap)
+            trait = Trait(measure, others[at], others_margins[at], gap)
             found[np.flatnonzero(usable)[at]].append(trait)
     return found
 
