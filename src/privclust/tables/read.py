@@ -64,7 +64,7 @@ def open_table(
     options = options or ReadOptions()
     engine = engine or Threads()
     files, sources, parts = open_sources(source, options, use, engine)
-    file = TableFile(files, sources, parts, options, source, _search(sources, parts))
+    file = TableFile(files, sources, parts, options, source, _search(sources, parts, engine))
     if options.person is False and (name := find(NO_PERSON, file.names)):
         raise ParameterError(
             f"--person none is unclear, as the table has a column {name!r}. In a schema, write "
@@ -298,10 +298,10 @@ def _take(used: Sequence[int], rows: Rows) -> Rows:
     return rows if whole else replace(rows, values=rows.values.take(used, axis=1))
 
 
-def _search(sources: Sequence[Source], parts: Blocks[Partition]) -> RepeatSearch:
+def _search(sources: Sequence[Source], parts: Blocks[Partition], engine: Engine) -> RepeatSearch:
     """It may want columns that were not fetched, and only this machine can fetch them."""
     is_fetched = any(source.refetch for source in sources)
-    engine = Threads() if is_fetched and parts.engine.remote else parts.engine
+    engine = Threads() if is_fetched and engine.remote else engine
 
     def first(names: Sequence[str]) -> Blocks[Load]:
         part = next(iter(sources[0].parts_with(names, first_only=True)))
