@@ -1,13 +1,12 @@
 """How fast are the other private methods, beside plain k-means? Also the tables of shapes."""
 
-import time
 from functools import partial
 
-import numpy as np
 import pandas as pd
 from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score
+from speed import timed
 
 from privclust import (
     PrivateAffinityPropagation,
@@ -41,21 +40,12 @@ def table(name, folder, run):
 
 def speed():
     rows, truth = make_blobs(1_000_000, 10, centers=8, random_state=0)
-
-    def seconds(model):
-        times = []
-        for _ in range(5):
-            start = time.perf_counter()
-            model.fit(rows)
-            times.append(time.perf_counter() - start)
-        return np.median(times)
-
-    plain = seconds(KMeans(8, n_init=1))
+    models = [kind(bounds=(rows.min(), rows.max())) for kind in METHODS]
+    (plain, *times), _ = timed(*(partial(m.fit, rows) for m in (KMeans(8, n_init=1), *models)))
     print("| Method | Over KMeans | ARI |")
-    for kind in METHODS:
-        model = kind(bounds=(rows.min(), rows.max()))
-        ratio = seconds(model) / plain
-        print(f"| {model.method} | {ratio:.2f} | {adjusted_rand_score(truth, model.labels_):.3f} |")
+    for model, seconds in zip(models, times, strict=True):
+        score = adjusted_rand_score(truth, model.labels_)
+        print(f"| {model.release_.method} | {seconds / plain:.2f} | {score:.3f} |")
 
 
 if __name__ == "__main__":
