@@ -256,6 +256,25 @@ def test_a_column_that_is_not_used_is_not_fetched(database):
         open_table(source, options)
 
 
+def test_the_rows_keep_their_order_whichever_columns_are_fetched(database):
+    source, execute = database
+    execute("create table t (x float, note text)")
+    execute(f"insert into t values {', '.join(str((n * 7 % 500, 'n' * 900)) for n in range(500))}")
+    execute("create index by_x on t (x)")
+    execute("vacuum analyze t" if "://" in source else "analyze")
+    found = values(open_table(source, use=CHOSEN).table())
+    assert found.ravel().tolist() == [n * 7 % 500 for n in range(500)]
+
+
+def test_a_further_table_gives_only_the_columns_in_use(server):
+    source, execute = server
+    execute("create table people as select 'a' as id")
+    execute("create view stays as select 'a' as id, n as cost, 1 / (n - 1) as fails from abs(1) n")
+    column = {"table": "visits", "from": "cost", "aggregate": "sum"}
+    schema = Schema(person="id", tables={"visits": {"name": "stays"}}, columns={"spend": column})
+    assert values(open_table(source, ReadOptions(schema, table="people")).table()).tolist() == [[1]]
+
+
 def test_people_who_repeat_are_found_in_a_column_that_is_not_used(refused, database):
     source, execute = database
     execute("create table t (patient_id text, x float)")

@@ -30,7 +30,7 @@ TablePath = Annotated[
     str,  # a Path would drop a slash from a URL
     typer.Argument(
         metavar="TABLE",
-        help="A CSV, Excel, Parquet, SPSS, Stata, SAS, ARFF or SQLite file, a folder, "
+        help="A CSV, Excel, Parquet, SPSS, Stata, SAS, ARFF, SQLite or DuckDB file, a folder, "
         "or a database's URL.",
     ),
 ]

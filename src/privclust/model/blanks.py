@@ -14,9 +14,9 @@ def blank_units(space: Space, block: Floats) -> Ints:
     """Their places in the block. A column that cannot vary tells nothing, unless none can."""
     varying = [at for at, extent in zip(space.numeric, space.numbers.extent, strict=True) if extent]
     varying += (each.position for each in space.weighted)
-    first, *others = (varying if varying or space.directions else space.numeric) or [None]
-    blank = np.arange(len(block)) if first is None else np.flatnonzero(np.isnan(block[:, first]))
-    for position in others:
+    telling = varying if varying or space.directions else space.numeric
+    blank = np.flatnonzero(np.isnan(block[:, telling[0]])) if telling else np.arange(len(block))
+    for position in telling[1:]:
         blank = blank[np.isnan(block[blank, position])]
     for each in space.directions:
         blank = blank[each.is_blank(some_units(block, blank))]

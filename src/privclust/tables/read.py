@@ -35,7 +35,7 @@ from privclust.tables.layout.marks import (
     pinned_decimal,
     witnesses,
 )
-from privclust.tables.options import NO_PERSON, WHOLE, ReadOptions, Use
+from privclust.tables.options import CHOSEN, NO_PERSON, WHOLE, ReadOptions, Use
 from privclust.tables.people.grouping import Input
 from privclust.tables.repeats.keys import Load, Values
 from privclust.tables.repeats.refusal import repeat_notices
@@ -155,12 +155,14 @@ class TableFile(Opened):
                 f"The table {name!r} has no file. Give --with {name}=FILE, or in Python "
                 f"tables={{{name!r}: path}}."
             )
+        used = [n for each in columns.items() for n in names_read(*each)]
         options = ReadOptions(
-            schema, table=declared.name if not file or is_database(file) else None
+            schema,
+            columns=[*used, *filter(None, [schema.person])],
+            table=declared.name if not file or is_database(file) else None,
         )
         with advising(name):
-            use = Use(also=[n for each in columns.items() for n in names_read(*each)])
-            further = open_table(file or self.origin, options, self.parts.engine, use)
+            further = open_table(file or self.origin, options, self.parts.engine, CHOSEN)
             table, rows = further.read(columns)
         own = (reworded(notice, name) for notice in table.notices)
         notices = (*self._other_folder_notices(name), *own)

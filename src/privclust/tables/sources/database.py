@@ -92,6 +92,8 @@ def _open(
         tables_in, offered = partial(_tables, inspector), partial(_other_schemas, inspector)
         schema, name = choose_table(wanted, tables_in, inspector.get_schema_names, offered)
         key = inspector.get_pk_constraint(name, schema)["constrained_columns"]
+        if connection.dialect.name == "sqlite" and name in inspector.get_table_names(schema):
+            key = key or ["_rowid_"]  # or an index that has these columns would give its own order
         table = sa.table(_quoted(name), schema=schema and _quoted(schema))
         relation = postgres.Relation.of(connection, schema, name, zone) if is_postgres else None
         if relation:

@@ -20,6 +20,7 @@ _SETTINGS = {
     "IntervalStyle": "postgres",
     "bytea_output": "hex",
     "extra_float_digits": "1",  # as many as tell a number from its neighbours, and no more
+    "enable_indexonlyscan": "off",  # which would order the rows by the columns that are fetched
 }
 _WHOLE, _EXACT = ("int2", "int4", "int8"), ("numeric", "money")
 _NUMBERS = (*_WHOLE, *_EXACT, "float4", "float8", "bool", "interval")
