@@ -37,6 +37,7 @@ def without_steps(summary: Summary) -> Summary:
 def within(summary: Summary, distance: float) -> csr_array:
     """1 for each pair of different microclusters this close."""
     pairs = KDTree(summary.centers).query_pairs(distance, output_type="ndarray")
+    pairs = pairs.astype(np.int32)  # older SciPy takes no wider indices in a graph
     ends, count = np.vstack([pairs, pairs[:, ::-1]]).T, len(summary.centers)
     return csr_array((np.ones(2 * len(pairs)), tuple(ends)), shape=(count, count))
 
