@@ -340,7 +340,8 @@ def test_duckdb_types_and_a_view_in_another_schema(duck):
     execute(
         "create schema study; create view study.v as select 1.50::decimal(5, 2) as x, "
         "interval '36 hours' as stay, sum(2::bigint) as total, 88.8::real as dose, "
-        "date 'infinity' as born, timestamptz '2024-01-10 23:30:00-05' as seen, ['a,b', 'c'] as tags"
+        "date 'infinity' as born, timestamptz '2024-01-10 23:30:00-05' as seen, "
+        "['a,b', 'c'] as tags"
     )
     opened = open_table(source, ReadOptions(table="study.v"))
     assert values(opened.table()).tolist() == [[1.5, 1.5, 2, 88.8]]
