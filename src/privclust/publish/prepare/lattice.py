@@ -45,8 +45,9 @@ def find_whole(prepared: Prepared, names: Iterable[str], *, zeros: bool = True) 
 
 def find_lattice(prepared: Prepared) -> list[bool]:
     """For each numeric coordinate, whether it holds whole numbers that lie far enough apart."""
-    axes = dict(zip(prepared.recorded, prepared.space.axes, strict=True))
-    coarse = (name for name, axis in axes.items() if _step(axis, prepared.space))
+    space = prepared.space
+    axes = dict(zip(prepared.recorded, space.axes, strict=True))
+    coarse = (name for name, axis in axes.items() if _step(axis, space))
     whole = find_whole(prepared, coarse)
     return [name in whole for name in axes]
 

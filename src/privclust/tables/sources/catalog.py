@@ -49,3 +49,8 @@ def type_notices(intervals: Sequence[str], zoned: Sequence[str], remedy: str) ->
             f"The database keeps no time zone with the times in {listed(zoned)}, so they count on "
             f"their day in UTC. For local days, {remedy}."
         )
+
+
+def quoted(*path: str | None) -> str:
+    """A name as PostgreSQL and DuckDB take it, after any schema that it lies in."""
+    return ".".join('"' + name.replace('"', '""') + '"' for name in path if name is not None)

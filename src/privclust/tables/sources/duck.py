@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from privclust.errors import TableError, needs_extra
 from privclust.tables.cells.series import widened
-from privclust.tables.sources.catalog import choose_table, type_notices
+from privclust.tables.sources.catalog import choose_table, quoted, type_notices
 from privclust.tables.sources.snapshot import Batch, Fetchable, Fetched, Field, batch_rows
 
 with needs_extra("database", "Reading a database"):
@@ -39,7 +39,7 @@ def open_duckdb(file: Path, table: str | None) -> Fetchable:
         others = [schema for schema in schemas if schema != "main"]
         schema, name = choose_table(table, tables_in, schemas.copy, others.copy)
         (database,) = listing("select current_database()")
-        relation = ".".join(map(_quoted, (database, schema or "main", name)))
+        relation = quoted(database, schema or "main", name)
         types = {row[0]: row[1] for row in connection.execute(f"describe {relation}").fetchall()}
 
     def notices(fields: Sequence[Field]) -> Iterator[str]:
@@ -56,7 +56,7 @@ def open_duckdb(file: Path, table: str | None) -> Fetchable:
 def _batches(
     file: Path, relation: str, types: dict[str, str], fields: Sequence[Field], most: int | None
 ) -> Iterator[Batch]:
-    cells = ", ".join(_selected(_quoted(each.name), types[each.name]) for each in fields)
+    cells = ", ".join(_selected(quoted(each.name), types[each.name]) for each in fields)
     step = batch_rows(len(fields))
     with _connected(file) as connection:
         rows = connection.sql(f"select {cells} from {relation}")
@@ -77,10 +77,6 @@ def _selected(column: str, kind: str) -> str:
 def _fetched(field: Field, cells: pl.Series) -> Fetched:
     is_vast = field.is_number and cells.dtype == pl.String
     return Fetched(cells.cast(pl.Float64), cells) if is_vast else Fetched(widened(cells))
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 @contextmanager

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql
 
 from privclust.errors import TableError
-from privclust.tables.sources.catalog import ZONE, type_notices
+from privclust.tables.sources.catalog import ZONE, quoted, type_notices
 from privclust.tables.sources.snapshot import Batch, Fetched, Field, batch_rows
 
 _CONNECT_SECONDS = 15
@@ -72,8 +72,7 @@ class Relation:
 
     @classmethod
     def of(cls, connection: sa.Connection, schema: str | None, name: str, zone: str | None) -> Self:
-        path = ".".join('"' + part.replace('"', '""') + '"' for part in (schema, name) if part)
-        columns = connection.execute(_COLUMNS, {"table": path}).all()
+        columns = connection.execute(_COLUMNS, {"table": quoted(schema, name)}).all()
         encoding = connection.scalar(sa.select(sa.func.current_setting("server_encoding")))
         types = {column: kind for column, kind, granted in columns if granted}
         withheld = [column for column, _, granted in columns if not granted]
